@@ -1,0 +1,57 @@
+// Launching kernels.
+
+def ol_kernel_launch_size_args_t : Struct {
+  let desc = "The shape of a launch.";
+  let members = [
+    StructMember<"size_t", "Dimensions", "ignored: all three sides count, so set unused ones to 1">,
+    StructMember<"ol_dimensions_t", "NumGroups", "the groups along each side of the grid">,
+    StructMember<"ol_dimensions_t", "GroupSize", "the items along each side of a group">,
+    StructMember<"size_t", "DynSharedMemory", "bytes of dynamic local memory for each group">,
+  ];
+}
+
+defvar KernelOnDevice = [
+  Param<"ol_device_handle_t", "Device", "the device", PARAM_IN>,
+  Param<"ol_symbol_handle_t", "Kernel", "the kernel", PARAM_IN>,
+];
+defvar NotAKernel = Return<"OL_ERRC_SYMBOL_KIND", ["`Kernel` is a variable."]>;
+
+let version = LLVM_22 in {
+
+def olLaunchKernel : Function {
+  let desc = "Runs a kernel over a grid of groups.";
+  let details = [
+    "The arguments are laid out as a C struct of the kernel's parameters, with or without its tail "
+    "padding. They are copied before the call returns.",
+  ];
+  let params = [OptionalQueue] # KernelOnDevice # [
+    Param<"const void *", "ArgumentsData", "the arguments", PARAM_IN_OPTIONAL>,
+    Param<"size_t", "ArgumentsSize", "their size in bytes", PARAM_IN>,
+    Param<"const ol_kernel_launch_size_args_t *", "LaunchSizeArgs", "the shape", PARAM_IN>,
+  ];
+  let returns = [
+    Return<"OL_ERRC_INVALID_ARGUMENT", [
+      "`ArgumentsSize > 0 && ArgumentsData == NULL`", "The kernel needs more than `ArgumentsSize`.",
+    ]>,
+    Return<"OL_ERRC_INVALID_SIZE", [
+      "A side of the grid or of a group is zero or too long, or there is too much local memory.",
+    ]>,
+    Return<"OL_ERRC_INVALID_DEVICE", ["The queue or the kernel belongs to another device."]>,
+    NotAKernel,
+  ];
+}
+
+def olCalculateOptimalOccupancy : Function {
+  let desc = "Suggests the group size that keeps a device busiest with a kernel.";
+  let params = KernelOnDevice # [
+    Param<"size_t", "SharedMemory", "bytes of dynamic local memory for each group", PARAM_IN>,
+    Param<"size_t *", "GroupSize", "receives the number of items", PARAM_OUT>,
+  ];
+  let returns = [
+    Return<"OL_ERRC_INVALID_SIZE", ["There is too much local memory."]>,
+    Return<"OL_ERRC_INVALID_DEVICE", ["The kernel belongs to another device."]>,
+    NotAKernel,
+  ];
+}
+
+}
