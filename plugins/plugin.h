@@ -1,0 +1,262 @@
+// What a backend gives the core: four constant tables over its driver.
+//
+// The core owns all policy: ordering, lifetime, pools, staging, callbacks and validation. So a
+// plugin may take every argument as checked, and every object as alive for as long as the device
+// uses it. Any operation may be called from any thread, and must leave that thread's driver state
+// as it was. An operation marked optional may be NULL.
+#pragma once
+
+#include "support/container.h"
+
+#include <offload/OffloadAPI.h>
+
+// Each plugin completes these types for itself.
+struct plugin_device;
+struct plugin_stream; // commands that run in order
+struct plugin_fence;  // a point in a stream
+struct plugin_program;
+struct plugin_kernel;
+
+//===-- Errors, from the core ---------------------------------------------------------------===//
+
+// An error that lasts for ever. This cannot fail.
+ol_result_t fail(ol_errc_t code, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull, cold));
+ol_result_t out_of_memory(void) __attribute__((returns_nonnull, cold));
+
+#define TRY(call)                                                                                  \
+  do {                                                                                             \
+    ol_result_t try_result = (call);                                                               \
+    if (try_result)                                                                                \
+      return try_result;                                                                           \
+  } while (0)
+
+//===-- Devices -----------------------------------------------------------------------------===//
+
+// The answer to a query. A scalar of any type goes in `number`, and the core narrows it. Anything
+// else is `size` bytes at `bytes`, which may point to `buffer`.
+struct answer {
+  uint64_t number;
+  const void *bytes;
+  size_t size;
+  _Alignas(8) char buffer[256];
+};
+
+// These fill in an answer and return success. `answer_bytes` copies what fits in the buffer, and
+// points to anything larger.
+ol_result_t answer_number(struct answer *answer, uint64_t number);
+ol_result_t answer_bytes(struct answer *answer, const void *bytes, size_t size);
+ol_result_t answer_text(struct answer *answer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// What the core checks calls against.
+struct device_limits {
+  ol_dimensions_t group_size;
+  ol_dimensions_t group_count;
+  uint64_t items_per_side; // group size x group count, along one side
+  uint32_t group_items;
+  size_t local_memory;
+  // The rest is by ol_alloc_type_t.
+  size_t allocation_size[OL_ALLOC_TYPE_LAST];
+  size_t page_size[OL_ALLOC_TYPE_LAST]; // the driver's unit of allocation
+  size_t alignment;                     // what users expect of any allocation
+};
+
+struct plugin_device_ops {
+  // Prepares a device for its first use, which is where a driver context is made. It is tried again
+  // after a failure. Only `query`, `partition` and `rank` are called on a device that is not open.
+  ol_result_t (*open)(struct plugin_device *device, struct device_limits *out_limits);
+  // Ends a device, open or not, after all its streams, programs and sub-devices.
+  void (*destroy)(struct plugin_device *device);
+  // OL_ERRC_UNSUPPORTED if the property has no meaning here.
+  ol_result_t (*query)(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
+  // Optional.
+  ol_result_t (*native_context)(struct plugin_device *device, void **out_context);
+};
+
+//===-- Memory ------------------------------------------------------------------------------===//
+
+// Memory belongs to root devices. HOST memory is reached by every device of the platform.
+struct allocation_request {
+  ol_alloc_type_t type;
+  size_t size;
+  size_t alignment; // a wish: the core asks again with padding if it is not met
+  bool write_combined;
+};
+
+struct plugin_memory_ops {
+  // OL_ERRC_OUT_OF_RESOURCES makes the core empty its caches and try again.
+  ol_result_t (*allocate)(struct plugin_device *device, const struct allocation_request *request,
+                          void **out_address);
+  // May wait for the whole device.
+  void (*free)(struct plugin_device *device, ol_alloc_type_t type, void *address);
+  // Optional. Pins host memory for every device of the platform, which know it as `out_alias`.
+  ol_result_t (*pin)(struct plugin_device *device, void *address, size_t size, void **out_alias);
+  void (*unpin)(struct plugin_device *device, void *address);
+  // Optional. Whether the driver knows `address`, which the core does not, as the device's memory.
+  bool (*owns)(struct plugin_device *device, const void *address);
+};
+
+//===-- Commands ----------------------------------------------------------------------------===//
+
+enum command_kind {
+  COMMAND_LAUNCH,   // `data` is the arguments, without tail padding
+  COMMAND_COPY,     // between memory of this platform, pinned memory included
+  COMMAND_WRITE,    // `data`, of at most CAPTURE_MAX bytes, goes to `target`, in one row
+  COMMAND_FILL,     // `data` is the pattern; the width is a multiple of it
+  COMMAND_PREFETCH, // of MANAGED memory; `flags` is ol_usm_migration_flags_t
+  COMMAND_ADVISE,   // on MANAGED memory; `flags` is ol_usm_advice_flags_t
+};
+
+// One side of a memory command.
+struct region {
+  char *address;
+  size_t pitch;
+  struct plugin_device *owner; // the open root device whose memory it is; NULL for host memory
+};
+
+struct launch {
+  struct plugin_kernel *kernel;
+  ol_dimensions_t group_count, group_size;
+  uint32_t dynamic_local_memory;
+};
+
+// `height` rows of `width` bytes. Neither is 0.
+struct transfer {
+  struct region target, source;
+  size_t width, height;
+  uint32_t flags;
+};
+
+struct command {
+  enum command_kind kind;
+  bool is_awaited; // the submitting thread will sync the stream next
+  // Valid only during `submit`, and not aligned.
+  const void *data;
+  size_t data_size;
+  union {
+    struct launch launch;
+    struct transfer transfer;
+  };
+};
+
+//===-- Streams -----------------------------------------------------------------------------===//
+
+enum stream_priority { PRIORITY_HIGH, PRIORITY_NORMAL, PRIORITY_LOW, PRIORITY_COUNT };
+
+struct stream_options {
+  enum stream_priority priority;
+  bool is_timed; // timed fences will be recorded
+  // To wrap a stream that the application made.
+  bool is_imported, is_owned;
+  ol_native_handle_t native;
+};
+
+enum progress { PROGRESS_PENDING, PROGRESS_RUNNING, PROGRESS_DONE };
+
+// An error from a query or a sync means that the work has failed and is over. A sync spins briefly
+// and then sleeps. On one stream the core makes one `submit`, `record`, `wait_for`, `recover` or
+// `run_native` at a time, but may query and sync from any number of threads meanwhile.
+struct plugin_stream_ops {
+  // How many commands a stream takes before `submit` might block; a kibibyte of data counts as one
+  // more. The core holds back the rest. 0 if there is no limit.
+  unsigned depth;
+
+  ol_result_t (*create)(struct plugin_device *device, const struct stream_options *options,
+                        struct plugin_stream **out_stream);
+  // Its work is done and its fences are released.
+  void (*destroy)(struct plugin_stream *stream);
+  // Never waits for earlier work. The command proceeds with no further call.
+  ol_result_t (*submit)(struct plugin_stream *stream, const struct command *command);
+  // These two are about all that was submitted before the call.
+  ol_result_t (*query)(struct plugin_stream *stream, bool *out_done);
+  ol_result_t (*sync)(struct plugin_stream *stream);
+  // Optional. A failure was reported: stop skipping commands, if the device can go on.
+  void (*recover)(struct plugin_stream *stream);
+
+  ol_result_t (*record)(struct plugin_stream *stream, bool is_timed,
+                        struct plugin_fence **out_fence);
+  // The fence may still be pending, and a stream may still be waiting for it.
+  void (*fence_release)(struct plugin_fence *fence);
+  // RUNNING is about the command before the fence, and may be skipped.
+  ol_result_t (*fence_query)(struct plugin_fence *fence, enum progress *out_progress);
+  ol_result_t (*fence_sync)(struct plugin_fence *fence);
+  // Optional: without it the core polls. Has `notify` called when the fence is done, perhaps at
+  // once. It is asked once per fence. `notify` only hands off, so the plugin may hold its locks.
+  void (*fence_notify)(struct plugin_fence *fence, void (*notify)(void *), void *argument);
+  // When the work between two finished, timed fences of a stream began and ended, by now_ns(). They
+  // may be one fence.
+  ol_result_t (*fence_span)(struct plugin_fence *before, struct plugin_fence *after,
+                            uint64_t *out_start, uint64_t *out_end);
+  // Optional: without it the core holds the stream's work on the host. Makes later commands wait
+  // for a fence of the same root device, in a way that holds up no other stream.
+  ol_result_t (*wait_for)(struct plugin_stream *stream, struct plugin_fence *fence);
+
+  // Optional, as a pair.
+  ol_native_handle_t (*native)(struct plugin_stream *stream);
+  ol_result_t (*run_native)(struct plugin_stream *stream, ol_native_command_cb_t callback,
+                            void *user_data);
+  // Optional, all three or none.
+  ol_native_handle_t (*fence_native)(struct plugin_fence *fence);
+  ol_result_t (*fence_create_done)(struct plugin_device *device, struct plugin_fence **out_fence);
+  ol_result_t (*fence_import)(struct plugin_device *device, ol_native_handle_t native,
+                              bool is_owned, struct plugin_fence **out_fence);
+};
+
+//===-- Programs ----------------------------------------------------------------------------===//
+
+struct symbol_info {
+  // Of a variable.
+  void *address;
+  size_t size;
+  // Of a kernel, which lasts as long as its program.
+  struct plugin_kernel *kernel;
+  size_t argument_size;     // up to the end of the last parameter
+  size_t max_argument_size; // more than that only if the parameters are not known
+  size_t local_memory;
+  uint32_t group_items;
+};
+
+struct plugin_program_ops {
+  // How well an image suits the device, higher being better, or an OL_ERRC_INVALID_BINARY whose
+  // text says why it does not. Nothing about the image has been checked.
+  ol_result_t (*rank)(struct plugin_device *device, const struct image *image, unsigned *out_rank);
+  // Loads an image that has a rank, and runs its constructors. Its bytes are now aligned, are
+  // followed by a NUL, and last until `unload`. The device is a root; its sub-devices run the
+  // program too.
+  ol_result_t (*load)(struct plugin_device *device, const struct image *image,
+                      struct plugin_program **out_program);
+  // Runs the destructors. No work of the program is pending.
+  void (*unload)(struct plugin_program *program);
+  // OL_ERRC_NOT_FOUND if there is none. Asked once for each symbol, one at a time for a program.
+  ol_result_t (*find)(struct plugin_program *program, const char *name, ol_symbol_kind_t kind,
+                      struct symbol_info *out_info);
+  // Names each of the user's symbols of a kind, until `visit` returns false. `visit` calls `find`.
+  ol_result_t (*list)(struct plugin_program *program, ol_symbol_kind_t kind,
+                      bool (*visit)(const char *name, void *), void *argument);
+  ol_result_t (*best_group_items)(struct plugin_kernel *kernel, size_t dynamic_local_memory,
+                                  size_t *out_items);
+};
+
+//===-- The plugin --------------------------------------------------------------------------===//
+
+struct plugin {
+  const char *name, *vendor;
+  ol_platform_backend_t backend;
+
+  // Opens the driver. An error says why there are no devices and what to do about it, and leaves
+  // nothing to stop.
+  ol_result_t (*start)(size_t *out_device_count);
+  // Makes one of the root devices.
+  ol_result_t (*create_device)(size_t index, struct plugin_device **out_device);
+  // Optional. Every device has been destroyed. `start` may be called again.
+  void (*stop)(void);
+
+  const struct plugin_device_ops *device;
+  const struct plugin_memory_ops *memory;
+  const struct plugin_stream_ops *stream;
+  const struct plugin_program_ops *program;
+};
+
+// The plugins of this build, the host's last, and then NULL.
+extern const struct plugin *const plugins[];

@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(offramp_support STATIC ${sources})
+target_link_libraries(offramp_support PUBLIC offramp_options PkgConfig::LIBELF Threads::Threads)

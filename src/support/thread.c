@@ -1,0 +1,59 @@
+#include "support/thread.h"
+
+#include "support/list.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
+                 void *(*run)(void *), void *argument) {
+  // Faults belong to the thread that causes them, and profilers want to see every thread.
+  static const int kept[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  for (size_t i = 0; i < COUNT_OF(kept); i++)
+    sigdelset(&blocked, kept[i]);
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  int error = cpus ? pthread_attr_setaffinity_np(&attributes, sizeof *cpus, cpus) : 0;
+  if (!error) {
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    error = pthread_create(out_thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+  }
+  pthread_attr_destroy(&attributes);
+  if (!error)
+    pthread_setname_np(*out_thread, name);
+  return error;
+}
+
+void short_mutex_init(pthread_mutex_t *mutex) {
+  *mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
+
+unsigned thread_shard(void) {
+  static atomic_uint threads_seen;
+  static _Thread_local unsigned number;
+  if (!number)
+    number = ++threads_seen;
+  return number % SHARD_COUNT;
+}
+
+void sharded_read_lock(struct sharded_lock *lock) {
+  pthread_mutex_lock(&lock->shards[thread_shard()].mutex);
+}
+
+void sharded_read_unlock(struct sharded_lock *lock) {
+  pthread_mutex_unlock(&lock->shards[thread_shard()].mutex);
+}
+
+void sharded_write_lock(struct sharded_lock *lock) {
+  for (size_t i = 0; i < SHARD_COUNT; i++)
+    pthread_mutex_lock(&lock->shards[i].mutex);
+}
+
+void sharded_write_unlock(struct sharded_lock *lock) {
+  for (size_t i = 0; i < SHARD_COUNT; i++)
+    pthread_mutex_unlock(&lock->shards[i].mutex);
+}

@@ -1,0 +1,32 @@
+// Threads that stay out of the application's way, and locks that threads do not share.
+#pragma once
+
+#include "support/tuning.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+
+// Starts a thread that takes none of the application's signals. `cpus` may be NULL, to inherit the
+// caller's. Returns 0 or an errno value.
+int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
+                 void *(*run)(void *), void *argument);
+
+// Initialises a mutex that spins before it sleeps, for locks held for well under a microsecond.
+void short_mutex_init(pthread_mutex_t *mutex);
+
+// A number below SHARD_COUNT that is fixed for the thread. Threads get them in turn.
+unsigned thread_shard(void);
+
+// A lock for data that is read often and written rarely: readers on different threads touch
+// different cache lines, and a writer takes them all. All zero is unlocked.
+struct sharded_lock {
+  struct {
+    alignas(CACHE_LINE) pthread_mutex_t mutex;
+  } shards[SHARD_COUNT];
+};
+
+void sharded_read_lock(struct sharded_lock *lock);
+void sharded_read_unlock(struct sharded_lock *lock);
+void sharded_write_lock(struct sharded_lock *lock);
+void sharded_write_unlock(struct sharded_lock *lock);

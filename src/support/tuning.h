@@ -1,0 +1,60 @@
+// Every constant that trades speed against something else, with the reason for its value.
+#pragma once
+
+#include <stddef.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+enum {
+  CACHE_LINE = 64,
+  // Locks and counters that every call touches are split this many ways, by thread.
+  SHARD_COUNT = 16,
+
+  // Waking a sleeping thread takes about 20 us, so a waiter spins for a few times that.
+  SPIN_NS = 60000,
+  // After this long a spinner yields between looks, in case what it awaits needs its core.
+  SPIN_YIELD_NS = 4000,
+
+  // The poller sleeps for this share of the time since anything happened, which bounds what it adds
+  // to a wait, but never for longer than POLL_MAX_SLEEP_NS.
+  POLL_BACKOFF_DIVISOR = 8,
+  POLL_MAX_SLEEP_NS = 1000000,
+  // A staged copy is left this long for a thread that is about to wait for it anyway.
+  NUDGE_DELAY_NS = 150000,
+  // The poller keeps ticking this long after the last nudge, so that the next needs no wake-up.
+  NUDGE_LINGER_NS = 2000000,
+
+  MAX_CALLBACK_THREADS = 256,
+  MAX_SERVICE_THREADS = 32,
+  MAX_SPARE_QUEUES = 64,
+
+  // Blocks up to this size are cached, and each kind of memory in a pool caches this much at most.
+  POOL_MAX_BLOCK = 64 * MIB,
+  POOL_CACHE_CAP = 256 * MIB,
+  // A size class starts with small slabs and doubles them up to this.
+  POOL_FIRST_SLAB = 64 * KIB,
+  POOL_FULL_SLAB = 2 * MIB,
+  // Freed bytes that may wait for earlier work before the busy queues are fenced.
+  FREE_BATCH_BYTES = 64 * MIB,
+
+  // The CUDA driver copies a pageable source of up to this size into its command buffer.
+  CAPTURE_MAX = 64 * KIB,
+  // A staged copy goes through pinned chunks of this size, two for each lane.
+  STAGING_CHUNK = 2 * MIB,
+  STAGING_MIN_PIECE = 128 * KIB,
+  // 12 lanes moved 256 MiB in 9 to 13 ms, and 8 lanes in 11 to 18 ms (H200, PCIe 5).
+  STAGING_MAX_LANES = 12,
+  STAGING_BYTES_PER_LANE = 2 * MIB,
+  // A staged copy of this size starts at once: the wake-up no longer matters.
+  STAGING_EAGER_BYTES = 4 * MIB,
+
+  // The host device shares out copies and fills in units of this size.
+  HOST_MEMORY_UNIT = 256 * KIB,
+  // A host thread claims 1/(this x threads) of the work that is left.
+  HOST_CLAIM_DIVISOR = 4,
+  // How often an idle host worker looks for small work; a waiting caller usually takes it first.
+  HOST_SCAN_NS = 2000,
+  // How long a host worker stays with one stream while others may be waiting.
+  HOST_TURN_NS = 50000,
+};

@@ -1,0 +1,62 @@
+#include "support/wait.h"
+
+#include "support/tuning.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NS_PER_SECOND = 1000000000 };
+
+uint64_t now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+void sleep_ns(uint64_t duration) {
+  nanosleep(
+      &(struct timespec){(time_t)(duration / NS_PER_SECOND), (long)(duration % NS_PER_SECOND)},
+      NULL);
+}
+
+bool spin_again(struct spin *spin) {
+  uint64_t now = now_ns();
+  if (!spin->start)
+    spin->start = now;
+  spin->elapsed = now - spin->start;
+  if (spin->elapsed >= SPIN_NS)
+    return false;
+  if (spin->elapsed >= SPIN_YIELD_NS)
+    sched_yield();
+  else
+    __builtin_ia32_pause();
+  return true;
+}
+
+void wait_word_await(struct wait_word *word, uint32_t seen) {
+  for (struct spin spin = {0}; word->value == seen;) {
+    if (!spin_again(&spin))
+      wait_word_sleep(word, seen);
+  }
+}
+
+void wait_word_sleep(struct wait_word *word, uint32_t seen) {
+  word->sleepers++;
+  while (word->value == seen)
+    syscall(SYS_futex, &word->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+  word->sleepers--;
+}
+
+void wait_word_wake(struct wait_word *word, int count) {
+  if (word->sleepers)
+    syscall(SYS_futex, &word->value, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
+void wait_word_bump(struct wait_word *word) {
+  word->value++;
+  wait_word_wake(word, INT_MAX);
+}

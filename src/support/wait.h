@@ -1,0 +1,32 @@
+// Time, and waiting that spins briefly and then sleeps.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// CLOCK_MONOTONIC, the clock of every timestamp.
+uint64_t now_ns(void);
+void sleep_ns(uint64_t duration);
+
+// Paces a loop: `for (struct spin spin = {0}; !done() && spin_again(&spin);)`.
+struct spin {
+  uint64_t start, elapsed;
+};
+
+// Pauses for a moment. Returns false once it is time to sleep instead.
+bool spin_again(struct spin *spin);
+
+// A value that threads can wait on. Changing it makes no system call unless one sleeps.
+struct wait_word {
+  _Atomic uint32_t value;
+  _Atomic uint32_t sleepers;
+};
+
+// Return once the value is no longer `seen`; the second does not spin first.
+void wait_word_await(struct wait_word *word, uint32_t seen);
+void wait_word_sleep(struct wait_word *word, uint32_t seen);
+// Call after changing the value. `count` may be INT_MAX.
+void wait_word_wake(struct wait_word *word, int count);
+// Changes the value and wakes every sleeper.
+void wait_word_bump(struct wait_word *word);
