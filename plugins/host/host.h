@@ -1,0 +1,29 @@
+// The host plugin: the CPU as a device. What its files share.
+#pragma once
+
+#include "plugin.h"
+#include "workers.h"
+
+enum { HOST_GROUP_ITEMS = 1024, HOST_LOCAL_MEMORY = 256 * KIB };
+
+struct plugin_device {
+  cpu_set_t cpus;
+  unsigned compute_units;
+  struct workers workers; // once open
+  bool is_open;
+};
+
+extern const struct plugin_device_ops host_device_ops;
+extern const struct plugin_memory_ops host_memory_ops;
+extern const struct plugin_stream_ops host_stream_ops;
+extern const struct plugin_program_ops host_program_ops;
+
+ol_result_t host_create_device(size_t index, struct plugin_device **out_device);
+
+// A command is some number of units, which threads can run in any order and at the same time. These
+// run the units [first, end). A command's `data` is aligned to HOST_DATA_ALIGNMENT here.
+enum { HOST_DATA_ALIGNMENT = 16 };
+uint64_t host_launch_units(const struct command *command);
+ol_result_t host_launch_run(const struct command *command, uint64_t first, uint64_t end);
+uint64_t host_transfer_units(const struct command *command);
+void host_transfer_run(const struct command *command, uint64_t first, uint64_t end);

@@ -1,0 +1,350 @@
+// Host streams: lists of jobs that workers and waiting threads run together.
+//
+// Only the first job runs. Threads join it and claim units until none is left, and the last one to
+// leave starts the next job.
+#include "host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Jobs with this much room for data are recycled.
+enum { USUAL_DATA_SIZE = 128, SPARE_JOBS = 256 };
+
+struct job {
+  struct job *next;
+  struct command command;
+  uint64_t units;
+  _Atomic uint64_t next_unit;
+  _Atomic(ol_result_t) error;
+  unsigned threads; // guarded by stream->lock
+  alignas(HOST_DATA_ALIGNMENT) char data[];
+};
+
+// Guarded by stream->lock.
+struct plugin_fence {
+  struct list link; // while pending
+  struct plugin_stream *stream;
+  uint64_t position;
+  ol_result_t error;
+  uint64_t passed_at, job_started_at; // if the stream is timed
+  void (*notify)(void *);
+  void *argument;
+};
+
+struct plugin_stream {
+  struct source source;
+  struct workers *workers;
+  bool is_timed;
+
+  pthread_mutex_t lock; // guards the rest; the atomics are also read without it
+  struct job *first, *last;
+  struct list fences;
+  _Atomic uint64_t submitted, finished; // jobs
+  uint64_t started, started_at;         // the last job that began
+  _Atomic(ol_result_t) failure;
+  uint64_t failure_position;
+  struct job *spares;
+  unsigned spare_count;
+  struct wait_word progress; // changes with `finished`
+};
+
+//===-- Running jobs ------------------------------------------------------------------------===//
+
+static ol_result_t failure_up_to(const struct plugin_stream *stream, uint64_t position) {
+  return stream->failure_position <= position ? stream->failure : OL_SUCCESS;
+}
+
+static bool can_join(const struct plugin_stream *stream) {
+  const struct job *job = stream->first;
+  return job && job->threads < stream->workers->limit && job->threads < job->units &&
+         job->next_unit < job->units;
+}
+
+// Tells the workers whether the first job needs a thread. Caller holds stream->lock, here and
+// below.
+static void advertise(struct plugin_stream *stream) {
+  bool has_work = can_join(stream);
+  if (stream->source.has_work != has_work)
+    stream->source.has_work = has_work;
+  if (has_work)
+    workers_offer(stream->workers, &stream->source, stream->first->units > 1);
+}
+
+static void pass(struct plugin_stream *stream, struct plugin_fence *fence) {
+  list_remove(&fence->link);
+  fence->error = stream->failure;
+  if (stream->is_timed) {
+    fence->passed_at = now_ns();
+    fence->job_started_at = stream->started_at;
+  }
+  if (fence->notify)
+    fence->notify(fence->argument);
+}
+
+static void finish_first(struct plugin_stream *stream) {
+  struct job *job = stream->first;
+  uint64_t position = stream->finished + 1;
+  if (job->error && !stream->failure) {
+    stream->failure_position = position;
+    stream->failure = job->error;
+  }
+  stream->first = job->next;
+  if (job->command.data_size <= USUAL_DATA_SIZE && stream->spare_count < SPARE_JOBS) {
+    job->next = stream->spares;
+    stream->spares = job;
+    stream->spare_count++;
+  } else {
+    free(job);
+  }
+  FOR_LIST (node, &stream->fences) {
+    struct plugin_fence *fence = CONTAINER_OF(node, struct plugin_fence, link);
+    if (fence->position > position)
+      break;
+    pass(stream, fence);
+  }
+  stream->finished = position;
+  wait_word_bump(&stream->progress);
+}
+
+// Claims shrink as the job runs out, so that threads end together however uneven the units are.
+static void run_units(struct job *job, unsigned thread_limit) {
+  const struct command *command = &job->command;
+  uint64_t first = job->next_unit;
+  while (first < job->units && !job->error) {
+    uint64_t end = first + 1 + (job->units - first) / ((uint64_t)HOST_CLAIM_DIVISOR * thread_limit);
+    if (!atomic_compare_exchange_weak(&job->next_unit, &first, end))
+      continue;
+    ol_result_t error = OL_SUCCESS;
+    if (command->kind == COMMAND_LAUNCH)
+      error = host_launch_run(command, first, end);
+    else
+      host_transfer_run(command, first, end);
+    if (error) {
+      atomic_compare_exchange_strong(&job->error, &(ol_result_t){OL_SUCCESS}, error);
+      job->next_unit = job->units;
+    }
+    first = job->next_unit;
+  }
+}
+
+// Works on the first job, which can be joined. Drops the lock meanwhile.
+static void join(struct plugin_stream *stream) {
+  struct job *job = stream->first;
+  if (job->threads++ == 0) {
+    stream->started = stream->finished + 1;
+    stream->started_at = stream->is_timed ? now_ns() : 0;
+    if (stream->failure)
+      job->next_unit = job->units;
+  }
+  advertise(stream);
+  pthread_mutex_unlock(&stream->lock);
+  run_units(job, stream->workers->limit);
+  pthread_mutex_lock(&stream->lock);
+  if (--job->threads == 0)
+    finish_first(stream);
+}
+
+static void stream_release(struct plugin_stream *stream) {
+  if (--stream->source.references)
+    return;
+  for (struct job *job; (job = stream->spares); free(job))
+    stream->spares = job->next;
+  free(stream);
+}
+
+void source_serve(struct source *source) {
+  struct plugin_stream *stream = CONTAINER_OF(source, struct plugin_stream, source);
+  pthread_mutex_lock(&stream->lock);
+  // Stay for a time slice, unless no other stream could want this worker.
+  uint64_t until = 0;
+  while (can_join(stream)) {
+    if (stream->workers->source_count > 1) {
+      uint64_t now = now_ns();
+      if (until && now >= until)
+        break;
+      until = until ? until : now + HOST_TURN_NS;
+    }
+    join(stream);
+  }
+  advertise(stream);
+  pthread_mutex_unlock(&stream->lock);
+  stream_release(stream);
+}
+
+// Waits until `position` jobs have finished, and helps with those.
+static void wait_until(struct plugin_stream *stream, uint64_t position) {
+  bool may_help = stream->finished < position && workers_include_caller(stream->workers);
+  for (;;) {
+    uint32_t seen = stream->progress.value;
+    if (stream->finished >= position)
+      return;
+    if (may_help) {
+      pthread_mutex_lock(&stream->lock);
+      bool has_helped = false;
+      for (; stream->finished < position && can_join(stream); has_helped = true)
+        join(stream);
+      if (has_helped)
+        advertise(stream);
+      pthread_mutex_unlock(&stream->lock);
+    }
+    wait_word_await(&stream->progress, seen);
+  }
+}
+
+//===-- Streams -----------------------------------------------------------------------------===//
+
+static ol_result_t create(struct plugin_device *device, const struct stream_options *options,
+                          struct plugin_stream **out_stream) {
+  struct plugin_stream *stream = malloc(sizeof *stream);
+  if (!stream)
+    return out_of_memory();
+  *stream = (struct plugin_stream){.source = {.references = 1, .priority = options->priority},
+                                   .workers = &device->workers,
+                                   .is_timed = options->is_timed};
+  short_mutex_init(&stream->lock);
+  list_init(&stream->fences);
+  *out_stream = stream;
+  return OL_SUCCESS;
+}
+
+static void destroy(struct plugin_stream *stream) {
+  workers_forget(stream->workers, &stream->source);
+  stream_release(stream);
+}
+
+// Caller holds stream->lock.
+static struct job *new_job(struct plugin_stream *stream, size_t data_size) {
+  struct job *job = stream->spares;
+  if (!job || data_size > USUAL_DATA_SIZE)
+    return malloc(sizeof *job + (data_size > USUAL_DATA_SIZE ? data_size : USUAL_DATA_SIZE));
+  stream->spares = job->next;
+  stream->spare_count--;
+  return job;
+}
+
+static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
+  uint64_t units =
+      command->kind == COMMAND_LAUNCH ? host_launch_units(command) : host_transfer_units(command);
+  // Work for one thread is left to a caller that is about to wait for it.
+  bool is_reserved = command->is_awaited && units == 1 && workers_include_caller(stream->workers);
+  if (!is_reserved)
+    TRY(workers_prepare(stream->workers));
+
+  pthread_mutex_lock(&stream->lock);
+  struct job *job = new_job(stream, command->data_size);
+  if (job) {
+    *job = (struct job){.command = *command, .units = units};
+    job->command.data = job->data;
+    if (command->data_size)
+      memcpy(job->data, command->data, command->data_size);
+    *(stream->first ? &stream->last->next : &stream->first) = job;
+    stream->last = job;
+    stream->submitted++;
+    if (job == stream->first && !is_reserved)
+      advertise(stream);
+  }
+  pthread_mutex_unlock(&stream->lock);
+  return job ? OL_SUCCESS : out_of_memory();
+}
+
+static ol_result_t result_up_to(struct plugin_stream *stream, uint64_t position) {
+  if (!stream->failure)
+    return OL_SUCCESS;
+  pthread_mutex_lock(&stream->lock);
+  ol_result_t error = failure_up_to(stream, position);
+  pthread_mutex_unlock(&stream->lock);
+  return error;
+}
+
+static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
+  uint64_t position = stream->submitted;
+  *out_done = stream->finished >= position;
+  return *out_done ? result_up_to(stream, position) : OL_SUCCESS;
+}
+
+static ol_result_t sync_stream(struct plugin_stream *stream) {
+  uint64_t position = stream->submitted;
+  wait_until(stream, position);
+  return result_up_to(stream, position);
+}
+
+static void recover(struct plugin_stream *stream) {
+  pthread_mutex_lock(&stream->lock);
+  stream->failure = OL_SUCCESS;
+  pthread_mutex_unlock(&stream->lock);
+}
+
+//===-- Fences ------------------------------------------------------------------------------===//
+
+static bool is_passed(const struct plugin_fence *fence) { return list_empty(&fence->link); }
+
+static ol_result_t record(struct plugin_stream *stream, bool is_timed,
+                          struct plugin_fence **out_fence) {
+  (void)is_timed;
+  struct plugin_fence *fence = malloc(sizeof *fence);
+  if (!fence)
+    return out_of_memory();
+  pthread_mutex_lock(&stream->lock);
+  *fence = (struct plugin_fence){.stream = stream, .position = stream->submitted};
+  list_append(&stream->fences, &fence->link);
+  if (!stream->first)
+    pass(stream, fence);
+  pthread_mutex_unlock(&stream->lock);
+  *out_fence = fence;
+  return OL_SUCCESS;
+}
+
+static void fence_release(struct plugin_fence *fence) {
+  pthread_mutex_lock(&fence->stream->lock);
+  list_remove(&fence->link);
+  pthread_mutex_unlock(&fence->stream->lock);
+  free(fence);
+}
+
+static ol_result_t fence_query(struct plugin_fence *fence, enum progress *out_progress) {
+  struct plugin_stream *stream = fence->stream;
+  pthread_mutex_lock(&stream->lock);
+  *out_progress = is_passed(fence)                     ? PROGRESS_DONE
+                  : stream->started >= fence->position ? PROGRESS_RUNNING
+                                                       : PROGRESS_PENDING;
+  ol_result_t error = fence->error;
+  pthread_mutex_unlock(&stream->lock);
+  return error;
+}
+
+static ol_result_t fence_sync(struct plugin_fence *fence) {
+  wait_until(fence->stream, fence->position);
+  return fence->error; // written before `finished`
+}
+
+static void fence_notify(struct plugin_fence *fence, void (*notify)(void *), void *argument) {
+  pthread_mutex_lock(&fence->stream->lock);
+  fence->notify = notify;
+  fence->argument = argument;
+  if (is_passed(fence))
+    notify(argument);
+  pthread_mutex_unlock(&fence->stream->lock);
+}
+
+static ol_result_t fence_span(struct plugin_fence *before, struct plugin_fence *after,
+                              uint64_t *out_start, uint64_t *out_end) {
+  // A job starts when a thread gets to it, which can be long after its turn has come.
+  *out_start = after->position > before->position ? after->job_started_at : after->passed_at;
+  *out_end = after->passed_at;
+  return OL_SUCCESS;
+}
+
+const struct plugin_stream_ops host_stream_ops = {
+    .create = create,
+    .destroy = destroy,
+    .submit = submit,
+    .query = query,
+    .sync = sync_stream,
+    .recover = recover,
+    .record = record,
+    .fence_release = fence_release,
+    .fence_query = fence_query,
+    .fence_sync = fence_sync,
+    .fence_notify = fence_notify,
+    .fence_span = fence_span,
+};

@@ -1,0 +1,194 @@
+#include "workers.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// Up to this many idle sources stay listed, so that a busy one need not list itself each time.
+enum { IDLE_SOURCES_KEPT = 32 };
+
+ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit) {
+  *workers = (struct workers){.cpus = *cpus,
+                              .limit = limit,
+                              .has_every_cpu = CPU_COUNT(cpus) >= sysconf(_SC_NPROCESSORS_ONLN),
+                              .threads = calloc(limit, sizeof(pthread_t))};
+  short_mutex_init(&workers->lock);
+  for (size_t i = 0; i < PRIORITY_COUNT; i++)
+    list_init(&workers->sources[i]);
+  return workers->threads ? OL_SUCCESS : out_of_memory();
+}
+
+// Caller holds workers->lock, here and in the next two.
+static void unlist(struct workers *workers, struct source *source) {
+  list_remove(&source->link);
+  workers->source_count--;
+}
+
+// Clear and look again: either this sees new work, or its offer sees the flag and lists it again.
+static bool unlist_if_idle(struct workers *workers, struct source *source) {
+  source->is_listed = false;
+  if (source->has_work) {
+    source->is_listed = true;
+    return false;
+  }
+  unlist(workers, source);
+  return true;
+}
+
+// The first source with work, by priority.
+static struct source *find_work(struct workers *workers, bool is_tidying) {
+  for (size_t priority = 0; priority < PRIORITY_COUNT; priority++) {
+    FOR_LIST (node, &workers->sources[priority]) {
+      struct source *source = CONTAINER_OF(node, struct source, link);
+      bool may_unlist = is_tidying || workers->source_count > IDLE_SOURCES_KEPT;
+      if (source->has_work || (may_unlist && !unlist_if_idle(workers, source)))
+        return source;
+    }
+  }
+  return NULL;
+}
+
+static void *work(void *argument);
+
+static int add_thread(struct workers *workers, unsigned unless_at_least) {
+  int error = 0;
+  pthread_mutex_lock(&workers->lock);
+  if (workers->thread_count < unless_at_least && !workers->is_stopping) {
+    workers->looking++;
+    error = thread_start(&workers->threads[workers->thread_count], "offramp-worker", &workers->cpus,
+                         work, workers);
+    if (error)
+      workers->looking--;
+    else
+      workers->thread_count++;
+  }
+  pthread_mutex_unlock(&workers->lock);
+  return error;
+}
+
+// Wakes or starts up to `count` more workers. If none can start, those at work come round in time.
+static void summon(struct workers *workers, unsigned count) {
+  workers->call.value++;
+  unsigned sleepers = workers->call.sleepers;
+  wait_word_wake(&workers->call, (int)count);
+  for (; count > sleepers && workers->thread_count < workers->limit; count--)
+    add_thread(workers, workers->limit);
+}
+
+// Takes a source with a reference, and sends it to the back so that others get their turn. A caller
+// that gets one has stopped looking. Unlocks workers->lock.
+static struct source *take(struct workers *workers, bool is_looking) {
+  struct source *source = find_work(workers, !is_looking);
+  bool has_more = false;
+  if (source) {
+    source->references++;
+    // An offer made while this worker was looking counted on it.
+    if (is_looking)
+      workers->looking--;
+    list_remove(&source->link);
+    has_more = !workers->looking && find_work(workers, false);
+    list_append(&workers->sources[source->priority], &source->link);
+  }
+  pthread_mutex_unlock(&workers->lock);
+  if (has_more)
+    summon(workers, 1);
+  return source;
+}
+
+// Spins for a while, and looks when called and every so often. Ends with `looking` lowered.
+static struct source *look(struct workers *workers) {
+  uint32_t seen = workers->call.value;
+  uint64_t next_look = HOST_SCAN_NS;
+  pthread_mutex_lock(&workers->lock);
+  struct source *source = take(workers, true);
+  for (struct spin spin = {0}; !source && !workers->is_stopping && spin_again(&spin);) {
+    if (workers->call.value != seen) {
+      seen = workers->call.value;
+      spin = (struct spin){0};
+      next_look = HOST_SCAN_NS;
+      pthread_mutex_lock(&workers->lock);
+    } else if (spin.elapsed < next_look) {
+      continue;
+    } else {
+      next_look = spin.elapsed + HOST_SCAN_NS;
+      if (pthread_mutex_trylock(&workers->lock) != 0)
+        continue;
+    }
+    source = take(workers, true);
+  }
+  if (!source)
+    workers->looking--;
+  return source;
+}
+
+static void *work(void *argument) {
+  struct workers *workers = argument;
+  for (;; workers->looking++) {
+    struct source *source = look(workers);
+    uint32_t seen = workers->call.value;
+    if (!source) {
+      // An offer from now on calls; one from before shows here.
+      pthread_mutex_lock(&workers->lock);
+      source = take(workers, false);
+    }
+    if (source)
+      source_serve(source);
+    else if (workers->is_stopping)
+      return NULL;
+    else
+      wait_word_sleep(&workers->call, seen);
+  }
+}
+
+ol_result_t workers_prepare(struct workers *workers) {
+  int error = workers->thread_count ? 0 : add_thread(workers, 1);
+  if (error)
+    return fail(OL_ERRC_OUT_OF_RESOURCES, "cannot start a worker: %s", strerrordesc_np(error));
+  return OL_SUCCESS;
+}
+
+void workers_stop(struct workers *workers) {
+  pthread_mutex_lock(&workers->lock);
+  workers->is_stopping = true;
+  pthread_mutex_unlock(&workers->lock);
+  wait_word_bump(&workers->call);
+  for (unsigned i = 0; i < workers->thread_count; i++)
+    pthread_join(workers->threads[i], NULL);
+  free(workers->threads);
+}
+
+void workers_offer(struct workers *workers, struct source *source, bool is_wide) {
+  if (!source->is_listed) {
+    pthread_mutex_lock(&workers->lock);
+    if (!source->is_listed) {
+      source->is_listed = true;
+      list_append(&workers->sources[source->priority], &source->link);
+      workers->source_count++;
+    }
+    pthread_mutex_unlock(&workers->lock);
+  }
+  // Each worker that joins wide work offers it again, so two calls at a time reach them all.
+  if (!workers->looking)
+    summon(workers, is_wide ? 2 : 1);
+  else if (is_wide)
+    workers->call.value++;
+}
+
+void workers_forget(struct workers *workers, struct source *source) {
+  pthread_mutex_lock(&workers->lock);
+  if (source->is_listed)
+    unlist(workers, source);
+  source->is_listed = false;
+  pthread_mutex_unlock(&workers->lock);
+}
+
+bool workers_include_caller(const struct workers *workers) {
+  cpu_set_t own, shared;
+  if (workers->has_every_cpu)
+    return true;
+  if (sched_getaffinity(0, sizeof own, &own) != 0)
+    return false;
+  CPU_AND(&shared, &own, &workers->cpus);
+  return CPU_EQUAL(&shared, &own);
+}

@@ -1,0 +1,51 @@
+// A device's worker threads, and the list of streams that they look to for work.
+//
+// A stream stays listed while workers are awake, and offers work by setting a flag of its own. So
+// threads that each use their own stream share no lock and write no common cache line.
+#pragma once
+
+#include "plugin.h"
+#include "support/list.h"
+#include "support/thread.h"
+#include "support/wait.h"
+
+// The workers' view of a stream.
+struct source {
+  atomic_bool has_work; // that another thread could join
+  atomic_bool is_listed;
+  atomic_uint references;
+  enum stream_priority priority;
+  struct list link; // guarded by workers->lock
+};
+
+struct workers {
+  cpu_set_t cpus;
+  unsigned limit;
+  bool has_every_cpu;
+
+  pthread_mutex_t lock; // guards the rest; the atomics are also read without it
+  struct list sources[PRIORITY_COUNT];
+  atomic_uint source_count;
+  pthread_t *threads;
+  atomic_uint thread_count;
+  atomic_bool is_stopping;
+
+  struct wait_word call; // changes to summon workers
+  atomic_uint looking;   // workers that will find new work with no call
+};
+
+ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit);
+// Starts the first thread, if there is none. The others start when there is work for them.
+ol_result_t workers_prepare(struct workers *workers);
+void workers_stop(struct workers *workers);
+
+// Sees to it that a worker finds the source, whose `has_work` was just set. `is_wide` if the work
+// is for more than one thread.
+void workers_offer(struct workers *workers, struct source *source, bool is_wide);
+void workers_forget(struct workers *workers, struct source *source);
+
+// Whether the calling thread can run only where the workers do.
+bool workers_include_caller(const struct workers *workers);
+
+// Defined by the stream. Runs some of its work as a worker, and drops a reference.
+void source_serve(struct source *source);

@@ -1,0 +1,104 @@
+#include "core/call.h"
+
+#include "core/trace.h"
+#include "support/thread.h"
+#include "support/wait.h"
+
+#include <stdlib.h>
+
+static const ol_error_struct_t not_started = {OL_ERRC_UNINITIALIZED,
+                                              "the runtime is not started; call olInit first"};
+static const ol_error_struct_t forked = {
+    OL_ERRC_UNINITIALIZED, "the runtime was running when this process was forked, and threads and "
+                           "drivers do not survive that; fork before olInit, or exec"};
+
+static _Atomic(ol_result_t) refusal = &not_started;
+static atomic_bool is_tracing, is_validating;
+static struct {
+  alignas(CACHE_LINE) atomic_uint count;
+} inside[SHARD_COUNT];
+static _Thread_local struct call *current;
+
+static void read_environment(void) {
+  is_tracing = getenv("OFFLOAD_TRACE");
+  is_validating = !getenv("OFFLOAD_DISABLE_VALIDATION");
+}
+
+ol_result_t call_begin(struct call *call, const struct api_function *function,
+                       const ol_code_location_t *location) {
+  *call = (struct call){.function = function, .location = location, .outer = current};
+  current = call;
+  ol_result_t result;
+  if (function->is_lifecycle) {
+    result = refusal;
+    if (result == &not_started) {
+      read_environment();
+      result = OL_SUCCESS;
+    }
+  } else {
+    // Count first: then either calls_close sees this call, or this call sees the refusal.
+    call->inside = &inside[thread_shard()].count;
+    ++*call->inside;
+    result = refusal;
+  }
+  call->is_watched = is_tracing;
+  if (call->is_watched)
+    trace_begin(function);
+  return result;
+}
+
+void call_report(const struct call *call, const void *const *arguments, ol_result_t result) {
+  trace_end(call->function, arguments, result);
+}
+
+void call_end(struct call *call) {
+  current = call->outer;
+  if (call->inside)
+    --*call->inside;
+}
+
+bool call_validates(void) { return is_validating; }
+const struct call *call_current(void) { return current; }
+
+ol_result_t call_invalid(ol_errc_t code, const char *condition) {
+  return fail(code, "validation failure: %s", condition);
+}
+
+ol_result_t call_check_enum(const struct api_type *type, uint32_t value, const char *parameter) {
+  if (api_enumerator_find(type, value))
+    return OL_SUCCESS;
+  return fail(OL_ERRC_INVALID_ENUMERATION, "%s is %u, which is no %s", parameter, value,
+              type->name);
+}
+
+ol_result_t check_flags(const struct api_type *type, uint32_t flags, const char *name) {
+  uint32_t unknown = flags ? flags & ~api_known_flags(type) : 0;
+  if (unknown)
+    return fail(OL_ERRC_INVALID_ENUMERATION, "%s has the bits %#x, which are no %s", name, unknown,
+                type->target->name);
+  return OL_SUCCESS;
+}
+
+ol_result_t check_descriptor(const void *descriptor, size_t size) {
+  size_t given = *(const size_t *)descriptor;
+  if (given < size || given > 4 * KIB)
+    return fail(OL_ERRC_INVALID_SIZE, "the descriptor's StructSize is %zu; it should be %zu", given,
+                size);
+  for (size_t i = size; i < given; i++) {
+    if (((const char *)descriptor)[i])
+      return fail(OL_ERRC_UNSUPPORTED,
+                  "the descriptor sets byte %zu, which only a later Offramp knows", i);
+  }
+  return OL_SUCCESS;
+}
+
+void calls_open(void) { refusal = OL_SUCCESS; }
+void calls_forbid(void) { refusal = &forked; }
+
+void calls_close(void) {
+  refusal = &not_started;
+  for (size_t i = 0; i < SHARD_COUNT; i++) {
+    while (inside[i].count)
+      sleep_ns(SPIN_NS);
+  }
+}

@@ -1,0 +1,519 @@
+// The order of a queue's work: what goes to the stream at once, what is held, and who releases it.
+// Every static function here is called with the queue's lock held, unless it is a task.
+#include "core/epoch.h"
+#include "core/queue.h"
+#include "support/tuning.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct held {
+  struct held *next;
+  struct work work;
+  uint64_t position;
+  struct marker *marker; // if anyone has asked for one
+  struct marker *drain;  // done when the stream has finished all before it
+  char data[];
+};
+
+// Who is moving the queue on, which decides what the thread may run itself.
+enum role { ROLE_BYSTANDER, ROLE_ENQUEUER, ROLE_WAITER, ROLE_SERVICE, ROLE_CALLBACK };
+
+// The held work that this thread is running.
+static _Thread_local struct turn {
+  const struct queue *queue;
+  uint64_t position;
+} turn;
+
+static bool runs_on_host(enum work_kind kind) { return kind >= WORK_NATIVE; }
+
+static bool may_run(enum role role, enum work_kind kind) {
+  if (kind == WORK_TRANSFER)
+    return role == ROLE_WAITER || role == ROLE_SERVICE;
+  return role == ROLE_CALLBACK || (role == ROLE_ENQUEUER && kind == WORK_NATIVE);
+}
+
+void queue_note_done(struct queue *queue, uint64_t position, ol_result_t error) {
+  if (error)
+    queue->is_faulted = true;
+  uint64_t known = queue->completed;
+  while (known < position && !atomic_compare_exchange_weak(&queue->completed, &known, position))
+    continue;
+}
+
+// Whether the stream is known to have reached `position`, with nothing to report.
+static bool is_dry(const struct queue *queue, uint64_t position) {
+  return queue->completed >= position && !queue->is_faulted && !queue->is_exposed;
+}
+
+static void note_failure(struct queue *queue, uint64_t position, ol_result_t error) {
+  if (error && !queue->failure) {
+    queue->failure_position = position;
+    queue->failure = error;
+  }
+}
+
+//===-- Giving work to the stream -----------------------------------------------------------===//
+
+// Puts a marker at the stream's end.
+static void place(struct queue *queue, struct marker *marker) {
+  if (!marker->timing && is_dry(queue, marker->position)) {
+    marker->error = queue->failure;
+    marker_finish(marker, OL_SUCCESS);
+    return;
+  }
+  struct plugin_fence *fence = NULL;
+  ol_result_t error = queue->ops->record(queue->stream, marker->timing, &fence);
+  if (!error) {
+    marker_submit(marker, fence, queue->failure);
+    return;
+  }
+  // A marker promises that earlier work is over, even when it fails.
+  marker->error = queue->failure ? queue->failure : error;
+  marker_finish(marker, queue->ops->sync(queue->stream));
+}
+
+// Notes that a timed command is about to go to the stream.
+static ol_result_t start_timing(struct queue *queue, struct marker *marker) {
+  if (!marker || !marker->timing)
+    return OL_SUCCESS;
+  marker->timing->submitted = now_ns();
+  return queue->ops->record(queue->stream, true, &marker->timing->before);
+}
+
+static bool can_wait_natively(const struct queue *queue, const struct marker *awaited) {
+  return queue->ops->wait_for && marker_stage(awaited) != STAGE_HELD && awaited->fence &&
+         !awaited->error && awaited->device->root == queue->device->root;
+}
+
+// A full stream would block the caller. So every half of its depth ends in a marker, and the half
+// after next waits on the host for that. Returns the marker if there is no room yet.
+static struct marker *await_room(struct queue *queue, uint64_t position) {
+  if (!queue->ops->depth || queue->load < queue->ops->depth / 2)
+    return NULL;
+  if (queue->pace && marker_poll(queue->pace) != STAGE_DONE)
+    return queue->pace;
+  marker_release(queue->pace);
+  queue->pace = marker_create(queue, position - 1, false);
+  if (queue->pace)
+    place(queue, queue->pace);
+  queue->load = 0;
+  return NULL;
+}
+
+// What keeps work for the stream from going there now, or NULL.
+static struct marker *obstacle(struct queue *queue, const struct work *work, uint64_t position) {
+  struct marker *awaited = work->kind == WORK_WAIT ? work->awaited : NULL;
+  if (awaited && awaited->queue != queue && !can_wait_natively(queue, awaited) &&
+      marker_poll(awaited) != STAGE_DONE)
+    return awaited;
+  return await_room(queue, position);
+}
+
+// Gives the stream work that has no obstacle. A failure that it only passes on is not an error.
+static ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,
+                         struct marker *marker) {
+  TRY(start_timing(queue, marker));
+  if (work->kind == WORK_COMMAND && !queue->failure) {
+    queue->load += 1 + work->command.data_size / KIB;
+    return queue->ops->submit(queue->stream, &work->command);
+  }
+  if (work->kind == WORK_WAIT && marker_is_done(work->awaited)) {
+    note_failure(queue, position, work->awaited->error);
+  } else if (work->kind == WORK_WAIT && work->awaited->queue != queue) {
+    queue->load++;
+    return queue->ops->wait_for(queue->stream, work->awaited->fence);
+  }
+  if (queue->completed == position - 1)
+    queue_note_done(queue, position, OL_SUCCESS);
+  return OL_SUCCESS;
+}
+
+//===-- Work that runs on the host ----------------------------------------------------------===//
+
+// What held work waits for before a host thread may run it, or NULL. With no marker to be had, the
+// thread waits for the stream itself.
+static struct marker *await_dry_stream(struct queue *queue, struct held *held) {
+  if (!held->drain && !is_dry(queue, held->position - 1)) {
+    held->drain = marker_create(queue, held->position - 1, false);
+    // Nothing follows on the stream, so where the core polls it can do without a fence.
+    if (held->drain && !queue->ops->fence_notify && !queue->is_exposed)
+      marker_submit(held->drain, NULL, OL_SUCCESS);
+    else if (held->drain)
+      place(queue, held->drain);
+  }
+  return held->drain && !marker_is_done(held->drain) ? held->drain : NULL;
+}
+
+static void run_native(struct queue *queue, struct held *held) {
+  ol_result_t error = start_timing(queue, held->marker);
+  if (!error && !queue->failure) {
+    pthread_mutex_unlock(&queue->lock);
+    error = queue->ops->run_native(queue->stream, held->work.native_function, held->work.user_data);
+    pthread_mutex_lock(&queue->lock);
+    queue->load++;
+  }
+  note_failure(queue, held->position, error);
+  if (held->marker)
+    place(queue, held->marker);
+}
+
+static void run_after_stream(struct queue *queue, struct held *held) {
+  const struct work *work = &held->work;
+  bool uses_stream = work->kind == WORK_TRANSFER && work->uses_stream && !queue->failure;
+  ol_result_t earlier = held->drain ? held->drain->error : OL_SUCCESS;
+  if (!held->drain && !uses_stream && !is_dry(queue, held->position - 1)) {
+    pthread_mutex_unlock(&queue->lock);
+    earlier = queue->ops->sync(queue->stream);
+    pthread_mutex_lock(&queue->lock);
+  }
+  note_failure(queue, held->position - 1, earlier);
+  bool is_skipped = work->kind == WORK_TRANSFER && queue->failure;
+  struct timing *timing = held->marker ? held->marker->timing : NULL;
+  if (held->marker)
+    marker_start(held->marker);
+  queue->has_started = true;
+  pthread_mutex_unlock(&queue->lock);
+
+  ol_result_t error = OL_SUCCESS;
+  if (timing)
+    timing->submitted = timing->started = now_ns();
+  if (work->kind == WORK_HOST_FUNCTION)
+    work->host_function(work->user_data);
+  else if (!is_skipped)
+    error = work->transfer(work, queue->stream);
+  if (timing)
+    timing->ended = now_ns();
+
+  pthread_mutex_lock(&queue->lock);
+  queue->has_started = false;
+  note_failure(queue, held->position, error);
+  queue_note_done(queue, held->position, OL_SUCCESS);
+  if (held->marker)
+    marker_finish(held->marker, queue->failure);
+}
+
+// Drops the lock meanwhile; `is_running` keeps everyone else off the stream.
+static void run_first(struct queue *queue) {
+  struct turn outer = turn;
+  turn = (struct turn){queue, queue->first->position};
+  if (queue->first->work.kind == WORK_NATIVE)
+    run_native(queue, queue->first);
+  else
+    run_after_stream(queue, queue->first);
+  turn = outer;
+  queue->is_running = false;
+}
+
+//===-- The held list -----------------------------------------------------------------------===//
+
+static void drop_first(struct queue *queue) {
+  struct held *held = queue->first;
+  queue->first = held->next;
+  if (held->work.kind == WORK_WAIT)
+    marker_release(held->work.awaited);
+  marker_release(held->marker);
+  marker_release(held->drain);
+  free(held);
+}
+
+// Markers refer to their queue, so a closed queue lets go of its own.
+static void drop_markers_if_over(struct queue *queue) {
+  if (queue->is_closed && !queue->first) {
+    marker_release(queue->pace);
+    marker_release(queue->last_marker);
+    queue->pace = queue->last_marker = NULL;
+  }
+}
+
+// Releases held work in order, until some has to wait or is handed to another thread. This thread
+// runs what its role allows, up to position `limit`.
+static void move_on(struct queue *queue, enum role role, uint64_t limit) {
+  for (struct held *held; (held = queue->first) && !queue->is_running; drop_first(queue)) {
+    enum work_kind kind = held->work.kind;
+    bool is_mine = held->position <= limit && may_run(role, kind);
+    struct marker *gate = NULL;
+    if (!runs_on_host(kind))
+      gate = obstacle(queue, &held->work, held->position);
+    else if (kind != WORK_NATIVE && (held->drain || role != ROLE_WAITER || !is_mine))
+      gate = await_dry_stream(queue, held);
+
+    if (gate) {
+      // If it is armed already, that is on this gate or on one that opens before it.
+      if (!queue->is_armed) {
+        queue->is_armed = true;
+        object_retain(queue);
+        marker_add_waiter(gate, &queue->resume);
+      }
+      return;
+    }
+    if (!runs_on_host(kind)) {
+      note_failure(queue, held->position, issue(queue, &held->work, held->position, held->marker));
+      if (held->marker)
+        place(queue, held->marker);
+      continue;
+    }
+    queue->is_running = true;
+    if (!is_mine) {
+      queue->run.pool = kind == WORK_TRANSFER ? POOL_SERVICE : POOL_CALLBACKS;
+      object_retain(queue);
+      task_post(&queue->run);
+      return;
+    }
+    run_first(queue);
+  }
+  drop_markers_if_over(queue);
+}
+
+static void on_resume(struct task *task) {
+  struct queue *queue = CONTAINER_OF(task, struct queue, resume.task);
+  pthread_mutex_lock(&queue->lock);
+  queue->is_armed = false;
+  move_on(queue, task->pool == POOL_SERVICE ? ROLE_SERVICE : ROLE_CALLBACK, UINT64_MAX);
+  pthread_mutex_unlock(&queue->lock);
+  object_release(queue);
+}
+
+static void on_run(struct task *task) {
+  struct queue *queue = CONTAINER_OF(task, struct queue, run);
+  pthread_mutex_lock(&queue->lock);
+  run_first(queue);
+  drop_first(queue);
+  move_on(queue, task->pool == POOL_SERVICE ? ROLE_SERVICE : ROLE_CALLBACK, UINT64_MAX);
+  pthread_mutex_unlock(&queue->lock);
+  object_release(queue);
+}
+
+static bool on_nudge(struct poll *poll, uint64_t round) {
+  (void)round;
+  struct queue *queue = CONTAINER_OF(poll, struct queue, nudge);
+  pthread_mutex_lock(&queue->lock);
+  queue->is_nudged = false;
+  if (queue->first && queue->first->work.kind == WORK_TRANSFER)
+    move_on(queue, ROLE_BYSTANDER, 0);
+  pthread_mutex_unlock(&queue->lock);
+  object_release(queue);
+  return true;
+}
+
+// A small transfer is usually followed by a sync, whose thread can do it with no hand-over. So it
+// is started in the background only if nobody has come for it shortly.
+static void start_first(struct queue *queue) {
+  const struct work *work = &queue->first->work;
+  if (work->kind != WORK_TRANSFER ||
+      work->command.transfer.width * work->command.transfer.height >= STAGING_EAGER_BYTES) {
+    if (!work->command.is_awaited)
+      move_on(queue, ROLE_ENQUEUER, queue->first->position);
+  } else if (!queue->is_nudged && !work->command.is_awaited) {
+    queue->is_nudged = true;
+    queue->nudge.due = now_ns() + NUDGE_DELAY_NS;
+    object_retain(queue);
+    poller_add(&queue->nudge);
+  }
+}
+
+static ol_result_t hold(struct queue *queue, const struct work *work, uint64_t position,
+                        struct marker *marker) {
+  TRY(tasks_prepare());
+  size_t data_size = work->command.data_size;
+  struct held *held = malloc(sizeof *held + data_size);
+  if (!held)
+    return out_of_memory();
+  *held = (struct held){.work = *work, .position = position};
+  if (data_size)
+    held->work.command.data = memcpy(held->data, work->command.data, data_size);
+  if (work->kind == WORK_WAIT)
+    marker_retain(work->awaited);
+  if (marker)
+    held->marker = marker_retain(marker);
+  *(queue->first ? &queue->last->next : &queue->first) = held;
+  queue->last = held;
+  return OL_SUCCESS;
+}
+
+static void note_writes(struct queue *queue, struct range range, uint64_t position) {
+  if (queue->completed >= queue->last_write)
+    queue->write_count = 0;
+  queue->last_write = position;
+  if (queue->write_count && range_contains(queue->writes[queue->write_count - 1], range))
+    return;
+  if (queue->write_count == TRACKED_WRITES) {
+    struct range merged = queue->writes[--queue->write_count];
+    range.begin = merged.begin < range.begin ? merged.begin : range.begin;
+    range.end = merged.end > range.end ? merged.end : range.end;
+  }
+  queue->writes[queue->write_count++] = range;
+}
+
+static ol_result_t append(struct queue *queue, const struct work *work, struct marker *marker) {
+  uint64_t position = queue->enqueued + 1;
+  bool was_idle = queue->completed == position - 1;
+  bool is_held = queue->first || runs_on_host(work->kind) || obstacle(queue, work, position);
+  TRY(is_held ? hold(queue, work, position, marker) : issue(queue, work, position, marker));
+
+  queue->enqueued = position;
+  queue->last_type = work->type;
+  epoch_note_work(queue, was_idle);
+  if (work->writes.end)
+    note_writes(queue, work->writes, position);
+  if (marker) {
+    marker_release(queue->last_marker);
+    queue->last_marker = marker_retain(marker);
+    if (!is_held)
+      place(queue, marker);
+  }
+  if (is_held && queue->first == queue->last)
+    start_first(queue);
+  return OL_SUCCESS;
+}
+
+static ol_result_t mark(struct queue *queue, struct marker **out_marker) {
+  struct marker *marker = queue->first ? queue->last->marker : queue->last_marker;
+  if (marker && (queue->first || !queue->is_exposed)) {
+    *out_marker = marker_retain(marker);
+    return OL_SUCCESS;
+  }
+  *out_marker = marker = marker_create(queue, queue->enqueued, queue->is_timed && !queue->first);
+  if (!marker)
+    return out_of_memory();
+  if (queue->first) {
+    queue->last->marker = marker_retain(marker);
+    if (queue->first == queue->last && queue->has_started)
+      marker_start(marker);
+    return OL_SUCCESS;
+  }
+  if (marker->timing)
+    marker->timing->submitted = marker->timing->queued;
+  place(queue, marker);
+  return OL_SUCCESS;
+}
+
+//===-- The interface -----------------------------------------------------------------------===//
+
+void queue_init_order(struct queue *queue) {
+  queue->resume = (struct waiter){{.run = on_resume, .pool = POOL_SERVICE}, STAGE_DONE};
+  queue->run.run = on_run;
+  queue->nudge.check = on_nudge;
+}
+
+void queue_end_order(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  queue->is_closed = true;
+  drop_markers_if_over(queue);
+  pthread_mutex_unlock(&queue->lock);
+  if (queue_poll(queue))
+    return;
+  // The watch refers to the marker, and the marker to the queue.
+  struct marker *marker;
+  if (tasks_prepare() || queue_mark(queue, &marker, NULL)) {
+    queue_sync(queue); // with no memory or thread left, waiting is the only safe way
+    return;
+  }
+  marker_watch(marker);
+  marker_release(marker);
+}
+
+ol_result_t queue_enqueue(struct queue *queue, const struct work *work) {
+  pthread_mutex_lock(&queue->lock);
+  struct marker *marker = queue->is_timed ? marker_create(queue, queue->enqueued + 1, true) : NULL;
+  ol_result_t result = queue->is_closed ? fail(OL_ERRC_INVALID_QUEUE, "the queue was destroyed")
+                       : queue->is_timed && !marker ? out_of_memory()
+                                                    : append(queue, work, marker);
+  pthread_mutex_unlock(&queue->lock);
+  marker_release(marker);
+  return result;
+}
+
+ol_result_t queue_mark(struct queue *queue, struct marker **out_marker, ol_command_t *out_type) {
+  pthread_mutex_lock(&queue->lock);
+  ol_result_t result = mark(queue, out_marker);
+  if (out_type)
+    *out_type = queue->last_type;
+  pthread_mutex_unlock(&queue->lock);
+  return result;
+}
+
+ol_result_t queue_check_can_wait(const struct queue *queue, uint64_t position) {
+  if (turn.queue == queue && turn.position <= position)
+    return fail(OL_ERRC_INVALID_ARGUMENT,
+                "a function that is a command of a queue cannot wait for that queue");
+  return OL_SUCCESS;
+}
+
+void queue_help(struct queue *queue, uint64_t position) {
+  pthread_mutex_lock(&queue->lock);
+  for (;;) {
+    move_on(queue, ROLE_WAITER, position);
+    struct held *held = queue->first;
+    if (!held || queue->is_running || held->position > position || !held->drain)
+      break;
+    struct marker *drain = marker_retain(held->drain);
+    pthread_mutex_unlock(&queue->lock);
+    marker_wait(drain);
+    marker_release(drain);
+    pthread_mutex_lock(&queue->lock);
+  }
+  pthread_mutex_unlock(&queue->lock);
+}
+
+// Reports, and so clears, the first failure up to `position`. `error` is what the wait returned.
+static ol_result_t report_failure(struct queue *queue, uint64_t position, ol_result_t error) {
+  if (queue->failure && queue->failure_position <= position)
+    error = atomic_exchange(&queue->failure, OL_SUCCESS);
+  if (!error)
+    return OL_SUCCESS;
+  queue->is_faulted = false;
+  if (queue->ops->recover)
+    queue->ops->recover(queue->stream);
+  if (queue->last_marker && queue->last_marker->position <= position) {
+    marker_release(queue->last_marker);
+    queue->last_marker = NULL;
+  }
+  return error;
+}
+
+ol_result_t queue_sync(struct queue *queue) {
+  TRY(queue_check_can_wait(queue, UINT64_MAX));
+  struct marker *marker = NULL;
+  pthread_mutex_lock(&queue->lock);
+  uint64_t position = queue->enqueued;
+  ol_result_t error = queue->first ? mark(queue, &marker) : OL_SUCCESS;
+  if (error)
+    move_on(queue, ROLE_BYSTANDER, 0); // the work counted on this thread to start it
+  pthread_mutex_unlock(&queue->lock);
+  TRY(error);
+
+  error = marker ? marker_wait(marker) : queue->ops->sync(queue->stream);
+  marker_release(marker);
+  queue_note_done(queue, position, OL_SUCCESS);
+  if (error || queue->failure) {
+    pthread_mutex_lock(&queue->lock);
+    error = report_failure(queue, position, error);
+    pthread_mutex_unlock(&queue->lock);
+  }
+  return error;
+}
+
+bool queue_poll(struct queue *queue) {
+  if (!queue_is_busy(queue))
+    return true;
+  pthread_mutex_lock(&queue->lock);
+  uint64_t position = queue->enqueued;
+  bool is_done = !queue->first;
+  pthread_mutex_unlock(&queue->lock);
+  ol_result_t error = is_done ? queue->ops->query(queue->stream, &is_done) : OL_SUCCESS;
+  if (error || is_done)
+    queue_note_done(queue, position, error);
+  return error || is_done;
+}
+
+bool queue_may_write(struct queue *queue, struct range range) {
+  if (queue->completed >= queue->last_write)
+    return false;
+  bool overlaps = false;
+  pthread_mutex_lock(&queue->lock);
+  for (size_t i = 0; i < queue->write_count; i++)
+    overlaps |= range_overlaps(queue->writes[i], range);
+  pthread_mutex_unlock(&queue->lock);
+  return overlaps && !queue_poll(queue);
+}

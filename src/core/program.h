@@ -1,0 +1,25 @@
+// Programs and their symbols.
+#pragma once
+
+#include "core/device.h"
+#include "core/epoch.h"
+
+struct symbol {
+  struct object object;
+  struct program *program; // with a reference
+  ol_symbol_kind_t kind;
+  struct symbol_info info;
+  const char *name;
+};
+
+struct program {
+  struct object object;
+  struct device *device; // a root
+  struct plugin_program *loaded;
+  void *image;
+  struct deferred unload;
+
+  pthread_mutex_t lock; // guards the rest
+  void *symbols;        // a tsearch tree
+  bool is_closed;
+};

@@ -1,0 +1,36 @@
+"""The lit suite. A folder's own needs go in its lit.local.cfg."""
+import os
+import shlex
+
+import lit.formats
+
+config = globals()["config"]
+
+config.name = "Offramp"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".td", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.join(config.source_dir, "test")
+config.test_exec_root = os.path.join(config.build_dir, "test")
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.build_dir, "bin"), config.llvm_bin_dir, os.environ["PATH"]]
+)
+
+lib = os.path.join(config.build_dir, "lib")
+include = os.path.join(config.build_dir, "include", "offramp")
+# Compiles and links a program against the runtime.
+client = [config.c_compiler, "-Wall", "-Werror", "-I", include, "-L", lib, f"-Wl,-rpath,{lib}"]
+client += ["-Wl,--no-as-needed", "-lofframp"]
+if config.sanitizers:
+    client.append(f"-fsanitize={config.sanitizers}")
+    config.available_features.add("sanitized")
+
+config.substitutions.append(("%client", shlex.join(client)))
+for name, path in [
+    ("%{source}", config.source_dir),
+    ("%{build}", config.build_dir),
+    ("%{llvm-lib}", config.llvm_lib_dir),
+    ("%{llvm-include}", config.llvm_include_dir),
+    ("%{cmake}", config.cmake),
+]:
+    config.substitutions.append((name, shlex.quote(path)))

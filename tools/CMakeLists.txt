@@ -1,0 +1,4 @@
+add_subdirectory(offramp-tblgen)
+add_subdirectory(offramp-cc)
+add_subdirectory(offramp-info)
+add_subdirectory(offramp-bench)

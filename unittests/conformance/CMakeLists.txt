@@ -1,0 +1,15 @@
+# The program and the files beside it in bin/ can be carried to any machine with a GPU.
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.c)
+add_executable(offramp-conformance harness.c ${tests})
+target_link_libraries(offramp-conformance PRIVATE
+  offramp offramp_options PkgConfig::CMOCKA Threads::Threads m)
+add_test(NAME conformance COMMAND offramp-conformance)
+
+add_library(offramp_plain_library MODULE plain_library.c)
+set_target_properties(offramp_plain_library PROPERTIES
+  PREFIX "" OUTPUT_NAME offramp-conformance C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(offramp-conformance offramp_plain_library)
+
+add_subdirectory(kernels)
