@@ -1,0 +1,29 @@
+add_executable(offramp-cc
+  frontend.c kernel_file.c main.c options.c system.c text.c
+  gpu/amd.c gpu/gpu.c gpu/nvidia.c)
+add_executable(Offramp::offramp-cc ALIAS offramp-cc)
+find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)
+target_include_directories(offramp-cc PRIVATE .)
+target_include_directories(offramp-cc SYSTEM PRIVATE ${OFFRAMP_LLVM_INCLUDE_DIR})
+target_compile_definitions(offramp-cc PRIVATE
+  OFFRAMP_LLVM_BIN_DIR="${OFFRAMP_LLVM_BIN_DIR}" OFFRAMP_LLVM_VERSION="${OFFRAMP_LLVM_VERSION}")
+target_link_libraries(offramp-cc PRIVATE offramp_options ${OFFRAMP_LIBLLVM})
+install(TARGETS offramp-cc EXPORT OfframpTargets)
+
+# Puts files of the current folder where the compiler's resource("DESTINATION/NAME") finds them, in
+# the build tree and in an installation.
+function(offramp_cc_resources destination)
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file FILENAME name)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/share/offramp/${destination}/${name} COPYONLY)
+  endforeach()
+  cmake_path(SET share NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share)
+  install(FILES ${ARGN} DESTINATION ${share}/offramp/${destination})
+endfunction()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/host/CMakeLists.txt)
+  target_compile_definitions(offramp-cc PRIVATE HAVE_HOST_COMPILER)
+  add_subdirectory(host)
+endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/OfframpKernels.cmake)

@@ -1,0 +1,79 @@
+// NVIDIA GPUs: PTX, and a cubin too where the CUDA toolkit is present.
+#include "gpu/gpu.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// The oldest PTX that knows each architecture, so that the most drivers can load it. 7.8 is the
+// floor, since <gpuintrin.h> and _Float16 need no more. The first match decides.
+static const struct {
+  const char *pattern;
+  int version;
+} ptx_versions[] = {
+    {"sm_88", 90},      {"sm_90a", 80},  {"sm_[0-9][0-9]", 78}, {"sm_110*", 90}, {"sm_*f", 88},
+    {"sm_10[01]*", 86}, {"sm_120*", 87}, {"sm_103*", 88},       {"sm_121*", 88}, {"*", 90},
+};
+
+static bool select_target(const struct compilation *compilation, struct words *flags) {
+  size_t i = 0;
+  while (fnmatch(ptx_versions[i].pattern, compilation->target.arch, 0) != 0)
+    i++;
+  // clang is kept from the toolkit, which would otherwise choose the version.
+  WORDS_ADD(flags, format("-march=%s", compilation->target.arch), "--cuda-path=/dev/null",
+            format("--cuda-feature=+ptx%d", ptx_versions[i].version));
+  return true;
+}
+
+// The folder that holds bin/ptxas, or NULL.
+static const char *find_toolkit(const struct compilation *compilation) {
+  if (compilation->no_cuda_toolkit)
+    return NULL;
+  if (compilation->cuda_path)
+    return compilation->cuda_path;
+  struct words folders = {0};
+  const char *named = getenv("CUDA_PATH"), *path = getenv("PATH");
+  if (named && *named)
+    words_append(&folders, named);
+  char *rest = (char *)format("%s", path ? path : "");
+  for (const char *folder; (folder = strsep(&rest, ":"));)
+    if (*folder == '/')
+      words_append(&folders, format("%s/..", folder));
+  words_append(&folders, "/usr/local/cuda");
+  for (size_t i = 0; i < folders.count; i++)
+    if (access(format("%s/bin/ptxas", folders.at[i]), X_OK) == 0)
+      return folders.at[i];
+  return NULL;
+}
+
+static bool add_cubin(const struct compilation *compilation, const char *toolkit, const char *ptx,
+                      struct kernel_file *file) {
+  const char *arch = compilation->target.arch, *cubin = scratch_file("kernels.cubin"), *messages;
+  struct words command = {0};
+  WORDS_ADD(&command, format("%s/bin/ptxas", toolkit), "--gpu-name", arch, ptx, "-o", cubin);
+  if (compilation->optimization == '0')
+    words_append(&command, compilation->debug_info ? "-g" : "-O0");
+  else if (compilation->debug_info)
+    words_append(&command, "-lineinfo");
+
+  bool assembled = try_tool(compilation, &command, &messages);
+  if (!assembled && (strstr(messages, "'gpu-name'") || strstr(messages, "Unsupported .version"))) {
+    report_warning("%s does not know %s, so only PTX is stored for it", command.at[0], arch);
+    return true;
+  }
+  fputs(messages, stderr);
+  return assembled ? kernel_file_add(file, IMAGE_CUBIN, nvidia.triple, arch, cubin)
+                   : report_error("for %s, %s failed", arch, command.at[0]);
+}
+
+static bool add_images(const struct compilation *compilation, struct words *clang,
+                       struct kernel_file *file) {
+  const char *ptx = scratch_file("kernels.ptx"), *toolkit = find_toolkit(compilation);
+  WORDS_ADD(clang, "-S", "-o", ptx);
+  return run_tool(compilation, clang) && (!toolkit || add_cubin(compilation, toolkit, ptx, file)) &&
+         kernel_file_add(file, IMAGE_PTX, nvidia.triple, compilation->target.arch, ptx);
+}
+
+const struct vendor nvidia = {"nvptx64-nvidia-cuda", select_target, add_images};

@@ -1,0 +1,38 @@
+// offramp-cc: compiles kernels into one file for every listed device.
+#include "gpu/gpu.h"
+#include "kernel_file.h"
+#include "options.h"
+#ifdef HAVE_HOST_COMPILER
+#include "host/host_compile.h"
+#endif
+
+#include <stdlib.h>
+
+static bool add_host_image(const struct compilation *compilation, struct kernel_file *file) {
+  const char *arch = compilation->target.arch, *image = scratch_file("host.so");
+#ifdef HAVE_HOST_COMPILER
+  return host_compile(compilation, arch, image) &&
+         kernel_file_add(file, IMAGE_OBJECT, "x86_64-unknown-linux-gnu", arch, image);
+#else
+  (void)file, (void)image;
+  report_warning("%s is left out: this build has no host compiler", arch);
+  return true;
+#endif
+}
+
+int main(int count, char **arguments) {
+  struct command_line line = parse_command_line(count, arguments);
+  const char *rules = line.common.dependency_file;
+  if (rules && !write_file(rules, "w", "", 0))
+    return EXIT_FAILURE;
+
+  struct kernel_file file = {0};
+  for (size_t i = 0; i < line.target_count; i++) {
+    struct compilation compilation = compilation_for(&line, line.targets[i]);
+    bool added = compilation.target.family == FAMILY_HOST ? add_host_image(&compilation, &file)
+                                                          : add_gpu_images(&compilation, &file);
+    if (!added)
+      return EXIT_FAILURE;
+  }
+  return kernel_file_write(&file, line.common.output) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

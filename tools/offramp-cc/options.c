@@ -1,0 +1,284 @@
+#include "options.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { EXIT_USAGE = 2 };
+enum { GPUS = FAMILY_NVIDIA | FAMILY_AMD, ALL = FAMILY_HOST | GPUS };
+
+static const char help[] =
+    "usage: offramp-cc --arch=LIST [options] SOURCES -o FILE\n"
+    "\n"
+    "Compiles C and C++ kernels, written against <gpuintrin.h>, into one file that\n"
+    "olCreateProgram loads on each of the listed devices.\n"
+    "\n"
+    "  --arch=LIST            host (this machine), x86-64, x86-64-v2 to -v4, sm_* and gfx*\n"
+    "  -o FILE                the file to write\n"
+    "  --math-library=NAME    for GPUs: libclc, vendor (libdevice or OCML), or auto, which is\n"
+    "                         the vendor's where it is installed\n"
+    "  --cuda-path=DIR        the CUDA toolkit, for ptxas and libdevice\n"
+    "  --no-cuda-toolkit      store only PTX, and use no toolkit even if there is one\n"
+    "  --rocm-device-lib-path=DIR, --libclc-path=DIR\n"
+    "                         the folders of ocml.bc and of libclc\n"
+    "  -Xarch_NAME OPTION     an option only for one architecture of the list, for every CPU\n"
+    "                         (-Xarch_host) or for every GPU (-Xarch_device)\n"
+    "  -MD, -MF FILE          write the headers that were read as a rule for make\n"
+    "  -v                     print each command that is run\n"
+    "  --help, --version\n"
+    "\n"
+    "Other options, such as -I, -D, -O, -g and -m..., reach clang for the targets that they\n"
+    "apply to. The default is -O2. The exit code is 1 if compiling fails, and 2 for a mistake\n"
+    "in the command.\n"
+    "\n"
+    "example: offramp-cc --arch=host,sm_90,gfx90a kernels.c -o kernels.bin\n";
+
+// Each set is a list of shell patterns, separated by spaces.
+static const char takes_value[] =
+    "-o --arch -D -U -I -L -l -MF -MT -MQ -include -imacros -isystem -iquote -idirafter -isysroot "
+    "--sysroot -mllvm -Xclang -Xlinker -Xpreprocessor --param";
+static const char links[] = "-l* -L* -Wl,* -Xlinker";
+// These would change what clang makes, which is offramp-cc's to decide.
+static const char refused[] = "-c -S -E -M -MM -x* -emit-llvm -fsyntax-only -shared -flto* "
+                              "-target --target=* -march=* -mcpu=* --offload-arch=*";
+
+// The first match decides; an option that matches nothing is for every target.
+static const struct {
+  const char *patterns;
+  unsigned families;
+} option_families[] = {
+    {"-mllvm", ALL},
+    {"-mcode-object-version=* -m*wavefrontsize* -m*cumode -m*unsafe-fp-atomics -m*tgsplit "
+     "-m*xnack -m*sramecc -m*amdgpu-*",
+     FAMILY_AMD},
+    {"--cuda-feature=* -f*cuda-*", FAMILY_NVIDIA},
+    {"-m* -f*sanitize* -fveclib=* -f*stack-protector* -f*stack-clash-protection -fcf-protection* "
+     "-f*omit-frame-pointer -f*profile* -f*coverage* --coverage -pthread",
+     FAMILY_HOST},
+    {links, FAMILY_HOST},
+};
+
+static const struct {
+  const char *patterns;
+  enum family family;
+} arch_families[] = {
+    {"host x86-64 x86-64-v[234]", FAMILY_HOST},
+    {"sm_[0-9][0-9]*", FAMILY_NVIDIA},
+    {"gfx[0-9]*", FAMILY_AMD},
+};
+
+#define USAGE_ERROR(...) (report_error(__VA_ARGS__), exit(EXIT_USAGE))
+
+static bool matches(const char *word, const char *patterns) {
+  for (size_t length; *patterns; patterns += length + (patterns[length] == ' ')) {
+    length = strcspn(patterns, " ");
+    if (fnmatch(format("%.*s", (int)length, patterns), word, 0) == 0)
+      return true;
+  }
+  return false;
+}
+
+// What follows `prefix` in `word`, or NULL.
+static const char *after(const char *word, const char *prefix) {
+  return starts_with(word, prefix) ? word + strlen(prefix) : NULL;
+}
+
+const char *source_language(const char *path) {
+  if (matches(path, "*.c"))
+    return "c";
+  return matches(path, "*.cpp *.cc *.cxx *.c++ *.C") ? "c++" : NULL;
+}
+
+static enum family family_of_arch(const char *arch) {
+  for (size_t i = 0; i < sizeof arch_families / sizeof *arch_families; i++)
+    if (matches(arch, arch_families[i].patterns))
+      return arch_families[i].family;
+  USAGE_ERROR("unknown architecture '%s'; use host, x86-64, x86-64-v2 to -v4, sm_* or gfx*", arch);
+}
+
+static void add_targets(struct command_line *line, const struct words *lists) {
+  size_t most = 0;
+  for (size_t i = 0; i < lists->count; i++)
+    most += strlen(lists->at[i]) + 1;
+  line->targets = allocate(most * sizeof *line->targets);
+  for (size_t i = 0; i < lists->count; i++) {
+    char *rest = (char *)format("%s", lists->at[i]);
+    for (const char *arch; (arch = strsep(&rest, ","));) {
+      size_t at = 0;
+      while (at < line->target_count && strcmp(line->targets[at].arch, arch) != 0)
+        at++;
+      line->targets[at] = (struct target){arch, family_of_arch(arch)};
+      line->target_count += at == line->target_count;
+    }
+  }
+}
+
+// Adds a clang option. `scope` is the NAME of the -Xarch_NAME before it, or NULL.
+static void add_option(struct command_line *line, const char *word, const char *value,
+                       const char *scope) {
+  if (matches(word, refused))
+    USAGE_ERROR("'%s' cannot be used: offramp-cc makes a whole kernel file, for the targets in "
+                "--arch",
+                word);
+  struct option *option = &line->options[line->option_count++];
+  words_append(&option->words, word);
+  if (value)
+    words_append(&option->words, value);
+  option->links = matches(word, links);
+  option->families = ALL;
+  for (size_t i = 0; i < sizeof option_families / sizeof *option_families; i++)
+    if (matches(word, option_families[i].patterns)) {
+      option->families = option_families[i].families;
+      break;
+    }
+  if (!scope)
+    return;
+  if (matches(scope, "host device")) {
+    option->families &= strcmp(scope, "host") == 0 ? FAMILY_HOST : GPUS;
+  } else {
+    option->families = family_of_arch(scope);
+    option->arch = scope;
+  }
+}
+
+static enum math_library parse_math_library(const char *name) {
+  static const char *const names[] = {
+      [MATH_ANY] = "auto", [MATH_LIBCLC] = "libclc", [MATH_VENDOR] = "vendor"};
+  for (enum math_library library = MATH_ANY; library <= MATH_VENDOR; library++)
+    if (strcmp(name, names[library]) == 0)
+      return library;
+  USAGE_ERROR("unknown math library '%s'; use auto, libclc or vendor", name);
+}
+
+// Takes `word` if it is one of offramp-cc's own options.
+static bool take_own_option(struct compilation *common, const char *word, const char *value) {
+  const char *rest;
+  if (matches(word, "--help -h")) {
+    fputs(help, stdout);
+    exit(EXIT_SUCCESS);
+  } else if (matches(word, "--version")) {
+    puts("offramp-cc " OFFRAMP_VERSION " (LLVM " OFFRAMP_LLVM_VERSION ")");
+    exit(EXIT_SUCCESS);
+  } else if (matches(word, "-v")) {
+    common->verbose = true;
+  } else if (matches(word, "--no-cuda-toolkit")) {
+    common->no_cuda_toolkit = true;
+  } else if (matches(word, "-MD -MMD -MP")) {
+    words_append(&common->dependency_flags, word);
+  } else if (matches(word, "-MT -MQ")) {
+    WORDS_ADD(&common->dependency_flags, word, value);
+  } else if ((rest = after(word, "-MF"))) {
+    common->dependency_file = value ? value : rest;
+  } else if ((rest = after(word, "-o"))) {
+    common->output = value ? value : rest;
+  } else if ((rest = after(word, "--math-library="))) {
+    common->math_library = parse_math_library(rest);
+  } else if ((rest = after(word, "--cuda-path="))) {
+    common->cuda_path = rest;
+  } else if ((rest = after(word, "--libclc-path="))) {
+    common->libclc_path = rest;
+  } else if ((rest = after(word, "--rocm-device-lib-path="))) {
+    common->rocm_device_lib_path = rest;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+static bool has_word(const struct words *words, const char *patterns) {
+  for (size_t i = 0; i < words->count; i++)
+    if (matches(words->at[i], patterns))
+      return true;
+  return false;
+}
+
+static void complete_dependency_flags(struct compilation *common) {
+  struct words *flags = &common->dependency_flags;
+  if (!common->dependency_file && !flags->count)
+    return;
+  if (!common->dependency_file)
+    common->dependency_file = format("%s.d", common->output);
+  if (!has_word(flags, "-MD -MMD"))
+    words_append(flags, "-MD");
+  if (!has_word(flags, "-MT -MQ"))
+    WORDS_ADD(flags, "-MQ", common->output);
+}
+
+static void check_files(const struct compilation *common) {
+  if (!common->sources.count)
+    USAGE_ERROR("no source files; see --help");
+  if (!common->output || !*common->output)
+    USAGE_ERROR("no output file; name one with -o");
+  struct stat output, source;
+  bool output_exists = stat(common->output, &output) == 0;
+  for (size_t i = 0; i < common->sources.count; i++) {
+    const char *path = common->sources.at[i];
+    if (!source_language(path))
+      USAGE_ERROR("'%s' is neither C (.c) nor C++ (.cpp, .cc, .cxx)", path);
+    if (stat(path, &source) != 0)
+      USAGE_ERROR("cannot read '%s': %s", path, strerror(errno));
+    if (output_exists && output.st_dev == source.st_dev && output.st_ino == source.st_ino)
+      USAGE_ERROR("the output would overwrite the source '%s'", path);
+  }
+}
+
+struct command_line parse_command_line(int count, char **arguments) {
+  struct command_line line = {.options = allocate((size_t)count * sizeof *line.options)};
+  struct words arch_lists = {0};
+  for (int i = 1; i < count; i++) {
+    const char *word = arguments[i], *scope = after(word, "-Xarch_"), *value = NULL;
+    if (scope && !(word = arguments[++i]))
+      USAGE_ERROR("'%s' needs an option after it", arguments[i - 1]);
+    if (matches(word, takes_value) && !(value = arguments[++i]))
+      USAGE_ERROR("'%s' needs a value after it", word);
+
+    if (!scope && *word != '-')
+      words_append(&line.common.sources, word);
+    else if (!scope && matches(word, "--arch --arch=*"))
+      words_append(&arch_lists, value ? value : after(word, "--arch="));
+    else if (scope || !take_own_option(&line.common, word, value))
+      add_option(&line, word, value, scope);
+  }
+  add_targets(&line, &arch_lists);
+  check_files(&line.common);
+  if (!line.target_count)
+    USAGE_ERROR("no architectures; name some, as in --arch=host,sm_90,gfx90a");
+  complete_dependency_flags(&line.common);
+  return line;
+}
+
+// Notes what later steps need to know of a clang option.
+static void note_option(struct compilation *compilation, const char *word) {
+  const char *rest;
+  if (matches(word, "-O[0-3sz]"))
+    compilation->optimization = word[2];
+  else if (matches(word, "-O -Og"))
+    compilation->optimization = '1';
+  else if (matches(word, "-O[4-9] -Ofast"))
+    compilation->optimization = '3';
+  else if (matches(word, "-g -g[0-3] -ggdb* -gdwarf* -gline-* -glldb -gmlt"))
+    compilation->debug_info = !matches(word, "-g0 -ggdb0");
+  else if ((rest = after(word, "-fsanitize=")))
+    compilation->sanitizers =
+        compilation->sanitizers ? format("%s,%s", compilation->sanitizers, rest) : rest;
+  if (matches(word, "-Ofast -ffast-math -fno-fast-math"))
+    compilation->fast_math = !matches(word, "-fno-*");
+}
+
+struct compilation compilation_for(const struct command_line *line, struct target target) {
+  struct compilation compilation = line->common;
+  compilation.target = target;
+  compilation.optimization = '2';
+  for (const struct option *option = line->options; option < line->options + line->option_count;
+       option++) {
+    if (!(option->families & target.family) ||
+        (option->arch && strcmp(option->arch, target.arch) != 0))
+      continue;
+    words_extend(option->links ? &compilation.link_options : &compilation.options, &option->words);
+    note_option(&compilation, option->words.at[0]);
+  }
+  return compilation;
+}
