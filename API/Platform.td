@@ -30,3 +30,30 @@ let version = LLVM_22 in
 defm olGetPlatformInfo
     : InfoQuery<"a platform", Param<"ol_platform_handle_t", "Platform", "the platform", PARAM_IN>,
                 "ol_platform_info_t">;
+
+def ol_platform_iterate_cb_t : FptrTypedef {
+  let desc = "Receives one platform, and returns whether to go on.";
+  let params = [
+    Param<"ol_platform_handle_t", "Platform", "the platform", PARAM_IN>,
+    Param<"void *", "UserData", "what `olIteratePlatforms` was given", PARAM_IN_OPTIONAL>,
+  ];
+  let return = "bool";
+}
+
+def olIteratePlatforms : Function {
+  let desc = "Calls a function for each platform that has devices, the host's last.";
+  let params = [
+    Param<"ol_platform_iterate_cb_t", "Callback", "the function", PARAM_IN>,
+    Param<"void *", "UserData", "passed on to it", PARAM_IN_OPTIONAL>,
+  ];
+}
+
+def olGetPlatformForBackend : Function {
+  let desc = "Gives a backend's platform, or an error that says why there is none and what to do.";
+  let details = ["If the driver is missing, broken or has no device, the error says so."];
+  let params = [
+    Param<"ol_platform_backend_t", "Backend", "the backend", PARAM_IN>,
+    Param<"ol_platform_handle_t *", "Platform", "receives the platform", PARAM_OUT>,
+  ];
+  let returns = [Return<"OL_ERRC_UNSUPPORTED", ["This build of Offramp has no such backend."]>];
+}

@@ -64,12 +64,23 @@ struct device_limits {
 
 struct plugin_device_ops {
   // Prepares a device for its first use, which is where a driver context is made. It is tried again
-  // after a failure. Only `query`, `partition` and `rank` are called on a device that is not open.
+  // after a failure. Only `query`, `partition`, `native` and `rank` are called on a device that is
+  // not open. A sub-device is opened after its parent.
   ol_result_t (*open)(struct plugin_device *device, struct device_limits *out_limits);
   // Ends a device, open or not, after all its streams, programs and sub-devices.
   void (*destroy)(struct plugin_device *device);
-  // OL_ERRC_UNSUPPORTED if the property has no meaning here.
+  // OL_ERRC_UNSUPPORTED if the property has no meaning here, which is true of none of LLVM 22.1's.
+  // What is the same on every backend is never asked; see the table in src/core/device_info.c.
   ol_result_t (*query)(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
+  // Optional. Makes every part of a split, not open, in an array that the core frees. The same
+  // request gives the same parts. This should be cheap: the core destroys those that it does not
+  // need. The request agrees with the device's answers about partitions and compute units, and
+  // names a domain other than NEXT_PARTITIONABLE. OL_ERRC_INVALID_SIZE if the sizes cannot be had.
+  ol_result_t (*partition)(struct plugin_device *device,
+                           const ol_device_partition_property_t *properties, size_t property_count,
+                           struct plugin_device ***out_parts, size_t *out_part_count);
+  // Optional. Asked only of root devices.
+  ol_native_handle_t (*native)(struct plugin_device *device);
   // Optional.
   ol_result_t (*native_context)(struct plugin_device *device, void **out_context);
 };

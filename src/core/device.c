@@ -2,8 +2,11 @@
 
 #include "core/queue.h"
 #include "core/staging.h"
+#include "support/wait.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void device_close(void *object) {
   struct device *device = object;
@@ -15,9 +18,15 @@ static void device_close(void *object) {
 
 static void device_destroy(void *object) {
   struct device *device = object;
+  if (device->parent) {
+    pthread_mutex_lock(&device->parent->parts_lock);
+    list_remove(&device->sibling);
+    pthread_mutex_unlock(&device->parent->parts_lock);
+  }
   staging_drop_lanes(device);
   device->plugin->device->destroy(device->driver_device);
   object_release(device->parent);
+  free(device->split);
   free(device);
 }
 
@@ -35,6 +44,8 @@ ol_result_t device_create(struct platform *platform, struct device *parent,
   device->driver_device = driver_device;
   device->parent = parent ? object_retain(parent) : NULL;
   device->root = parent ? parent->root : device;
+  list_init(&device->parts);
+  list_init(&device->sibling);
   *out_device = device;
   return OL_SUCCESS;
 }
@@ -64,4 +75,76 @@ ol_result_t api_iterate_devices(ol_device_iterate_cb_t callback, void *user_data
     }
   }
   return OL_SUCCESS;
+}
+
+ol_result_t api_retain_device(struct device *device) {
+  return device_is_counted(device) ? object_add_user(device) : OL_SUCCESS;
+}
+
+ol_result_t api_release_device(struct device *device) {
+  bool was_last = false;
+  if (device_is_counted(device))
+    TRY(object_drop_user(device, &was_last));
+  if (was_last)
+    object_close(device);
+  return OL_SUCCESS;
+}
+
+static ol_result_t check_has_native_devices(const struct plugin *plugin) {
+  if (!plugin->device->native)
+    return fail(OL_ERRC_UNSUPPORTED, "%s has no native devices", plugin->name);
+  return OL_SUCCESS;
+}
+
+ol_result_t api_get_device_native_handle(struct device *device, ol_native_handle_t *out_native) {
+  TRY(check_has_native_devices(device->plugin));
+  *out_native = device->plugin->device->native(device->root->driver_device);
+  return OL_SUCCESS;
+}
+
+ol_result_t api_create_device_with_native_handle(struct platform *platform,
+                                                 ol_native_handle_t native, bool is_owned,
+                                                 ol_device_handle_t *out_device) {
+  (void)is_owned;
+  TRY(check_has_native_devices(platform->plugin));
+  for (size_t i = 0; i < platform->device_count; i++) {
+    if (platform->plugin->device->native(platform->devices[i]->driver_device) == native) {
+      *out_device = platform->devices[i]->object.handle;
+      return OL_SUCCESS;
+    }
+  }
+  return fail(OL_ERRC_INVALID_ARGUMENT, "NativeDevice is %#" PRIxPTR ", which is no %s device",
+              native, platform->plugin->name);
+}
+
+ol_result_t api_get_device_global_timestamps(struct device *device, uint64_t *out_device_time,
+                                             uint64_t *out_host_time) {
+  (void)device;
+  uint64_t now = now_ns();
+  if (out_device_time)
+    *out_device_time = now;
+  if (out_host_time)
+    *out_host_time = now;
+  return OL_SUCCESS;
+}
+
+ol_result_t api_select_device_binary(struct device *device, const char *const *targets,
+                                     size_t count, size_t *out_index) {
+  for (size_t i = 0; i < count; i++) {
+    if (!targets[i])
+      return fail(OL_ERRC_INVALID_NULL_POINTER, "element %zu of Targets is NULL", i);
+  }
+  struct answer architecture;
+  TRY(device_query(device, OL_DEVICE_INFO_ARCHITECTURE, &architecture));
+  const char *wanted[] = {architecture.bytes, backends[device->plugin->backend].binary_target};
+  for (size_t rank = 0; rank < COUNT_OF(wanted); rank++) {
+    for (size_t i = 0; i < count; i++) {
+      if (strcmp(targets[i], wanted[rank]) == 0) {
+        *out_index = i;
+        return OL_SUCCESS;
+      }
+    }
+  }
+  return fail(OL_ERRC_INVALID_BINARY, "no binary is for this device, which takes '%s' or '%s'",
+              wanted[0], wanted[1]);
 }

@@ -13,7 +13,18 @@ struct device {
   struct plugin_device *driver_device;
   struct device *parent; // with a reference; NULL for a root
   struct device *root;   // which holds the memory and the programs
-  size_t index;          // of a root, within its platform
+  size_t index;          // within its platform, or within the split that made it
+
+  // Of a sub-device; see partition.c.
+  ol_device_partition_property_t *split; // what made it
+  size_t split_length;
+  size_t serial;  // among all the parts that its parent has had
+  bool is_listed; // the selector made it, so it lasts as a root does
+
+  pthread_mutex_t parts_lock; // guards these two, and each part's `sibling`
+  struct list parts;          // without references
+  size_t parts_made;
+  struct list sibling;
 
   pthread_mutex_t open_lock;
   atomic_bool is_open;
@@ -32,6 +43,15 @@ ol_result_t device_create(struct platform *platform, struct device *parent,
 
 // Opens the device and its ancestors, if they are not open.
 ol_result_t device_open(struct device *device);
+
+// Answers as olGetDeviceInfo does.
+ol_result_t device_query(struct device *device, ol_device_info_t name, struct answer *answer);
+ol_result_t device_query_number(struct device *device, ol_device_info_t name, uint64_t *out_number);
+
+// Whether the application's references decide how long its handle lasts.
+static inline bool device_is_counted(const struct device *device) {
+  return device->parent && !device->is_listed;
+}
 
 static inline bool device_is_host(const struct device *device) {
   return platform_is_host(device->platform);

@@ -8,6 +8,18 @@
 
 enum { MAX_PLATFORMS = OL_PLATFORM_BACKEND_LAST };
 
+const struct backend backends[OL_PLATFORM_BACKEND_LAST] = {
+    [OL_PLATFORM_BACKEND_CUDA] = {{"cuda"},
+                                  OL_DEVICE_BINARY_TARGET_NVPTX64,
+                                  "the CUDA toolkit's cuda.h"},
+    [OL_PLATFORM_BACKEND_AMDGPU] = {{"amdgpu", "hip"},
+                                    OL_DEVICE_BINARY_TARGET_AMDGCN,
+                                    "the HSA runtime's hsa.h"},
+    // Offramp has neither, but a selector that was written for other runtimes too may name them.
+    [OL_PLATFORM_BACKEND_LEVEL_ZERO] = {{"level_zero", "opencl"}, NULL, NULL},
+    [OL_PLATFORM_BACKEND_HOST] = {{"host", "native_cpu"}, OL_DEVICE_BINARY_TARGET_NATIVE_CPU, NULL},
+};
+
 static pthread_mutex_t discovery_lock;
 static struct platform *platforms[MAX_PLATFORMS + 1]; // written only while not discovered
 static size_t platform_count;
@@ -63,8 +75,10 @@ static ol_result_t add_platform(const struct plugin *plugin) {
   size_t count = 0;
   platform->failure = plugin->start(&count);
   if (!platform->failure) {
-    ol_result_t result = count ? add_devices(platform, count)
-                               : fail(OL_ERRC_NOT_FOUND, "the driver reports no device");
+    ol_result_t result =
+        count ? add_devices(platform, count)
+              : fail(OL_ERRC_NOT_FOUND, "the driver reports no device; check that one is "
+                                        "installed and visible to this process");
     if (result)
       drop_devices(platform);
     platform->failure = result;
@@ -110,6 +124,34 @@ void platforms_stop(void) {
     object_dispose(platforms[--platform_count]);
     platforms[platform_count] = NULL;
   }
+}
+
+ol_result_t api_iterate_platforms(ol_platform_iterate_cb_t callback, void *user_data) {
+  struct platform *const *platform;
+  TRY(platforms_discover(&platform));
+  for (; *platform; platform++) {
+    if (!(*platform)->failure && !callback((*platform)->object.handle, user_data))
+      break;
+  }
+  return OL_SUCCESS;
+}
+
+ol_result_t api_get_platform_for_backend(ol_platform_backend_t backend,
+                                         ol_platform_handle_t *out_platform) {
+  struct platform *const *platform;
+  TRY(platforms_discover(&platform));
+  while (*platform && (*platform)->plugin->backend != backend)
+    platform++;
+  if (*platform) {
+    TRY((*platform)->failure);
+    *out_platform = (*platform)->object.handle;
+    return OL_SUCCESS;
+  }
+  if (!backends[backend].build_needs)
+    return fail(OL_ERRC_UNSUPPORTED, "Offramp has no such backend");
+  return fail(OL_ERRC_UNSUPPORTED,
+              "this backend was left out of the build; install %s and build Offramp again",
+              backends[backend].build_needs);
 }
 
 static ol_result_t query(struct platform *platform, ol_platform_info_t name,

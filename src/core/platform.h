@@ -5,6 +5,14 @@
 #include "plugin.h"
 #include "support/range_map.h"
 
+// What is true of a backend whether or not its plugin was built.
+struct backend {
+  const char *names[2];      // in the selector: its own, and perhaps an alias
+  const char *binary_target; // its OL_DEVICE_BINARY_TARGET_*
+  const char *build_needs;   // without which its plugin is left out
+};
+extern const struct backend backends[OL_PLATFORM_BACKEND_LAST];
+
 // All but `pins` is constant once discovered.
 struct platform {
   struct object object;
