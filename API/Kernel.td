@@ -55,3 +55,29 @@ def olCalculateOptimalOccupancy : Function {
 }
 
 }
+
+def ol_device_limit_t : Enum {
+  let desc = "Memory that a device sets aside for its kernels, in bytes.";
+  let etors = [
+    Etor<"STACK_SIZE", "The stack of one item, where a kernel's need is not known in advance.">,
+    Etor<"HEAP_SIZE", "What `malloc` in kernels can hand out in all.">,
+    Etor<"PRINT_BUFFER_SIZE", "The output of `printf` that can wait for a sync.">,
+  ];
+}
+
+class LimitFunction<Param Value> : Function {
+  let params = [
+    Param<"ol_device_handle_t", "Device", "the device; a sub-device shares its root's", PARAM_IN>,
+    Param<"ol_device_limit_t", "Limit", "the limit", PARAM_IN>,
+    Value,
+  ];
+  let returns = [Return<"OL_ERRC_UNSUPPORTED", ["The device has no such limit, or it is fixed."]>];
+}
+
+def olSetDeviceLimit : LimitFunction<Param<"size_t", "Value", "the new size", PARAM_IN>> {
+  let desc = "Changes a limit. The driver may round it, and may refuse once kernels have run.";
+}
+
+def olGetDeviceLimit : LimitFunction<Param<"size_t *", "Value", "receives the size", PARAM_OUT>> {
+  let desc = "Reads a limit.";
+}

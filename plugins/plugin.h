@@ -247,6 +247,10 @@ struct plugin_program_ops {
                       bool (*visit)(const char *name, void *), void *argument);
   ol_result_t (*best_group_items)(struct plugin_kernel *kernel, size_t dynamic_local_memory,
                                   size_t *out_items);
+  // Optional, as a pair. Of an open root device; OL_ERRC_UNSUPPORTED for a limit that it lacks.
+  ol_result_t (*set_limit)(struct plugin_device *device, ol_device_limit_t limit, size_t value);
+  ol_result_t (*get_limit)(struct plugin_device *device, ol_device_limit_t limit,
+                           size_t *out_value);
 };
 
 //===-- The plugin --------------------------------------------------------------------------===//

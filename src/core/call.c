@@ -1,5 +1,6 @@
 #include "core/call.h"
 
+#include "core/timeline.h"
 #include "core/trace.h"
 #include "support/thread.h"
 #include "support/wait.h"
@@ -41,14 +42,20 @@ ol_result_t call_begin(struct call *call, const struct api_function *function,
     ++*call->inside;
     result = refusal;
   }
-  call->is_watched = is_tracing;
-  if (call->is_watched)
+  call->is_traced = is_tracing;
+  if (call->is_traced)
     trace_begin(function);
+  if (!result && timeline_is_on())
+    call->start = now_ns();
+  call->is_watched = call->is_traced || call->start;
   return result;
 }
 
 void call_report(const struct call *call, const void *const *arguments, ol_result_t result) {
-  trace_end(call->function, arguments, result);
+  if (call->start)
+    timeline_add_call(call, result);
+  if (call->is_traced)
+    trace_end(call->function, arguments, result);
 }
 
 void call_end(struct call *call) {

@@ -11,8 +11,9 @@ struct call {
   const ol_code_location_t *location;
   struct call *outer;  // a call further up this thread's stack, which called user code
   atomic_uint *inside; // where this call is counted, if it is
-  uint64_t start;      // if watched
-  bool is_watched;     // by the trace or the timeline
+  uint64_t start;      // if it is for the timeline
+  bool is_traced;
+  bool is_watched; // by either
 };
 
 // For the generated entry points. `call_end` follows `call_begin` even if that fails.

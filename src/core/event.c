@@ -91,14 +91,19 @@ static ol_result_t acquire_all(const ol_event_handle_t *handles, size_t count,
                          (void *)out_events);
 }
 
-ol_result_t api_sync_event(struct event *event) { return marker_wait(event->marker); }
+ol_result_t api_sync_event(struct event *event) {
+  ol_result_t error = marker_wait(event->marker);
+  if (timeline_is_on() && event->marker->queue)
+    timeline_collect(event->marker->queue);
+  return error;
+}
 
 ol_result_t api_sync_events(const ol_event_handle_t *handles, size_t count) {
   struct event **events;
   TRY(acquire_all(handles, count, &events));
   ol_result_t result = OL_SUCCESS;
   for (size_t i = 0; i < count; i++) {
-    ol_result_t error = marker_wait(events[i]->marker);
+    ol_result_t error = api_sync_event(events[i]);
     result = result ? result : error;
   }
   objects_release((void **)events, count);

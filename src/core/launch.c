@@ -62,6 +62,7 @@ ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct
 
   struct work work = {.kind = WORK_COMMAND,
                       .type = OL_COMMAND_KERNEL_LAUNCH,
+                      .kernel_name = kernel->name,
                       .writes = device_is_host(device) ? ALL_MEMORY : (struct range){0},
                       .command = {.kind = COMMAND_LAUNCH,
                                   .data = arguments,
@@ -78,4 +79,21 @@ ol_result_t api_calculate_optimal_occupancy(struct device *device, struct symbol
   TRY(check_kernel(device, kernel, dynamic_local_memory));
   return device->plugin->program->best_group_items(kernel->info.kernel, dynamic_local_memory,
                                                    out_items);
+}
+
+static ol_result_t open_for_limits(struct device *device) {
+  if (!device->plugin->program->set_limit)
+    return fail(OL_ERRC_UNSUPPORTED, "%s sets no memory aside for kernels", device->plugin->name);
+  return device_open(device->root);
+}
+
+ol_result_t api_set_device_limit(struct device *device, ol_device_limit_t limit, size_t value) {
+  TRY(open_for_limits(device));
+  return device->plugin->program->set_limit(device->root->driver_device, limit, value);
+}
+
+ol_result_t api_get_device_limit(struct device *device, ol_device_limit_t limit,
+                                 size_t *out_value) {
+  TRY(open_for_limits(device));
+  return device->plugin->program->get_limit(device->root->driver_device, limit, out_value);
 }

@@ -361,6 +361,8 @@ static ol_result_t append(struct queue *queue, const struct work *work, struct m
     queue->last_marker = marker_retain(marker);
     if (!is_held)
       place(queue, marker);
+    if (timeline_is_on())
+      timeline_add_command(work, marker);
   }
   if (is_held && queue->first == queue->last)
     start_first(queue);
@@ -486,6 +488,8 @@ ol_result_t queue_sync(struct queue *queue) {
   error = marker ? marker_wait(marker) : queue->ops->sync(queue->stream);
   marker_release(marker);
   queue_note_done(queue, position, OL_SUCCESS);
+  if (timeline_is_on())
+    timeline_collect(queue);
   if (error || queue->failure) {
     pthread_mutex_lock(&queue->lock);
     error = report_failure(queue, position, error);

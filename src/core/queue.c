@@ -44,7 +44,8 @@ static ol_result_t create(struct device *device, struct context *context, ol_que
   queue->context = object_retain(context);
   queue->ops = device->plugin->stream;
   queue->flags = flags;
-  queue->is_timed = options.is_timed = flags & OL_QUEUE_FLAG_PROFILING_ENABLE;
+  queue->is_timed = options.is_timed = flags & OL_QUEUE_FLAG_PROFILING_ENABLE || timeline_is_on();
+  list_init(&queue->track.spans);
   short_mutex_init(&queue->lock);
   queue_init_order(queue);
 
@@ -200,8 +201,10 @@ ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, str
   if (queue)
     return queue_enqueue(queue, work);
   queue = take_spare(device);
-  if (!queue)
+  if (!queue) {
     TRY(create(device, NULL, 0, (struct stream_options){0}, &queue));
+    queue->is_spare = true;
+  }
   work->command.is_awaited = true;
   ol_result_t result = queue_enqueue(queue, work);
   if (!result)

@@ -7,6 +7,7 @@
 
 #include "core/context.h"
 #include "core/marker.h"
+#include "core/timeline.h"
 
 enum work_kind {
   WORK_NOTHING,       // counts as a command, such as a copy of no bytes
@@ -23,6 +24,7 @@ struct work {
   struct range writes; // the ordinary host memory that it might write
   struct command command;
   union {
+    const char *kernel_name; // valid only while it is being enqueued
     struct marker *awaited;
     struct {
       union {
@@ -51,7 +53,7 @@ struct queue {
   const struct plugin_stream_ops *ops;
   struct plugin_stream *stream;
   ol_queue_flags_t flags;
-  bool is_timed;
+  bool is_timed, is_spare;
 
   pthread_mutex_t lock;       // guards what follows; the atomics are also read without it
   _Atomic uint64_t enqueued;  // the last command
@@ -82,6 +84,7 @@ struct queue {
   atomic_bool is_listed;
   _Atomic uint64_t busy_since;
 
+  struct track track;
   uint64_t pending_round, pending_position; // the poller's own
   struct queue *next_spare;                 // guarded by device->spare_lock
 };

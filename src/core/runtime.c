@@ -6,6 +6,7 @@
 #include "core/pinning.h"
 #include "core/platform.h"
 #include "core/task.h"
+#include "core/timeline.h"
 #include "support/list.h"
 
 #include <pthread.h>
@@ -46,6 +47,7 @@ ol_result_t api_init(void) {
   if (!result) {
     if (!users) {
       heaps_start();
+      timeline_start();
       calls_open();
     }
     users++;
@@ -76,6 +78,7 @@ static void tear_down(void) {
   pinning_stop();
   heaps_stop();
   platforms_stop();
+  timeline_flush();
 }
 
 ol_result_t api_shut_down(void) {

@@ -1,0 +1,81 @@
+#include "support/trace_file.h"
+
+#include "support/api_types.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char beginning[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[",
+                  ending[] = "\n]}\n";
+enum { ENDING_SIZE = sizeof ending - 1, MAX_TEXT = 2 * KIB };
+
+json_t *json_text(const char *text) {
+  char copy[MAX_TEXT];
+  snprintf(copy, sizeof copy, "%s", text);
+  json_t *string = json_string(copy);
+  for (char *c = copy; !string && *c; c++)
+    *c = (unsigned char)*c < 0x80 ? *c : '?';
+  return string ? string : json_string(copy);
+}
+
+static bool give_up(struct trace_file *file, int error) {
+  fputs("offramp: cannot write the profile '", stderr);
+  print_escaped(stderr, file->path);
+  fprintf(stderr, "': %s\n", strerrordesc_np(error));
+  if (file->descriptor >= 0) {
+    // Leave what was there valid. The ending fitted before.
+    if (file->written && pwrite(file->descriptor, ending, ENDING_SIZE, file->written) > 0)
+      (void)!ftruncate(file->descriptor, file->written + ENDING_SIZE);
+    close(file->descriptor);
+  }
+  file->descriptor = -1;
+  return false;
+}
+
+bool trace_file_flush(struct trace_file *file) {
+  if (file->descriptor < 0)
+    return false;
+  memcpy(file->buffer + file->used, ending, ENDING_SIZE);
+  for (size_t done = 0, size = file->used + ENDING_SIZE; done < size;) {
+    ssize_t count =
+        pwrite(file->descriptor, file->buffer + done, size - done, file->written + (off_t)done);
+    if (count < 0 && errno != EINTR)
+      return give_up(file, errno);
+    done += count < 0 ? 0 : (size_t)count;
+  }
+  file->written += (off_t)file->used;
+  file->used = 0;
+  return true;
+}
+
+bool trace_file_open(struct trace_file *file, const char *path) {
+  const char *pid = strstr(path, "%p");
+  if (pid)
+    snprintf(file->path, sizeof file->path, "%.*s%d%s", (int)(pid - path), path, getpid(), pid + 2);
+  else
+    snprintf(file->path, sizeof file->path, "%s", path);
+  file->written = 0;
+  file->has_events = false;
+  file->used = strlen(strcpy(file->buffer, beginning));
+  // Not blocking, so that a FIFO with no reader is an error and not a hang.
+  file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
+  return file->descriptor < 0 ? give_up(file, errno) : trace_file_flush(file);
+}
+
+bool trace_file_add(struct trace_file *file, const json_t *event) {
+  // An event has at most four texts, which escaping makes six times as long.
+  enum { MAX_EVENT = 4 * 6 * MAX_TEXT + KIB };
+  if (file->descriptor < 0 ||
+      (sizeof file->buffer - file->used < MAX_EVENT + ENDING_SIZE && !trace_file_flush(file)))
+    return false;
+  size_t lead = strlen(strcpy(file->buffer + file->used, file->has_events ? ",\n" : "\n"));
+  size_t size = json_dumpb(event, file->buffer + file->used + lead, MAX_EVENT - lead,
+                           JSON_COMPACT | JSON_REAL_PRECISION(16));
+  if (size && size <= MAX_EVENT - lead) {
+    file->used += lead + size;
+    file->has_events = true;
+  }
+  return true;
+}

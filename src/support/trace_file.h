@@ -1,0 +1,29 @@
+// Writes a Chrome trace through a fixed buffer. Each flush ends the JSON and the next overwrites
+// that ending, so the file is valid however the process stops. The caller does the locking.
+#pragma once
+
+#include "support/tuning.h"
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct trace_file {
+  int descriptor; // negative after a failure
+  char path[PATH_MAX];
+  off_t written; // up to the ending
+  bool has_events;
+  size_t used;
+  char buffer[128 * KIB];
+};
+
+// These return false if the file cannot be written, and the first to do so prints a warning. "%p"
+// in the path stands for the process id.
+bool trace_file_open(struct trace_file *file, const char *path);
+// `event` may be NULL.
+bool trace_file_add(struct trace_file *file, const json_t *event);
+bool trace_file_flush(struct trace_file *file);
+
+// A JSON string of any bytes: long text is cut, and text that is not UTF-8 is reduced to ASCII.
+json_t *json_text(const char *text);
