@@ -1,0 +1,121 @@
+// Giving commands to the driver.
+#include "fill.h"
+#include "program.h"
+#include "stream.h"
+#include "support/list.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
+                        const struct launch *shape, const void *arguments, size_t size) {
+  void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                   &size, CU_LAUNCH_PARAM_END};
+  ol_dimensions_t groups = shape->group_count, items = shape->group_size;
+  return CU(LaunchKernel, function, groups.x, groups.y, groups.z, items.x, items.y, items.z,
+            shape->dynamic_local_memory, stream->handle, NULL, size ? extra : NULL);
+}
+
+static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {
+  return cuda_launch(stream, command->launch.kernel->function, &command->launch, command->data,
+                     command->data_size);
+}
+
+// Lets copies skip the host on their way to another GPU. They work without it, so it may fail.
+static void greet_peer(struct plugin_device *root, const struct plugin_device *peer) {
+  if (!peer || peer == root)
+    return;
+  uint64_t bit = (uint64_t)1 << (unsigned)peer->handle % 64;
+  if (!(atomic_fetch_or(&root->peers_greeted, bit) & bit))
+    cuda.CtxEnablePeerAccess(peer->context, 0);
+}
+
+// The two descriptors of a copy in rows have these fields in common.
+#define ROWS(copy, type)                                                                           \
+  .srcMemoryType = (type), .srcDevice = (CUdeviceptr)(copy)->source.address,                       \
+  .srcPitch = (copy)->source.pitch, .dstMemoryType = (type),                                       \
+  .dstDevice = (CUdeviceptr)(copy)->target.address, .dstPitch = (copy)->target.pitch,              \
+  .WidthInBytes = (copy)->width, .Height = (copy)->height
+
+static ol_result_t submit_copy(struct plugin_stream *stream, const struct command *command) {
+  const struct transfer *copy = &command->transfer;
+  const struct region *target = &copy->target, *source = &copy->source;
+  greet_peer(stream->root, target->owner);
+  greet_peer(stream->root, source->owner);
+
+  // Rows that are gigabytes apart are few.
+  size_t max_pitch = stream->root->max_pitch;
+  if (copy->height == 1 || target->pitch > max_pitch || source->pitch > max_pitch) {
+    for (size_t row = 0; row < copy->height; row++)
+      TRY(CU(MemcpyAsync, (CUdeviceptr)(target->address + row * target->pitch),
+             (CUdeviceptr)(source->address + row * source->pitch), copy->width, stream->handle));
+    return OL_SUCCESS;
+  }
+  if (target->owner && source->owner && target->owner != source->owner) {
+    CUDA_MEMCPY3D_PEER rows = {
+        ROWS(copy, CU_MEMORYTYPE_DEVICE), .Depth = 1,
+        .srcHeight = copy->height,        .srcContext = source->owner->context,
+        .dstHeight = copy->height,        .dstContext = target->owner->context};
+    return CU(Memcpy3DPeerAsync, &rows, stream->handle);
+  }
+  CUDA_MEMCPY2D rows = {ROWS(copy, CU_MEMORYTYPE_UNIFIED)};
+  return CU(Memcpy2DAsync, &rows, stream->handle);
+}
+
+// The driver takes small pageable data at once, but would read pinned data only when the stream
+// gets there. The application may have pinned anything, so the data goes through pages of our own.
+static ol_result_t submit_write(struct plugin_stream *stream, const struct command *command) {
+  if (!stream->outbox && !(stream->outbox = aligned_alloc((size_t)getpagesize(), CAPTURE_MAX)))
+    return out_of_memory();
+  memcpy(stream->outbox, command->data, command->data_size);
+  return CU(MemcpyHtoDAsync, (CUdeviceptr)command->transfer.target.address, stream->outbox,
+            command->data_size, stream->handle);
+}
+
+static ol_result_t submit_prefetch(struct plugin_stream *stream, const struct command *command) {
+  const struct transfer *range = &command->transfer;
+  if (!stream->root->takes_hints)
+    return OL_SUCCESS;
+  CUdevice to = range->flags & OL_USM_MIGRATION_FLAG_TO_HOST ? CU_DEVICE_CPU : stream->root->handle;
+  return CU(MemPrefetchAsync, (CUdeviceptr)range->target.address, range->width, to, stream->handle);
+}
+
+static ol_result_t submit_advise(struct plugin_stream *stream, const struct command *command) {
+#define FLAG(name) OL_USM_ADVICE_FLAG_##name
+  // Advice is taken back before it is given. CUDA has nothing for the flags that are missing.
+  static const struct {
+    ol_usm_advice_flags_t flags;
+    CUmem_advise advice;
+    bool is_about_host;
+  } meanings[] = {
+      {FLAG(DEFAULT) | FLAG(CLEAR_READ_MOSTLY), CU_MEM_ADVISE_UNSET_READ_MOSTLY, false},
+      {FLAG(DEFAULT) | FLAG(CLEAR_PREFERRED_LOCATION) | FLAG(CLEAR_PREFERRED_LOCATION_HOST),
+       CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, false},
+      {FLAG(DEFAULT) | FLAG(CLEAR_ACCESSED_BY_DEVICE), CU_MEM_ADVISE_UNSET_ACCESSED_BY, false},
+      {FLAG(DEFAULT) | FLAG(CLEAR_ACCESSED_BY_HOST), CU_MEM_ADVISE_UNSET_ACCESSED_BY, true},
+      {FLAG(SET_READ_MOSTLY), CU_MEM_ADVISE_SET_READ_MOSTLY, false},
+      {FLAG(SET_PREFERRED_LOCATION), CU_MEM_ADVISE_SET_PREFERRED_LOCATION, false},
+      {FLAG(SET_PREFERRED_LOCATION_HOST), CU_MEM_ADVISE_SET_PREFERRED_LOCATION, true},
+      {FLAG(SET_ACCESSED_BY_DEVICE), CU_MEM_ADVISE_SET_ACCESSED_BY, false},
+      {FLAG(SET_ACCESSED_BY_HOST), CU_MEM_ADVISE_SET_ACCESSED_BY, true},
+  };
+#undef FLAG
+  const struct transfer *range = &command->transfer;
+  for (size_t i = 0; i < COUNT_OF(meanings) && stream->root->takes_hints; i++) {
+    if (range->flags & meanings[i].flags)
+      TRY(CU(MemAdvise, (CUdeviceptr)range->target.address, range->width, meanings[i].advice,
+             meanings[i].is_about_host ? CU_DEVICE_CPU : stream->root->handle));
+  }
+  return OL_SUCCESS;
+}
+
+ol_result_t cuda_submit(struct plugin_stream *stream, const struct command *command) {
+  static ol_result_t (*const submitters[])(struct plugin_stream *, const struct command *) = {
+      [COMMAND_LAUNCH] = submit_launch,     [COMMAND_COPY] = submit_copy,
+      [COMMAND_WRITE] = submit_write,       [COMMAND_FILL] = cuda_submit_fill,
+      [COMMAND_PREFETCH] = submit_prefetch, [COMMAND_ADVISE] = submit_advise,
+  };
+  IN_CONTEXT(stream->root->context);
+  return submitters[command->kind](stream, command);
+}

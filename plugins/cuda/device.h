@@ -1,0 +1,71 @@
+// A CUDA device, and what the plugin's files share about it.
+#pragma once
+
+#include "driver.h"
+#include "support/gpu_print.h"
+#include "tuning.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { CUDA_ALIGNMENT = 256 }; // of every allocation
+
+// Objects kept for reuse. Each starts with a `struct spare`.
+struct spare {
+  struct spare *next;
+};
+
+struct spares {
+  pthread_mutex_t lock; // guards the rest
+  struct spare *first;
+  unsigned count;
+};
+
+// Returns NULL if there is none.
+void *cuda_take_spare(struct spares *spares);
+// Returns false if there are `limit` already.
+bool cuda_keep_spare(struct spares *spares, struct spare *spare, unsigned limit);
+
+struct plugin_device {
+  struct plugin_device *root;
+  CUdevice handle;
+  unsigned architecture; // 90 for sm_90
+  unsigned sm_count;
+  struct spares streams[PRIORITY_COUNT];
+
+  // Of a root, once it is open.
+  CUcontext context;
+  int priorities[PRIORITY_COUNT];
+  size_t max_pitch, local_memory;
+  bool takes_hints; // on managed memory
+  atomic_bool has_faulted;
+  _Atomic uint64_t peers_greeted; // a bit for each device that we have asked to reach directly
+  struct spares fences[2];        // by whether they are timed
+  CUstream idle_stream;           // never has more than an event on it
+
+  pthread_mutex_t clock_lock; // guards `clock_base`
+  struct clock_base *clock_base;
+
+  pthread_mutex_t fill_lock; // serialises loading the next two
+  CUmodule fill_module;
+  _Atomic(CUfunction) fill_kernel;
+
+  pthread_mutex_t printer_lock; // serialises giving `printer` its buffer
+  struct gpu_printer printer;
+  atomic_uint driver_printers; // how many loaded programs may call the driver's printf
+
+  // Of a sub-device. Its streams are the green context's, and all else is the root's.
+  CUgreenCtx green;
+  unsigned granule_count;
+  CUdevResource granules[];
+};
+
+ol_result_t cuda_attribute(const struct plugin_device *device, CUdevice_attribute attribute,
+                           int *out_value);
+ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
+ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device);
+
+extern const struct plugin_device_ops cuda_device_ops;
+extern const struct plugin_memory_ops cuda_memory_ops;
+extern const struct plugin_stream_ops cuda_stream_ops;
+extern const struct plugin_program_ops cuda_program_ops;

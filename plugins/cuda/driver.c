@@ -1,0 +1,118 @@
+#include "driver.h"
+
+#include "support/list.h"
+
+#include <dlfcn.h>
+
+enum { OLDEST_DRIVER = 11040 };
+
+struct cuda_driver cuda;
+
+static const struct entry_point {
+  const char *name;
+  int release;
+  void **slot;
+} entry_points[] = {
+#define X(name, release) {"cu" #name, release, (void **)&cuda.name},
+    CUDA_REQUIRED(X) CUDA_OPTIONAL(X)
+#undef X
+};
+
+// Any other status is a BACKEND_FAILURE.
+static const struct translation {
+  CUresult status;
+  ol_errc_t code;
+  const char *advice;
+} translations[] = {
+    {CUDA_ERROR_OUT_OF_MEMORY, OL_ERRC_OUT_OF_RESOURCES, ""},
+    {CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, OL_ERRC_OUT_OF_RESOURCES, ""},
+    {CUDA_ERROR_NOT_SUPPORTED, OL_ERRC_UNSUPPORTED, ""},
+    {CUDA_ERROR_NOT_FOUND, OL_ERRC_NOT_FOUND, ""},
+    {CUDA_ERROR_INVALID_IMAGE, OL_ERRC_INVALID_BINARY, ""},
+    {CUDA_ERROR_INVALID_SOURCE, OL_ERRC_INVALID_BINARY, ""},
+    {CUDA_ERROR_NO_BINARY_FOR_GPU, OL_ERRC_INVALID_BINARY, ""},
+    {CUDA_ERROR_INVALID_PTX, OL_ERRC_COMPILE_FAILURE, ""},
+    {CUDA_ERROR_UNSUPPORTED_PTX_VERSION, OL_ERRC_COMPILE_FAILURE,
+     "; update the NVIDIA driver, or build a cubin"},
+    {CUDA_ERROR_JIT_COMPILER_NOT_FOUND, OL_ERRC_HOST_TOOL_NOT_FOUND,
+     "; install the driver's libnvidia-ptxjitcompiler, or build a cubin"},
+    {CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND, OL_ERRC_LINK_FAILURE, ""},
+    {CUDA_ERROR_NO_DEVICE, OL_ERRC_NOT_FOUND, "; check nvidia-smi and CUDA_VISIBLE_DEVICES"},
+    {CUDA_ERROR_STUB_LIBRARY, OL_ERRC_NOT_FOUND,
+     "; take the toolkit's stubs folder off the library path"},
+    {CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, OL_ERRC_BACKEND_FAILURE,
+     "; reboot, so that the kernel module matches libcuda.so.1"},
+};
+
+bool cuda_is_fault(CUresult status) {
+  static const CUresult faults[] = {
+      CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
+      CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_INVALID_PC,
+      CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_MISALIGNED_ADDRESS,  CUDA_ERROR_LAUNCH_FAILED,
+      CUDA_ERROR_ECC_UNCORRECTABLE,
+  };
+  for (size_t i = 0; i < COUNT_OF(faults); i++) {
+    if (faults[i] == status)
+      return true;
+  }
+  return false;
+}
+
+ol_result_t cuda_error(CUresult status, const char *call, const char *note) {
+  const char *name = NULL, *text = NULL;
+  if (cuda.GetErrorName(status, &name) || cuda.GetErrorString(status, &text))
+    return fail(OL_ERRC_BACKEND_FAILURE, "%s failed with CUDA error %d", call, status);
+  // Whichever call comes next learns of a fault, so its name would only mislead.
+  if (cuda_is_fault(status))
+    return fail(OL_ERRC_BACKEND_FAILURE,
+                "a kernel faulted or trapped, which ends this process's use of the GPU: %s (%s)",
+                name, text);
+
+  struct translation found = {status, OL_ERRC_BACKEND_FAILURE, ""};
+  for (size_t i = 0; i < COUNT_OF(translations); i++) {
+    if (translations[i].status == status)
+      found = translations[i];
+  }
+  return fail(found.code, "%s: %s (%s)%s%s%s", call, name, text, found.advice, *note ? ": " : "",
+              note);
+}
+
+static ol_result_t resolve(void *library) {
+  PFN_cuDriverGetVersion_v2020 get_version = dlsym(library, "cuDriverGetVersion");
+  PFN_cuGetProcAddress_v11030 get_address = dlsym(library, "cuGetProcAddress");
+  cuda = (struct cuda_driver){0};
+  CUresult status = get_version ? get_version(&cuda.version) : CUDA_ERROR_NOT_FOUND;
+  if (status == CUDA_ERROR_STUB_LIBRARY)
+    return fail(OL_ERRC_NOT_FOUND,
+                "libcuda.so.1 is the toolkit's stub; take its folder off the library path");
+  if (status)
+    return fail(OL_ERRC_BACKEND_FAILURE,
+                "cuDriverGetVersion failed with CUDA error %d; reinstall the NVIDIA driver",
+                status);
+  if (cuda.version < OLDEST_DRIVER || !get_address)
+    return fail(OL_ERRC_UNSUPPORTED,
+                "the NVIDIA driver is for CUDA %d.%d; update it to one for 11.4 or later",
+                cuda.version / 1000, cuda.version % 1000 / 10);
+
+  for (size_t i = 0; i < COUNT_OF(entry_points); i++) {
+    const struct entry_point *entry = &entry_points[i];
+    if (entry->release > cuda.version)
+      continue;
+    status =
+        get_address(entry->name, entry->slot, entry->release, CU_GET_PROC_ADDRESS_LEGACY_STREAM);
+    if (status || !*entry->slot)
+      return fail(OL_ERRC_BACKEND_FAILURE,
+                  "libcuda.so.1 does not give %s (CUDA error %d); reinstall the NVIDIA driver",
+                  entry->name, status);
+  }
+  return OL_SUCCESS;
+}
+
+ol_result_t cuda_open_driver(void) {
+  // Never closed: the driver has threads and exit handlers of its own.
+  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return fail(OL_ERRC_NOT_FOUND, "%s; install the NVIDIA driver to use its GPUs", dlerror());
+  TRY(resolve(library));
+  return CU(Init, 0);
+}

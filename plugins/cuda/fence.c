@@ -1,0 +1,148 @@
+#include "fence.h"
+
+#include "clock.h"
+#include "support/list.h"
+#include "support/wait.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+static ol_result_t create(struct plugin_device *root, bool is_timed,
+                          struct plugin_fence **out_fence) {
+  struct plugin_fence *fence = malloc(sizeof *fence);
+  if (!fence)
+    return out_of_memory();
+  *fence = (struct plugin_fence){.root = root};
+  ol_result_t result =
+      CU(EventCreate, &fence->event, is_timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
+  if (result)
+    free(fence);
+  else
+    *out_fence = fence;
+  return result;
+}
+
+static void destroy(struct plugin_fence *fence) {
+  IN_CONTEXT(fence->root->context);
+  if (fence->origin != FENCE_BORROWED)
+    cuda.EventDestroy(fence->event);
+  free(fence);
+}
+
+void cuda_drop_spare_fences(struct plugin_device *root) {
+  for (size_t i = 0; i < COUNT_OF(root->fences); i++) {
+    for (struct plugin_fence *fence; (fence = cuda_take_spare(&root->fences[i]));)
+      destroy(fence);
+  }
+}
+
+ol_result_t cuda_fence_record(struct plugin_device *root, CUstream stream, bool is_timed,
+                              struct plugin_fence **out_fence) {
+  struct plugin_fence *fence = cuda_take_spare(&root->fences[is_timed]);
+  if (!fence)
+    TRY(create(root, is_timed, &fence));
+  fence->base = NULL;
+  ol_result_t result = is_timed ? cuda_clock_acquire(root, &fence->base) : OL_SUCCESS;
+  if (!result)
+    result = CU(EventRecord, fence->event, stream);
+  if (result) {
+    cuda_clock_release(fence->base);
+    destroy(fence);
+  } else {
+    *out_fence = fence;
+  }
+  return result;
+}
+
+// A pending event can be reused: a stream waits for what it had captured when the wait was queued.
+void cuda_fence_release(struct plugin_fence *fence) {
+  bool is_timed = fence->base;
+  if (is_timed) {
+    IN_CONTEXT(fence->root->context);
+    cuda_clock_release(fence->base);
+  }
+  if (fence->origin != FENCE_OURS ||
+      !cuda_keep_spare(&fence->root->fences[is_timed], &fence->spare, CUDA_SPARE_FENCES))
+    destroy(fence);
+}
+
+ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const char *call) {
+  if (status && cuda_is_fault(status))
+    root->has_faulted = true;
+  gpu_print_flush(&root->printer, root->has_faulted);
+  // The driver writes out its own printf's text when it is asked to wait, but not when polled.
+  if (root->driver_printers)
+    cuda.StreamSynchronize(root->idle_stream);
+  return cuda_result(status, call);
+}
+
+// `status` is a query's, and not NOT_READY.
+static ol_result_t conclude(struct plugin_fence *fence, CUresult status) {
+  // An error promises that the work is over, even if only the query has failed.
+  if (status)
+    cuda.EventSynchronize(fence->event);
+  return cuda_work_ended(fence->root, status, "cuEventQuery");
+}
+
+ol_result_t cuda_fence_query(struct plugin_fence *fence, enum progress *out_progress) {
+  IN_CONTEXT(fence->root->context);
+  CUresult status = cuda.EventQuery(fence->event);
+  *out_progress = status == CUDA_ERROR_NOT_READY ? PROGRESS_PENDING : PROGRESS_DONE;
+  return *out_progress == PROGRESS_DONE ? conclude(fence, status) : OL_SUCCESS;
+}
+
+// The driver's own waits either spin for ever or sleep at once, by a flag of a context that the
+// application shares. So this polls, with naps that are short beside the time already waited.
+ol_result_t cuda_fence_sync(struct plugin_fence *fence) {
+  IN_CONTEXT(fence->root->context);
+  CUresult status;
+  for (uint64_t start = now_ns();
+       (status = cuda.EventQuery(fence->event)) == CUDA_ERROR_NOT_READY;) {
+    uint64_t waited = now_ns() - start, nap = waited / CUDA_NAP_DIVISOR;
+    if (waited >= CUDA_SPIN_NS)
+      sleep_ns(nap < POLL_MAX_SLEEP_NS ? nap : POLL_MAX_SLEEP_NS);
+    else if (waited >= SPIN_NS)
+      sched_yield();
+  }
+  return conclude(fence, status);
+}
+
+ol_result_t cuda_fence_span(struct plugin_fence *before, struct plugin_fence *after,
+                            uint64_t *out_start, uint64_t *out_end) {
+  IN_CONTEXT(before->root->context);
+  int64_t duration = 0;
+  TRY(cuda_clock_read(before->root, before->base, before->event, out_start));
+  if (after != before)
+    TRY(cuda_clock_between(before->event, after->event, &duration));
+  *out_end = *out_start + (uint64_t)duration;
+  return OL_SUCCESS;
+}
+
+ol_native_handle_t cuda_fence_native(struct plugin_fence *fence) {
+  return (ol_native_handle_t)fence->event;
+}
+
+// An event that was never recorded counts as done.
+ol_result_t cuda_fence_create_done(struct plugin_device *device, struct plugin_fence **out_fence) {
+  IN_CONTEXT(device->root->context);
+  return create(device->root, false, out_fence);
+}
+
+ol_result_t cuda_fence_import(struct plugin_device *device, ol_native_handle_t native,
+                              bool is_owned, struct plugin_fence **out_fence) {
+  IN_CONTEXT(device->root->context);
+  CUevent event = (CUevent)native;
+  CUresult status = cuda.EventQuery(event);
+  if (status == CUDA_ERROR_INVALID_HANDLE || status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
+    return fail(OL_ERRC_INVALID_ARGUMENT, "the native handle %p is not a live CUevent",
+                (void *)event);
+  if (status != CUDA_ERROR_NOT_READY)
+    TRY(cuda_result(status, "cuEventQuery"));
+  struct plugin_fence *fence = malloc(sizeof *fence);
+  if (!fence)
+    return out_of_memory();
+  *fence = (struct plugin_fence){
+      .root = device->root, .event = event, .origin = is_owned ? FENCE_ADOPTED : FENCE_BORROWED};
+  *out_fence = fence;
+  return OL_SUCCESS;
+}

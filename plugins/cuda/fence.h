@@ -1,0 +1,31 @@
+// Fences, which are CUDA events, and waiting for them. See `plugin_stream_ops` for the operations.
+#pragma once
+
+#include "device.h"
+
+struct plugin_fence {
+  struct spare spare;
+  struct plugin_device *root;
+  CUevent event;
+  struct clock_base *base; // if it is timed
+  enum { FENCE_OURS, FENCE_ADOPTED, FENCE_BORROWED } origin;
+};
+
+// The root's context is current for these two.
+ol_result_t cuda_fence_record(struct plugin_device *root, CUstream stream, bool is_timed,
+                              struct plugin_fence **out_fence);
+void cuda_drop_spare_fences(struct plugin_device *root);
+
+void cuda_fence_release(struct plugin_fence *fence);
+ol_result_t cuda_fence_query(struct plugin_fence *fence, enum progress *out_progress);
+ol_result_t cuda_fence_sync(struct plugin_fence *fence);
+ol_result_t cuda_fence_span(struct plugin_fence *before, struct plugin_fence *after,
+                            uint64_t *out_start, uint64_t *out_end);
+ol_native_handle_t cuda_fence_native(struct plugin_fence *fence);
+ol_result_t cuda_fence_create_done(struct plugin_device *device, struct plugin_fence **out_fence);
+ol_result_t cuda_fence_import(struct plugin_device *device, ol_native_handle_t native,
+                              bool is_owned, struct plugin_fence **out_fence);
+
+// Called, with the root's context current, when `call` has found that work is done or has failed.
+// Writes out what kernels have printed, and gives the result to report.
+ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const char *call);

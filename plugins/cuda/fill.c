@@ -1,0 +1,91 @@
+#include "fill.h"
+
+#include "kernels/fill.h"
+#include "program.h"
+#include "stream.h"
+
+#include <string.h>
+
+extern const char cuda_fill_ptx[] __attribute__((visibility("hidden")));
+__asm__(".pushsection .rodata\n"
+        "cuda_fill_ptx: .incbin \"" FILL_PTX "\"\n"
+        ".byte 0\n"
+        ".popsection");
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+
+ol_result_t cuda_load_fill_kernel(struct plugin_device *root) {
+  if (root->fill_kernel)
+    return OL_SUCCESS;
+  pthread_mutex_lock(&root->fill_lock);
+  ol_result_t result =
+      root->fill_module ? OL_SUCCESS : cuda_load_module(cuda_fill_ptx, &root->fill_module);
+  CUfunction kernel;
+  if (!result && !(result = CU(ModuleGetFunction, &kernel, root->fill_module, FILL_KERNEL_NAME)))
+    root->fill_kernel = kernel;
+  pthread_mutex_unlock(&root->fill_lock);
+  return result;
+}
+
+// Gives the GPU about as many items as it runs at once, along the rows first.
+static struct launch plan(struct fill_shape *shape, unsigned sm_count) {
+  size_t wanted = (size_t)sm_count * CUDA_FILL_ITEMS_PER_SM;
+  size_t vectors = divide_up(shape->width + FILL_VECTOR - 1, FILL_VECTOR);
+  size_t cycle = shape->period / smaller(shape->period & -shape->period, FILL_VECTOR);
+  shape->columns = smaller(vectors, wanted > cycle ? wanted - wanted % cycle : cycle);
+
+  uint32_t across = 1;
+  while (across < shape->columns && across < FILL_GROUP_ITEMS)
+    across *= 2;
+  uint32_t down = FILL_GROUP_ITEMS / across;
+  size_t groups_across = divide_up(shape->columns, across);
+  size_t groups_down =
+      smaller(divide_up(shape->height, down), divide_up(wanted, groups_across * FILL_GROUP_ITEMS));
+  return (struct launch){.group_count = {(uint32_t)groups_across, (uint32_t)groups_down, 1},
+                         .group_size = {across, down, 1}};
+}
+
+static ol_result_t run_kernel(struct plugin_stream *stream, struct fill_shape shape,
+                              const void *pattern) {
+  struct launch launch = plan(&shape, stream->device->sm_count);
+  struct fill_arguments arguments = {.shape = shape};
+  if (shape.period <= FILL_INLINE_PATTERN)
+    memcpy(arguments.pattern, pattern, shape.period);
+  return cuda_launch(stream, stream->root->fill_kernel, &launch, &arguments, sizeof arguments);
+}
+
+static bool repeats_every(const char *pattern, size_t size, size_t period) {
+  return size % period == 0 && memcmp(pattern, pattern + period, size - period) == 0;
+}
+
+ol_result_t cuda_submit_fill(struct plugin_stream *stream, const struct command *command) {
+  const struct transfer *fill = &command->transfer;
+  const char *pattern = command->data;
+  size_t period = command->data_size;
+  CUdeviceptr target = (CUdeviceptr)fill->target.address;
+
+  if (fill->height == 1 && fill->target.owner) {
+    uint32_t word;
+    if (repeats_every(pattern, period, 1))
+      return CU(MemsetD8Async, target, (unsigned char)*pattern, fill->width, stream->handle);
+    if (repeats_every(pattern, period, sizeof word) && target % sizeof word == 0) {
+      memcpy(&word, pattern, sizeof word);
+      return CU(MemsetD32Async, target, word, fill->width / sizeof word, stream->handle);
+    }
+  }
+
+  TRY(cuda_load_fill_kernel(stream->root));
+  for (size_t done = 0; period > FILL_INLINE_PATTERN && done < period;
+       done += FILL_INLINE_PATTERN) {
+    size_t size = smaller(period - done, FILL_INLINE_PATTERN);
+    struct fill_shape piece = {.target = target + done, .width = size, .height = 1, .period = size};
+    TRY(run_kernel(stream, piece, pattern + done));
+  }
+  struct fill_shape shape = {.target = target,
+                             .pitch = fill->target.pitch,
+                             .width = fill->width,
+                             .height = fill->height,
+                             .period = period};
+  return run_kernel(stream, shape, pattern);
+}

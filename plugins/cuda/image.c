@@ -1,0 +1,215 @@
+#include "image.h"
+
+#include "support/elf_image.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static ol_result_t refuse(const char *why) {
+  return why ? fail(OL_ERRC_INVALID_BINARY, "%s", why) : OL_SUCCESS;
+}
+
+//===-- Cubins ------------------------------------------------------------------------------===//
+
+enum {
+  CUBIN_OSABI_V2 = 0x41, // CUDA 13, and Blackwell before that
+  CUBIN_V1_SPECIFIC = 0x800,
+  CUBIN_V2_SPECIFIC = 0x8,
+  SHT_CUDA_COMPAT = SHT_LOPROC + 0x86,
+  STT_CUDA_OBJECT = 13,
+  STO_CUDA_ENTRY = 0x10,
+};
+
+// Since CUDA 13 the "a" of a target is an attribute in .nv.compat.
+static bool has_specific_attribute(const struct elf_image *elf) {
+  enum { FORMAT_SIZED = 4, NAME_SPECIFIC = 9 };
+  for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->elf, section));) {
+    GElf_Shdr info;
+    if (!gelf_getshdr(section, &info) || info.sh_type != SHT_CUDA_COMPAT ||
+        info.sh_offset > elf->size || info.sh_size > elf->size - info.sh_offset)
+      continue;
+    struct {
+      uint8_t format, name;
+      uint16_t value;
+    } attribute;
+    for (size_t at = 0; at + sizeof attribute <= info.sh_size; at += sizeof attribute) {
+      memcpy(&attribute, elf->bytes + info.sh_offset + at, sizeof attribute);
+      if (attribute.name == NAME_SPECIFIC)
+        return attribute.value;
+      if (attribute.format == FORMAT_SIZED)
+        at += attribute.value;
+    }
+  }
+  return false;
+}
+
+static ol_result_t read_cubin(struct cuda_code *code) {
+  struct elf_image elf;
+  TRY(refuse(elf_image_open(&elf, code->bytes, code->size)));
+  uint32_t flags = elf.header.e_flags;
+  bool is_v2 = elf.header.e_ident[EI_OSABI] == CUBIN_OSABI_V2;
+  bool is_specific =
+      is_v2 ? flags & CUBIN_V2_SPECIFIC || has_specific_attribute(&elf) : flags & CUBIN_V1_SPECIFIC;
+  code->target = (struct cuda_target){(is_v2 ? flags >> 8 : flags) & 0xff, is_specific ? 'a' : 0};
+  elf_image_close(&elf);
+  return refuse(elf.header.e_machine == EM_CUDA ? NULL : "the ELF file is not for an NVIDIA GPU");
+}
+
+struct visitor {
+  cuda_symbol_visitor *visit;
+  void *argument;
+};
+
+static bool visit_elf_symbol(const struct elf_symbol *symbol, void *argument) {
+  const struct visitor *visitor = argument;
+  unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
+  bool is_kernel = type == STT_FUNC && symbol->entry.st_other & STO_CUDA_ENTRY;
+  bool is_variable = (type == STT_OBJECT || type == STT_CUDA_OBJECT) &&
+                     GELF_ST_BIND(symbol->entry.st_info) != STB_LOCAL;
+  if (is_kernel || is_variable)
+    visitor->visit(
+        (struct cuda_symbol){symbol->name, strlen(symbol->name),
+                             is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE},
+        visitor->argument);
+  return true;
+}
+
+//===-- Either kind of code -----------------------------------------------------------------===//
+
+static ol_result_t read_code(struct cuda_code *code) {
+  return code->is_ptx ? refuse(cuda_ptx_scan(code->bytes, code->size, &code->target, NULL, NULL))
+                      : read_cubin(code);
+}
+
+ol_result_t cuda_code_visit(const struct cuda_code *code, cuda_symbol_visitor *visit,
+                            void *argument) {
+  if (code->is_ptx)
+    return refuse(
+        cuda_ptx_scan(code->bytes, code->size, &(struct cuda_target){0}, visit, argument));
+  struct elf_image elf;
+  if (elf_image_open(&elf, code->bytes, code->size)) // it has opened before
+    return out_of_memory();
+  elf_image_visit_symbols(&elf, SHT_SYMTAB, visit_elf_symbol, &(struct visitor){visit, argument});
+  elf_image_close(&elf);
+  return OL_SUCCESS;
+}
+
+// Machine code runs on later GPUs of its generation, and plain PTX on all later ones.
+static bool runs_on(const struct cuda_code *code, unsigned architecture) {
+  struct cuda_target target = code->target;
+  if (target.suffix == 'a')
+    return target.architecture == architecture;
+  return target.architecture <= architecture &&
+         (target.architecture / 10 == architecture / 10 || (code->is_ptx && !target.suffix));
+}
+
+unsigned cuda_code_rank(const struct cuda_code *code) {
+  unsigned specificity = code->target.suffix == 'a' ? 2 : code->target.suffix == 'f';
+  return (code->is_ptx ? 0 : 1U << 16) + 4 * code->target.architecture + specificity;
+}
+
+struct choice {
+  unsigned architecture;
+  bool is_made;
+  struct cuda_code best;
+  char unsuitable[256];
+};
+
+static void consider(struct choice *choice, const struct cuda_code *code) {
+  if (!runs_on(code, choice->architecture)) {
+    size_t used = strlen(choice->unsuitable);
+    snprintf(choice->unsuitable + used, sizeof choice->unsuitable - used, "%s%s for sm_%u%.1s",
+             used ? ", " : "", code->is_ptx ? "PTX" : "a cubin", code->target.architecture,
+             &code->target.suffix);
+  } else if (!choice->is_made || cuda_code_rank(code) > cuda_code_rank(&choice->best)) {
+    choice->best = *code;
+    choice->is_made = true;
+  }
+}
+
+//===-- Fatbins -----------------------------------------------------------------------------===//
+
+#define FATBIN_MAGIC "\x50\xed\x55\xba"
+
+struct fatbin_header {
+  char magic[4];
+  uint16_t version, header_size;
+  uint64_t size;
+};
+
+// Its code follows `header_size` bytes after its start.
+struct fatbin_entry {
+  uint16_t kind, version;
+  uint32_t header_size;
+  uint64_t size;
+  uint32_t compressed_size, options_offset, code_version, architecture, name_offset, name_size;
+  uint64_t flags;
+};
+
+enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2 };
+enum {
+  ENTRY_LZ4 = 0x2000,
+  ENTRY_ZSTD = 0x8000,
+  ENTRY_SPECIFIC = 0x100000,
+  ENTRY_FAMILY = 0x200000
+};
+
+static ol_result_t consider_entry(struct choice *choice, const struct fatbin_entry *entry,
+                                  const char *bytes) {
+  if (entry->kind != ENTRY_PTX && entry->kind != ENTRY_CUBIN)
+    return OL_SUCCESS;
+  struct cuda_code code = {.size = entry->size, .is_ptx = entry->kind == ENTRY_PTX};
+  if (!(entry->flags & (ENTRY_LZ4 | ENTRY_ZSTD))) {
+    code.bytes = bytes;
+    TRY(read_code(&code));
+  }
+  code.target.architecture = entry->architecture;
+  code.target.suffix = (char)(entry->flags & ENTRY_SPECIFIC ? 'a'
+                              : entry->flags & ENTRY_FAMILY ? 'f'
+                                                            : 0);
+  consider(choice, &code);
+  return OL_SUCCESS;
+}
+
+static ol_result_t consider_fatbin(struct choice *choice, const char *bytes, size_t size) {
+  static const char *const damaged = "the fatbin is cut short or damaged";
+  struct fatbin_header header;
+  if (size < sizeof header)
+    return refuse(damaged);
+  memcpy(&header, bytes, sizeof header);
+  if (header.header_size < sizeof header || header.header_size > size ||
+      header.size > size - header.header_size)
+    return refuse(damaged);
+
+  const char *at = bytes + header.header_size, *end = at + header.size;
+  for (struct fatbin_entry entry; at < end; at += entry.header_size + entry.size) {
+    size_t left = (size_t)(end - at);
+    if (left < sizeof entry)
+      return refuse(damaged);
+    memcpy(&entry, at, sizeof entry);
+    if (entry.header_size < sizeof entry || entry.header_size > left ||
+        entry.size > left - entry.header_size || entry.compressed_size > entry.size)
+      return refuse(damaged);
+    TRY(consider_entry(choice, &entry, at + entry.header_size));
+  }
+  return OL_SUCCESS;
+}
+
+ol_result_t cuda_image_choose(const void *bytes, size_t size, unsigned architecture,
+                              struct cuda_code *out_code) {
+  struct choice choice = {.architecture = architecture};
+  if (size >= strlen(FATBIN_MAGIC) && memcmp(bytes, FATBIN_MAGIC, strlen(FATBIN_MAGIC)) == 0) {
+    TRY(consider_fatbin(&choice, bytes, size));
+  } else {
+    struct cuda_code code = {.bytes = bytes, .size = size, .is_ptx = cuda_is_ptx(bytes, size)};
+    if (!code.is_ptx && !is_elf(bytes, size))
+      return refuse("the image is not a cubin, a fatbin or PTX");
+    TRY(read_code(&code));
+    consider(&choice, &code);
+  }
+  if (!choice.is_made)
+    return fail(OL_ERRC_INVALID_BINARY, "the GPU is sm_%u, but the image has only %s", architecture,
+                *choice.unsuitable ? choice.unsuitable : "code that still needs linking");
+  *out_code = choice.best;
+  return OL_SUCCESS;
+}

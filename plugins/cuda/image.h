@@ -1,0 +1,43 @@
+// What is in a cubin, in PTX or in a fatbin. The driver takes an image with no size, so these also
+// check that all of it is there. They read nothing outside it, and need no driver.
+#pragma once
+
+#include "plugin.h"
+
+// Such as sm_90a. The suffix is 'a' for that GPU alone, 'f' for its family, or 0.
+struct cuda_target {
+  unsigned architecture;
+  char suffix;
+};
+
+// A cubin or PTX.
+struct cuda_code {
+  const char *bytes; // NULL if it is compressed
+  size_t size;
+  bool is_ptx;
+  struct cuda_target target;
+};
+
+// A kernel or a variable that is visible from outside. The name need not end in a NUL.
+struct cuda_symbol {
+  const char *name;
+  size_t length;
+  ol_symbol_kind_t kind;
+};
+
+typedef void cuda_symbol_visitor(struct cuda_symbol symbol, void *argument);
+
+// Finds the image's best code for a GPU, or gives an INVALID_BINARY that says why there is none.
+ol_result_t cuda_image_choose(const void *bytes, size_t size, unsigned architecture,
+                              struct cuda_code *out_code);
+// Higher is better.
+unsigned cuda_code_rank(const struct cuda_code *code);
+// Visits the symbols of code that was chosen and is not compressed, in the order of their file.
+ol_result_t cuda_code_visit(const struct cuda_code *code, cuda_symbol_visitor *visit,
+                            void *argument);
+
+// Whether text starts as PTX does.
+bool cuda_is_ptx(const char *text, size_t size);
+// Returns NULL, or what is wrong with the text. `visit` may be NULL.
+const char *cuda_ptx_scan(const char *text, size_t size, struct cuda_target *out_target,
+                          cuda_symbol_visitor *visit, void *argument);

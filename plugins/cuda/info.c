@@ -1,0 +1,289 @@
+// Device queries. None but the free memory needs a context.
+#include "partition.h"
+#include "program.h"
+#include "support/list.h"
+
+#include <stdio.h>
+
+#define INFO(name) OL_DEVICE_INFO_##name
+#define ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name
+
+enum {
+  IEEE = OL_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_NEAREST | OL_DEVICE_FP_CAPABILITY_FLAG_INF_NAN |
+         OL_DEVICE_FP_CAPABILITY_FLAG_DENORM | OL_DEVICE_FP_CAPABILITY_FLAG_FMA,
+  FULL_IEEE = IEEE | OL_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_ZERO |
+              OL_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_INF |
+              OL_DEVICE_FP_CAPABILITY_FLAG_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+  ALL_SCOPES = 2 * OL_MEMORY_SCOPE_CAPABILITY_FLAG_SYSTEM - 1,
+  DEVICE_SCOPES = OL_MEMORY_SCOPE_CAPABILITY_FLAG_SYSTEM - 1,
+  ACCESS = OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS |
+           OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS,
+  CONCURRENT = OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS,
+  ATOMIC_CONCURRENT = OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS,
+};
+
+// What NVIDIA documents: `value` from an architecture on, and `older` before it.
+static const struct {
+  ol_device_info_t name;
+  uint64_t value;
+  struct {
+    unsigned architecture;
+    uint64_t older;
+  } since;
+} facts[] = {
+    {INFO(TYPE), .value = OL_DEVICE_TYPE_GPU},
+    {INFO(VENDOR_ID), .value = 0x10de},
+    {INFO(MAX_WORK_SIZE), .value = UINT32_MAX},
+    {INFO(SINGLE_FP_CONFIG), .value = FULL_IEEE},
+    {INFO(DOUBLE_FP_CONFIG), .value = FULL_IEEE},
+    {INFO(HALF_FP_CONFIG), IEEE, {53, 0}},
+    {INFO(NATIVE_VECTOR_WIDTH_CHAR), .value = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_SHORT), .value = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_INT), .value = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_LONG), .value = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_FLOAT), .value = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_DOUBLE), .value = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_HALF), 2, {53, 0}},
+    {INFO(EXECUTION_CAPABILITIES), .value = OL_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL},
+    {INFO(COMPILER_AVAILABLE), .value = true},
+    {INFO(MEM_BASE_ADDR_ALIGN), .value = (uint64_t)8 * CUDA_ALIGNMENT},
+    {INFO(USM_DEVICE_SUPPORT), .value = ACCESS | CONCURRENT},
+    {INFO(ATOMIC_MEMORY_SCOPE_CAPABILITIES), ALL_SCOPES, {60, DEVICE_SCOPES}},
+    {INFO(ATOMIC_FENCE_SCOPE_CAPABILITIES), .value = ALL_SCOPES},
+    {INFO(LOCAL_MEM_TYPE), .value = OL_DEVICE_LOCAL_MEM_TYPE_LOCAL},
+    {INFO(GLOBAL_MEM_CACHE_TYPE), .value = OL_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE},
+    {INFO(GLOBAL_MEM_CACHELINE_SIZE), .value = 128},
+    {INFO(BFLOAT16), true, {80, false}},
+    {INFO(ASYNC_BARRIER), true, {80, false}},
+    {INFO(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS), true, {70, false}},
+    {INFO(PROFILING_TIMER_RESOLUTION), .value = 500},
+    {INFO(PRINTF_BUFFER_SIZE), .value = GPU_PRINT_BUFFER_SIZE - sizeof(struct gpu_print_buffer)},
+    {INFO(PARTITION_AFFINITY_DOMAIN), .value = 0},
+};
+
+static const struct {
+  ol_device_info_t name;
+  CUdevice_attribute attribute;
+  int divisor;
+} attributes[] = {
+    {INFO(MAX_WORK_GROUP_SIZE), ATTRIBUTE(MAX_THREADS_PER_BLOCK), 1},
+    {INFO(MAX_CLOCK_FREQUENCY), ATTRIBUTE(CLOCK_RATE), 1000},
+    {INFO(MEMORY_CLOCK_RATE), ATTRIBUTE(MEMORY_CLOCK_RATE), 1000},
+    {INFO(WORK_GROUP_LOCAL_MEM_SIZE), ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN), 1},
+    {INFO(NUM_LANES), ATTRIBUTE(WARP_SIZE), 1},
+    {INFO(HOST_UNIFIED_MEMORY), ATTRIBUTE(INTEGRATED), 1},
+    {INFO(GLOBAL_MEM_CACHE_SIZE), ATTRIBUTE(L2_CACHE_SIZE), 1},
+    {INFO(MEMORY_BUS_WIDTH), ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH), 1},
+    {INFO(ERROR_CORRECTION_SUPPORT), ATTRIBUTE(ECC_ENABLED), 1},
+    {INFO(MAX_REGISTERS_PER_WORK_GROUP), ATTRIBUTE(MAX_REGISTERS_PER_BLOCK), 1},
+    {INFO(MAX_CONSTANT_BUFFER_SIZE), ATTRIBUTE(TOTAL_CONSTANT_MEMORY), 1},
+};
+
+//===-- Answers that take some work ---------------------------------------------------------===//
+
+// `values` has those of its row's attributes.
+struct question {
+  struct plugin_device *device;
+  ol_device_info_t name;
+  int values[6];
+};
+
+static ol_result_t name(const struct question *question, struct answer *answer) {
+  char text[sizeof answer->buffer];
+  TRY(CU(DeviceGetName, text, sizeof text, question->device->handle));
+  return answer_text(answer, "%s", text);
+}
+
+static ol_result_t uuid(const struct question *question, struct answer *answer) {
+  CUuuid id;
+  TRY(CU(DeviceGetUuid, &id, question->device->handle));
+  if (question->name == INFO(UUID))
+    return answer_bytes(answer, id.bytes, sizeof id.bytes);
+  char digits[2 * sizeof id.bytes + 1];
+  for (size_t i = 0; i < sizeof id.bytes; i++)
+    snprintf(digits + 2 * i, 3, "%02x", (unsigned char)id.bytes[i]);
+  return answer_text(answer, "CUDA-%s", digits);
+}
+
+static ol_result_t known(const struct question *question, struct answer *answer) {
+  const struct plugin_device *device = question->device;
+  switch (question->name) {
+  case INFO(VENDOR):
+    return answer_text(answer, "NVIDIA");
+  case INFO(IL_VERSION):
+    return answer_text(answer, "PTX");
+  case INFO(DRIVER_VERSION):
+    return answer_text(answer, "%d", cuda.version);
+  case INFO(BACKEND_RUNTIME_VERSION):
+    return answer_text(answer, "%d.%d", cuda.version / 1000, cuda.version % 1000 / 10);
+  case INFO(ARCHITECTURE):
+    return answer_text(answer, "sm_%u", device->architecture);
+  case INFO(VERSION):
+    return answer_text(answer, "%u.%u", device->architecture / 10, device->architecture % 10);
+  case INFO(IP_VERSION):
+    return answer_number(answer, device->architecture);
+  case INFO(MAX_PARAMETER_SIZE):
+    return answer_number(answer, cuda_max_argument_size(device));
+  default:
+    return answer_number(answer, device->sm_count);
+  }
+}
+
+static ol_result_t group_size(const struct question *question, struct answer *answer) {
+  return answer_bytes(answer, question->values, sizeof(ol_dimensions_t));
+}
+
+static ol_result_t group_count(const struct question *question, struct answer *answer) {
+  const int *counts = question->values;
+  size_t sides[] = {(size_t)counts[0], (size_t)counts[1], (size_t)counts[2]};
+  return answer_bytes(answer, sides, sizeof sides);
+}
+
+static ol_result_t grid_size(const struct question *question, struct answer *answer) {
+  uint32_t sides[3];
+  for (size_t i = 0; i < COUNT_OF(sides); i++) {
+    if (__builtin_mul_overflow(question->values[i], question->values[i + 3], &sides[i]))
+      sides[i] = UINT32_MAX;
+  }
+  return answer_bytes(answer, sides, sizeof sides);
+}
+
+static ol_result_t total_memory(const struct question *question, struct answer *answer) {
+  size_t size;
+  TRY(CU(DeviceTotalMem, &size, question->device->handle));
+  return answer_number(answer, size);
+}
+
+static ol_result_t free_memory(const struct question *question, struct answer *answer) {
+  CUcontext context;
+  size_t size = 0, total;
+  TRY(CU(DevicePrimaryCtxRetain, &context, question->device->handle));
+  struct context_visit visit = cuda_enter(context);
+  ol_result_t result = CU(MemGetInfo, &size, &total);
+  cuda_leave(&visit);
+  cuda.DevicePrimaryCtxRelease(question->device->handle);
+  return result ? result : answer_number(answer, size);
+}
+
+// The clock is in kilohertz, and memory moves data on both of its edges.
+static ol_result_t bandwidth(const struct question *question, struct answer *answer) {
+  return answer_number(answer, (uint64_t)question->values[0] * (uint64_t)question->values[1] * 2 /
+                                   8 / 1000);
+}
+
+static ol_result_t pci_address(const struct question *question, struct answer *answer) {
+  const int *parts = question->values;
+  return answer_text(answer, "%04x:%02x:%02x.0", parts[0], parts[1], parts[2]);
+}
+
+static ol_result_t pci_device(const struct question *question, struct answer *answer) {
+  int device_and_vendor;
+  if (cuda.version < 12080)
+    return fail(OL_ERRC_UNSUPPORTED, "the driver tells it only from CUDA 12.8 on");
+  TRY(cuda_attribute(question->device, ATTRIBUTE(GPU_PCI_DEVICE_ID), &device_and_vendor));
+  return answer_number(answer, (uint32_t)device_and_vendor >> 16);
+}
+
+static ol_result_t available(const struct question *question, struct answer *answer) {
+  return answer_number(answer, question->values[0] != CU_COMPUTEMODE_PROHIBITED &&
+                                   !question->device->root->has_faulted);
+}
+
+// The values say whether there is access, concurrent access, and atomic concurrent access.
+static ol_result_t usm_access(const struct question *question, struct answer *answer) {
+  const int *has = question->values;
+  return answer_number(answer, !has[0]   ? 0
+                               : !has[1] ? ACCESS
+                                         : ACCESS | CONCURRENT | (has[2] ? ATOMIC_CONCURRENT : 0));
+}
+
+static ol_result_t partitions(const struct question *question, struct answer *answer) {
+  static const ol_device_partition_t ways[] = {OL_DEVICE_PARTITION_EQUALLY,
+                                               OL_DEVICE_PARTITION_BY_COUNTS};
+  unsigned count;
+  TRY(cuda_count_granules(question->device, &count));
+  if (question->name == INFO(SUPPORTED_PARTITIONS))
+    return answer_bytes(answer, ways, count > 1 ? sizeof ways : 0);
+  return answer_number(answer, count > 1 ? count : 0);
+}
+
+#define SIDES(name) ATTRIBUTE(name##_X), ATTRIBUTE(name##_Y), ATTRIBUTE(name##_Z)
+#define MANAGED                                                                                    \
+  ATTRIBUTE(MANAGED_MEMORY), ATTRIBUTE(CONCURRENT_MANAGED_ACCESS),                                 \
+      ATTRIBUTE(CONCURRENT_MANAGED_ACCESS)
+
+static const struct computation {
+  ol_device_info_t name;
+  ol_result_t (*compute)(const struct question *, struct answer *);
+  CUdevice_attribute attributes[6];
+} computations[] = {
+    {INFO(NAME), name, {0}},
+    {INFO(PRODUCT_NAME), name, {0}},
+    {INFO(UID), uuid, {0}},
+    {INFO(UUID), uuid, {0}},
+    {INFO(VENDOR), known, {0}},
+    {INFO(IL_VERSION), known, {0}},
+    {INFO(DRIVER_VERSION), known, {0}},
+    {INFO(BACKEND_RUNTIME_VERSION), known, {0}},
+    {INFO(ARCHITECTURE), known, {0}},
+    {INFO(VERSION), known, {0}},
+    {INFO(IP_VERSION), known, {0}},
+    {INFO(MAX_PARAMETER_SIZE), known, {0}},
+    {INFO(NUM_COMPUTE_UNITS), known, {0}},
+    {INFO(MAX_WORK_GROUP_SIZE_PER_DIMENSION), group_size, {SIDES(MAX_BLOCK_DIM)}},
+    {INFO(MAX_WORK_GROUPS_3D), group_count, {SIDES(MAX_GRID_DIM)}},
+    {INFO(MAX_WORK_SIZE_PER_DIMENSION), grid_size, {SIDES(MAX_BLOCK_DIM), SIDES(MAX_GRID_DIM)}},
+    {INFO(MAX_MEM_ALLOC_SIZE), total_memory, {0}},
+    {INFO(GLOBAL_MEM_SIZE), total_memory, {0}},
+    {INFO(GLOBAL_MEM_FREE), free_memory, {0}},
+    {INFO(MAX_MEMORY_BANDWIDTH),
+     bandwidth,
+     {ATTRIBUTE(MEMORY_CLOCK_RATE), ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)}},
+    {INFO(PCI_ADDRESS),
+     pci_address,
+     {ATTRIBUTE(PCI_DOMAIN_ID), ATTRIBUTE(PCI_BUS_ID), ATTRIBUTE(PCI_DEVICE_ID)}},
+    {INFO(DEVICE_ID), pci_device, {0}},
+    {INFO(AVAILABLE), available, {ATTRIBUTE(COMPUTE_MODE)}},
+    {INFO(USM_HOST_SUPPORT),
+     usm_access,
+     {ATTRIBUTE(UNIFIED_ADDRESSING), ATTRIBUTE(CAN_MAP_HOST_MEMORY),
+      ATTRIBUTE(HOST_NATIVE_ATOMIC_SUPPORTED)}},
+    {INFO(USM_SINGLE_SHARED_SUPPORT), usm_access, {MANAGED}},
+    {INFO(USM_CROSS_SHARED_SUPPORT), usm_access, {MANAGED}},
+    {INFO(USM_SYSTEM_SHARED_SUPPORT),
+     usm_access,
+     {ATTRIBUTE(PAGEABLE_MEMORY_ACCESS), ATTRIBUTE(CONCURRENT_MANAGED_ACCESS),
+      ATTRIBUTE(HOST_NATIVE_ATOMIC_SUPPORTED)}},
+    {INFO(SUPPORTED_PARTITIONS), partitions, {0}},
+    {INFO(PARTITION_MAX_SUB_DEVICES), partitions, {0}},
+};
+
+static ol_result_t compute(struct plugin_device *device, const struct computation *computation,
+                           struct answer *answer) {
+  struct question question = {.device = device, .name = computation->name};
+  for (size_t i = 0; i < COUNT_OF(question.values) && computation->attributes[i]; i++)
+    TRY(cuda_attribute(device, computation->attributes[i], &question.values[i]));
+  return computation->compute(&question, answer);
+}
+
+ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t wanted,
+                       struct answer *answer) {
+  for (size_t i = 0; i < COUNT_OF(facts); i++) {
+    if (facts[i].name == wanted)
+      return answer_number(answer, device->architecture >= facts[i].since.architecture
+                                       ? facts[i].value
+                                       : facts[i].since.older);
+  }
+  for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+    if (attributes[i].name == wanted) {
+      int value;
+      TRY(cuda_attribute(device, attributes[i].attribute, &value));
+      return answer_number(answer, (uint64_t)(value / attributes[i].divisor));
+    }
+  }
+  for (size_t i = 0; i < COUNT_OF(computations); i++) {
+    if (computations[i].name == wanted)
+      return compute(device, &computations[i], answer);
+  }
+  return fail(OL_ERRC_UNSUPPORTED, "CUDA has no such property");
+}

@@ -1,0 +1,26 @@
+// Fills rows with a pattern of any size. The build compiles this to PTX and embeds it.
+#include "fill.h"
+
+#include <gpuintrin.h>
+
+// Items read different bytes of the pattern, which arguments would serve one at a time.
+[[clang::loader_uninitialized]] static __gpu_local uint32_t
+    staged[FILL_INLINE_PATTERN / sizeof(uint32_t)];
+
+__gpu_kernel void offramp_fill(const struct fill_arguments arguments) {
+  struct fill_shape shape = arguments.shape;
+  const uint8_t *pattern = (const uint8_t *)shape.target;
+  if (shape.period <= FILL_INLINE_PATTERN) {
+    uint32_t item = __gpu_thread_id_y() * __gpu_num_threads_x() + __gpu_thread_id_x();
+    for (uint32_t i = item; i * sizeof(uint32_t) < shape.period; i += FILL_GROUP_ITEMS)
+      staged[i] = arguments.pattern[i];
+    __gpu_sync_threads();
+    pattern = (const uint8_t *)staged;
+  }
+
+  uint64_t column = (uint64_t)__gpu_block_id_x() * __gpu_num_threads_x() + __gpu_thread_id_x();
+  uint64_t row = __gpu_block_id_y() * __gpu_num_threads_y() + __gpu_thread_id_y();
+  for (; row < shape.height && column < shape.columns;
+       row += __gpu_num_blocks_y() * __gpu_num_threads_y())
+    fill_column(shape, pattern, row, column);
+}

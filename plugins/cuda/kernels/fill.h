@@ -1,0 +1,43 @@
+// The fill kernel's arguments, and the work of one of its items.
+#pragma once
+
+#include <stdint.h>
+
+#define FILL_KERNEL_NAME "offramp_fill"
+enum { FILL_VECTOR = 16, FILL_GROUP_ITEMS = 256, FILL_INLINE_PATTERN = 1024 };
+
+struct fill_shape {
+  uint64_t target, pitch, width, height;
+  uint64_t period; // the pattern's size
+  // How many items share a row. Their vectors together are whole patterns, or cover the row.
+  uint64_t columns;
+};
+
+struct fill_arguments {
+  struct fill_shape shape;
+  // A larger pattern is read from the start of the target.
+  uint32_t pattern[FILL_INLINE_PATTERN / sizeof(uint32_t)];
+};
+
+// An item's stores are a whole number of patterns apart, so it works out one aligned vector and
+// then only stores. The first and the last vector of a row may stick out of it.
+static inline void fill_column(struct fill_shape shape, const uint8_t *pattern, uint64_t row,
+                               uint64_t column) {
+  typedef uint8_t vector __attribute__((vector_size(FILL_VECTOR), may_alias));
+  uint64_t begin = shape.target + row * shape.pitch, end = begin + shape.width;
+  uint64_t at = begin - begin % FILL_VECTOR + column * FILL_VECTOR;
+  uint64_t phase = (at + FILL_VECTOR * shape.period - begin) % shape.period;
+  vector bytes = {0};
+  for (int i = 0; i < FILL_VECTOR; i++) {
+    bytes[i] = pattern[phase];
+    phase = phase + 1 == shape.period ? 0 : phase + 1;
+  }
+  for (; at < end; at += shape.columns * FILL_VECTOR) {
+    if (at >= begin && at + FILL_VECTOR <= end) {
+      *(vector *)at = bytes;
+      continue;
+    }
+    for (uint64_t byte = at < begin ? begin : at; byte < end && byte < at + FILL_VECTOR; byte++)
+      *(uint8_t *)byte = pattern[(byte - begin) % shape.period];
+  }
+}

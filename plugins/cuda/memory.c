@@ -1,0 +1,131 @@
+// Allocating and pinning memory.
+#include "device.h"
+#include "support/list.h"
+#include "support/range_map.h"
+
+#include <stdlib.h>
+
+// The ranges that we registered. Others that we were asked to pin were the driver's already.
+static pthread_mutex_t pins_lock;
+static struct range_map pins;
+
+static ol_result_t allocate(struct plugin_device *device, const struct allocation_request *request,
+                            void **out_address) {
+  IN_CONTEXT(device->context);
+  if (request->type == OL_ALLOC_TYPE_HOST)
+    return CU(MemHostAlloc, out_address, request->size,
+              CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP |
+                  (request->write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0));
+  CUdeviceptr address;
+  TRY(request->type == OL_ALLOC_TYPE_DEVICE
+          ? CU(MemAlloc, &address, request->size)
+          : CU(MemAllocManaged, &address, request->size, CU_MEM_ATTACH_GLOBAL));
+  *out_address = (void *)address;
+  return OL_SUCCESS;
+}
+
+static void release(struct plugin_device *device, ol_alloc_type_t type, void *address) {
+  IN_CONTEXT(device->context);
+  if (type == OL_ALLOC_TYPE_HOST)
+    cuda.MemFreeHost(address);
+  else
+    cuda.MemFree((CUdeviceptr)address);
+}
+
+// What the driver knows about an address. The type is 0 if it is ordinary host memory.
+struct pointer_info {
+  unsigned type, is_managed;
+  int ordinal;
+  CUdeviceptr start;
+  size_t size;
+};
+
+static ol_result_t look_up(const void *address, struct pointer_info *info) {
+  CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                 CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                 CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                 CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  void *values[] = {&info->type, &info->is_managed, &info->ordinal, &info->start, &info->size};
+  *info = (struct pointer_info){0};
+  return CU(PointerGetAttributes, COUNT_OF(names), names, values, (CUdeviceptr)address);
+}
+
+static bool owns(struct plugin_device *device, const void *address) {
+  struct pointer_info info;
+  // Taking a GPU's memory for the host's would crash, so one failure is not taken for an answer.
+  if (look_up(address, &info))
+    look_up(address, &info);
+  return info.type == CU_MEMORYTYPE_DEVICE && info.ordinal == device->handle;
+}
+
+static ol_result_t register_range(void *address, size_t size) {
+  const unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+  CUresult status = cuda.MemHostRegister(address, size, flags);
+  // Constants and files mapped for reading can be pinned only as such.
+  if ((status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_OPERATING_SYSTEM) &&
+      !cuda.MemHostRegister(address, size, flags | CU_MEMHOSTREGISTER_READ_ONLY))
+    return OL_SUCCESS;
+  if (status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED)
+    return fail(OL_ERRC_INVALID_ARGUMENT,
+                "a part of the %zu bytes at %p is registered with CUDA already", size, address);
+  if (status == CUDA_ERROR_INVALID_VALUE)
+    return fail(OL_ERRC_INVALID_ARGUMENT,
+                "cuMemHostRegister: the %zu bytes at %p are not memory that can be pinned", size,
+                address);
+  return cuda_result(status, "cuMemHostRegister");
+}
+
+static ol_result_t add_pin(void *address, size_t size) {
+  TRY(register_range(address, size));
+  struct range *range = malloc(sizeof *range);
+  if (range) {
+    *range = (struct range){(uintptr_t)address, (uintptr_t)address + size};
+    pthread_mutex_lock(&pins_lock);
+    bool is_noted = range_map_insert(&pins, range) == range;
+    pthread_mutex_unlock(&pins_lock);
+    if (is_noted)
+      return OL_SUCCESS;
+  }
+  free(range);
+  cuda.MemHostUnregister(address);
+  return out_of_memory();
+}
+
+static void unpin(struct plugin_device *device, void *address) {
+  pthread_mutex_lock(&pins_lock);
+  struct range *range = range_map_at(&pins, address);
+  if (range)
+    range_map_remove(&pins, range);
+  pthread_mutex_unlock(&pins_lock);
+  if (range) {
+    IN_CONTEXT(device->context);
+    cuda.MemHostUnregister(address);
+    free(range);
+  }
+}
+
+static ol_result_t pin(struct plugin_device *device, void *address, size_t size, void **out_alias) {
+  IN_CONTEXT(device->context);
+  CUdeviceptr alias = (CUdeviceptr)address;
+  struct pointer_info info;
+  TRY(look_up(address, &info));
+  if (info.type == CU_MEMORYTYPE_DEVICE && !info.is_managed)
+    return fail(OL_ERRC_INVALID_ARGUMENT, "%p is a GPU's own memory, not the host's", address);
+  if (!info.type || alias + size > info.start + info.size)
+    TRY(add_pin(address, size));
+  ol_result_t result =
+      info.is_managed ? OL_SUCCESS : CU(MemHostGetDevicePointer, &alias, address, 0);
+  if (result)
+    unpin(device, address);
+  else
+    *out_alias = (void *)alias;
+  return result;
+}
+
+const struct plugin_memory_ops cuda_memory_ops = {
+    .allocate = allocate,
+    .free = release,
+    .pin = pin,
+    .unpin = unpin,
+    .owns = owns,
+};

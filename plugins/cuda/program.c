@@ -1,0 +1,350 @@
+#include "program.h"
+
+#include "image.h"
+#include "stream.h"
+#include "support/list.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct name {
+  char *text;
+  ol_symbol_kind_t kind;
+};
+
+struct plugin_program {
+  struct plugin_device *device;
+  CUmodule module;
+  struct plugin_kernel *kernels;
+  bool is_compressed, may_print;
+  // Its visible symbols. Those of compressed code are not known, but for the kernels.
+  struct name *names;
+  size_t name_count, name_capacity;
+  bool lacks_memory; // for a name
+};
+
+static bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+//===-- Names -------------------------------------------------------------------------------===//
+
+static void add_name(struct cuda_symbol symbol, void *argument) {
+  struct plugin_program *program = argument;
+  if (program->name_count == program->name_capacity) {
+    size_t capacity = 2 * program->name_capacity + 16;
+    struct name *names = reallocarray(program->names, capacity, sizeof *names);
+    if (!names) {
+      program->lacks_memory = true;
+      return;
+    }
+    program->names = names;
+    program->name_capacity = capacity;
+  }
+  char *text = strndup(symbol.name, symbol.length);
+  if (text)
+    program->names[program->name_count++] = (struct name){text, symbol.kind};
+  else
+    program->lacks_memory = true;
+}
+
+static ol_result_t ask_for_kernel_names(struct plugin_program *program) {
+  unsigned count = 0;
+  if (cuda.ModuleEnumerateFunctions)
+    TRY(CU(ModuleGetFunctionCount, &count, program->module));
+  if (!count)
+    return OL_SUCCESS;
+  CUfunction *functions = (CUfunction *)calloc(count, sizeof(CUfunction));
+  if (!functions)
+    return out_of_memory();
+  ol_result_t result = CU(ModuleEnumerateFunctions, functions, count, program->module);
+  for (unsigned i = 0; i < count && !result; i++) {
+    const char *name;
+    if (!(result = CU(FuncGetName, &name, functions[i])))
+      add_name((struct cuda_symbol){name, strlen(name), OL_SYMBOL_KIND_KERNEL}, program);
+  }
+  free((void *)functions);
+  return result;
+}
+
+static bool is_internal(const char *name) {
+  static const char *const prefixes[] = {"nvptx$device$", "__init_array_", "__fini_array_",
+                                         "__offramp_", ".nv."};
+  for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+    if (starts_with(name, prefixes[i]))
+      return true;
+  }
+  return false;
+}
+
+static ol_result_t list(struct plugin_program *program, ol_symbol_kind_t kind,
+                        bool (*visit)(const char *, void *), void *argument) {
+  if (program->is_compressed && (kind != OL_SYMBOL_KIND_KERNEL || !cuda.ModuleEnumerateFunctions))
+    return fail(OL_ERRC_UNSUPPORTED, "the driver cannot list these symbols of a compressed fatbin");
+  for (size_t i = 0; i < program->name_count; i++) {
+    const struct name *name = &program->names[i];
+    if (name->kind == kind && !is_internal(name->text) && !visit(name->text, argument))
+      break;
+  }
+  return OL_SUCCESS;
+}
+
+//===-- Constructors and destructors --------------------------------------------------------===//
+
+// Clang gives each function a pointer named `entry`FUNCTION_HASH_PRIORITY, and adds a kernel that
+// calls the array of pointers between two variables.
+struct ritual {
+  const char *kernel, *entry, *bounds[2];
+  bool is_reversed;
+};
+
+static const struct ritual constructors = {
+    "nvptx$device$init", "__init_array_object_", {"__init_array_start", "__init_array_end"}, false};
+static const struct ritual destructors = {
+    "nvptx$device$fini", "__fini_array_object_", {"__fini_array_start", "__fini_array_end"}, true};
+
+// By priority, and then as they are in the file.
+static int compare_entries(const void *left, const void *right) {
+  const struct name *a = *(const struct name *const *)left, *b = *(const struct name *const *)right;
+  unsigned long first = strtoul(strrchr(a->text, '_') + 1, NULL, 10);
+  unsigned long second = strtoul(strrchr(b->text, '_') + 1, NULL, 10);
+  return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
+}
+
+static ol_result_t store_pointer(struct plugin_stream *stream, CUdeviceptr variable,
+                                 CUdeviceptr value) {
+  return cuda_submit(stream, &(struct command){.kind = COMMAND_WRITE,
+                                               .data = &value,
+                                               .data_size = sizeof value,
+                                               .transfer.target.address = (char *)variable});
+}
+
+// Each pointer serves as an array of one. Building the whole array would take device memory, and
+// freeing that waits for every stream.
+static ol_result_t call_entry(struct plugin_program *program, const struct ritual *ritual,
+                              const char *entry, struct plugin_stream *stream) {
+  CUfunction kernel;
+  CUdeviceptr bound, variable;
+  TRY(CU(ModuleGetFunction, &kernel, program->module, ritual->kernel));
+  TRY(CU(ModuleGetGlobal, &bound, NULL, program->module, entry));
+  for (size_t i = 0; i < COUNT_OF(ritual->bounds); i++, bound += sizeof bound) {
+    TRY(CU(ModuleGetGlobal, &variable, NULL, program->module, ritual->bounds[i]));
+    TRY(store_pointer(stream, variable, bound));
+  }
+  struct launch once = {.group_count = {1, 1, 1}, .group_size = {1, 1, 1}};
+  return cuda_launch(stream, kernel, &once, NULL, 0);
+}
+
+static ol_result_t perform(struct plugin_program *program, const struct ritual *ritual,
+                           struct plugin_stream *stream) {
+  const struct name **entries =
+      (const struct name **)calloc(program->name_count + 1, sizeof(struct name *));
+  if (!entries)
+    return out_of_memory();
+  size_t count = 0;
+  for (size_t i = 0; i < program->name_count; i++) {
+    if (starts_with(program->names[i].text, ritual->entry))
+      entries[count++] = &program->names[i];
+  }
+  qsort((void *)entries, count, sizeof(struct name *), compare_entries);
+  ol_result_t result = OL_SUCCESS;
+  for (size_t i = 0; i < count && !result; i++)
+    result =
+        call_entry(program, ritual, entries[ritual->is_reversed ? count - 1 - i : i]->text, stream);
+  free((void *)entries);
+  return result;
+}
+
+static ol_result_t prepare_printer(struct plugin_device *device) {
+  void *buffer;
+  ol_result_t result = OL_SUCCESS;
+  pthread_mutex_lock(&device->printer_lock);
+  if (!device->printer.buffer &&
+      !(result = CU(MemHostAlloc, &buffer, GPU_PRINT_BUFFER_SIZE,
+                    CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)))
+    gpu_print_attach(&device->printer, buffer, GPU_PRINT_BUFFER_SIZE);
+  pthread_mutex_unlock(&device->printer_lock);
+  return result;
+}
+
+static ol_result_t construct(struct plugin_program *program, struct plugin_stream *stream) {
+  CUdeviceptr variable;
+  size_t size;
+  CUresult status = cuda.ModuleGetGlobal(&variable, &size, program->module, GPU_PRINT_VARIABLE);
+  if (status != CUDA_ERROR_NOT_FOUND)
+    TRY(cuda_result(status, "cuModuleGetGlobal"));
+  if (!status && size == sizeof variable) {
+    TRY(prepare_printer(program->device));
+    TRY(store_pointer(stream, variable, (CUdeviceptr)program->device->printer.buffer));
+  }
+  return perform(program, &constructors, stream);
+}
+
+static ol_result_t destruct(struct plugin_program *program, struct plugin_stream *stream) {
+  return perform(program, &destructors, stream);
+}
+
+static ol_result_t run_now(struct plugin_program *program,
+                           ol_result_t (*enqueue)(struct plugin_program *,
+                                                  struct plugin_stream *)) {
+  struct plugin_stream *stream;
+  TRY(cuda_stream_ops.create(program->device, &(struct stream_options){.priority = PRIORITY_NORMAL},
+                             &stream));
+  ol_result_t result = enqueue(program, stream), failure = cuda_stream_ops.sync(stream);
+  cuda_stream_ops.destroy(stream);
+  return result ? result : failure;
+}
+
+static ol_result_t check_needs_no(const struct plugin_program *program,
+                                  const struct ritual *ritual) {
+  CUfunction kernel;
+  CUresult status = cuda.ModuleGetFunction(&kernel, program->module, ritual->kernel);
+  if (!status)
+    return fail(OL_ERRC_UNSUPPORTED, "the fatbin has constructors or destructors, which cannot be "
+                                     "found in compressed code; build it with --no-compress");
+  return status == CUDA_ERROR_NOT_FOUND ? OL_SUCCESS : cuda_result(status, "cuModuleGetFunction");
+}
+
+//===-- Loading -----------------------------------------------------------------------------===//
+
+static ol_result_t rank(struct plugin_device *device, const struct image *image,
+                        unsigned *out_rank) {
+  struct cuda_code code;
+  TRY(cuda_image_choose(image->bytes, image->size, device->architecture, &code));
+  *out_rank = cuda_code_rank(&code);
+  return OL_SUCCESS;
+}
+
+ol_result_t cuda_load_module(const void *image, CUmodule *out_module) {
+  char log[768] = "";
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log, (void *)(sizeof log - 1)};
+  CUmodule module;
+  CUresult status = cuda.ModuleLoadDataEx(&module, image, COUNT_OF(options), options, values);
+  if (status)
+    return cuda_error(status, "cuModuleLoadDataEx", log);
+  *out_module = module;
+  return OL_SUCCESS;
+}
+
+static void discard(struct plugin_program *program) {
+  if (program->module)
+    cuda.ModuleUnload(program->module);
+  program->device->driver_printers -= program->may_print;
+  for (size_t i = 0; i < program->name_count; i++)
+    free(program->names[i].text);
+  free(program->names);
+  for (struct plugin_kernel *kernel; (kernel = program->kernels); free(kernel))
+    program->kernels = kernel->next;
+  free(program);
+}
+
+static ol_result_t start(struct plugin_program *program, const struct image *image,
+                         const struct cuda_code *code) {
+  TRY(cuda_load_module(image->bytes, &program->module));
+  if (program->is_compressed) {
+    TRY(check_needs_no(program, &constructors));
+    TRY(check_needs_no(program, &destructors));
+    TRY(ask_for_kernel_names(program));
+  } else {
+    TRY(cuda_code_visit(code, add_name, program));
+  }
+  return program->lacks_memory ? out_of_memory() : run_now(program, construct);
+}
+
+static ol_result_t load(struct plugin_device *device, const struct image *image,
+                        struct plugin_program **out_program) {
+  struct cuda_code code;
+  TRY(cuda_image_choose(image->bytes, image->size, device->architecture, &code));
+  struct plugin_program *program = malloc(sizeof *program);
+  if (!program)
+    return out_of_memory();
+  *program = (struct plugin_program){
+      .device = device,
+      .is_compressed = !code.bytes,
+      .may_print = !code.bytes || memmem(code.bytes, code.size, "vprintf", strlen("vprintf"))};
+  device->driver_printers += program->may_print;
+
+  IN_CONTEXT(device->context);
+  ol_result_t result = start(program, image, &code);
+  if (result)
+    discard(program);
+  else
+    *out_program = program;
+  return result;
+}
+
+static void unload(struct plugin_program *program) {
+  IN_CONTEXT(program->device->context);
+  run_now(program, destruct);
+  discard(program);
+}
+
+//===-- Symbols -----------------------------------------------------------------------------===//
+
+static ol_result_t measure_arguments(CUfunction function, struct symbol_info *info) {
+  CUresult status;
+  for (size_t i = 0, offset, size; !(status = cuda.FuncGetParamInfo(function, i, &offset, &size));
+       i++)
+    info->argument_size = info->max_argument_size = offset + size;
+  return status == CUDA_ERROR_INVALID_VALUE ? OL_SUCCESS
+                                            : cuda_result(status, "cuFuncGetParamInfo");
+}
+
+static ol_result_t add_kernel(struct plugin_program *program, CUfunction function,
+                              struct symbol_info *info) {
+  int local_memory, group_items;
+  TRY(CU(FuncGetAttribute, &local_memory, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
+  TRY(CU(FuncGetAttribute, &group_items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
+  // More than 48 KiB is opt-in. This only raises the limit, so no launch has to.
+  TRY(CU(FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+         (int)program->device->local_memory - local_memory));
+  if (cuda.FuncGetParamInfo)
+    TRY(measure_arguments(function, info));
+  else
+    info->max_argument_size = cuda_max_argument_size(program->device);
+  info->local_memory = (size_t)local_memory;
+  info->group_items = (uint32_t)group_items;
+  if (!(info->kernel = malloc(sizeof *info->kernel)))
+    return out_of_memory();
+  *info->kernel = (struct plugin_kernel){program->kernels, program->device, function};
+  program->kernels = info->kernel;
+  return OL_SUCCESS;
+}
+
+static ol_result_t find(struct plugin_program *program, const char *name, ol_symbol_kind_t kind,
+                        struct symbol_info *out_info) {
+  IN_CONTEXT(program->device->context);
+  bool is_kernel = kind == OL_SYMBOL_KIND_KERNEL;
+  CUfunction function = NULL;
+  CUdeviceptr address = 0;
+  CUresult status = is_kernel
+                        ? cuda.ModuleGetFunction(&function, program->module, name)
+                        : cuda.ModuleGetGlobal(&address, &out_info->size, program->module, name);
+  if (status == CUDA_ERROR_NOT_FOUND || !*name)
+    return fail(OL_ERRC_NOT_FOUND, "the program has no %s named '%s'",
+                is_kernel ? "kernel" : "variable", name);
+  TRY(cuda_result(status, is_kernel ? "cuModuleGetFunction" : "cuModuleGetGlobal"));
+  out_info->address = (void *)address;
+  return is_kernel ? add_kernel(program, function, out_info) : OL_SUCCESS;
+}
+
+static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
+                                    size_t *out_items) {
+  IN_CONTEXT(kernel->device->context);
+  int groups, items;
+  TRY(CU(OccupancyMaxPotentialBlockSize, &groups, &items, kernel->function, NULL,
+         dynamic_local_memory, 0));
+  *out_items = (size_t)items;
+  return OL_SUCCESS;
+}
+
+const struct plugin_program_ops cuda_program_ops = {
+    .rank = rank,
+    .load = load,
+    .unload = unload,
+    .find = find,
+    .list = list,
+    .best_group_items = best_group_items,
+};

@@ -1,0 +1,17 @@
+// Programs, which are CUDA modules.
+#pragma once
+
+#include "device.h"
+
+struct plugin_kernel {
+  struct plugin_kernel *next; // of its program
+  struct plugin_device *device;
+  CUfunction function;
+};
+
+static inline size_t cuda_max_argument_size(const struct plugin_device *device) {
+  return device->architecture >= 70 && cuda.version >= 12010 ? 32764 : 4096;
+}
+
+// Loads a checked image into the current context. An error has the compiler's log in it.
+ol_result_t cuda_load_module(const void *image, CUmodule *out_module);

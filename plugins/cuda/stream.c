@@ -1,0 +1,147 @@
+#include "stream.h"
+
+#include "fence.h"
+
+#include <stdlib.h>
+
+static ol_result_t create_handle(struct plugin_stream *stream) {
+  CUgreenCtx green = stream->device->green;
+  int priority = stream->root->priorities[stream->priority];
+  return green ? CU(GreenCtxStreamCreate, &stream->handle, green, CU_STREAM_NON_BLOCKING, priority)
+               : CU(StreamCreateWithPriority, &stream->handle, CU_STREAM_NON_BLOCKING, priority);
+}
+
+static ol_result_t import_handle(struct plugin_stream *stream,
+                                 const struct stream_options *options) {
+  CUstream handle = (CUstream)options->native;
+  if (handle == CU_STREAM_PER_THREAD)
+    return fail(OL_ERRC_INVALID_ARGUMENT,
+                "CU_STREAM_PER_THREAD cannot be a queue: it is another stream on each thread");
+  CUcontext found, wanted = stream->root->context;
+  CUresult status = cuda.StreamGetCtx(handle, &found);
+  if (status == CUDA_ERROR_INVALID_HANDLE || status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
+    return fail(OL_ERRC_INVALID_ARGUMENT, "the native handle %p is not a live CUstream",
+                (void *)handle);
+  TRY(cuda_result(status, "cuStreamGetCtx"));
+  if (stream->device->green)
+    TRY(CU(CtxFromGreenCtx, &wanted, stream->device->green));
+  if (found != wanted)
+    return fail(OL_ERRC_INVALID_DEVICE, "the CUstream %p is not of this device's context",
+                (void *)handle);
+  stream->handle = handle;
+  stream->is_borrowed = !options->is_owned || !handle || handle == CU_STREAM_LEGACY;
+  stream->is_exposed = true;
+  return OL_SUCCESS;
+}
+
+static ol_result_t create(struct plugin_device *device, const struct stream_options *options,
+                          struct plugin_stream **out_stream) {
+  if (!options->is_imported && (*out_stream = cuda_take_spare(&device->streams[options->priority])))
+    return OL_SUCCESS;
+  struct plugin_stream *stream = malloc(sizeof *stream);
+  if (!stream)
+    return out_of_memory();
+  *stream =
+      (struct plugin_stream){.device = device, .root = device->root, .priority = options->priority};
+  IN_CONTEXT(device->root->context);
+  ol_result_t result =
+      options->is_imported ? import_handle(stream, options) : create_handle(stream);
+  if (result)
+    free(stream);
+  else
+    *out_stream = stream;
+  return result;
+}
+
+static void discard(struct plugin_stream *stream) {
+  IN_CONTEXT(stream->root->context);
+  if (!stream->is_borrowed)
+    cuda.StreamDestroy(stream->handle);
+  free(stream->outbox);
+  free(stream);
+}
+
+static void destroy(struct plugin_stream *stream) {
+  struct spares *spares = &stream->device->streams[stream->priority];
+  if (stream->is_exposed || !cuda_keep_spare(spares, &stream->spare, CUDA_SPARE_STREAMS))
+    discard(stream);
+}
+
+void cuda_drop_spare_streams(struct plugin_device *device) {
+  for (size_t i = 0; i < PRIORITY_COUNT; i++) {
+    for (struct plugin_stream *stream; (stream = cuda_take_spare(&device->streams[i]));)
+      discard(stream);
+  }
+}
+
+static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
+  IN_CONTEXT(stream->root->context);
+  CUresult status = cuda.StreamQuery(stream->handle);
+  *out_done = status != CUDA_ERROR_NOT_READY;
+  if (!*out_done)
+    return OL_SUCCESS;
+  // An error promises that the work is over, even if only the query has failed.
+  if (status)
+    cuda.StreamSynchronize(stream->handle);
+  return cuda_work_ended(stream->root, status, "cuStreamQuery");
+}
+
+static ol_result_t record(struct plugin_stream *stream, bool is_timed,
+                          struct plugin_fence **out_fence) {
+  IN_CONTEXT(stream->root->context);
+  return cuda_fence_record(stream->root, stream->handle, is_timed, out_fence);
+}
+
+// Polling the stream itself would also wait for what other threads submit meanwhile.
+static ol_result_t stream_sync(struct plugin_stream *stream) {
+  IN_CONTEXT(stream->root->context);
+  bool is_done;
+  TRY(query(stream, &is_done));
+  if (is_done)
+    return OL_SUCCESS;
+  struct plugin_fence *fence;
+  if (cuda_fence_record(stream->root, stream->handle, false, &fence))
+    return cuda_work_ended(stream->root, cuda.StreamSynchronize(stream->handle),
+                           "cuStreamSynchronize");
+  ol_result_t result = cuda_fence_sync(fence);
+  cuda_fence_release(fence);
+  return result;
+}
+
+static ol_result_t wait_for(struct plugin_stream *stream, struct plugin_fence *fence) {
+  IN_CONTEXT(stream->root->context);
+  return CU(StreamWaitEvent, stream->handle, fence->event, CU_EVENT_WAIT_DEFAULT);
+}
+
+static ol_native_handle_t native(struct plugin_stream *stream) {
+  stream->is_exposed = true;
+  return (ol_native_handle_t)stream->handle;
+}
+
+static ol_result_t run_native(struct plugin_stream *stream, ol_native_command_cb_t callback,
+                              void *user_data) {
+  struct context_visit visit = cuda_enter(stream->root->context);
+  callback(native(stream), user_data);
+  cuda.CtxSetCurrent(visit.before); // whatever the callback has made current
+  return OL_SUCCESS;
+}
+
+const struct plugin_stream_ops cuda_stream_ops = {
+    .depth = CUDA_STREAM_DEPTH,
+    .create = create,
+    .destroy = destroy,
+    .submit = cuda_submit,
+    .query = query,
+    .sync = stream_sync,
+    .record = record,
+    .fence_release = cuda_fence_release,
+    .fence_query = cuda_fence_query,
+    .fence_sync = cuda_fence_sync,
+    .fence_span = cuda_fence_span,
+    .wait_for = wait_for,
+    .native = native,
+    .run_native = run_native,
+    .fence_native = cuda_fence_native,
+    .fence_create_done = cuda_fence_create_done,
+    .fence_import = cuda_fence_import,
+};
