@@ -4,6 +4,7 @@ project(Offramp VERSION 0.1.0 LANGUAGES C
 
 option(OFFRAMP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(OFFRAMP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(OFFRAMP_BENCH "Build offramp-bench" ${PROJECT_IS_TOP_LEVEL})
 option(OFFRAMP_WERROR "Treat warnings as errors" OFF)
 set(OFFRAMP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -16,10 +17,11 @@ include(cmake/Dependencies.cmake)
 
 # The build tree is laid out as an installation is.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(OFFRAMP_DROP_IN_DIR ${PROJECT_BINARY_DIR}/lib/offramp)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(OFFRAMP_DROP_IN_DIR ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/offramp)
 set(OFFRAMP_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include/offramp)
 set(OFFRAMP_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_STANDARD 11)

@@ -57,4 +57,12 @@ enum {
   HOST_SCAN_NS = 2000,
   // How long a host worker stays with one stream while others may be waiting.
   HOST_TURN_NS = 50000,
+
+  // An OpenMP region without clauses gets this many teams at most, of this many warps. These are
+  // LLVM's values, which programs are tuned to.
+  OPENMP_TEAMS = 3200,
+  OPENMP_WARPS_PER_TEAM = 4,
+  // Data between attached pointers goes through a buffer up to this size: memcpy moves it in about
+  // the 3 us that one more copy command costs on a GPU.
+  OPENMP_BUFFERED_GAP = 32 * KIB,
 };
