@@ -1,0 +1,111 @@
+// The AMDGPU plugin's devices, and what its files offer each other.
+#pragma once
+
+#include "metadata.h"
+#include "parcel.h"
+#include "schedule.h"
+#include "support/gpu_print.h"
+
+enum {
+  MAX_GPUS = 64,
+  MAX_TARGETS = 4,
+  // The scratch memory that a wave of 64 can address, for each of its items.
+  MAX_PRIVATE_SEGMENT = 131056,
+  // As HIP promises.
+  ALLOCATION_ALIGNMENT = 256,
+};
+
+// Constant from `start` on, but for what `open` sets and what guards itself.
+struct plugin_device {
+  hsa_agent_t agent;
+  hsa_agent_t host;                          // the nearest CPU
+  struct amdgpu_target targets[MAX_TARGETS]; // its own, and any generic ones that ROCr lists
+  size_t target_count;
+  hsa_amd_memory_pool_t device_pool, host_pool;
+  bool has_own_memory;
+  size_t local_memory;
+  uint32_t compute_units;
+  hsa_agent_t peers[MAX_GPUS]; // the GPUs that can reach its memory, itself included
+  uint32_t peer_count;
+
+  bool is_open; // changed under amdgpu_system.lock
+  _Atomic uint32_t stack_size;
+  pthread_mutex_t print_lock; // held to change the size or to attach the buffer
+  atomic_size_t print_size;   // without the buffer's header
+  struct gpu_printer printer;
+  struct plugin_program *own_program;
+  struct plugin_kernel *copy_kernel, *fill_kernel;
+  struct parcel_store parcels;
+  struct schedule schedule;
+};
+
+// Constant from `start` to `stop`.
+extern struct amdgpu_system {
+  pthread_mutex_t lock; // held to change the list, for the sake of ROCr's event thread
+  struct plugin_device *gpus[MAX_GPUS];
+  hsa_agent_t agents[MAX_GPUS];
+  uint32_t gpu_count;
+  bool has_svm;
+} amdgpu_system;
+
+struct plugin_kernel {
+  struct plugin_device *device;
+  const struct kernel_metadata *metadata;
+  uint64_t descriptor;
+};
+
+extern const struct plugin_device_ops amdgpu_device_ops;
+extern const struct plugin_memory_ops amdgpu_memory_ops;
+extern const struct plugin_stream_ops amdgpu_stream_ops;
+extern const struct plugin_program_ops amdgpu_program_ops;
+
+// agents.c
+ol_result_t amdgpu_find_gpus(void);
+void amdgpu_forget_gpus(void);
+// A property of a pool that is a size_t, or 0.
+size_t amdgpu_pool_size(hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_info_t name);
+// The way from an agent to a pool. False if there is none.
+bool amdgpu_find_link(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
+                      hsa_amd_memory_pool_link_info_t *out_link);
+
+// device.c
+ol_result_t amdgpu_read_limits(const struct plugin_device *device,
+                               struct device_limits *out_limits);
+
+// limits.c
+ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);
+ol_result_t amdgpu_get_limit(struct plugin_device *device, ol_device_limit_t limit,
+                             size_t *out_value);
+// The buffer of `device->printer`, which is made on first use.
+ol_result_t amdgpu_print_buffer(struct plugin_device *device, void **out_buffer);
+
+// info.c
+ol_result_t amdgpu_query(struct plugin_device *device, ol_device_info_t name,
+                         struct answer *answer);
+
+// memory.c
+// Host memory that every GPU can reach.
+ol_result_t amdgpu_allocate_shared(hsa_amd_memory_pool_t pool, size_t size, void **out_address);
+bool amdgpu_can_reach(const struct plugin_device *device, struct region region);
+// Whether the driver can move this MANAGED memory about.
+bool amdgpu_can_migrate(const void *address);
+ol_result_t amdgpu_advise(struct plugin_device *device, const struct transfer *advice);
+
+// launch.c and transfer.c. These turn a command into operations, at the end of `plan`. The caller
+// discards the plan after a failure.
+ol_result_t amdgpu_plan_launch(const struct launch *launch, const void *arguments, size_t size,
+                               struct list *plan);
+ol_result_t amdgpu_plan_transfer(struct plugin_device *device, const struct command *command,
+                                 struct list *plan);
+
+// launch.c
+// The vector registers of one SIMD, for waves of 64, and how many a wave gets at a time.
+struct register_file {
+  uint32_t registers, granule;
+};
+struct register_file amdgpu_register_file(const struct plugin_device *device);
+ol_result_t amdgpu_best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
+                                    size_t *out_items);
+
+// own_kernels.c
+ol_result_t amdgpu_load_own_kernels(struct plugin_device *device);

@@ -1,0 +1,125 @@
+#include "amdgpu.h"
+
+#include <hsa/amd_hsa_queue.h>
+#include <sched.h>
+#include <string.h>
+
+union packet {
+  hsa_kernel_dispatch_packet_t dispatch;
+  hsa_barrier_and_packet_t barrier;
+  uint32_t words[16];
+};
+
+// ROCr calls this on its one event thread, having suspended the queue.
+static void on_queue_error(hsa_status_t status, hsa_queue_t *queue, void *device) {
+  (void)queue;
+  schedule_lose_device(
+      device, fail(OL_ERRC_BACKEND_FAILURE, "the GPU stopped %s: status %#x (%s)",
+                   status == HSA_STATUS_ERROR_EXCEPTION ? "at a trap in a kernel" : "with an error",
+                   status, rocr_status_text(status)));
+}
+
+ol_result_t engine_create_queue(struct engine *engine, struct plugin_device *device) {
+  uint32_t least = 0;
+  TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_QUEUE_MIN_SIZE, &least));
+  hsa_queue_t *queue;
+  TRY(HSA(queue_create, device->agent, least > QUEUE_PACKETS ? least : QUEUE_PACKETS,
+          HSA_QUEUE_TYPE_MULTI, on_queue_error, device, UINT32_MAX, UINT32_MAX, &queue));
+  engine->queue = queue;
+  // Any stream may come to use the queue, so it is always timed.
+  ol_result_t result = HSA(amd_profiling_set_profiler_enabled, queue, true);
+  if (!result && engine->priority != PRIORITY_NORMAL) {
+    bool is_high = engine->priority == PRIORITY_HIGH;
+    result = HSA(amd_queue_set_priority, queue,
+                 is_high ? HSA_AMD_QUEUE_PRIORITY_HIGH : HSA_AMD_QUEUE_PRIORITY_LOW);
+  }
+  if (result)
+    engine_destroy_queue(engine);
+  return result;
+}
+
+void engine_destroy_queue(struct engine *engine) {
+  if (engine->queue)
+    rocr.queue_destroy(engine->queue);
+  engine->queue = NULL;
+}
+
+// Every packet acquires and releases at system scope, since the host, a copy engine or another GPU
+// may come before or after it.
+static uint16_t make_header(const struct engine *engine, hsa_packet_type_t type) {
+  return (uint16_t)(type << HSA_PACKET_HEADER_TYPE |
+                    engine->is_leased << HSA_PACKET_HEADER_BARRIER |
+                    HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+                    HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE);
+}
+
+static ol_result_t publish(hsa_queue_t *queue, const struct plugin_device *device,
+                           const union packet *packet) {
+  uint64_t index = rocr.queue_add_write_index_relaxed(queue, 1);
+  // The engine's capacity keeps the ring from filling, unless the read index lags far behind.
+  while (index - rocr.queue_load_read_index_scacquire(queue) >= queue->size) {
+    TRY(device->schedule.loss);
+    sched_yield();
+  }
+  union packet *slot = (union packet *)queue->base_address + index % queue->size;
+  memcpy(&slot->words[1], &packet->words[1], sizeof *slot - sizeof *slot->words);
+  // The GPU may be looking, so the header and the setup come last, in one store.
+  __atomic_store_n(&slot->words[0], packet->words[0], __ATOMIC_RELEASE);
+  rocr.signal_store_screlease(queue->doorbell_signal, (hsa_signal_value_t)index);
+  return OL_SUCCESS;
+}
+
+static ol_result_t start_packets(struct engine *engine, const struct plugin_device *device,
+                                 struct operation *operation) {
+  union packet packet = {.barrier = {.header = make_header(engine, HSA_PACKET_TYPE_BARRIER_AND)}};
+  size_t gate_count = 0;
+  for (size_t i = 0; i < MAX_GATES; i++) {
+    if (operation->gates[i])
+      packet.barrier.dep_signal[gate_count++] = operation->gates[i]->handle;
+  }
+  if (operation->kind == OPERATION_WAIT) {
+    packet.barrier.completion_signal = operation->signal->handle;
+    return publish(engine->queue, device, &packet);
+  }
+  if (gate_count)
+    TRY(publish(engine->queue, device, &packet));
+
+  const amd_queue_t *queue = (const amd_queue_t *)engine->queue;
+  operation_set_hidden(operation, HIDDEN_QUEUE_PTR, (uintptr_t)queue);
+  operation_set_hidden(operation, HIDDEN_PRIVATE_BASE, queue->private_segment_aperture_base_hi);
+  operation_set_hidden(operation, HIDDEN_SHARED_BASE, queue->group_segment_aperture_base_hi);
+  packet.dispatch = operation->dispatch.packet;
+  packet.dispatch.header = make_header(engine, HSA_PACKET_TYPE_KERNEL_DISPATCH);
+  packet.dispatch.completion_signal = operation->signal->handle;
+  return publish(engine->queue, device, &packet);
+}
+
+ol_result_t engine_start(struct engine *engine, struct plugin_device *device,
+                         struct operation *operation) {
+  const struct signal *gate = operation->gates[0];
+  if (operation->kind == OPERATION_COPY)
+    return HSA(amd_memory_async_copy, operation->copy.target, operation->copy.target_agent,
+               operation->copy.source, operation->copy.source_agent, operation->copy.size,
+               gate ? 1 : 0, gate ? &gate->handle : NULL, operation->signal->handle);
+  if (operation->kind == OPERATION_PREFETCH)
+    return HSA(amd_svm_prefetch_async, operation->copy.target, operation->copy.size,
+               operation->copy.target_agent, 0, NULL, operation->signal->handle);
+  return start_packets(engine, device, operation);
+}
+
+void engine_read_times(const struct plugin_device *device, const struct operation *operation,
+                       uint64_t *out_start, uint64_t *out_end) {
+  hsa_signal_t signal = operation->signal->handle;
+  hsa_amd_profiling_async_copy_time_t copy;
+  hsa_amd_profiling_dispatch_time_t packet;
+  if (operation->kind == OPERATION_COPY &&
+      rocr.amd_profiling_get_async_copy_time(signal, &copy) == HSA_STATUS_SUCCESS) {
+    *out_start = rocr_time_ns(copy.start);
+    *out_end = rocr_time_ns(copy.end);
+  } else if (operation->engine->queue &&
+             rocr.amd_profiling_get_dispatch_time(device->agent, signal, &packet) ==
+                 HSA_STATUS_SUCCESS) {
+    *out_start = rocr_time_ns(packet.start);
+    *out_end = rocr_time_ns(packet.end);
+  }
+}

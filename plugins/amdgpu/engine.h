@@ -1,0 +1,25 @@
+// Where operations run: an HSA queue, or ROCr's copy engines. The schedule's lock guards them.
+#pragma once
+
+#include "operation.h"
+
+struct engine {
+  hsa_queue_t *queue; // NULL until it is needed, and for copies
+  enum stream_priority priority;
+  // A leased queue has the work of one stream at a time, and runs it in order. Any other engine
+  // takes work from all streams, but only such as need not wait.
+  bool is_leased;
+  struct list in_flight; // operations, oldest first
+  unsigned load, capacity;
+  struct list starved; // streams that wait for room
+};
+
+ol_result_t engine_create_queue(struct engine *engine, struct plugin_device *device);
+// Stops whatever runs there.
+void engine_destroy_queue(struct engine *engine);
+// Starts an operation that has its signal and its gates.
+ol_result_t engine_start(struct engine *engine, struct plugin_device *device,
+                         struct operation *operation);
+// When an operation that has just finished ran, by now_ns().
+void engine_read_times(const struct plugin_device *device, const struct operation *operation,
+                       uint64_t *out_start, uint64_t *out_end);

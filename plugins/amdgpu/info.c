@@ -1,0 +1,275 @@
+// Device queries.
+#include "amdgpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  AMD_VENDOR_ID = 0x1002,
+  FULL_FP = 2 * OL_DEVICE_FP_CAPABILITY_FLAG_FMA - 1,
+  ALL_SCOPES = 2 * OL_MEMORY_SCOPE_CAPABILITY_FLAG_SYSTEM - 1,
+  OWN_ACCESS = OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS |
+               OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS,
+  HIDDEN_BLOCK_SIZE = 256,
+  NAME_SIZE = 64, // of every text that an agent has
+};
+
+#define INFO(name) OL_DEVICE_INFO_##name
+#define AMD(name) HSA_AMD_AGENT_INFO_##name
+
+static ol_result_t ask(const struct plugin_device *device, int attribute, void *out_value) {
+  hsa_status_t status = rocr.agent_get_info(device->agent, attribute, out_value);
+  if (status == HSA_STATUS_ERROR_INVALID_ARGUMENT)
+    return fail(OL_ERRC_UNSUPPORTED, "this version of ROCr does not tell");
+  return rocr_check("agent_get_info", status);
+}
+
+// An unsigned attribute of any width, or 0.
+static uint64_t number_of(const struct plugin_device *device, int attribute) {
+  uint64_t number = 0;
+  return rocr.agent_get_info(device->agent, attribute, &number) == HSA_STATUS_SUCCESS ? number : 0;
+}
+
+static ol_result_t answer_if_known(struct answer *answer, uint64_t number) {
+  return number ? answer_number(answer, number)
+                : fail(OL_ERRC_UNSUPPORTED, "the driver does not tell");
+}
+
+//===-- What it is --------------------------------------------------------------------------===//
+
+// gfx90a gives 0x09000a, and gfx1151 0x0b0501.
+static uint32_t generation(const struct plugin_device *device) {
+  const char *name = device->targets[0].processor;
+  unsigned long digits = strtoul(name + strcspn(name, "0123456789"), NULL, 16);
+  unsigned long major = (digits >> 12) * 10 + (digits >> 8 & 0xf);
+  return (uint32_t)(major << 16 | (digits >> 4 & 0xf) << 8 | (digits & 0xf));
+}
+
+static ol_result_t identity(struct plugin_device *device, ol_device_info_t name,
+                            struct answer *answer) {
+  uint32_t number = generation(device);
+  if (name == INFO(IP_VERSION))
+    return answer_number(answer, number);
+  if (name == INFO(VERSION))
+    return answer_text(answer, "%u.%u.%u", number >> 16, number >> 8 & 0xff, number & 0xff);
+  // Matrix or dot instructions take it on the CDNA line, and from gfx11 on.
+  if (name == INFO(BFLOAT16))
+    return answer_number(answer, number == 0x090008 || number == 0x09000a ||
+                                     (number >= 0x090400 && number >> 16 != 10));
+  char product[NAME_SIZE + 1] = "";
+  if (name == INFO(PRODUCT_NAME))
+    rocr.agent_get_info(device->agent, (int)AMD(PRODUCT_NAME), product);
+  return answer_text(answer, "%s", *product ? product : device->targets[0].processor);
+}
+
+static ol_result_t location(struct plugin_device *device, ol_device_info_t name,
+                            struct answer *answer) {
+  char text[NAME_SIZE + 1] = "";
+  if (name == INFO(PCI_ADDRESS)) {
+    uint64_t place = number_of(device, AMD(BDFID));
+    return answer_text(answer, "%04lx:%02lx:%02lx.%lx", number_of(device, AMD(DOMAIN)),
+                       place >> 8 & 0xff, place >> 3 & 0x1f, place & 7);
+  }
+  // "GPU-" and 16 hexadecimal digits, or "GPU-XX" if it has no serial number.
+  rocr.agent_get_info(device->agent, (int)AMD(UUID), text);
+  const char *digits = text + strlen("GPU-");
+  bool has_uuid = strlen(digits) == 16;
+  if (name == INFO(UUID))
+    return has_uuid ? answer_bytes(answer, digits, 16) // the characters, as in HIP
+                    : fail(OL_ERRC_UNSUPPORTED, "this GPU has no serial number");
+  // The partitions of one GPU may share a serial number, but each is a node of the driver.
+  return answer_text(answer, "AMDGPU-%s-%lu", has_uuid ? digits : "node",
+                     number_of(device, AMD(DRIVER_NODE_ID)));
+}
+
+static ol_result_t runtime_version(struct plugin_device *device, ol_device_info_t name,
+                                   struct answer *answer) {
+  (void)device, (void)name;
+  uint16_t major, minor;
+  TRY(HSA(system_get_info, HSA_SYSTEM_INFO_VERSION_MAJOR, &major));
+  TRY(HSA(system_get_info, HSA_SYSTEM_INFO_VERSION_MINOR, &minor));
+  return answer_text(answer, "%u.%u", major, minor);
+}
+
+//===-- Kernels -----------------------------------------------------------------------------===//
+
+static ol_result_t limit(struct plugin_device *device, ol_device_info_t name,
+                         struct answer *answer) {
+  struct device_limits limits;
+  TRY(amdgpu_read_limits(device, &limits));
+  ol_dimensions_t count = limits.group_count;
+  switch (name) {
+  case INFO(MAX_WORK_GROUP_SIZE_PER_DIMENSION):
+    return answer_bytes(answer, &limits.group_size, sizeof limits.group_size);
+  case INFO(MAX_WORK_SIZE_PER_DIMENSION):
+    return answer_bytes(answer, &count, sizeof count);
+  case INFO(MAX_WORK_GROUPS_3D):
+    return answer_bytes(answer, (size_t[]){count.x, count.y, count.z}, 3 * sizeof(size_t));
+  default:
+    return answer_number(answer, limits.allocation_size[OL_ALLOC_TYPE_DEVICE]);
+  }
+}
+
+static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
+                            struct answer *answer) {
+  uint64_t frequency = rocr_ticks_per_second();
+  switch (name) {
+  case INFO(AVAILABLE):
+    return answer_number(answer, !device->schedule.loss);
+  case INFO(WORK_GROUP_LOCAL_MEM_SIZE):
+    return answer_number(answer, device->local_memory);
+  case INFO(PRINTF_BUFFER_SIZE):
+    return answer_number(answer, device->print_size);
+  case INFO(MAX_REGISTERS_PER_WORK_GROUP):
+    return answer_number(answer, number_of(device, AMD(NUM_SIMDS_PER_CU)) *
+                                     amdgpu_register_file(device).registers * 64);
+  case INFO(PROFILING_TIMER_RESOLUTION):
+    if (number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY))
+      frequency = number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY);
+    return answer_number(answer, (1000000000 + frequency - 1) / frequency);
+  default:
+    return answer_number(answer, device->compute_units);
+  }
+}
+
+//===-- Memory ------------------------------------------------------------------------------===//
+
+static ol_result_t memory(struct plugin_device *device, ol_device_info_t name,
+                          struct answer *answer) {
+  uint64_t bytes = 0;
+  uint32_t caches[4] = {0};
+  switch (name) {
+  case INFO(GLOBAL_MEM_FREE):
+    TRY(ask(device, ROCR_AGENT_INFO_MEMORY_AVAIL, &bytes));
+    return answer_number(answer, bytes);
+  case INFO(GLOBAL_MEM_CACHE_SIZE):
+    TRY(ask(device, HSA_AGENT_INFO_CACHE_SIZE, caches));
+    for (size_t level = 0; level < COUNT_OF(caches); level++)
+      bytes = caches[level] ? caches[level] : bytes;
+    return answer_if_known(answer, bytes);
+  case INFO(ERROR_CORRECTION_SUPPORT):
+    if (device->targets[0].features[FEATURE_SRAMECC] == SETTING_UNSET)
+      return fail(OL_ERRC_UNSUPPORTED, "the driver does not tell for this architecture");
+    return answer_number(answer, device->targets[0].features[FEATURE_SRAMECC] == SETTING_ON);
+  case INFO(HOST_UNIFIED_MEMORY):
+    return answer_number(answer, !device->has_own_memory ||
+                                     number_of(device, ROCR_AGENT_INFO_MEMORY_PROPERTIES) &
+                                         ROCR_MEMORY_PROPERTY_IS_APU);
+  default:
+    return answer_number(answer,
+                         amdgpu_pool_size(device->device_pool, HSA_AMD_MEMORY_POOL_INFO_SIZE));
+  }
+}
+
+static ol_result_t host_access(struct plugin_device *device, ol_device_info_t name,
+                               struct answer *answer) {
+  bool reaches_all = false;
+  rocr.system_get_info(HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT, &reaches_all);
+  if (name == INFO(USM_SYSTEM_SHARED_SUPPORT) && !reaches_all)
+    return answer_number(answer, 0);
+  hsa_amd_memory_pool_link_info_t link;
+  amdgpu_find_link(device->agent, device->host_pool, &link);
+  // PCIe has only some atomic operations.
+  bool is_atomic = link.atomic_support_64bit && link.coherent_support &&
+                   link.link_type == HSA_AMD_LINK_INFO_TYPE_XGMI;
+  return answer_number(
+      answer, OWN_ACCESS | OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS |
+                  (is_atomic ? OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS : 0));
+}
+
+//===-- The table ---------------------------------------------------------------------------===//
+
+// One of the members after the name gives the answer.
+static const struct rule {
+  ol_device_info_t name;
+  int attribute; // of the agent
+  uint64_t number;
+  const char *text, *refusal;
+  ol_result_t (*compute)(struct plugin_device *, ol_device_info_t, struct answer *);
+} rules[] = {
+    {INFO(TYPE), .number = OL_DEVICE_TYPE_GPU},
+    {INFO(VENDOR), .text = "AMD"},
+    {INFO(VENDOR_ID), .number = AMD_VENDOR_ID},
+    {INFO(DEVICE_ID), .attribute = AMD(CHIP_ID)},
+    {INFO(NAME), .compute = identity},
+    {INFO(ARCHITECTURE), .compute = identity},
+    {INFO(PRODUCT_NAME), .compute = identity},
+    {INFO(VERSION), .compute = identity},
+    {INFO(IP_VERSION), .compute = identity},
+    {INFO(BFLOAT16), .compute = identity},
+    {INFO(UID), .compute = location},
+    {INFO(UUID), .compute = location},
+    {INFO(PCI_ADDRESS), .compute = location},
+    {INFO(DRIVER_VERSION), .compute = runtime_version},
+    {INFO(BACKEND_RUNTIME_VERSION), .compute = runtime_version},
+    {INFO(MAX_CLOCK_FREQUENCY), .attribute = AMD(MAX_CLOCK_FREQUENCY)},
+
+    {INFO(NUM_LANES), .attribute = HSA_AGENT_INFO_WAVEFRONT_SIZE},
+    {INFO(MAX_WORK_GROUP_SIZE), .attribute = HSA_AGENT_INFO_WORKGROUP_MAX_SIZE},
+    {INFO(MAX_WORK_SIZE), .attribute = HSA_AGENT_INFO_GRID_MAX_SIZE},
+    {INFO(MAX_WORK_GROUP_SIZE_PER_DIMENSION), .compute = limit},
+    {INFO(MAX_WORK_SIZE_PER_DIMENSION), .compute = limit},
+    {INFO(MAX_WORK_GROUPS_3D), .compute = limit},
+    {INFO(AVAILABLE), .compute = resource},
+    {INFO(NUM_COMPUTE_UNITS), .compute = resource},
+    {INFO(WORK_GROUP_LOCAL_MEM_SIZE), .compute = resource},
+    {INFO(MAX_REGISTERS_PER_WORK_GROUP), .compute = resource},
+    {INFO(PRINTF_BUFFER_SIZE), .compute = resource},
+    {INFO(PROFILING_TIMER_RESOLUTION), .compute = resource},
+    {INFO(MAX_PARAMETER_SIZE), .number = MAX_KERNARG_SIZE - HIDDEN_BLOCK_SIZE},
+    {INFO(MAX_CONSTANT_BUFFER_SIZE), .refusal = "an AMD GPU keeps constants in its global memory"},
+    {INFO(EXECUTION_CAPABILITIES), .number = OL_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL},
+    {INFO(COMPILER_AVAILABLE), .number = false},
+    {INFO(IL_VERSION), .text = ""},
+    {INFO(ASYNC_BARRIER), .number = false},
+    {INFO(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS), .number = true},
+    {INFO(ATOMIC_MEMORY_SCOPE_CAPABILITIES), .number = ALL_SCOPES},
+    {INFO(ATOMIC_FENCE_SCOPE_CAPABILITIES), .number = ALL_SCOPES},
+    {INFO(SINGLE_FP_CONFIG), .number = FULL_FP},
+    {INFO(DOUBLE_FP_CONFIG), .number = FULL_FP},
+    {INFO(HALF_FP_CONFIG),
+     .number = FULL_FP & ~OL_DEVICE_FP_CAPABILITY_FLAG_CORRECTLY_ROUNDED_DIVIDE_SQRT},
+    {INFO(NATIVE_VECTOR_WIDTH_CHAR), .number = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_SHORT), .number = 2},
+    {INFO(NATIVE_VECTOR_WIDTH_INT), .number = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_LONG), .number = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_FLOAT), .number = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_DOUBLE), .number = 1},
+    {INFO(NATIVE_VECTOR_WIDTH_HALF), .number = 2},
+
+    {INFO(GLOBAL_MEM_SIZE), .compute = memory},
+    {INFO(GLOBAL_MEM_FREE), .compute = memory},
+    {INFO(GLOBAL_MEM_CACHE_SIZE), .compute = memory},
+    {INFO(ERROR_CORRECTION_SUPPORT), .compute = memory},
+    {INFO(HOST_UNIFIED_MEMORY), .compute = memory},
+    {INFO(MAX_MEM_ALLOC_SIZE), .compute = limit},
+    {INFO(GLOBAL_MEM_CACHELINE_SIZE), .attribute = AMD(CACHELINE_SIZE)},
+    {INFO(GLOBAL_MEM_CACHE_TYPE), .number = OL_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE},
+    {INFO(LOCAL_MEM_TYPE), .number = OL_DEVICE_LOCAL_MEM_TYPE_LOCAL},
+    {INFO(MEM_BASE_ADDR_ALIGN), .number = 8 * ALLOCATION_ALIGNMENT},
+    {INFO(MEMORY_CLOCK_RATE), .attribute = AMD(MEMORY_MAX_FREQUENCY)},
+    {INFO(MEMORY_BUS_WIDTH), .attribute = AMD(MEMORY_WIDTH)},
+    {INFO(MAX_MEMORY_BANDWIDTH), .refusal = "the driver does not tell the memory's data rate"},
+    {INFO(USM_DEVICE_SUPPORT), .number = OWN_ACCESS},
+    {INFO(USM_HOST_SUPPORT), .compute = host_access},
+    {INFO(USM_SINGLE_SHARED_SUPPORT), .compute = host_access},
+    {INFO(USM_CROSS_SHARED_SUPPORT), .compute = host_access},
+    {INFO(USM_SYSTEM_SHARED_SUPPORT), .compute = host_access},
+};
+
+ol_result_t amdgpu_query(struct plugin_device *device, ol_device_info_t name,
+                         struct answer *answer) {
+  for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+    if (rule->name != name)
+      continue;
+    if (rule->compute)
+      return rule->compute(device, name, answer);
+    if (rule->refusal)
+      return fail(OL_ERRC_UNSUPPORTED, "%s", rule->refusal);
+    if (rule->text)
+      return answer_text(answer, "%s", rule->text);
+    return answer_number(answer,
+                         rule->attribute ? number_of(device, rule->attribute) : rule->number);
+  }
+  return fail(OL_ERRC_UNSUPPORTED, "an AMD GPU has no such property");
+}

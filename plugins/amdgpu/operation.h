@@ -1,0 +1,78 @@
+// The steps that commands are made of: one packet, or one call of ROCr's copy engines.
+#pragma once
+
+#include "metadata.h"
+#include "parcel.h"
+#include "support/list.h"
+#include "support/wait.h"
+
+enum operation_kind {
+  OPERATION_DISPATCH,
+  OPERATION_WAIT,
+  OPERATION_COPY,
+  OPERATION_PREFETCH, // of the copy's target, to the target's agent
+};
+
+// A completion signal. It is used again only when no packet looks at it any more.
+struct signal {
+  hsa_signal_t handle;
+  unsigned users;
+  struct signal *next_spare;
+};
+
+// What an operation can depend on: the one before it, and one of another stream.
+enum { MAX_GATES = 2 };
+
+// It is held, then in flight, then done. Once it is on a stream, the schedule's lock guards it.
+// When it is done it owns nothing and no longer changes.
+struct operation {
+  enum operation_kind kind;
+  atomic_uint references;
+  struct list link; // in a plan, and then in its stream
+  struct plugin_stream *stream;
+  struct parcel *arguments, *data;
+  struct operation *awaited; // a reference, for OPERATION_WAIT
+  union {
+    struct {
+      hsa_kernel_dispatch_packet_t packet; // without its header and signal
+      const struct kernel_metadata *kernel;
+    } dispatch;
+    struct {
+      void *target;
+      const void *source;
+      hsa_agent_t target_agent, source_agent;
+      size_t size;
+    } copy;
+  };
+
+  // While it is in flight.
+  struct engine *engine;
+  struct list engine_link;
+  struct signal *signal, *gates[MAX_GATES];
+
+  bool is_watched;       // its end matters to someone who is not looking
+  struct list followers; // streams that can go on after it
+  struct list fences;    // to notify
+
+  struct wait_word is_done;
+  ol_result_t error;
+  // On a timed stream: from the start of the first operation since the last timed fence.
+  bool starts_span;
+  uint64_t started, ended;
+};
+
+// The plan holds its first reference.
+ol_result_t operation_add(struct list *plan, enum operation_kind kind,
+                          struct operation **out_operation);
+// Gives back what it needed to run.
+void operation_strip(struct operation *operation, struct parcel_store *store);
+// These two take NULL.
+struct operation *operation_retain(struct operation *operation);
+void operation_release(struct operation *operation);
+
+static inline bool operation_is_done(const struct operation *operation) {
+  return !operation || operation->is_done.value;
+}
+
+// Writes a hidden argument of a dispatch, if its kernel has it.
+void operation_set_hidden(struct operation *operation, enum hidden_argument name, uint64_t value);

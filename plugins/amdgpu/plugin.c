@@ -1,0 +1,78 @@
+// Starting and stopping the AMDGPU plugin, and hearing of faults.
+#include "amdgpu.h"
+
+static ol_result_t describe_fault(const hsa_amd_event_t *event) {
+  static const struct {
+    uint32_t reasons;
+    const char *text;
+  } causes[] = {
+      {HSA_AMD_MEMORY_FAULT_DRAMECC | HSA_AMD_MEMORY_FAULT_SRAMECC, "an uncorrectable ECC error"},
+      {(uint32_t)HSA_AMD_MEMORY_FAULT_HANG, "the GPU hung"},
+      {HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT, "nothing is mapped there"},
+      {HSA_AMD_MEMORY_FAULT_READ_ONLY, "the page is read-only"},
+      {HSA_AMD_MEMORY_FAULT_NX, "the page is not executable"},
+      {HSA_AMD_MEMORY_FAULT_HOST_ONLY, "the page is the host's alone"},
+  };
+  if (event->event_type != HSA_AMD_GPU_MEMORY_FAULT_EVENT)
+    return fail(OL_ERRC_BACKEND_FAILURE, "the GPU was reset after a hardware exception");
+  size_t i = 0;
+  while (i < COUNT_OF(causes) && !(event->memory_fault.fault_reason_mask & causes[i].reasons))
+    i++;
+  return fail(OL_ERRC_BACKEND_FAILURE, "the GPU had a memory fault at %#lx: %s",
+              event->memory_fault.virtual_address,
+              i < COUNT_OF(causes) ? causes[i].text : "the driver gives no reason");
+}
+
+// ROCr aborts the process unless some handler succeeds. This one outlives `stop` if the application
+// keeps ROCr open, and leaves the faults of GPUs that Offramp is not using to the application.
+static hsa_status_t on_system_event(const hsa_amd_event_t *event, void *unused) {
+  (void)unused;
+  if ((int)event->event_type > ROCR_HW_EXCEPTION_EVENT)
+    return HSA_STATUS_ERROR;
+  hsa_status_t status = HSA_STATUS_ERROR;
+  pthread_mutex_lock(&amdgpu_system.lock);
+  for (size_t i = 0; i < amdgpu_system.gpu_count; i++) {
+    struct plugin_device *device = amdgpu_system.gpus[i];
+    // Both kinds of event start with their agent.
+    if (device->is_open && device->agent.handle == event->memory_fault.agent.handle) {
+      schedule_lose_device(device, describe_fault(event));
+      status = HSA_STATUS_SUCCESS;
+    }
+  }
+  pthread_mutex_unlock(&amdgpu_system.lock);
+  return status;
+}
+
+static void stop(void) {
+  amdgpu_forget_gpus();
+  rocr_stop();
+}
+
+static ol_result_t start(size_t *out_device_count) {
+  TRY(rocr_start());
+  ol_result_t result = amdgpu_find_gpus();
+  if (!result)
+    result = HSA(amd_register_system_event_handler, on_system_event, NULL);
+  if (result)
+    stop();
+  *out_device_count = amdgpu_system.gpu_count;
+  return result;
+}
+
+static ol_result_t create_device(size_t index, struct plugin_device **out_device) {
+  *out_device = amdgpu_system.gpus[index];
+  return OL_SUCCESS;
+}
+
+const struct plugin amdgpu_plugin = {
+    .name = "AMDGPU",
+    .vendor = "AMD",
+    .backend = OL_PLATFORM_BACKEND_AMDGPU,
+    .start = start,
+    .create_device = create_device,
+    .stop = stop,
+    .device = &amdgpu_device_ops,
+    .memory = &amdgpu_memory_ops,
+    .stream = &amdgpu_stream_ops,
+    .program = &amdgpu_program_ops,
+};

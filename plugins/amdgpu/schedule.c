@@ -1,0 +1,364 @@
+// Every static function here is called with the schedule's lock held.
+#include "amdgpu.h"
+#include "support/thread.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static struct operation *in_stream(struct list *link) {
+  return CONTAINER_OF(link, struct operation, link);
+}
+
+static struct operation *in_engine(struct list *link) {
+  return CONTAINER_OF(link, struct operation, engine_link);
+}
+
+//===-- Signals -----------------------------------------------------------------------------===//
+
+static ol_result_t take_signal(struct schedule *schedule, struct signal **out_signal) {
+  struct signal *signal = schedule->spare_signals;
+  if (signal) {
+    schedule->spare_signals = signal->next_spare;
+    rocr.signal_silent_store_relaxed(signal->handle, 1);
+  } else {
+    if (!(signal = malloc(sizeof *signal)))
+      return out_of_memory();
+    ol_result_t result = HSA(signal_create, 1, 0, NULL, &signal->handle);
+    if (result) {
+      free(signal);
+      return result;
+    }
+  }
+  signal->users = 1;
+  *out_signal = signal;
+  return OL_SUCCESS;
+}
+
+static void drop_signal(struct schedule *schedule, struct signal **signal) {
+  if (*signal && --(*signal)->users == 0) {
+    (*signal)->next_spare = schedule->spare_signals;
+    schedule->spare_signals = *signal;
+  }
+  *signal = NULL;
+}
+
+static void drop_signals(struct schedule *schedule, struct operation *operation) {
+  drop_signal(schedule, &operation->signal);
+  for (size_t i = 0; i < MAX_GATES; i++)
+    drop_signal(schedule, &operation->gates[i]);
+}
+
+//===-- Finishing ---------------------------------------------------------------------------===//
+
+static void note_times(struct plugin_stream *stream, struct operation *operation) {
+  // What the driver does not time lasted from its start until it was seen to be over.
+  uint64_t end = now_ns(), start = operation->engine ? operation->started : end;
+  if (operation->engine && !operation->error)
+    engine_read_times(stream->device, operation, &start, &end);
+  // The clocks are matched only so closely, but a stream runs in order.
+  start = start > stream->ended ? start : stream->ended;
+  if (operation->starts_span)
+    stream->started = start;
+  operation->started = stream->started;
+  operation->ended = stream->ended = end > start ? end : start;
+}
+
+// Ends the first operation of its stream.
+static void finish(struct operation *operation) {
+  struct plugin_stream *stream = operation->stream;
+  struct schedule *schedule = &stream->device->schedule;
+  if (operation->error)
+    stream->failure = operation->error;
+  if (stream->is_timed)
+    note_times(stream, operation);
+  if (operation->engine) {
+    list_remove(&operation->engine_link);
+    operation->engine->load--;
+    operation->engine = NULL;
+  }
+  drop_signals(schedule, operation);
+  operation_strip(operation, &stream->device->parcels);
+  list_remove(&operation->link);
+  list_splice(&schedule->ready, &operation->followers);
+
+  operation->is_done.value = true;
+  wait_word_wake(&operation->is_done, INT_MAX);
+  FOR_LIST (node, &operation->fences) {
+    struct plugin_fence *fence = CONTAINER_OF(node, struct plugin_fence, link);
+    list_remove(node);
+    fence->notify(fence->argument);
+  }
+  operation_release(operation);
+}
+
+// Those before it have finished too, even if their engines have not been looked at yet.
+static void finish_through(struct operation *operation, ol_result_t error) {
+  struct list *operations = &operation->stream->operations;
+  for (bool is_last = false; !is_last;) {
+    struct operation *first = in_stream(operations->next);
+    is_last = first == operation;
+    first->error = error;
+    finish(first);
+  }
+}
+
+static void retire(struct plugin_device *device, struct engine *engine) {
+  FOR_LIST (node, &engine->in_flight) {
+    struct operation *operation = in_engine(node);
+    hsa_signal_value_t value = rocr.signal_load_scacquire(operation->signal->handle);
+    // A packet that waits for a failed copy would never start. A prefetch is only a hint.
+    if (value < 0 && operation->kind == OPERATION_COPY) {
+      schedule_lose_device(device, fail(OL_ERRC_BACKEND_FAILURE, "a copy of %zu bytes failed",
+                                        operation->copy.size));
+      return;
+    }
+    if (value <= 0)
+      finish_through(operation, OL_SUCCESS);
+    else if (engine->is_leased)
+      return;
+  }
+}
+
+// Work may be reported as failed only once it is over, so this first stops the device.
+static void abandon(struct schedule *schedule) {
+  for (size_t i = 0; i < ENGINE_COUNT; i++)
+    engine_destroy_queue(&schedule->engines[i]);
+  schedule->is_abandoned = true;
+  uint64_t deadline = now_ns() + LOST_COPY_WAIT_NS;
+  FOR_LIST (node, &schedule->engines[COPY_ENGINE].in_flight) {
+    struct signal *signal = in_engine(node)->signal;
+    while (rocr.signal_load_scacquire(signal->handle) > 0 && now_ns() < deadline)
+      sleep_ns(POLL_MAX_SLEEP_NS);
+  }
+  for (struct engine *engine = schedule->engines; engine < schedule->engines + ENGINE_COUNT;
+       engine++) {
+    while (!list_empty(&engine->in_flight))
+      finish_through(in_engine(engine->in_flight.next), schedule->loss);
+    list_splice(&schedule->ready, &engine->starved);
+  }
+}
+
+//===-- Starting ----------------------------------------------------------------------------===//
+
+void schedule_watch(struct plugin_device *device, struct operation *operation) {
+  device->schedule.has_news |= !operation->is_watched && operation->engine;
+  operation->is_watched = true;
+}
+
+static void follow(struct plugin_stream *stream, struct operation *operation) {
+  list_append(&operation->followers, &stream->waiting);
+  schedule_watch(stream->device, operation);
+}
+
+static void await_room(struct plugin_stream *stream, struct engine *engine) {
+  if (!engine->is_leased) {
+    stream->device->schedule.has_news |= list_empty(&engine->starved);
+    list_append(&engine->starved, &stream->waiting);
+    return;
+  }
+  // One wake-up then refills half of the queue, while the other half keeps the GPU busy.
+  struct list *middle = engine->in_flight.next;
+  for (unsigned i = 0; i < engine->capacity / 2; i++)
+    middle = middle->next;
+  follow(stream, in_engine(middle));
+}
+
+// A queue that the stream can have to itself, or NULL.
+static struct engine *lease(const struct plugin_stream *stream, const struct operation *previous) {
+  if (previous && previous->engine->is_leased)
+    return previous->engine;
+  struct engine *engines = stream->device->schedule.engines;
+  for (struct engine *engine = engines; engine < engines + LEASED_QUEUES; engine++) {
+    if (engine->priority == stream->priority && !engine->load)
+      return engine->queue || !engine_create_queue(engine, stream->device) ? engine : NULL;
+  }
+  return NULL;
+}
+
+static struct engine *common_queue(const struct plugin_stream *stream) {
+  struct engine *common = &stream->device->schedule.engines[FIRST_COMMON_ENGINE];
+  struct engine *engine = &common[stream->priority];
+  return engine->queue || !engine_create_queue(engine, stream->device) ? engine
+                                                                       : &common[PRIORITY_NORMAL];
+}
+
+// Whether a packet can wait for it. A prefetch's signal need not come to 0.
+static bool can_be_gate(const struct operation *operation) {
+  return operation->engine && operation->kind != OPERATION_PREFETCH;
+}
+
+// Such copies share an engine, so the second holds up nothing by waiting for the first.
+static bool are_copies_alike(const struct operation *a, const struct operation *b) {
+  return a->kind == OPERATION_COPY && b->kind == OPERATION_COPY &&
+         a->copy.target_agent.handle == b->copy.target_agent.handle &&
+         a->copy.source_agent.handle == b->copy.source_agent.handle;
+}
+
+// The engine that can take an operation in spite of its `gates`, which are not done. NULL if it has
+// to wait for them on the host, or is a wait with nothing to wait for.
+static struct engine *choose_engine(const struct operation *operation,
+                                    struct operation *const gates[MAX_GATES]) {
+  const struct plugin_stream *stream = operation->stream;
+  const struct operation *previous = gates[0], *awaited = gates[1];
+  if (operation->kind == OPERATION_COPY || operation->kind == OPERATION_PREFETCH)
+    return !previous || are_copies_alike(previous, operation)
+               ? &stream->device->schedule.engines[COPY_ENGINE]
+               : NULL;
+  if ((previous && !can_be_gate(previous)) || (awaited && !can_be_gate(awaited)))
+    return NULL;
+  if (previous || awaited)
+    return lease(stream, previous);
+  if (operation->kind == OPERATION_WAIT)
+    return NULL;
+  struct engine *leased = lease(stream, NULL);
+  return leased ? leased : common_queue(stream);
+}
+
+static ol_result_t start(struct operation *operation, struct engine *engine,
+                         struct operation *const gates[MAX_GATES]) {
+  struct plugin_device *device = operation->stream->device;
+  TRY(take_signal(&device->schedule, &operation->signal));
+  for (size_t i = 0; i < MAX_GATES; i++) {
+    // Within a leased queue, the barrier bit keeps the order.
+    if (gates[i] && !(engine->is_leased && gates[i]->engine == engine)) {
+      operation->gates[i] = gates[i]->signal;
+      operation->gates[i]->users++;
+    }
+  }
+  if (operation->stream->is_timed)
+    operation->started = now_ns();
+  TRY(engine_start(engine, device, operation));
+  operation->engine = engine;
+  list_append(&engine->in_flight, &operation->engine_link);
+  engine->load++;
+  device->schedule.has_news |= operation->is_watched;
+  return OL_SUCCESS;
+}
+
+// Starts the stream's held operations in order, until one has to wait.
+static void move_on(struct plugin_stream *stream) {
+  for (struct operation *operation; (operation = stream->first_held);) {
+    struct list *link = &operation->link;
+    struct operation *awaited = operation->awaited;
+    if (!operation->error)
+      operation->error = stream->failure ? stream->failure : stream->device->schedule.loss;
+    if (!operation->error && awaited && operation_is_done(awaited))
+      operation->error = awaited->error;
+    struct operation *gates[MAX_GATES] = {
+        link->previous == &stream->operations ? NULL : in_stream(link->previous),
+        operation->error || operation_is_done(awaited) ? NULL : awaited};
+
+    struct engine *engine = operation->error ? NULL : choose_engine(operation, gates);
+    if (engine && engine->load == engine->capacity) {
+      await_room(stream, engine);
+      return;
+    }
+    if (engine)
+      operation->error = start(operation, engine, gates);
+    if (!operation->engine && (gates[0] || gates[1])) {
+      follow(stream, gates[0] ? gates[0] : gates[1]);
+      return;
+    }
+    stream->first_held = link->next == &stream->operations ? NULL : in_stream(link->next);
+    if (!operation->engine)
+      finish(operation);
+  }
+}
+
+static void move_first_on(struct list *streams) {
+  struct list *first = streams->next;
+  list_remove(first);
+  move_on(CONTAINER_OF(first, struct plugin_stream, waiting));
+}
+
+//===-- The interface -----------------------------------------------------------------------===//
+
+void schedule_advance(struct plugin_device *device) {
+  struct schedule *schedule = &device->schedule;
+  struct engine *end = schedule->engines + ENGINE_COUNT;
+  for (struct engine *engine = schedule->engines; engine < end; engine++)
+    retire(device, engine);
+  if (schedule->loss && !schedule->is_abandoned)
+    abandon(schedule);
+  // Those that have waited for room go first, and the monitor watches what they start.
+  for (struct engine *engine = schedule->engines; engine < end; engine++) {
+    while (engine->load < engine->capacity && !list_empty(&engine->starved)) {
+      move_first_on(&engine->starved);
+      schedule->has_news = true;
+    }
+  }
+  while (!list_empty(&schedule->ready))
+    move_first_on(&schedule->ready);
+}
+
+void schedule_append(struct plugin_stream *stream, struct list *plan) {
+  FOR_LIST (node, plan)
+    in_stream(node)->stream = stream;
+  struct operation *first = in_stream(plan->next);
+  first->starts_span = stream->starts_span;
+  stream->starts_span = false;
+  operation_release(stream->last);
+  stream->last = operation_retain(in_stream(plan->previous));
+  list_splice(&stream->operations, plan);
+  if (!stream->first_held) {
+    stream->first_held = first;
+    list_append(&stream->device->schedule.ready, &stream->waiting);
+  }
+  schedule_advance(stream->device);
+}
+
+void schedule_lock(struct plugin_device *device) { pthread_mutex_lock(&device->schedule.lock); }
+
+void schedule_unlock(struct plugin_device *device) {
+  bool has_news = device->schedule.has_news;
+  device->schedule.has_news = false;
+  pthread_mutex_unlock(&device->schedule.lock);
+  if (has_news)
+    monitor_wake(&device->schedule);
+}
+
+void schedule_lose_device(struct plugin_device *device, ol_result_t error) {
+  if (atomic_compare_exchange_strong(&device->schedule.loss, &(ol_result_t){OL_SUCCESS}, error))
+    monitor_wake(&device->schedule);
+}
+
+ol_result_t schedule_start(struct plugin_device *device) {
+  struct schedule *schedule = &device->schedule;
+  // Only `loss` is looked at before the device is open.
+  schedule->monitor = (struct monitor){0};
+  short_mutex_init(&schedule->lock);
+  list_init(&schedule->ready);
+  for (unsigned i = 0; i < ENGINE_COUNT; i++) {
+    struct engine *engine = &schedule->engines[i];
+    engine->is_leased = i < LEASED_QUEUES;
+    engine->capacity = engine->is_leased ? LEASED_QUEUE_LOAD : COMMON_ENGINE_LOAD;
+    engine->priority = i < LEASED_OTHER_QUEUES       ? PRIORITY_HIGH
+                       : i < 2 * LEASED_OTHER_QUEUES ? PRIORITY_LOW
+                                                     : PRIORITY_NORMAL;
+    list_init(&engine->in_flight);
+    list_init(&engine->starved);
+  }
+  struct engine *common = &schedule->engines[FIRST_COMMON_ENGINE];
+  for (enum stream_priority priority = 0; priority < PRIORITY_COUNT; priority++)
+    common[priority].priority = priority;
+  TRY(monitor_start(device));
+  // With this one, all work can run even if no other queue is to be had.
+  schedule_lock(device);
+  ol_result_t result = engine_create_queue(&common[PRIORITY_NORMAL], device);
+  schedule_unlock(device);
+  return result;
+}
+
+void schedule_stop(struct plugin_device *device) {
+  struct schedule *schedule = &device->schedule;
+  schedule_lock(device);
+  for (size_t i = 0; i < ENGINE_COUNT; i++)
+    engine_destroy_queue(&schedule->engines[i]);
+  schedule_unlock(device);
+  monitor_stop(schedule);
+  for (struct signal *signal; (signal = schedule->spare_signals);) {
+    schedule->spare_signals = signal->next_spare;
+    rocr.signal_destroy(signal->handle);
+    free(signal);
+  }
+}

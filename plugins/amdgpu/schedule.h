@@ -1,0 +1,85 @@
+// How any number of streams share a device's few engines.
+//
+// A stream with work in flight leases an HSA queue, where its packets follow each other, and wait
+// for copies and for other streams, with no help from the host. A stream that finds no queue to
+// lease sends one packet at a time to a common queue, without the barrier bit. Likewise a copy goes
+// to the copy engines only when it can start. So nothing that is shared ever waits, and nothing
+// waits for work that is not yet in flight.
+//
+// Whoever takes the lock moves the schedule on: a thread that submits, asks or spins, and else the
+// device's monitor thread, which is the only one to sleep on a signal.
+#pragma once
+
+#include "engine.h"
+#include "tuning.h"
+
+enum {
+  LEASED_QUEUES = LEASED_NORMAL_QUEUES + (PRIORITY_COUNT - 1) * LEASED_OTHER_QUEUES,
+  // The engines: the leased queues, a common queue for each priority, and one for copies.
+  FIRST_COMMON_ENGINE = LEASED_QUEUES,
+  COPY_ENGINE = FIRST_COMMON_ENGINE + PRIORITY_COUNT,
+  ENGINE_COUNT,
+};
+
+struct schedule {
+  pthread_mutex_t lock; // guards what is not atomic, and the device's streams and operations
+  struct engine engines[ENGINE_COUNT];
+  struct list ready; // streams whose first held operation is worth another try
+  struct signal *spare_signals;
+  bool has_news;             // the monitor has more to watch
+  _Atomic(ol_result_t) loss; // the fault that ended the device
+  atomic_bool is_abandoned;  // its queues have been stopped since
+
+  struct monitor {
+    pthread_t thread;
+    bool is_running; // belongs to whoever opens or closes the device
+    atomic_bool is_stopping;
+    // It sleeps on the word while it has nothing to watch, and else on the signal too.
+    struct wait_word word;
+    hsa_signal_t signal;
+  } monitor;
+};
+
+struct plugin_stream {
+  struct plugin_device *device;
+  enum stream_priority priority;
+  bool is_timed;
+  struct list operations; // those not done: in flight first, then held
+  struct operation *first_held;
+  struct list waiting;     // while any is held: in `ready`, `starved` or `followers`
+  struct operation *last;  // a reference, or NULL
+  ol_result_t failure;     // operations are skipped until it is reported
+  bool starts_span;        // the next operation does
+  uint64_t started, ended; // of the last one that is done
+};
+
+struct plugin_fence {
+  struct plugin_device *device;
+  struct operation *operation; // a reference to the last before it, or NULL
+  ol_result_t error;           // if that is known when it is recorded
+  uint64_t recorded;
+  struct list link; // in the operation's `fences`
+  void (*notify)(void *);
+  void *argument;
+};
+
+ol_result_t schedule_start(struct plugin_device *device);
+// Also undoes a start that failed.
+void schedule_stop(struct plugin_device *device);
+// Fails all of the device's work, now and later. It takes no lock and does not wait.
+void schedule_lose_device(struct plugin_device *device, ol_result_t error);
+
+void schedule_lock(struct plugin_device *device);
+void schedule_unlock(struct plugin_device *device);
+// The caller of these three holds the lock.
+// Retires what has finished, and starts what can start.
+void schedule_advance(struct plugin_device *device);
+// Moves a plan's operations to the end of the stream.
+void schedule_append(struct plugin_stream *stream, struct list *plan);
+// Sees to it that the operation is retired as soon as it finishes.
+void schedule_watch(struct plugin_device *device, struct operation *operation);
+
+// monitor.c
+ol_result_t monitor_start(struct plugin_device *device);
+void monitor_stop(struct schedule *schedule);
+void monitor_wake(struct schedule *schedule);

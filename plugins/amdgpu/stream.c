@@ -1,0 +1,215 @@
+// Streams and fences, over the schedule.
+#include "amdgpu.h"
+
+#include <stdlib.h>
+
+//===-- Waiting -----------------------------------------------------------------------------===//
+
+static bool has_finished(struct plugin_device *device, const struct operation *operation) {
+  if (!operation_is_done(operation)) {
+    schedule_lock(device);
+    schedule_advance(device);
+    schedule_unlock(device);
+  }
+  return operation_is_done(operation);
+}
+
+static void await(struct plugin_device *device, struct operation *operation) {
+  for (struct spin spin = {0}; !operation_is_done(operation) && spin_again(&spin);) {
+    // Whoever has the lock is advancing the schedule anyway.
+    if (pthread_mutex_trylock(&device->schedule.lock) == 0) {
+      schedule_advance(device);
+      schedule_unlock(device);
+    }
+  }
+  if (operation_is_done(operation))
+    return;
+  schedule_lock(device);
+  if (!operation_is_done(operation))
+    schedule_watch(device, operation);
+  schedule_unlock(device);
+  wait_word_sleep(&operation->is_done, false);
+}
+
+//===-- Fences ------------------------------------------------------------------------------===//
+
+// Caller holds the schedule's lock.
+static struct plugin_fence end_of(struct plugin_stream *stream) {
+  return (struct plugin_fence){
+      .device = stream->device,
+      .operation = operation_retain(stream->last),
+      .error = operation_is_done(stream->last) ? stream->device->schedule.loss : OL_SUCCESS};
+}
+
+// The fence is done, and the caller is about to say so.
+static ol_result_t outcome(const struct plugin_fence *fence) {
+  gpu_print_flush(&fence->device->printer, fence->device->schedule.is_abandoned);
+  return fence->error || !fence->operation ? fence->error : fence->operation->error;
+}
+
+static ol_result_t record(struct plugin_stream *stream, bool is_timed,
+                          struct plugin_fence **out_fence) {
+  struct plugin_fence *fence = malloc(sizeof *fence);
+  if (!fence)
+    return out_of_memory();
+  schedule_lock(stream->device);
+  *fence = end_of(stream);
+  stream->starts_span |= is_timed;
+  schedule_unlock(stream->device);
+  fence->recorded = is_timed ? now_ns() : 0;
+  *out_fence = fence;
+  return OL_SUCCESS;
+}
+
+static void fence_release(struct plugin_fence *fence) {
+  operation_release(fence->operation);
+  free(fence);
+}
+
+static ol_result_t fence_query(struct plugin_fence *fence, enum progress *out_progress) {
+  bool is_done = has_finished(fence->device, fence->operation);
+  *out_progress = is_done ? PROGRESS_DONE : PROGRESS_PENDING;
+  return is_done ? outcome(fence) : OL_SUCCESS;
+}
+
+static ol_result_t fence_sync(struct plugin_fence *fence) {
+  await(fence->device, fence->operation);
+  return outcome(fence);
+}
+
+static void fence_notify(struct plugin_fence *fence, void (*notify)(void *), void *argument) {
+  struct plugin_device *device = fence->device;
+  fence->notify = notify;
+  fence->argument = argument;
+  schedule_lock(device);
+  schedule_advance(device);
+  if (operation_is_done(fence->operation)) {
+    notify(argument);
+  } else {
+    list_append(&fence->operation->fences, &fence->link);
+    schedule_watch(device, fence->operation);
+  }
+  schedule_unlock(device);
+}
+
+// Every operation has its own times, so a timed fence costs no packet.
+static ol_result_t fence_span(struct plugin_fence *before, struct plugin_fence *after,
+                              uint64_t *out_start, uint64_t *out_end) {
+  const struct operation *last = after->operation;
+  if (last && last != before->operation) {
+    *out_start = last->started;
+    *out_end = last->ended;
+  } else {
+    *out_start = *out_end = last && last->ended > after->recorded ? last->ended : after->recorded;
+  }
+  return OL_SUCCESS;
+}
+
+//===-- Streams -----------------------------------------------------------------------------===//
+
+static ol_result_t create(struct plugin_device *device, const struct stream_options *options,
+                          struct plugin_stream **out_stream) {
+  TRY(device->schedule.loss);
+  // This is for the whole process, and so is never turned off again.
+  if (options->is_timed)
+    TRY(HSA(amd_profiling_async_copy_enable, true));
+  struct plugin_stream *stream = malloc(sizeof *stream);
+  if (!stream)
+    return out_of_memory();
+  *stream = (struct plugin_stream){.device = device,
+                                   .priority = options->priority,
+                                   .is_timed = options->is_timed,
+                                   .starts_span = true};
+  list_init(&stream->operations);
+  *out_stream = stream;
+  return OL_SUCCESS;
+}
+
+static void destroy(struct plugin_stream *stream) {
+  // The thread that finished its last operation may still be looking at the stream.
+  schedule_lock(stream->device);
+  schedule_unlock(stream->device);
+  operation_release(stream->last);
+  free(stream);
+}
+
+static void append(struct plugin_stream *stream, struct list *plan) {
+  schedule_lock(stream->device);
+  schedule_append(stream, plan);
+  schedule_unlock(stream->device);
+}
+
+static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
+  struct plugin_device *device = stream->device;
+  TRY(device->schedule.loss);
+  struct list plan = LIST_INITIALIZER(plan);
+  ol_result_t result =
+      command->kind == COMMAND_LAUNCH
+          ? amdgpu_plan_launch(&command->launch, command->data, command->data_size, &plan)
+          : amdgpu_plan_transfer(device, command, &plan);
+  if (!result && !list_empty(&plan))
+    append(stream, &plan);
+  FOR_LIST (node, &plan) {
+    struct operation *operation = CONTAINER_OF(node, struct operation, link);
+    operation_strip(operation, &device->parcels);
+    operation_release(operation);
+  }
+  return result;
+}
+
+static ol_result_t wait_for(struct plugin_stream *stream, struct plugin_fence *fence) {
+  struct list plan = LIST_INITIALIZER(plan);
+  struct operation *operation;
+  TRY(operation_add(&plan, OPERATION_WAIT, &operation));
+  operation->awaited = operation_retain(fence->operation);
+  append(stream, &plan);
+  return OL_SUCCESS;
+}
+
+static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
+  schedule_lock(stream->device);
+  schedule_advance(stream->device);
+  struct plugin_fence end = end_of(stream);
+  schedule_unlock(stream->device);
+  *out_done = operation_is_done(end.operation);
+  ol_result_t result = *out_done ? outcome(&end) : OL_SUCCESS;
+  operation_release(end.operation);
+  return result;
+}
+
+static ol_result_t sync_stream(struct plugin_stream *stream) {
+  schedule_lock(stream->device);
+  struct plugin_fence end = end_of(stream);
+  schedule_unlock(stream->device);
+  ol_result_t result = fence_sync(&end);
+  operation_release(end.operation);
+  return result;
+}
+
+// This is about an operation that could not be started. A device that is lost stays so.
+static void recover(struct plugin_stream *stream) {
+  schedule_lock(stream->device);
+  stream->failure = OL_SUCCESS;
+  if (operation_is_done(stream->last)) {
+    operation_release(stream->last);
+    stream->last = NULL;
+  }
+  schedule_unlock(stream->device);
+}
+
+const struct plugin_stream_ops amdgpu_stream_ops = {
+    .depth = STREAM_DEPTH,
+    .create = create,
+    .destroy = destroy,
+    .submit = submit,
+    .query = query,
+    .sync = sync_stream,
+    .recover = recover,
+    .record = record,
+    .fence_release = fence_release,
+    .fence_query = fence_query,
+    .fence_sync = fence_sync,
+    .fence_notify = fence_notify,
+    .fence_span = fence_span,
+    .wait_for = wait_for,
+};

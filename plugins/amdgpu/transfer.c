@@ -1,0 +1,166 @@
+// Memory commands: which of them our kernels do, and which the copy engines.
+#include "kernels/transfer.h"
+#include "amdgpu.h"
+
+#include <string.h>
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+
+// Hands a parcel to the plan's last operation, which is the last to need it.
+static void attach(struct plugin_device *device, struct list *plan, struct parcel *parcel) {
+  if (list_empty(plan))
+    parcel_return(&device->parcels, parcel);
+  else
+    CONTAINER_OF(plan->previous, struct operation, link)->data = parcel;
+}
+
+//===-- By kernel ---------------------------------------------------------------------------===//
+
+static struct transfer_arguments describe(const struct plugin_device *device,
+                                          const struct transfer *transfer) {
+  size_t most = (size_t)device->compute_units * TRANSFER_GROUPS_PER_UNIT;
+  size_t group_bytes = (size_t)TRANSFER_GROUP_ITEMS * TRANSFER_VECTOR * TRANSFER_VECTORS_PER_ITEM;
+  size_t row_groups = smaller(divide_up(transfer->width, group_bytes), most);
+  return (struct transfer_arguments){.target = (uintptr_t)transfer->target.address,
+                                     .target_pitch = transfer->target.pitch,
+                                     .source = (uintptr_t)transfer->source.address,
+                                     .source_pitch = transfer->source.pitch,
+                                     .width = transfer->width,
+                                     .height = transfer->height,
+                                     .row_items = row_groups * TRANSFER_GROUP_ITEMS,
+                                     .row_step = smaller(transfer->height, most / row_groups)};
+}
+
+static ol_result_t plan_kernel(struct plugin_kernel *kernel, const struct transfer_arguments *job,
+                               struct list *plan) {
+  struct launch launch = {.kernel = kernel,
+                          .group_count = {(uint32_t)(job->row_items / TRANSFER_GROUP_ITEMS),
+                                          (uint32_t)job->row_step, 1},
+                          .group_size = {TRANSFER_GROUP_ITEMS, 1, 1}};
+  // A short row needs only so many items, though a copy's last bytes take one each.
+  if (job->row_items == TRANSFER_GROUP_ITEMS)
+    launch.group_size.x =
+        (uint32_t)smaller(job->width / TRANSFER_VECTOR + TRANSFER_VECTOR, TRANSFER_GROUP_ITEMS);
+  return amdgpu_plan_launch(&launch, job, sizeof *job, plan);
+}
+
+static ol_result_t plan_fill(struct plugin_device *device, const struct command *command,
+                             struct list *plan) {
+  size_t size = command->data_size;
+  struct parcel *pattern;
+  TRY(parcel_take(&device->parcels, size + TRANSFER_VECTOR, &pattern));
+  memcpy(pattern->bytes, command->data, size);
+  for (size_t i = 0; i < TRANSFER_VECTOR; i++)
+    pattern->bytes[size + i] = ((const char *)command->data)[i % size];
+
+  struct transfer_arguments job = describe(device, &command->transfer);
+  job.source = (uintptr_t)pattern->bytes;
+  job.pattern_size = size;
+  // The longest period that the grid covers in one step, or else the shortest there is.
+  size_t shortest = size / smaller(size & -size, TRANSFER_VECTOR) * TRANSFER_VECTOR;
+  size_t covered = job.row_items * TRANSFER_VECTOR;
+  job.period = shortest < covered ? covered - covered % shortest : shortest;
+  ol_result_t result = plan_kernel(device->fill_kernel, &job, plan);
+  attach(device, plan, pattern);
+  return result;
+}
+
+//===-- By copy engine ----------------------------------------------------------------------===//
+
+static ol_result_t plan_piece(const struct plugin_device *device, struct region target,
+                              struct region source, size_t size, struct list *plan) {
+  struct operation *operation;
+  TRY(operation_add(plan, OPERATION_COPY, &operation));
+  operation->copy.target = target.address;
+  operation->copy.target_agent = target.owner ? target.owner->agent : device->host;
+  operation->copy.source = source.address;
+  operation->copy.source_agent = source.owner ? source.owner->agent : device->host;
+  operation->copy.size = size;
+  return OL_SUCCESS;
+}
+
+static struct region offset(struct region region, size_t x, size_t y) {
+  region.address += y * region.pitch + x;
+  return region;
+}
+
+// With a `relay`, everything passes through that buffer of `piece` bytes.
+static ol_result_t plan_rows(const struct plugin_device *device, const struct transfer *transfer,
+                             size_t piece, const struct parcel *relay, struct list *plan) {
+  for (size_t y = 0; y < transfer->height; y++) {
+    for (size_t x = 0; x < transfer->width; x += piece) {
+      size_t size = smaller(piece, transfer->width - x);
+      struct region source = offset(transfer->source, x, y);
+      if (relay) {
+        struct region buffer = {.address = relay->bytes};
+        TRY(plan_piece(device, buffer, source, size, plan));
+        source = buffer;
+      }
+      TRY(plan_piece(device, offset(transfer->target, x, y), source, size, plan));
+    }
+  }
+  return OL_SUCCESS;
+}
+
+static ol_result_t plan_copy(struct plugin_device *device, const struct transfer *transfer,
+                             struct list *plan) {
+  struct region target = transfer->target, source = transfer->source;
+  // Within one GPU, ROCr too would use a kernel, but on a queue of its own.
+  bool suits_kernel = transfer->height > 1 || transfer->width < COPY_ENGINE_MIN_BYTES ||
+                      target.owner == source.owner;
+  if (suits_kernel && amdgpu_can_reach(device, target) && amdgpu_can_reach(device, source)) {
+    struct transfer_arguments job = describe(device, transfer);
+    return plan_kernel(device->copy_kernel, &job, plan);
+  }
+  // ROCr may choose either GPU's engine.
+  if (!target.owner || !source.owner ||
+      (amdgpu_can_reach(target.owner, source) && amdgpu_can_reach(source.owner, target)))
+    return plan_rows(device, transfer, transfer->width, NULL, plan);
+
+  size_t piece = smaller(transfer->width, RELAY_PIECE);
+  struct parcel *relay;
+  TRY(parcel_take(&device->parcels, piece, &relay));
+  ol_result_t result = plan_rows(device, transfer, piece, relay, plan);
+  attach(device, plan, relay);
+  return result;
+}
+
+static ol_result_t plan_write(struct plugin_device *device, const struct command *command,
+                              struct list *plan) {
+  struct parcel *data;
+  TRY(parcel_take(&device->parcels, command->data_size, &data));
+  struct transfer transfer = command->transfer;
+  transfer.source =
+      (struct region){.address = memcpy(data->bytes, command->data, command->data_size)};
+  ol_result_t result = plan_copy(device, &transfer, plan);
+  attach(device, plan, data);
+  return result;
+}
+
+static ol_result_t plan_prefetch(const struct plugin_device *device,
+                                 const struct transfer *transfer, struct list *plan) {
+  struct operation *operation;
+  TRY(operation_add(plan, OPERATION_PREFETCH, &operation));
+  operation->copy.target = transfer->target.address;
+  operation->copy.target_agent =
+      transfer->flags & OL_USM_MIGRATION_FLAG_TO_HOST ? device->host : device->agent;
+  operation->copy.size = transfer->width;
+  return OL_SUCCESS;
+}
+
+ol_result_t amdgpu_plan_transfer(struct plugin_device *device, const struct command *command,
+                                 struct list *plan) {
+  const struct transfer *transfer = &command->transfer;
+  if (command->kind == COMMAND_COPY)
+    return plan_copy(device, transfer, plan);
+  if (command->kind == COMMAND_WRITE)
+    return plan_write(device, command, plan);
+  if (command->kind == COMMAND_FILL)
+    return plan_fill(device, command, plan);
+  if (!amdgpu_can_migrate(transfer->target.address))
+    return OL_SUCCESS;
+  // Advice changes no result, so it need not wait for its turn.
+  return command->kind == COMMAND_ADVISE ? amdgpu_advise(device, transfer)
+                                         : plan_prefetch(device, transfer, plan);
+}
