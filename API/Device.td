@@ -164,7 +164,7 @@ def ol_device_info_t : Enum {
     TaggedEtor<"UUID", "uint8_t[]", "The 16 bytes that its driver knows it by.">,
     TaggedEtor<"PCI_ADDRESS", "char[]", "Where it is plugged in, such as `0000:3b:00.0`.">,
     TaggedEtor<"VERSION", "char[]", "Its hardware's generation, such as `9.0`.">,
-    TaggedEtor<"IP_VERSION", "uint32_t", "The same as a number, which rises within a backend.">,
+    TaggedEtor<"IP_VERSION", "uint32_t", "A number that rises with the generations of a backend.">,
     TaggedEtor<"BACKEND_RUNTIME_VERSION", "char[]", "The version of the API that drives it.">,
     TaggedEtor<"PROFILE", "char[]", "Its OpenCL profile. No backend has one.">,
     TaggedEtor<"EXTENSIONS", "char[]", "Its named extensions, with spaces between: none.">,

@@ -5,10 +5,13 @@
 #include "workers.h"
 
 enum { HOST_GROUP_ITEMS = 1024, HOST_LOCAL_MEMORY = 256 * KIB };
+enum { HOST_GROUPS_X = INT32_MAX, HOST_GROUPS_YZ = UINT16_MAX };
 
 struct plugin_device {
-  cpu_set_t cpus;
-  unsigned compute_units;
+  cpu_set_t cpus;      // as hwloc sees them
+  cpu_set_t real_cpus; // where its threads run: the same, if hwloc describes this machine
+  bool is_real;
+  unsigned compute_units; // fewer than its CPUs under a quota
   struct workers workers; // once open
   bool is_open;
 };
@@ -19,6 +22,7 @@ extern const struct plugin_stream_ops host_stream_ops;
 extern const struct plugin_program_ops host_program_ops;
 
 ol_result_t host_create_device(size_t index, struct plugin_device **out_device);
+ol_result_t host_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
 
 // A command is some number of units, which threads can run in any order and at the same time. These
 // run the units [first, end). A command's `data` is aligned to HOST_DATA_ALIGNMENT here.

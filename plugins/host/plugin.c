@@ -1,4 +1,5 @@
 #include "host.h"
+#include "topology.h"
 
 static ol_result_t start(size_t *out_device_count) {
   *out_device_count = 1;
@@ -11,6 +12,7 @@ const struct plugin host_plugin = {
     .backend = OL_PLATFORM_BACKEND_HOST,
     .start = start,
     .create_device = host_create_device,
+    .stop = topology_stop,
     .device = &host_device_ops,
     .memory = &host_memory_ops,
     .stream = &host_stream_ops,
