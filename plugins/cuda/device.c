@@ -50,7 +50,9 @@ ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device) 
   *device = (struct plugin_device){.root = device,
                                    .handle = found.handle,
                                    .architecture = (unsigned)(10 * major + minor),
-                                   .sm_count = (unsigned)sm_count};
+                                   .sm_count = (unsigned)sm_count,
+                                   .print_capacity =
+                                       GPU_PRINT_BUFFER_SIZE - sizeof(struct gpu_print_buffer)};
   *out_device = device;
   return OL_SUCCESS;
 }

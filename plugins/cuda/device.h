@@ -52,7 +52,8 @@ struct plugin_device {
 
   pthread_mutex_t printer_lock; // serialises giving `printer` its buffer
   struct gpu_printer printer;
-  atomic_uint driver_printers; // how many loaded programs may call the driver's printf
+  atomic_size_t print_capacity; // of that buffer, also before it exists
+  atomic_uint driver_printers;  // how many loaded programs may call the driver's printf
 
   // Of a sub-device. Its streams are the green context's, and all else is the root's.
   CUgreenCtx green;

@@ -9,8 +9,10 @@
 #define CUDA_REQUIRED(X)                                                                           \
   X(CtxEnablePeerAccess, 4000)                                                                     \
   X(CtxGetCurrent, 4000)                                                                           \
+  X(CtxGetLimit, 3010)                                                                             \
   X(CtxGetStreamPriorityRange, 5050)                                                               \
   X(CtxSetCurrent, 4000)                                                                           \
+  X(CtxSetLimit, 3010)                                                                             \
   X(DeviceGet, 2000)                                                                               \
   X(DeviceGetAttribute, 2000)                                                                      \
   X(DeviceGetCount, 2000)                                                                          \

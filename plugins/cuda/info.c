@@ -57,7 +57,6 @@ static const struct {
     {INFO(ASYNC_BARRIER), true, {80, false}},
     {INFO(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS), true, {70, false}},
     {INFO(PROFILING_TIMER_RESOLUTION), .value = 500},
-    {INFO(PRINTF_BUFFER_SIZE), .value = GPU_PRINT_BUFFER_SIZE - sizeof(struct gpu_print_buffer)},
     {INFO(PARTITION_AFFINITY_DOMAIN), .value = 0},
 };
 
@@ -122,6 +121,8 @@ static ol_result_t known(const struct question *question, struct answer *answer)
     return answer_text(answer, "%u.%u", device->architecture / 10, device->architecture % 10);
   case INFO(IP_VERSION):
     return answer_number(answer, device->architecture);
+  case INFO(PRINTF_BUFFER_SIZE):
+    return answer_number(answer, device->root->print_capacity);
   case INFO(MAX_PARAMETER_SIZE):
     return answer_number(answer, cuda_max_argument_size(device));
   default:
@@ -229,6 +230,7 @@ static const struct computation {
     {INFO(VERSION), known, {0}},
     {INFO(IP_VERSION), known, {0}},
     {INFO(MAX_PARAMETER_SIZE), known, {0}},
+    {INFO(PRINTF_BUFFER_SIZE), known, {0}},
     {INFO(NUM_COMPUTE_UNITS), known, {0}},
     {INFO(MAX_WORK_GROUP_SIZE_PER_DIMENSION), group_size, {SIDES(MAX_BLOCK_DIM)}},
     {INFO(MAX_WORK_GROUPS_3D), group_count, {SIDES(MAX_GRID_DIM)}},

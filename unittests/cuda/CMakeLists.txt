@@ -1,0 +1,38 @@
+if(NOT TARGET offramp_cuda)
+  return()
+endif()
+
+# The same kernels in each of NVIDIA's formats, beside the program. All but PTX need the toolkit.
+set(image ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/offramp-cuda-tests)
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels/probes.c)
+set(compile ${OFFRAMP_LLVM_BIN_DIR}/clang --target=nvptx64-nvidia-cuda -march=sm_75
+    --cuda-feature=+ptx80 -O2 -ffreestanding -nogpulib -S ${source})
+set(images ${image}.ptx)
+add_custom_command(OUTPUT ${image}.ptx COMMAND ${compile} -o ${image}.ptx DEPENDS ${source} VERBATIM)
+find_program(OFFRAMP_PTXAS ptxas HINTS ${OFFRAMP_CUDA_INCLUDE_DIR}/../bin)
+find_program(OFFRAMP_FATBINARY fatbinary HINTS ${OFFRAMP_CUDA_INCLUDE_DIR}/../bin)
+if(OFFRAMP_PTXAS AND OFFRAMP_FATBINARY)
+  foreach(arch sm_90 sm_90a sm_100 sm_120)
+    list(APPEND images ${image}.${arch}.cubin)
+    add_custom_command(OUTPUT ${image}.${arch}.cubin
+      COMMAND ${OFFRAMP_PTXAS} -arch=${arch} ${image}.ptx -o ${image}.${arch}.cubin
+      DEPENDS ${image}.ptx VERBATIM)
+  endforeach()
+  add_custom_command(OUTPUT ${image}.fatbin ${image}.compressed.fatbin
+    COMMAND ${OFFRAMP_FATBINARY} --create=${image}.fatbin --compress=false
+            --image3=kind=elf,sm=90,file=${image}.sm_90.cubin --image3=kind=ptx,sm=75,file=${image}.ptx
+    COMMAND ${compile} -DNO_CONSTRUCTORS -o plain.ptx
+    COMMAND ${OFFRAMP_FATBINARY} --create=${image}.compressed.fatbin --compress-all
+            --image3=kind=ptx,sm=75,file=plain.ptx
+    DEPENDS ${image}.ptx ${image}.sm_90.cubin VERBATIM)
+  list(APPEND images ${image}.fatbin ${image}.compressed.fatbin)
+endif()
+add_custom_target(offramp_cuda_test_images DEPENDS ${images})
+
+# It runs on a real GPU and on the stand-in, and each test says when it needs the other.
+file(GLOB tests CONFIGURE_DEPENDS *_test.c)
+add_executable(offramp-cuda-tests ../conformance/harness.c helpers.c ${tests})
+target_include_directories(offramp-cuda-tests PRIVATE ../conformance)
+target_link_libraries(offramp-cuda-tests PRIVATE
+  offramp offramp_support offramp_cuda_headers PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
+add_dependencies(offramp-cuda-tests offramp_cuda_test_images offramp_conformance_kernels)

@@ -1,0 +1,116 @@
+// Images in each of NVIDIA's formats, and kernels that only a real GPU runs.
+#include "helpers.h"
+#include "support/list.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void run(ol_program_handle_t program, const char *name, const void *arguments, size_t size,
+                ol_kernel_launch_size_args_t shape) {
+  OK(olLaunchKernel(queue, device, kernel_of(program, name), arguments, size, &shape));
+  OK(olSyncQueue(queue));
+}
+
+static bool count_symbol(ol_symbol_handle_t symbol, void *count) {
+  (void)symbol;
+  ++*(size_t *)count;
+  return true;
+}
+
+static size_t symbol_count(ol_program_handle_t program, ol_symbol_kind_t kind) {
+  size_t count = 0;
+  OK(olIterateProgramSymbols(program, kind, count_symbol, &count));
+  return count;
+}
+
+static void check_kernels(ol_program_handle_t program) {
+  struct {
+    uint32_t *target;
+    uint8_t value;
+  } arguments = {new_word(OL_ALLOC_TYPE_HOST, 0), 5};
+  run(program, "store_byte", &arguments, sizeof arguments, grid(1, 1));
+  assert_int_equal(*arguments.target, 5);
+  arguments.value = 6;
+  run(program, "store_byte", &arguments, 9, grid(1, 1));
+  assert_int_equal(*arguments.target, 6);
+  assert_int_equal(symbol_count(program, OL_SYMBOL_KIND_KERNEL), 5);
+}
+
+static void check_format(const char *format) {
+  ol_program_handle_t program = load_image(format);
+  uint32_t *destructed = new_word(OL_ALLOC_TYPE_HOST, 0);
+  assert_int_equal(read_word((uint32_t *)variable_of(program, "table") + 2), 9);
+  assert_int_equal(symbol_count(program, OL_SYMBOL_KIND_GLOBAL_VARIABLE), 3);
+  if (!is_stand_in()) {
+    check_kernels(program);
+    assert_int_equal(read_word(variable_of(program, "constructed")), 123);
+  }
+  OK(olMemcpy(NULL, variable_of(program, "destructed"), device, (void *)&destructed, host,
+              sizeof destructed));
+  OK(olDestroyProgram(program));
+  while (!is_stand_in() && __atomic_load_n(destructed, __ATOMIC_ACQUIRE) < 10)
+    OK(olSyncQueue(queue)); // other tests' work may put it off
+  assert_int_equal(*destructed, is_stand_in() ? 0 : 12);
+}
+
+CUDA_TEST(ptx_loads_and_runs) { check_format("ptx"); }
+CUDA_TEST(cubin_loads_and_runs) { check_format("sm_90.cubin"); }
+CUDA_TEST(cubin_for_one_gpu_loads_and_runs) { check_format("sm_90a.cubin"); }
+CUDA_TEST(fatbin_loads_and_runs) { check_format("fatbin"); }
+
+CUDA_TEST(compressed_fatbin_loads_and_runs) {
+  need_real_gpu("unpack a fatbin");
+  ol_program_handle_t program = load_image("compressed.fatbin");
+  check_kernels(program);
+  assert_int_equal(read_word(variable_of(program, "table")), 7);
+  FAILS(
+      UNSUPPORTED, "compressed",
+      olIterateProgramSymbols(program, OL_SYMBOL_KIND_GLOBAL_VARIABLE, count_symbol, &(size_t){0}));
+  OK(olDestroyProgram(program));
+}
+
+CUDA_TEST(compilers_log_is_in_the_error) {
+  static const char ptx[] = ".version 7.0\n.target sm_50\n.address_size 64\n"
+                            ".visible .entry broken() { nonsense; }";
+  ol_program_handle_t program;
+  FAILS(COMPILE_FAILURE, "nonsense", olCreateProgram(device, ptx, strlen(ptx), &program));
+}
+
+CUDA_TEST(kernel_can_have_all_local_memory) {
+  need_real_gpu("run this kernel");
+  ol_program_handle_t program = load_image("ptx");
+  uint64_t size = INFO(uint64_t, olGetDeviceInfo, device, OL_DEVICE_INFO_WORK_GROUP_LOCAL_MEM_SIZE),
+           sum = 0;
+  struct {
+    uint64_t *sum;
+    uint32_t count;
+  } arguments = {allocate(OL_ALLOC_TYPE_DEVICE, sizeof sum), (uint32_t)(size / 4)};
+  size_t items = 0;
+  OK(olCalculateOptimalOccupancy(device, kernel_of(program, "sum_local_memory"), size, &items));
+  assert_in_range(items, 32, 1024);
+  ol_kernel_launch_size_args_t shape = grid(1, (uint32_t)items);
+  shape.DynSharedMemory = size;
+  OK(olMemFill(queue, arguments.sum, sizeof sum, &sum, sizeof sum));
+  run(program, "sum_local_memory", &arguments, sizeof arguments, shape);
+  OK(olMemcpy(NULL, &sum, host, arguments.sum, device, sizeof sum));
+  assert_int_equal(sum, (uint64_t)arguments.count * (arguments.count - 1) / 2);
+  OK(olDestroyProgram(program));
+}
+
+static void print_between_lines(void) {
+  ol_program_handle_t program = load_image("ptx");
+  run(program, "print_greeting", NULL, 0, grid(1, 1));
+  puts("after the sync");
+  ol_kernel_launch_size_args_t shape = grid(1, 1);
+  OK(olLaunchKernel(queue, device, kernel_of(program, "print_greeting"), NULL, 0, &shape));
+  OK(olSyncEvent(new_event(queue)));
+  puts("after the event");
+}
+
+CUDA_TEST(drivers_printf_is_written_out_before_a_sync_returns) {
+  need_real_gpu("print");
+  const char *output = IN_NEW_PROCESS("", print_between_lines);
+  if (!strstr(output, "hello from the GPU\nafter the sync\nhello from the GPU\nafter the event\n"))
+    fail_msg("%s", output);
+}
