@@ -108,25 +108,6 @@ unsigned cuda_code_rank(const struct cuda_code *code) {
   return (code->is_ptx ? 0 : 1U << 16) + 4 * code->target.architecture + specificity;
 }
 
-struct choice {
-  unsigned architecture;
-  bool is_made;
-  struct cuda_code best;
-  char unsuitable[256];
-};
-
-static void consider(struct choice *choice, const struct cuda_code *code) {
-  if (!runs_on(code, choice->architecture)) {
-    size_t used = strlen(choice->unsuitable);
-    snprintf(choice->unsuitable + used, sizeof choice->unsuitable - used, "%s%s for sm_%u%.1s",
-             used ? ", " : "", code->is_ptx ? "PTX" : "a cubin", code->target.architecture,
-             &code->target.suffix);
-  } else if (!choice->is_made || cuda_code_rank(code) > cuda_code_rank(&choice->best)) {
-    choice->best = *code;
-    choice->is_made = true;
-  }
-}
-
 //===-- Fatbins -----------------------------------------------------------------------------===//
 
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
@@ -154,8 +135,8 @@ enum {
   ENTRY_FAMILY = 0x200000
 };
 
-static ol_result_t consider_entry(struct choice *choice, const struct fatbin_entry *entry,
-                                  const char *bytes) {
+static ol_result_t visit_entry(const struct fatbin_entry *entry, const char *bytes,
+                               cuda_code_visitor *visit, void *argument) {
   if (entry->kind != ENTRY_PTX && entry->kind != ENTRY_CUBIN)
     return OL_SUCCESS;
   struct cuda_code code = {.size = entry->size, .is_ptx = entry->kind == ENTRY_PTX};
@@ -167,11 +148,12 @@ static ol_result_t consider_entry(struct choice *choice, const struct fatbin_ent
   code.target.suffix = (char)(entry->flags & ENTRY_SPECIFIC ? 'a'
                               : entry->flags & ENTRY_FAMILY ? 'f'
                                                             : 0);
-  consider(choice, &code);
+  visit(&code, argument);
   return OL_SUCCESS;
 }
 
-static ol_result_t consider_fatbin(struct choice *choice, const char *bytes, size_t size) {
+static ol_result_t visit_fatbin(const char *bytes, size_t size, cuda_code_visitor *visit,
+                                void *argument) {
   static const char *const damaged = "the fatbin is cut short or damaged";
   struct fatbin_header header;
   if (size < sizeof header)
@@ -190,23 +172,49 @@ static ol_result_t consider_fatbin(struct choice *choice, const char *bytes, siz
     if (entry.header_size < sizeof entry || entry.header_size > left ||
         entry.size > left - entry.header_size || entry.compressed_size > entry.size)
       return refuse(damaged);
-    TRY(consider_entry(choice, &entry, at + entry.header_size));
+    TRY(visit_entry(&entry, at + entry.header_size, visit, argument));
   }
   return OL_SUCCESS;
+}
+
+//===-- Images ------------------------------------------------------------------------------===//
+
+ol_result_t cuda_image_visit(const void *bytes, size_t size, cuda_code_visitor *visit,
+                             void *argument) {
+  if (size >= strlen(FATBIN_MAGIC) && memcmp(bytes, FATBIN_MAGIC, strlen(FATBIN_MAGIC)) == 0)
+    return visit_fatbin(bytes, size, visit, argument);
+  struct cuda_code code = {.bytes = bytes, .size = size, .is_ptx = cuda_is_ptx(bytes, size)};
+  if (!code.is_ptx && !is_elf(bytes, size))
+    return refuse("the image is not a cubin, a fatbin or PTX");
+  TRY(read_code(&code));
+  visit(&code, argument);
+  return OL_SUCCESS;
+}
+
+struct choice {
+  unsigned architecture;
+  bool is_made;
+  struct cuda_code best;
+  char unsuitable[256];
+};
+
+static void consider(const struct cuda_code *code, void *argument) {
+  struct choice *choice = argument;
+  if (!runs_on(code, choice->architecture)) {
+    size_t used = strlen(choice->unsuitable);
+    snprintf(choice->unsuitable + used, sizeof choice->unsuitable - used, "%s%s for sm_%u%.1s",
+             used ? ", " : "", code->is_ptx ? "PTX" : "a cubin", code->target.architecture,
+             &code->target.suffix);
+  } else if (!choice->is_made || cuda_code_rank(code) > cuda_code_rank(&choice->best)) {
+    choice->best = *code;
+    choice->is_made = true;
+  }
 }
 
 ol_result_t cuda_image_choose(const void *bytes, size_t size, unsigned architecture,
                               struct cuda_code *out_code) {
   struct choice choice = {.architecture = architecture};
-  if (size >= strlen(FATBIN_MAGIC) && memcmp(bytes, FATBIN_MAGIC, strlen(FATBIN_MAGIC)) == 0) {
-    TRY(consider_fatbin(&choice, bytes, size));
-  } else {
-    struct cuda_code code = {.bytes = bytes, .size = size, .is_ptx = cuda_is_ptx(bytes, size)};
-    if (!code.is_ptx && !is_elf(bytes, size))
-      return refuse("the image is not a cubin, a fatbin or PTX");
-    TRY(read_code(&code));
-    consider(&choice, &code);
-  }
+  TRY(cuda_image_visit(bytes, size, consider, &choice));
   if (!choice.is_made)
     return fail(OL_ERRC_INVALID_BINARY, "the GPU is sm_%u, but the image has only %s", architecture,
                 *choice.unsuitable ? choice.unsuitable : "code that still needs linking");

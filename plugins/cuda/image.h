@@ -26,13 +26,18 @@ struct cuda_symbol {
 };
 
 typedef void cuda_symbol_visitor(struct cuda_symbol symbol, void *argument);
+typedef void cuda_code_visitor(const struct cuda_code *code, void *argument);
 
+// Visits each cubin and PTX of an image. An INVALID_BINARY says what is wrong with it; some may
+// have been visited by then.
+ol_result_t cuda_image_visit(const void *bytes, size_t size, cuda_code_visitor *visit,
+                             void *argument);
 // Finds the image's best code for a GPU, or gives an INVALID_BINARY that says why there is none.
 ol_result_t cuda_image_choose(const void *bytes, size_t size, unsigned architecture,
                               struct cuda_code *out_code);
 // Higher is better.
 unsigned cuda_code_rank(const struct cuda_code *code);
-// Visits the symbols of code that was chosen and is not compressed, in the order of their file.
+// Visits the symbols of code that is not compressed, in the order of their file.
 ol_result_t cuda_code_visit(const struct cuda_code *code, cuda_symbol_visitor *visit,
                             void *argument);
 

@@ -357,7 +357,8 @@ static ol_result_t set_limit(struct plugin_device *device, ol_device_limit_t lim
   if (is_ring && !status)
     status = cuda.CtxGetLimit(&value, limits[limit]);
   if (is_ring && !status)
-    device->print_capacity = value;
+    device->print_capacity = (size_t)2
+                             << (63 - __builtin_clzll((value - 1) | KIB)); // a power of two
   pthread_mutex_unlock(&device->printer_lock);
   if (status == CUDA_ERROR_INVALID_VALUE)
     return fail(OL_ERRC_INVALID_VALUE,
