@@ -127,7 +127,7 @@ static uint64_t await_header(const uint64_t *word, bool has_faulted) {
 static void drain(struct gpu_printer *printer, struct gpu_print_buffer *buffer, bool has_faulted) {
   uint64_t capacity = printer->capacity, position = buffer->released;
   uint64_t end = __atomic_load_n(&buffer->positioned, __ATOMIC_ACQUIRE);
-  uint64_t assertions = 0, lost = 0;
+  uint64_t lost = 0;
   if (end - position > capacity)
     position = end - capacity;
   while (position != end) {
@@ -140,7 +140,7 @@ static void drain(struct gpu_printer *printer, struct gpu_print_buffer *buffer, 
       size = 1; // part of a record that was never finished
     } else if (kind == GPU_PRINT_OUTPUT) {
       lost += !print_words(stdout, buffer, capacity, position + 1, size - 1);
-    } else if (!assertions++) {
+    } else {
       fflush(stdout);
       lost += !print_words(stderr, buffer, capacity, position + 1, size - 1);
     }
@@ -149,8 +149,6 @@ static void drain(struct gpu_printer *printer, struct gpu_print_buffer *buffer, 
   }
   fflush(stdout);
 
-  if (assertions > 1)
-    fprintf(stderr, "offramp: %" PRIu64 " more items failed an assertion\n", assertions - 1);
   uint64_t dropped = __atomic_load_n(&buffer->dropped, __ATOMIC_ACQUIRE);
   lost += dropped - printer->reported_drops;
   if (lost)

@@ -1,13 +1,13 @@
 add_executable(offramp-cc
   frontend.c kernel_file.c main.c options.c system.c text.c
-  gpu/amd.c gpu/gpu.c gpu/nvidia.c)
+  gpu/amd.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)
 target_include_directories(offramp-cc PRIVATE .)
 target_include_directories(offramp-cc SYSTEM PRIVATE ${OFFRAMP_LLVM_INCLUDE_DIR})
 target_compile_definitions(offramp-cc PRIVATE
   OFFRAMP_LLVM_BIN_DIR="${OFFRAMP_LLVM_BIN_DIR}" OFFRAMP_LLVM_VERSION="${OFFRAMP_LLVM_VERSION}")
-target_link_libraries(offramp-cc PRIVATE offramp_options ${OFFRAMP_LIBLLVM})
+target_link_libraries(offramp-cc PRIVATE offramp_options ${OFFRAMP_LIBLLVM} stdc++)
 install(TARGETS offramp-cc EXPORT OfframpTargets)
 
 # Puts files of the current folder where the compiler's resource("DESTINATION/NAME") finds them, in
@@ -20,6 +20,11 @@ function(offramp_cc_resources destination)
   cmake_path(SET share NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share)
   install(FILES ${ARGN} DESTINATION ${share}/offramp/${destination})
 endfunction()
+
+file(GLOB headers CONFIGURE_DEPENDS gpu/include/*)
+file(GLOB library CONFIGURE_DEPENDS gpu/library/*)
+offramp_cc_resources(gpu/include ${headers})
+offramp_cc_resources(gpu/library ${library} ${PROJECT_SOURCE_DIR}/src/support/gpu_print_buffer.h)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/host/CMakeLists.txt)
   target_compile_definitions(offramp-cc PRIVATE HAVE_HOST_COMPILER)

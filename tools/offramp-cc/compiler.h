@@ -22,6 +22,8 @@ void words_add(struct words *words, const char *const *more, size_t count);
 void *allocate(size_t size); // zeroed
 __attribute__((format(printf, 1, 2))) const char *format(const char *pattern, ...);
 bool starts_with(const char *text, const char *prefix);
+// Whether `word` matches one of the shell patterns, which are separated by spaces.
+bool matches(const char *word, const char *patterns);
 
 // Prints "offramp-cc: error: ..." and returns false. Every function here that returns false or NULL
 // has said why.
@@ -83,7 +85,9 @@ bool llvm_reported_error(void);
 // then the user's options.
 LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContextRef context,
                               const struct words *flags);
-// Compiles a file of the compiler's own with `flags` alone, and links it into `module`.
+// These compile a file of the compiler's own with `flags` alone; the second links it into `module`.
+LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,
+                             const char *source, const struct words *flags);
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
                  const struct words *flags);
 bool write_bitcode(LLVMModuleRef module, const char *path);

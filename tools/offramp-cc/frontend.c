@@ -45,8 +45,8 @@ bool write_bitcode(LLVMModuleRef module, const char *path) {
   return LLVMWriteBitcodeToFile(module, path) == 0 || report_error("cannot write '%s'", path);
 }
 
-static LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,
-                                    const char *source, const struct words *flags) {
+LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,
+                             const char *source, const struct words *flags) {
   const char *language = source_language(source), *bitcode = scratch_file("source.bc");
   const char *rule = compilation->dependency_file ? scratch_file("source.d") : NULL;
   struct words command = {0};

@@ -1,7 +1,6 @@
 #include "options.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +35,6 @@ static const char help[] =
     "\n"
     "example: offramp-cc --arch=host,sm_90,gfx90a kernels.c -o kernels.bin\n";
 
-// Each set is a list of shell patterns, separated by spaces.
 static const char takes_value[] =
     "-o --arch -D -U -I -L -l -MF -MT -MQ -include -imacros -isystem -iquote -idirafter -isysroot "
     "--sysroot -mllvm -Xclang -Xlinker -Xpreprocessor --param";
@@ -71,15 +69,6 @@ static const struct {
 };
 
 #define USAGE_ERROR(...) (report_error(__VA_ARGS__), exit(EXIT_USAGE))
-
-static bool matches(const char *word, const char *patterns) {
-  for (size_t length; *patterns; patterns += length + (patterns[length] == ' ')) {
-    length = strcspn(patterns, " ");
-    if (fnmatch(format("%.*s", (int)length, patterns), word, 0) == 0)
-      return true;
-  }
-  return false;
-}
 
 // What follows `prefix` in `word`, or NULL.
 static const char *after(const char *word, const char *prefix) {

@@ -1,6 +1,7 @@
 // Memory, strings, lists and messages.
 #include "compiler.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,15 @@ const char *format(const char *pattern, ...) {
 
 bool starts_with(const char *text, const char *prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool matches(const char *word, const char *patterns) {
+  for (size_t length; *patterns; patterns += length + (patterns[length] == ' ')) {
+    length = strcspn(patterns, " ");
+    if (fnmatch(strndupa(patterns, length), word, 0) == 0)
+      return true;
+  }
+  return false;
 }
 
 void words_append(struct words *words, const char *word) {

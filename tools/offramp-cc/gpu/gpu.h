@@ -7,10 +7,56 @@ bool add_gpu_images(const struct compilation *compilation, struct kernel_file *f
 
 struct vendor {
   const char *triple;
-  // Adds the flags that make clang compile for the target, or refuses the target.
-  bool (*select_target)(const struct compilation *compilation, struct words *flags);
+  LLVMCallConv kernel_convention;
+  const char *libclc_file;
+  const char *math_macro; // selects the vendor's library in library/math.c
+  const char *math_advice;
+  const char *driver_functions; // patterns for what a loaded program may leave undefined
+
+  // Adds the flags that make clang compile for the target.
+  void (*select_target)(const struct compilation *compilation, struct words *flags);
+  // The bitcode files of the vendor's math library, the main one first, or none.
+  struct words (*find_math)(const struct compilation *compilation);
   // Completes `clang`, a command that has the finished bitcode as its input, and adds the images.
   bool (*add_images)(const struct compilation *compilation, struct words *clang,
                      struct kernel_file *file);
 };
 extern const struct vendor nvidia, amd;
+
+// The first of the paths that exists, or NULL.
+const char *first_existing(const struct words *paths);
+
+// What our C library's functions are called once they are in a program.
+#define LIBRARY_PREFIX "__offramp_c_"
+
+// Replaces LLVM's inexact math operations by calls of the C functions. The back ends would crash on
+// them or use approximate instructions.
+void call_math_functions(LLVMModuleRef module);
+
+// Makes the module a whole program, by adding what it needs of our C library, and checks that
+// nothing is missing. `flags` select the target. Lists the math bitcode that clang has to link.
+bool complete_program(const struct compilation *compilation, const struct vendor *vendor,
+                      LLVMModuleRef module, const struct words *flags, struct words *out_bitcode);
+
+// Whether a function is used, and is neither defined nor the driver's.
+bool is_missing_function(const struct vendor *vendor, LLVMValueRef function);
+
+// These two refuse what a GPU cannot run. `math` may be NULL.
+bool check_types(const struct compilation *compilation, LLVMModuleRef module);
+bool check_defined(const struct compilation *compilation, const struct vendor *vendor,
+                   LLVMModuleRef module, LLVMModuleRef math);
+
+static inline const char *name_of(LLVMValueRef value) {
+  return LLVMGetValueName2(value, &(size_t){0});
+}
+
+#define FOR_FUNCTIONS(function, module)                                                            \
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
+       (function) = LLVMGetNextFunction(function))
+#define FOR_VARIABLES(variable, module)                                                            \
+  for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
+       (variable) = LLVMGetNextGlobal(variable))
+
+// The instruction after `instruction` in the function, the first after NULL, and NULL after the
+// last.
+LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction);

@@ -1,7 +1,7 @@
 // NVIDIA GPUs: PTX, and a cubin too where the CUDA toolkit is present.
 #include "gpu/gpu.h"
 
-#include <fnmatch.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,14 +17,13 @@ static const struct {
     {"sm_10[01]*", 86}, {"sm_120*", 87}, {"sm_103*", 88},       {"sm_121*", 88}, {"*", 90},
 };
 
-static bool select_target(const struct compilation *compilation, struct words *flags) {
+static void select_target(const struct compilation *compilation, struct words *flags) {
   size_t i = 0;
-  while (fnmatch(ptx_versions[i].pattern, compilation->target.arch, 0) != 0)
+  while (!matches(compilation->target.arch, ptx_versions[i].pattern))
     i++;
   // clang is kept from the toolkit, which would otherwise choose the version.
   WORDS_ADD(flags, format("-march=%s", compilation->target.arch), "--cuda-path=/dev/null",
             format("--cuda-feature=+ptx%d", ptx_versions[i].version));
-  return true;
 }
 
 // The folder that holds bin/ptxas, or NULL.
@@ -40,12 +39,27 @@ static const char *find_toolkit(const struct compilation *compilation) {
   char *rest = (char *)format("%s", path ? path : "");
   for (const char *folder; (folder = strsep(&rest, ":"));)
     if (*folder == '/')
-      words_append(&folders, format("%s/..", folder));
+      words_append(&folders, dirname((char *)format("%s", folder)));
   words_append(&folders, "/usr/local/cuda");
   for (size_t i = 0; i < folders.count; i++)
     if (access(format("%s/bin/ptxas", folders.at[i]), X_OK) == 0)
       return folders.at[i];
   return NULL;
+}
+
+static struct words find_libdevice(const struct compilation *compilation) {
+  const char *toolkit = find_toolkit(compilation);
+  struct words paths = {0}, files = {0};
+  if (toolkit)
+    words_append(&paths, format("%s/nvvm/libdevice/libdevice.10.bc", toolkit));
+  // Debian spreads the toolkit out, and ptxas on the path may be only a link or a script.
+  if (toolkit && !compilation->cuda_path)
+    WORDS_ADD(&paths, "/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc",
+              "/usr/local/cuda/nvvm/libdevice/libdevice.10.bc");
+  const char *libdevice = first_existing(&paths);
+  if (libdevice)
+    words_append(&files, libdevice);
+  return files;
 }
 
 static bool add_cubin(const struct compilation *compilation, const char *toolkit, const char *ptx,
@@ -76,4 +90,16 @@ static bool add_images(const struct compilation *compilation, struct words *clan
          kernel_file_add(file, IMAGE_PTX, nvidia.triple, compilation->target.arch, ptx);
 }
 
-const struct vendor nvidia = {"nvptx64-nvidia-cuda", select_target, add_images};
+const struct vendor nvidia = {
+    .triple = "nvptx64-nvidia-cuda",
+    .kernel_convention = LLVMPTXKernelCallConv,
+    // Not nvptx64--nvidiacl.bc, which itself calls libdevice.
+    .libclc_file = "nvptx64--.bc",
+    .math_macro = "USE_LIBDEVICE",
+    .math_advice = "libdevice is in the package nvidia-cuda-toolkit; install it, or name a toolkit "
+                   "with --cuda-path",
+    .driver_functions = "vprintf __assertfail",
+    .select_target = select_target,
+    .find_math = find_libdevice,
+    .add_images = add_images,
+};

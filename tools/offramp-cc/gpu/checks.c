@@ -1,0 +1,124 @@
+// Says in the user's terms what a GPU cannot run, before a back end or a driver trips over it.
+#include "gpu/gpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// The C++ ABI's, whose header is not C.
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+
+enum { LOCAL_ADDRESS_SPACE = 3 };
+
+static const struct {
+  const char *patterns, *reason;
+} reasons[] = {
+    {"_Zn[wa]m* _Zd[la]Pv* malloc calloc realloc aligned_alloc free",
+     "kernels have no heap; pass in memory from olMemAlloc"},
+    {"__cxa_guard_*", "a static local variable needs a constant initializer"},
+    {"__dynamic_cast _ZT[IV]*", "kernels have no run-time type information"},
+    {"__atomic_*", "atomics work on aligned values of at most 8 bytes"},
+    {"__mul?c3 __div?c3", "complex multiplication and division need -fcx-limited-range"},
+    {"*", "it is neither in the sources nor in the C library for kernels"},
+};
+
+// A C++ name as it was written.
+static const char *readable(const char *name) {
+  if (starts_with(name, LIBRARY_PREFIX))
+    return name + strlen(LIBRARY_PREFIX);
+  char *plain = starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+  name = format("%s", plain ? plain : name);
+  free(plain);
+  return name;
+}
+
+// The function or variable that first uses `value`.
+static const char *first_user(LLVMValueRef value) {
+  LLVMUseRef use = LLVMGetFirstUse(value);
+  if (!use)
+    return "the program";
+  LLVMValueRef user = LLVMGetUser(use);
+  if (LLVMIsAInstruction(user))
+    user = LLVMGetBasicBlockParent(LLVMGetInstructionParent(user));
+  return LLVMIsAGlobalValue(user) ? format("'%s'", readable(name_of(user))) : first_user(user);
+}
+
+bool is_missing_function(const struct vendor *vendor, LLVMValueRef function) {
+  return LLVMIsDeclaration(function) && LLVMGetFirstUse(function) &&
+         !LLVMGetIntrinsicID(function) && !matches(name_of(function), vendor->driver_functions);
+}
+
+static bool report_undefined(const struct compilation *compilation, LLVMValueRef value) {
+  size_t i = 0;
+  while (!matches(name_of(value), reasons[i].patterns))
+    i++;
+  return report_error("for %s, %s uses '%s', which is undefined: %s", compilation->target.arch,
+                      first_user(value), readable(name_of(value)), reasons[i].reason);
+}
+
+static bool report_missing_math(const struct compilation *compilation, const struct vendor *vendor,
+                                const char *function, LLVMModuleRef math) {
+  const char *arch = compilation->target.arch;
+  if (math)
+    return report_error("for %s, the math library '%s' lacks what %s needs; try another with "
+                        "--math-library",
+                        arch, LLVMGetModuleIdentifier(math, &(size_t){0}), function);
+  const char *advice = compilation->math_library == MATH_VENDOR
+                           ? vendor->math_advice
+                           : "install the package libclc-22, or name its folder with --libclc-path";
+  return report_error("for %s, %s needs a math library: %s", arch, function, advice);
+}
+
+// Whether `function` is called by library/math.c, and so belongs to the library under it.
+static bool is_math_import(LLVMValueRef function) {
+  LLVMValueRef call = LLVMGetUser(LLVMGetFirstUse(function));
+  return LLVMIsAInstruction(call) &&
+         starts_with(name_of(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call))),
+                     LIBRARY_PREFIX);
+}
+
+bool check_defined(const struct compilation *compilation, const struct vendor *vendor,
+                   LLVMModuleRef module, LLVMModuleRef math) {
+  bool defined = true;
+  FOR_FUNCTIONS (function, module) {
+    LLVMValueRef supplied = math ? LLVMGetNamedFunction(math, name_of(function)) : NULL;
+    if (!is_missing_function(vendor, function) || (supplied && !LLVMIsDeclaration(supplied)))
+      continue;
+    if (is_math_import(function))
+      return report_missing_math(compilation, vendor, first_user(function), math);
+    defined = report_undefined(compilation, function);
+  }
+  // An undefined local variable stands for the launch's dynamic local memory.
+  FOR_VARIABLES (variable, module)
+    if (LLVMIsDeclaration(variable) && LLVMGetFirstUse(variable) &&
+        LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) != LOCAL_ADDRESS_SPACE)
+      defined = report_undefined(compilation, variable);
+  return defined;
+}
+
+static bool is_long_double(LLVMValueRef value) {
+  return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMFP128TypeKind;
+}
+
+static bool uses_long_double(LLVMValueRef function) {
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
+    if (is_long_double(at))
+      return true;
+    for (int i = 0; i < LLVMGetNumOperands(at); i++)
+      if (is_long_double(LLVMGetOperand(at, (unsigned)i)))
+        return true;
+  }
+  return false;
+}
+
+bool check_types(const struct compilation *compilation, LLVMModuleRef module) {
+  bool allowed = true;
+  FOR_FUNCTIONS (function, module)
+    if (uses_long_double(function))
+      allowed = report_error("for %s, '%s' uses long double, which GPUs do not have; use double",
+                             compilation->target.arch, readable(name_of(function)));
+  FOR_VARIABLES (variable, module)
+    if (LLVMIsThreadLocal(variable))
+      allowed = report_error("for %s, '%s' is thread-local, which a kernel's variables cannot be",
+                             compilation->target.arch, readable(name_of(variable)));
+  return allowed;
+}

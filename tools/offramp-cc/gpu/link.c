@@ -1,0 +1,157 @@
+// Makes a whole program of the user's module: our C library, and under that a math library.
+#include "gpu/gpu.h"
+
+#include <llvm-c/BitReader.h>
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Linker.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+
+// A file of library/ is compiled only if the program lacks one of its functions. Any other name
+// might be math.
+static const struct {
+  const char *file, *patterns;
+} parts[] = {
+    {"stdio.c", "printf putchar puts __assert_fail"},
+    {"stdlib.c", "abort abs labs llabs __cxa_* _ZdlPv*"},
+    {"string.c", "mem* str*"},
+    {"math.c", "*"},
+};
+enum { PART_COUNT = sizeof parts / sizeof *parts, MATH_PART = PART_COUNT - 1 };
+
+static size_t part_for(const char *name) {
+  size_t part = 0;
+  while (!matches(name, parts[part].patterns))
+    part++;
+  return part;
+}
+
+// Only kernels and variables can be found from outside, so every other function may be dropped.
+static void keep_reachable(const struct vendor *vendor, LLVMModuleRef module) {
+  FOR_FUNCTIONS (function, module)
+    if (!LLVMIsDeclaration(function) &&
+        LLVMGetFunctionCallConv(function) != vendor->kernel_convention) {
+      LLVMSetLinkage(function, LLVMInternalLinkage);
+      LLVMSetComdat(function, NULL);
+    }
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMCantFail(LLVMRunPasses(module, "globaldce", NULL, options));
+  LLVMDisposePassBuilderOptions(options);
+}
+
+static void rename_value(LLVMValueRef value, const char *name) {
+  LLVMSetValueName2(value, name, strlen(name));
+}
+
+// Links the functions of `library` that the module calls, under names that the user's cannot have.
+static bool link_library(LLVMModuleRef module, LLVMModuleRef library) {
+  FOR_FUNCTIONS (function, library) {
+    if (LLVMIsDeclaration(function) || LLVMGetLinkage(function) != LLVMExternalLinkage)
+      continue;
+    const char *name = format(LIBRARY_PREFIX "%s", name_of(function));
+    LLVMValueRef wanted = LLVMGetNamedFunction(module, name_of(function));
+    LLVMValueRef renamed = LLVMGetNamedFunction(module, name);
+    if (wanted && LLVMIsDeclaration(wanted) && renamed)
+      LLVMReplaceAllUsesWith(wanted, renamed);
+    else if (wanted && LLVMIsDeclaration(wanted))
+      rename_value(wanted, name);
+    rename_value(function, name);
+    LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
+  }
+  return !LLVMLinkModules2(module, library);
+}
+
+static unsigned count_calls(LLVMModuleRef module, const char *name) {
+  LLVMValueRef function = LLVMGetNamedFunction(module, name);
+  unsigned count = 0;
+  for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use; use = LLVMGetNextUse(use))
+    count++;
+  return count;
+}
+
+static bool link_part(const struct compilation *compilation, LLVMModuleRef module, size_t part,
+                      const struct words *flags) {
+  struct words all = {0};
+  words_extend(&all, flags);
+  // The library is the same whatever the user's macros and dialect, but must suit the same machine.
+  for (size_t i = 0; i < compilation->options.count; i++)
+    if (matches(compilation->options.at[i], "-m* --cuda-feature=* -f*cuda-* -fdenormal-*") &&
+        !matches(compilation->options.at[i], "-mllvm"))
+      words_append(&all, compilation->options.at[i]);
+  WORDS_ADD(&all, "-std=gnu23", "-w", compilation->fast_math ? "-ffast-math" : "-fno-fast-math",
+            format("-DDESTRUCTOR_COUNT=%u", count_calls(module, "__cxa_atexit")));
+  LLVMModuleRef library =
+      compile_source(compilation, LLVMGetModuleContext(module),
+                     resource(format("gpu/library/%s", parts[part].file)), &all);
+  return library && link_library(module, library);
+}
+
+static const char *find_libclc(const struct compilation *compilation, const struct vendor *vendor) {
+  struct words paths = {0};
+  if (compilation->libclc_path)
+    words_append(&paths, format("%s/%s", compilation->libclc_path, vendor->libclc_file));
+  else
+    WORDS_ADD(&paths, llvm_tool(format("../share/clc/%s", vendor->libclc_file)),
+              format("/usr/lib/clc/%s", vendor->libclc_file),
+              format("/usr/share/clc/%s", vendor->libclc_file));
+  return first_existing(&paths);
+}
+
+// Reads only the names in a library of several megabytes.
+static LLVMModuleRef open_bitcode(LLVMContextRef context, const char *path) {
+  LLVMMemoryBufferRef buffer = NULL;
+  LLVMModuleRef module = NULL;
+  char *message = NULL;
+  if (LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &message) ||
+      LLVMGetBitcodeModuleInContext2(context, buffer, &module))
+    report_error("cannot read the math library '%s': %s", path,
+                 message ? message : "it is not bitcode that LLVM 22 reads");
+  LLVMDisposeMessage(message);
+  return module;
+}
+
+// Links library/math.c, and chooses the library under it. There may be none.
+static bool link_math(const struct compilation *compilation, const struct vendor *vendor,
+                      LLVMModuleRef module, const struct words *flags, struct words *out_bitcode) {
+  if (compilation->math_library != MATH_LIBCLC)
+    *out_bitcode = vendor->find_math(compilation);
+  bool is_vendors = out_bitcode->count || compilation->math_library == MATH_VENDOR;
+  const char *libclc = is_vendors ? NULL : find_libclc(compilation, vendor);
+  if (libclc)
+    words_append(out_bitcode, libclc);
+
+  struct words all = {0};
+  words_extend(&all, flags);
+  words_append(&all, format("-D%s", is_vendors ? vendor->math_macro : "USE_LIBCLC"));
+  return link_part(compilation, module, MATH_PART, &all);
+}
+
+static bool is_lacking(const struct vendor *vendor, LLVMModuleRef module, size_t part) {
+  FOR_FUNCTIONS (function, module)
+    if (is_missing_function(vendor, function) && part_for(name_of(function)) == part)
+      return true;
+  return false;
+}
+
+bool complete_program(const struct compilation *compilation, const struct vendor *vendor,
+                      LLVMModuleRef module, const struct words *flags, struct words *out_bitcode) {
+  keep_reachable(vendor, module);
+  if (!check_types(compilation, module))
+    return false;
+  call_math_functions(module);
+  for (size_t part = 0; part < PART_COUNT; part++) {
+    if (!is_lacking(vendor, module, part))
+      continue;
+    if (!(part == MATH_PART ? link_math(compilation, vendor, module, flags, out_bitcode)
+                            : link_part(compilation, module, part, flags)))
+      return false;
+  }
+  keep_reachable(vendor, module);
+
+  if (!is_lacking(vendor, module, MATH_PART)) // sqrt and its like need no library
+    *out_bitcode = (struct words){0};
+  LLVMModuleRef math = NULL;
+  if (out_bitcode->count && !(math = open_bitcode(LLVMGetModuleContext(module), *out_bitcode->at)))
+    return false;
+  return check_defined(compilation, vendor, module, math);
+}
