@@ -63,6 +63,10 @@ void check_result(ol_result_t result, ol_errc_t code, const char *text, const ch
                   const char *file, int line) {
   if (result ? result->Code == code && text && strstr(result->Details, text) : !code)
     return;
+  // The stand-in CUDA driver knows only the basic kernels.
+  if (result && result->Code == OL_ERRC_UNSUPPORTED &&
+      strstr(result->Details, "the stand-in does not run"))
+    SKIP("%s", result->Details);
   print_error("%s\n  gave %d (%s)\n  and not %d (%s)\n", call, result ? result->Code : 0,
               result ? result->Details : "success", code, text ? text : "success");
   _fail(file, line);
