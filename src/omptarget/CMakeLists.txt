@@ -1,0 +1,22 @@
+find_library(OFFRAMP_LIBOMP omp PATHS ${OFFRAMP_LLVM_LIB_DIR} NO_DEFAULT_PATH REQUIRED)
+find_file(OFFRAMP_OMP_HEADER omp.h PATHS ${OFFRAMP_LLVM_LIB_DIR}/clang/22/include NO_DEFAULT_PATH
+          REQUIRED)
+# A copy, since its own folder also holds clang's versions of the C headers.
+configure_file(${OFFRAMP_OMP_HEADER} include/omp.h COPYONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(offramp_omptarget SHARED ${sources})
+add_library(Offramp::omptarget ALIAS offramp_omptarget)
+target_include_directories(offramp_omptarget SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+target_link_libraries(offramp_omptarget
+  PRIVATE offramp offramp_support PkgConfig::FFI ${OFFRAMP_LIBOMP})
+# Mappings outlive the library that made them, and libomp keeps pointers to our functions.
+target_link_options(offramp_omptarget PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+set_target_properties(offramp_omptarget PROPERTIES
+  OUTPUT_NAME omptarget EXPORT_NAME omptarget SOVERSION 22.1
+  LIBRARY_OUTPUT_DIRECTORY ${OFFRAMP_DROP_IN_DIR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  INSTALL_RPATH "$ORIGIN/..;${OFFRAMP_LLVM_LIB_DIR}")
+install(TARGETS offramp_omptarget EXPORT OfframpTargets
+        LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/offramp)

@@ -1,0 +1,169 @@
+// The layouts that clang 22 emits, and what is used of libomp.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// libomp defines some of the same names and may come first, so exports never call one another.
+#define EXPORT __attribute__((visibility("default")))
+
+struct location {
+  int32_t reserved[4];
+  const char *text; // ";file;function;line;column;;"
+};
+
+//===-- Registration ------------------------------------------------------------------------===//
+
+enum { ENTRY_KIND_OPENMP = 1 };
+enum { ENTRY_INDIRECT = 0x8, ENTRY_REQUIRES = 0x10, ENTRY_INDIRECT_VTABLE = 0x20 };
+enum {
+  REQUIRES_NONE = 0x1,
+  REQUIRES_REVERSE_OFFLOAD = 0x2,
+  REQUIRES_UNIFIED_ADDRESS = 0x4,
+  REQUIRES_UNIFIED_SHARED_MEMORY = 0x8,
+};
+
+// A kernel if it has an address and no size.
+struct offload_entry {
+  uint64_t reserved;
+  uint16_t version, kind;
+  uint32_t flags;
+  void *address;
+  const char *name;
+  uint64_t size, data;
+  void *auxiliary;
+};
+
+struct device_image {
+  const char *begin, *end;
+  const struct offload_entry *entries, *entries_end;
+};
+
+// One for each executable or shared library.
+struct descriptor {
+  int32_t image_count;
+  const struct device_image *images;
+  const struct offload_entry *entries, *entries_end;
+};
+
+//===-- Constructs --------------------------------------------------------------------------===//
+
+enum { DEFAULT_DEVICE = -1 }; // in a construct; to a routine, -1 is the initial device
+
+enum {
+  TYPE_TO = 0x1,
+  TYPE_FROM = 0x2,
+  TYPE_ALWAYS = 0x4,
+  TYPE_DELETE = 0x8,
+  TYPE_POINTER_AND_OBJECT = 0x10,
+  TYPE_ARGUMENT = 0x20,
+  TYPE_RETURN = 0x40,
+  TYPE_PRIVATE = 0x80,
+  TYPE_LITERAL = 0x100,
+  TYPE_IMPLICIT = 0x200,
+  TYPE_CLOSE = 0x400,
+  TYPE_PRESENT = 0x1000,
+  TYPE_HOLD = 0x2000,
+  TYPE_ATTACH = 0x4000,
+};
+#define TYPE_STRIDED ((uint64_t)1 << 44)
+#define TYPE_MEMBER ((uint64_t)0xffff << 48)
+
+typedef void mapper_function(void *handle, void *base, void *begin, int64_t size, int64_t type,
+                             const char *name);
+
+// The list items of a construct's clauses, as parallel arrays.
+struct clauses {
+  uint32_t count;
+  void **bases, **begins;
+  const int64_t *sizes, *types;
+  const char *const *names;        // ";expression;file;line;column;;". May be NULL.
+  mapper_function *const *mappers; // may be NULL
+};
+
+#define CLAUSE_PARAMETERS                                                                          \
+  int32_t count, void **bases, void **begins, const int64_t *sizes, const int64_t *types
+#define MAPPER_PARAMETERS const char *const *names, mapper_function *const *mappers
+#define CLAUSES(names, mappers)                                                                    \
+  (&(struct clauses){(uint32_t)count, bases, begins, sizes, types, names, mappers})
+
+// One dimension of a strided item. `offset` counts elements and `stride` bytes.
+struct dimension {
+  uint64_t offset, count, stride;
+};
+
+// From version 3 on, a kernel's first parameter is its launch environment.
+enum { KERNEL_ARGUMENTS_VERSION = 3, KERNEL_NOWAIT = 0x1, NOT_A_TEAMS_REGION = -1 };
+
+struct kernel_arguments {
+  uint32_t version, count;
+  void **bases, **begins;
+  const int64_t *sizes, *types;
+  const char *const *names;
+  mapper_function *const *mappers;
+  uint64_t trip_count; // version 1 ends here
+  uint64_t flags;
+  uint32_t teams[3], threads[3];
+  uint32_t dynamic_memory;
+};
+
+//===-- The device runtime ------------------------------------------------------------------===//
+
+enum kernel_mode {
+  MODE_BARE = 0,
+  MODE_GENERIC = 1,
+  MODE_SPMD = 2,
+  MODE_GENERIC_MADE_SPMD = 3,
+  MODE_SPMD_WITHOUT_LOOP = 6,
+};
+
+// The start of `KERNEL_kernel_environment`.
+struct kernel_environment {
+  uint8_t has_state_machine, may_nest, mode;
+  int32_t min_threads, max_threads, min_teams, max_teams;
+  int32_t reduction_size, reduction_length;
+};
+
+struct launch_environment {
+  uint32_t counters[2];
+  void *reduction_buffer;
+};
+
+// `__omp_rtl_device_environment`.
+struct device_environment {
+  uint32_t debug_kind, device_count, device_number, dynamic_memory;
+  uint64_t clock_frequency;
+  void *indirect_calls;
+  uint64_t indirect_call_count, hardware_parallelism;
+};
+
+//===-- libomp ------------------------------------------------------------------------------===//
+
+enum offload_policy { OFFLOAD_DISABLED, OFFLOAD_DEFAULT, OFFLOAD_MANDATORY };
+enum { TASK_TIED = 0x1, INTEROP_TARGETSYNC = 2 };
+
+// An `omp_depend_t` points to an array of these, whose length is the `address` of the one before.
+struct dependence {
+  uintptr_t address;
+  size_t size;
+  uint8_t flags;
+};
+
+struct task {
+  void *shared;
+  int32_t (*run)(int32_t thread, struct task *task);
+  int32_t part;
+  void *reserved[2];
+};
+
+int __kmpc_get_target_offload(void);
+int32_t __kmpc_global_thread_num(const struct location *location);
+struct task *__kmpc_omp_target_task_alloc(const struct location *location, int32_t thread,
+                                          int32_t flags, size_t task_size, size_t shared_size,
+                                          int32_t (*run)(int32_t, struct task *), int64_t device);
+int32_t __kmpc_omp_task_with_deps(const struct location *location, int32_t thread,
+                                  struct task *task, int32_t count, struct dependence *dependences,
+                                  int32_t unaliased_count, struct dependence *unaliased);
+void __kmpc_omp_wait_deps(const struct location *location, int32_t thread, int32_t count,
+                          struct dependence *dependences, int32_t unaliased_count,
+                          struct dependence *unaliased);

@@ -1,0 +1,108 @@
+// Reading a construct's clauses.
+#include "omptarget/construct.h"
+
+#include "omptarget/module.h"
+
+// The handle that a mapper gets.
+struct expansion {
+  struct construct *construct;
+  uint32_t clause;
+  bool enters;
+  size_t first;       // the index of its first item
+  uint64_t modifiers; // of the clause, which apply to all that its mapper maps
+};
+
+static enum role role_of(uint64_t type) {
+  if (type & TYPE_LITERAL)
+    return type & TYPE_POINTER_AND_OBJECT ? ROLE_CAPTURE : ROLE_LITERAL;
+  if (type & TYPE_PRIVATE)
+    return type & TYPE_ATTACH ? ROLE_PRIVATE_POINTER : ROLE_PRIVATE;
+  return type & TYPE_ATTACH ? ROLE_ATTACH : type & TYPE_STRIDED ? ROLE_STRIDED : ROLE_MAP;
+}
+
+static struct item *add_item(struct construct *construct, uint32_t clause, bool enters, void *base,
+                             void *begin, int64_t size, uint64_t type, const char *name) {
+  struct item *item = VECTOR_ADD(construct->items);
+  item->role = role_of(type);
+  item->clause = clause;
+  item->type = type;
+  item->name = name;
+  item->base = (uintptr_t)base;
+  item->host = (struct range){(uintptr_t)begin, (uintptr_t)begin + (uintptr_t)size};
+  item->pointer = (struct range){0, 0};
+  item->mapping = NULL;
+  item->device_base = base;
+  item->is_done = item->is_pointer_done = false;
+  if (item->role == ROLE_LITERAL)
+    return item;
+  if (size < 0 || item->host.end < item->host.begin)
+    FATAL(construct->location, "%s at %p has a length of %ld bytes", describe_name(name).text,
+          begin, size);
+
+  if (type & (TYPE_POINTER_AND_OBJECT | TYPE_ATTACH)) {
+    construct->has_pointers = true;
+    size_t pointer_size = type & TYPE_ATTACH && size > 0 ? (size_t)size : sizeof(void *);
+    item->pointer = (struct range){item->base, item->base + pointer_size};
+    item->base = (uintptr_t)(item->role != ROLE_CAPTURE && enters ? *(void **)base : begin);
+    if (item->role != ROLE_MAP)
+      item->host.end = item->host.begin;
+  }
+  if (item->role == ROLE_STRIDED)
+    item->host = strided_extent(construct->clauses, clause);
+  return item;
+}
+
+EXPORT int64_t __tgt_mapper_num_components(const struct expansion *expansion) {
+  return (int64_t)(expansion->construct->items.count - expansion->first);
+}
+
+EXPORT void __tgt_push_mapper_component(struct expansion *expansion, void *base, void *begin,
+                                        int64_t size, int64_t type, const char *name) {
+  uint64_t own = (uint64_t)type & ~(uint64_t)(TYPE_ARGUMENT | TYPE_RETURN);
+  add_item(expansion->construct, expansion->clause, expansion->enters, base, begin, size,
+           own | expansion->modifiers, name);
+  // `present` is about the list item, not about all that it points to.
+  expansion->modifiers &= ~(uint64_t)TYPE_PRESENT;
+}
+
+void construct_begin(struct construct *construct, struct device *device,
+                     const struct location *location, const struct clauses *clauses, bool enters) {
+  device_prepare(device);
+  construct->device = device;
+  construct->location = location;
+  construct->code_location = code_location(location);
+  construct->clauses = clauses;
+  construct->has_mapper = construct->has_pointers = false;
+  construct->queue = NULL;
+  construct->is_owner = construct->is_contended = false;
+  construct->copies_started = 0;
+  VECTOR_INIT(construct->items);
+  VECTOR_INIT(construct->pinned);
+  VECTOR_INIT(construct->requests);
+  VECTOR_INIT(construct->copies);
+  VECTOR_INIT(construct->deliveries);
+
+  for (uint32_t i = 0; i < clauses->count; i++) {
+    const char *name = clauses->names ? clauses->names[i] : NULL;
+    struct item *item = add_item(construct, i, enters, clauses->bases[i], clauses->begins[i],
+                                 clauses->sizes[i], (uint64_t)clauses->types[i], name);
+    if (!clauses->mappers || !clauses->mappers[i] || item->role != ROLE_MAP || !clauses->sizes[i])
+      continue;
+    item->role = ROLE_MAPPER;
+    construct->has_mapper = true;
+    struct expansion expansion = {
+        construct, i, enters, construct->items.count,
+        item->type & (TYPE_ALWAYS | TYPE_DELETE | TYPE_CLOSE | TYPE_PRESENT | TYPE_HOLD)};
+    clauses->mappers[i](&expansion, clauses->bases[i], clauses->begins[i], clauses->sizes[i],
+                        clauses->types[i], name);
+  }
+}
+
+void construct_end(struct construct *construct) {
+  construct_settle(construct);
+  VECTOR_FREE(construct->items);
+  VECTOR_FREE(construct->pinned);
+  VECTOR_FREE(construct->requests);
+  VECTOR_FREE(construct->copies);
+  VECTOR_FREE(construct->deliveries);
+}

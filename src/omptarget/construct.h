@@ -1,0 +1,116 @@
+// One execution of a construct: its list items, and the copies that they lead to.
+//
+// A step (enter, exit or update) does all its bookkeeping at once under the device's lock, and
+// starts its copies after. It first waits for the owners of any mapping that it needs, and owns
+// nothing while it waits, so constructs are atomic to one another and cannot deadlock.
+#pragma once
+
+#include "omptarget/table.h"
+
+enum role {
+  ROLE_MAP,
+  ROLE_STRIDED, // of an update; `host` is the whole extent
+  ROLE_MAPPER,  // stands for the items that its mapper made, and is only translated
+  ROLE_ATTACH,
+  ROLE_CAPTURE, // a pointer or reference inside a lambda
+  ROLE_LITERAL,
+  ROLE_PRIVATE,
+  ROLE_PRIVATE_POINTER, // a private copy of `pointer`, translated
+};
+
+struct item {
+  enum role role;
+  uint32_t clause; // its index in the clauses
+  uint64_t type;
+  const char *name;
+  struct range host;
+  uintptr_t base;
+  struct range pointer; // what holds `base`, if anything: a pointer, or a Fortran descriptor
+
+  // Found by the current step.
+  struct mapping *mapping;
+  char *device_base;
+  size_t private_offset;         // in the launch's private block
+  bool is_done, is_pointer_done; // the exit has no count of theirs left to drop
+};
+
+enum direction { TO_DEVICE, TO_HOST };
+
+// `rows` rows of the size of `host`, which is the first.
+struct request {
+  struct mapping *mapping;
+  struct range host;
+  size_t rows, pitch;
+  enum direction direction;
+  const char *name;
+};
+
+struct copy {
+  char *host, *device;
+  size_t size, rows, pitch;
+  enum direction direction;
+  bool is_buffered; // `host` is a buffer of the construct's, freed when it settles
+  const char *name;
+};
+
+// A part of a buffer that goes to the program's memory once the copies are done.
+struct delivery {
+  void *to;
+  const void *from;
+  size_t size;
+};
+
+struct construct {
+  struct device *device;
+  const struct location *location;
+  ol_code_location_t *code_location;
+  const struct clauses *clauses;
+  VECTOR(struct item, 24) items;
+  bool has_mapper, has_pointers;
+
+  ol_queue_handle_t queue; // on a GPU, while work is in flight
+  bool is_owner, is_contended;
+  VECTOR(struct mapping *, 24) pinned;
+  VECTOR(struct request, 24) requests;
+  VECTOR(struct copy, 24) copies;
+  size_t copies_started;
+  VECTOR(struct delivery, 4) deliveries;
+};
+
+//===-- construct.c -------------------------------------------------------------------------===//
+
+// Turns the clauses into items, calling their mappers. Only a construct that enters may read the
+// pointers that they name.
+void construct_begin(struct construct *construct, struct device *device,
+                     const struct location *location, const struct clauses *clauses, bool enters);
+// Settles it, and frees it.
+void construct_end(struct construct *construct);
+
+//===-- map.c: the steps --------------------------------------------------------------------===//
+
+// Sets each item's `device_base`.
+void map_enter(struct construct *construct);
+// With `only_owned` it may follow work that is still in flight, and a full exit must follow it.
+void map_exit(struct construct *construct, bool only_owned);
+void map_update(struct construct *construct);
+
+//===-- copies.c ----------------------------------------------------------------------------===//
+
+// For a step, which holds the device's lock.
+void construct_own(struct construct *construct, struct mapping *mapping);
+void construct_request(struct construct *construct, struct request request);
+// Ends a step: unlocks the device and starts the copies.
+void construct_commit(struct construct *construct);
+
+// Starts a copy of a buffer from malloc, which the construct then frees.
+void construct_upload(struct construct *construct, char *to, char *buffer, size_t size);
+// Waits for its work, and lets go of its mappings.
+void construct_settle(struct construct *construct);
+
+//===-- strided.c ---------------------------------------------------------------------------===//
+
+// The range from the first to the last byte of a strided item, taking no outer offset into account.
+struct range strided_extent(const struct clauses *clauses, uint32_t clause);
+// Requests the copies of a strided item that starts in `item->mapping`. Returns false, with the
+// item's true extent in `item->host`, if it does not lie inside.
+bool strided_request(struct construct *construct, struct item *item, enum direction direction);

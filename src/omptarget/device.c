@@ -1,0 +1,209 @@
+#include "omptarget/device.h"
+
+#include "omptarget/library.h"
+#include "omptarget/settings.h"
+#include "support/thread.h"
+
+#include <omp.h>
+#include <string.h>
+
+ol_device_handle_t host_handle;
+
+// All constant once `is_open`.
+static atomic_bool is_open;
+static enum offload_policy policy;
+static VECTOR(struct device *, 8) candidates; // GPUs first
+
+// Only grows, under numbering_lock. An element is written before the count that covers it.
+static pthread_mutex_t numbering_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct device **numbered;
+static atomic_int numbered_count;
+static atomic_uint numbered_version;
+static atomic_bool wants_all_devices;
+
+//===-- Discovery ---------------------------------------------------------------------------===//
+
+void device_query(ol_device_handle_t handle, ol_device_info_t name, size_t size, void *out_value) {
+  must(olGetDeviceInfo(handle, name, size, out_value), NULL, "describe a device");
+}
+
+static char *query_text(ol_device_handle_t handle, ol_device_info_t name) {
+  size_t size;
+  must(olGetDeviceInfoSize(handle, name, &size), NULL, "describe a device");
+  char *text = allocated(malloc(size));
+  device_query(handle, name, size, text);
+  return text;
+}
+
+static void add_candidate(ol_device_handle_t handle) {
+  struct device *device = allocated(calloc(1, sizeof *device));
+  device->handle = handle;
+  device->number = -1;
+  ol_platform_handle_t platform;
+  device_query(handle, OL_DEVICE_INFO_PLATFORM, sizeof(void *), (void *)&platform);
+  must(olGetPlatformInfo(platform, OL_PLATFORM_INFO_BACKEND, sizeof device->backend,
+                         &device->backend),
+       NULL, "describe a platform");
+  device->name = query_text(handle, OL_DEVICE_INFO_NAME);
+  device->uid = query_text(handle, OL_DEVICE_INFO_UID);
+  ol_device_usm_access_capability_flags_t access;
+  device_query(handle, OL_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT, sizeof access, &access);
+  device->reaches_host_memory = access;
+  pthread_mutex_init(&device->load_lock, NULL);
+  short_mutex_init(&device->lock);
+  pthread_cond_init(&device->settled, NULL);
+  list_init(&device->modules);
+  VECTOR_INIT(device->idle_queues);
+  *VECTOR_ADD(candidates) = device;
+}
+
+static void add_selected_devices(void) {
+  size_t count = 0;
+  must(olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 0, NULL, &count), NULL, "select the devices");
+  if (!count)
+    return;
+  ol_device_handle_t *handles = (ol_device_handle_t *)allocated(calloc(count, sizeof(void *)));
+  must(olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, count, handles, NULL), NULL,
+       "select the devices");
+  for (size_t i = 0; i < count; i++)
+    add_candidate(handles[i]);
+  free((void *)handles);
+}
+
+static bool keep_last(ol_device_handle_t handle, void *unused) {
+  (void)unused;
+  host_handle = handle;
+  return true;
+}
+
+static void discover(void) {
+  settings_read();
+  VECTOR_INIT(candidates);
+  policy = (enum offload_policy)__kmpc_get_target_offload();
+  if (policy != OFFLOAD_DISABLED) {
+    must(olInit(), NULL, "start the runtime");
+    must(olIterateDevices(keep_last, NULL), NULL, "list the devices");
+    add_selected_devices();
+  }
+  numbered = (struct device **)allocated(calloc(candidates.count + 1, sizeof(void *)));
+  is_open = true;
+}
+
+void devices_open(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, discover);
+}
+
+void devices_visit(void (*visit)(struct device *, void *), void *argument) {
+  if (!is_open)
+    return;
+  FOR_VECTOR (struct device *, device, candidates)
+    visit(*device, argument);
+}
+
+//===-- Numbering ---------------------------------------------------------------------------===//
+
+static void consider(struct device *device) {
+  static const char lacks_memory[] = "the program requires unified_shared_memory, and the device "
+                                     "cannot reach ordinary host memory";
+  bool is_unfit = has_unified_shared_memory() && !device->reaches_host_memory;
+  if (device->number >= 0) {
+    if (is_unfit)
+      FATAL(NULL, "device %d (%s) is already in use, but now %s", device->number, device->name,
+            lacks_memory);
+  } else if (!wants_all_devices && !libraries_have_image(device)) {
+    device->left_out = "the program has no image for it";
+  } else if (is_unfit) {
+    if (device->left_out != lacks_memory)
+      warn(NULL, "leaving out %s: %s", device->name, lacks_memory);
+    device->left_out = lacks_memory;
+  } else {
+    device->number = numbered_count;
+    numbered[device->number] = device;
+    numbered_count++;
+  }
+}
+
+int device_count(void) {
+  if (numbered_version != libraries_version) {
+    devices_open();
+    pthread_mutex_lock(&numbering_lock);
+    unsigned version = libraries_version;
+    FOR_VECTOR (struct device *, device, candidates)
+      consider(*device);
+    numbered_version = version;
+    pthread_mutex_unlock(&numbering_lock);
+  }
+  return numbered_count;
+}
+
+struct device *device_at(int number) { return numbered[number]; }
+
+EXPORT void __tgt_init_all_rtls(void) {
+  wants_all_devices = true;
+  libraries_version++;
+}
+
+//===-- Choosing one ------------------------------------------------------------------------===//
+
+static _Noreturn void explain_devices(void) {
+  pthread_mutex_lock(&numbering_lock);
+  FOR_VECTOR (struct device *, slot, candidates) {
+    const struct device *device = *slot;
+    if (device->number >= 0)
+      note("Device %d is %s.", device->number, device->name);
+    else
+      note("%s is left out: %s.", device->name, device->left_out);
+  }
+  const char *selector = getenv("ONEAPI_DEVICE_SELECTOR");
+  if (selector)
+    note("ONEAPI_DEVICE_SELECTOR is '%s'.", selector);
+  libraries_note_images();
+  fatal_end();
+}
+
+struct device *device_of_construct(const struct location *location, int64_t number) {
+  int count = device_count();
+  if (!count && number != omp_invalid_device) {
+    if (policy != OFFLOAD_MANDATORY || number == 0)
+      return NULL;
+    fatal_begin(location, "OMP_TARGET_OFFLOAD is mandatory, but there is no device to offload to");
+    explain_devices();
+  }
+  bool is_default = number == DEFAULT_DEVICE;
+  if (is_default && (number = omp_get_default_device()) == -1)
+    return NULL;
+  if (number < 0 || number > count) {
+    fatal_begin(location, "there is no device %ld%s", number,
+                is_default ? ", which is the default device" : "");
+    note("A device number must be from 0 to %d, the last being the initial device.", count);
+    explain_devices();
+  }
+  return number == count ? NULL : numbered[number];
+}
+
+bool device_of_routine(const char *routine, int number, struct device **out_device) {
+  int count = device_count();
+  if (number == omp_invalid_device)
+    FATAL(NULL, "%s was given omp_invalid_device", routine);
+  if (number < -1 || number > count) {
+    warn(NULL, "%s: there is no device %d; the numbers are 0 to %d", routine, number, count);
+    return false;
+  }
+  *out_device = number == -1 || number == count ? NULL : numbered[number];
+  return true;
+}
+
+//===-- Queues ------------------------------------------------------------------------------===//
+
+ol_queue_handle_t device_take_queue(struct device *device) {
+  if (device->idle_queues.count)
+    return device->idle_queues.data[--device->idle_queues.count];
+  ol_queue_handle_t queue;
+  must(olCreateQueue(device->handle, &queue), NULL, "create a queue");
+  return queue;
+}
+
+void device_return_queue(struct device *device, ol_queue_handle_t queue) {
+  *VECTOR_ADD(device->idle_queues) = queue;
+}

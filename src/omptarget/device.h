@@ -1,0 +1,68 @@
+// OpenMP's devices: which of the runtime's get a number, and which one a construct means.
+#pragma once
+
+#include "omptarget/vector.h"
+#include "support/range_map.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+// A device lasts for ever.
+struct device {
+  ol_device_handle_t handle;
+  ol_platform_backend_t backend;
+  char *name, *uid;
+  bool reaches_host_memory;
+  // Written under the lock of the numbering, before the device is published.
+  int number;           // or -1
+  const char *left_out; // why it has none
+
+  pthread_mutex_t load_lock;  // held while images are loaded
+  atomic_uint loaded_version; // the `libraries_version` that `modules` reflects
+  struct list modules;        // guarded by libraries_lock
+  // Of a GPU. Set under load_lock, before its first image is loaded.
+  uint32_t lanes, compute_units;
+
+  pthread_mutex_t lock;   // guards the rest, and every mapping
+  pthread_cond_t settled; // a construct gave up the mappings that it owned
+  struct range_map mappings, kernels;
+  uint64_t pass;     // counts the walks over list items
+  unsigned owners;   // constructs that own mappings
+  bool is_contended; // a construct has had to wait for another
+  VECTOR(ol_queue_handle_t, 8) idle_queues;
+};
+
+// What tags ordinary host memory in a copy. Set by `devices_open`.
+extern ol_device_handle_t host_handle;
+
+static inline bool device_is_cpu(const struct device *device) {
+  return device->backend == OL_PLATFORM_BACKEND_HOST;
+}
+
+// Starts the runtime and its drivers, unless offloading is disabled. Only the first call does.
+void devices_open(void);
+
+// Numbers are given when first asked for, and a device keeps its own. So the count, which is also
+// the number of the initial device, grows only if a library with a new kind of image is loaded.
+int device_count(void);
+// `number` is below a count that `device_count` has returned.
+struct device *device_at(int number);
+
+// The device of a construct, or NULL for the initial device. Ends the program if there is none.
+struct device *device_of_construct(const struct location *location, int64_t number);
+// Likewise for a routine, which returns false instead, after a warning.
+bool device_of_routine(const char *routine, int number, struct device **out_device);
+
+static inline ol_device_handle_t device_handle(const struct device *device) {
+  return device ? device->handle : host_handle;
+}
+
+// Ends the program if the query fails.
+void device_query(ol_device_handle_t handle, ol_device_info_t name, size_t size, void *out_value);
+
+// Calls `visit` for every device, numbered or not. Opens nothing.
+void devices_visit(void (*visit)(struct device *, void *), void *argument);
+
+// A queue that nobody else uses until it is given back, idle. Caller holds device->lock.
+ol_queue_handle_t device_take_queue(struct device *device);
+void device_return_queue(struct device *device, ol_queue_handle_t queue);

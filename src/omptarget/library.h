@@ -1,0 +1,37 @@
+// The executables and shared libraries that have registered their images.
+#pragma once
+
+#include "omptarget/device.h"
+#include "support/container.h"
+
+struct library {
+  struct list link;
+  const struct descriptor *descriptor;
+  uint64_t serial; // tells it from a later library at the same address
+};
+
+// Libraries come and go under the dynamic loader's lock, which loading an image or finding a symbol
+// needs too. So neither is done under this one. It is taken before a device's lock.
+extern pthread_mutex_t libraries_lock;
+extern struct list libraries;
+// Changes when there may be new devices to number or images to load. It is never 0.
+extern atomic_uint libraries_version;
+// How many libraries have gone. A pointer to text in one is safe only while this stays the same.
+extern atomic_uint libraries_unloaded;
+extern atomic_uint requirements;
+
+static inline bool has_unified_shared_memory(void) {
+  return requirements & REQUIRES_UNIFIED_SHARED_MEMORY;
+}
+
+#define FOR_ENTRIES(at, library)                                                                   \
+  for (const struct offload_entry *at = (library)->descriptor->entries;                            \
+       (at) != (library)->descriptor->entries_end; (at)++)
+
+// Finds the library's first image that the device can run. Caller holds libraries_lock.
+bool library_image(const struct library *library, const struct device *device,
+                   struct image *out_image);
+
+bool libraries_have_image(const struct device *device);
+// Adds to a message what the images were built for.
+void libraries_note_images(void);

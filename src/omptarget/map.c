@@ -1,0 +1,321 @@
+// OpenMP's rules for entering, leaving and updating the device data environment.
+//
+// A construct changes a mapping's count once, however many of its items lie in that mapping. So the
+// members of a struct and the components of a mapper need no rules of their own.
+#include "omptarget/construct.h"
+
+#include "omptarget/library.h"
+#include "omptarget/settings.h"
+
+#include <stdio.h>
+
+//===-- Errors and information --------------------------------------------------------------===//
+
+static _Noreturn void refuse(const struct construct *construct, const struct item *item,
+                             const char *problem, const char *rule) {
+  fatal_begin(construct->location, "%s, %zu bytes at %p, %s on device %d",
+              describe_name(item->name).text, range_size(item->host), (void *)item->host.begin,
+              problem, construct->device->number);
+  note("%s", rule);
+  table_note_nearby(construct->device, item->host);
+  if (info_wanted(INFO_TABLE))
+    table_dump(construct->device, NULL);
+  fatal_end();
+}
+
+// For an item that is not wholly present, and that will not be made so.
+static void pass_over(const struct construct *construct, const struct item *item) {
+  if (has_unified_shared_memory())
+    return;
+  if (item->type & TYPE_PRESENT)
+    refuse(construct, item, "is not present",
+           "The 'present' modifier requires all of the item to be mapped already.");
+  if (info_wanted(INFO_ABSENT))
+    inform(construct->location, "device %d: %s, %zu bytes at %p, is not present",
+           construct->device->number, describe_name(item->name).text, range_size(item->host),
+           (void *)item->host.begin);
+}
+
+static void tell(const struct construct *construct, enum info kind, const char *what,
+                 const struct mapping *mapping) {
+  if (info_wanted(kind))
+    inform(construct->location, "device %d: %s %s", construct->device->number, what,
+           describe_mapping(mapping).text);
+}
+
+//===-- What the steps share ----------------------------------------------------------------===//
+
+static bool uses_table(const struct item *item) {
+  return item->role != ROLE_LITERAL && item->role != ROLE_PRIVATE;
+}
+
+static bool is_owned(const struct mapping *mapping) { return mapping && mapping->owner; }
+
+static bool must_wait(const struct construct *construct) {
+  const struct device *device = construct->device;
+  FOR_VECTOR (const struct item, item, construct->items) {
+    if (!uses_table(item))
+      continue;
+    const struct mapping *mapping = table_find(device, item->host);
+    if (!mapping && !range_size(item->host))
+      mapping = table_find_pointee(device, item->host.begin);
+    if (is_owned(mapping) || (item->pointer.begin && is_owned(table_find(device, item->pointer))))
+      return true;
+  }
+  return false;
+}
+
+static void begin_step(struct construct *construct, bool may_wait) {
+  struct device *device = construct->device;
+  pthread_mutex_lock(&device->lock);
+  while (may_wait && device->owners && must_wait(construct)) {
+    device->is_contended = true;
+    pthread_cond_wait(&device->settled, &device->lock);
+  }
+  construct->is_contended = device->is_contended;
+  device->pass++;
+}
+
+static bool is_new(const struct construct *construct, const struct mapping *mapping) {
+  return mapping && mapping->pass == construct->device->pass && mapping->is_new;
+}
+
+// Returns the count that `type` means, or NULL if this step has changed it or it never changes.
+static uint32_t *claim_count(const struct construct *construct, struct mapping *mapping,
+                             uint64_t type) {
+  enum count_kind kind = type & TYPE_HOLD ? COUNT_HOLD : COUNT_ORDINARY;
+  if (mapping->pass != construct->device->pass) {
+    mapping->pass = construct->device->pass;
+    mapping->counted = 0;
+    mapping->is_new = false;
+  }
+  bool is_claimed = mapping->counted & 1 << kind;
+  mapping->counted |= (uint8_t)(1 << kind);
+  return is_claimed || mapping->counts[kind] == UINT32_MAX ? NULL : &mapping->counts[kind];
+}
+
+// An implicit item may reach past the part of it that is mapped.
+static bool covers(const struct mapping *mapping, const struct item *item) {
+  return mapping && (item->type & TYPE_IMPLICIT || range_contains(mapping->host, item->host));
+}
+
+static void request_copy(struct construct *construct, const struct item *item,
+                         enum direction direction) {
+  struct range host = item->host, mapped = item->mapping->host;
+  host.begin = host.begin > mapped.begin ? host.begin : mapped.begin;
+  host.end = host.end < mapped.end ? host.end : mapped.end;
+  if (host.begin < host.end)
+    construct_request(construct,
+                      (struct request){item->mapping, host, 1, 0, direction, item->name});
+}
+
+// Whether the item maps its pointer as well. `use_device_ptr` overwrites the pointer's address, so
+// the exit could not find it.
+static bool maps_pointer(const struct item *item) {
+  return item->pointer.begin && !(item->type & TYPE_RETURN);
+}
+
+//===-- Entering ----------------------------------------------------------------------------===//
+
+static bool stays_on_host(const struct item *item) {
+  // A member cannot move without the rest of its struct.
+  bool is_member = item->type & TYPE_MEMBER && !(item->type & TYPE_POINTER_AND_OBJECT);
+  return has_unified_shared_memory() && (!(item->type & TYPE_CLOSE) || is_member);
+}
+
+static struct mapping *create(struct construct *construct, const struct item *item) {
+  struct mapping *mapping = NULL;
+  if (!item->host.begin)
+    refuse(construct, item, "cannot be mapped",
+           "Its pointer is NULL, so the array section must have a length of zero.");
+  ol_result_t error = table_add(construct->device, item->host, item->base, item->name,
+                                construct->location, &mapping);
+  if (error)
+    refuse(construct, item, "cannot be allocated", error->Details);
+  mapping->pass = construct->device->pass;
+  mapping->is_new = true;
+  construct_own(construct, mapping);
+  return mapping;
+}
+
+// Returns NULL if the item stays absent.
+static struct mapping *acquire(struct construct *construct, const struct item *item) {
+  struct mapping *mapping = table_find(construct->device, item->host);
+  bool is_created = !mapping;
+  if (mapping && !covers(mapping, item))
+    refuse(construct, item, "is partly present",
+           "A list item must lie wholly inside one mapping, or overlap none.");
+  if (!mapping && (item->type & TYPE_PRESENT || !range_size(item->host) || stays_on_host(item))) {
+    pass_over(construct, item);
+    return NULL;
+  }
+  if (!mapping)
+    mapping = create(construct, item);
+  uint32_t *count = claim_count(construct, mapping, item->type);
+  if (count) {
+    ++*count;
+    tell(construct, is_created ? INFO_CHANGES : INFO_REUSE, is_created ? "mapped" : "retained",
+         mapping);
+  }
+  return mapping;
+}
+
+static void enter_item(struct construct *construct, struct item *item) {
+  if (maps_pointer(item)) {
+    struct item pointer = {.type = item->type & (TYPE_HOLD | TYPE_PRESENT),
+                           .name = item->name,
+                           .host = item->pointer,
+                           .base = item->pointer.begin};
+    item->is_pointer_done = !acquire(construct, &pointer);
+  }
+  item->mapping = acquire(construct, item);
+  item->is_done = !item->mapping;
+  if (item->mapping && item->type & TYPE_TO &&
+      (item->type & TYPE_ALWAYS || is_new(construct, item->mapping)))
+    request_copy(construct, item, TO_DEVICE);
+}
+
+// After all items are entered, since a later one may have mapped what this one points to.
+static void translate(const struct construct *construct, struct item *item) {
+  if (!item->mapping)
+    item->mapping = table_find(construct->device, item->host);
+  if (!item->mapping && !range_size(item->host) && item->role != ROLE_ATTACH)
+    item->mapping = table_find_pointee(construct->device, item->host.begin);
+  item->device_base =
+      item->mapping ? mapping_translate(item->mapping, item->base) : (char *)item->base;
+}
+
+static void attach(struct construct *construct, const struct item *item) {
+  struct range pointer = {item->pointer.begin, item->pointer.begin + sizeof(void *)};
+  struct mapping *holder = table_find(construct->device, pointer);
+  if (!holder || !range_contains(holder->host, item->pointer))
+    return;
+  // With unified shared memory, what is not mapped is present at its own address.
+  if (!item->mapping && item->role != ROLE_CAPTURE && !has_unified_shared_memory())
+    return;
+  bool is_due =
+      item->type & TYPE_ALWAYS || is_new(construct, holder) || is_new(construct, item->mapping);
+  if (item->role == ROLE_ATTACH && !is_due && !settings.always_attaches)
+    return;
+
+  struct range *found = range_map_overlapping(&holder->attachments, pointer);
+  struct attachment *attachment = found ? CONTAINER_OF(found, struct attachment, host) : NULL;
+  if (attachment && (found->begin != pointer.begin)) {
+    // The storage now holds something else, and the old pointer is gone.
+    range_map_remove(&holder->attachments, found);
+    free(attachment);
+    attach(construct, item);
+    return;
+  }
+  if (attachment && attachment->value == item->device_base && !is_due)
+    return;
+  if (!attachment) {
+    attachment = allocated(malloc(sizeof *attachment));
+    attachment->host = pointer;
+    allocated(range_map_insert(&holder->attachments, &attachment->host));
+  }
+  attachment->value = item->device_base;
+  construct_own(construct, holder);
+  // Writes the pointer, and the rest of a descriptor.
+  construct_request(construct,
+                    (struct request){holder, item->pointer, 1, 0, TO_DEVICE, item->name});
+}
+
+void map_enter(struct construct *construct) {
+  if (!construct->items.count)
+    return;
+  begin_step(construct, true);
+  FOR_VECTOR (struct item, item, construct->items) {
+    if (item->role == ROLE_MAP)
+      enter_item(construct, item);
+  }
+  FOR_VECTOR (struct item, item, construct->items) {
+    if (!uses_table(item))
+      continue;
+    translate(construct, item);
+    if (item->pointer.begin && item->role != ROLE_PRIVATE_POINTER)
+      attach(construct, item);
+  }
+  construct_commit(construct);
+}
+
+//===-- Leaving -----------------------------------------------------------------------------===//
+
+static void release(struct construct *construct, struct mapping *mapping, uint64_t type) {
+  uint32_t *count = claim_count(construct, mapping, type);
+  if (type & TYPE_DELETE)
+    mapping->counts[type & TYPE_HOLD ? COUNT_HOLD : COUNT_ORDINARY] = 0;
+  else if (count && *count)
+    --*count;
+  if (mapping_is_unused(mapping))
+    construct_own(construct, mapping);
+  else if (count)
+    tell(construct, INFO_REUSE, "released", mapping);
+}
+
+static void leave_item(struct construct *construct, struct item *item, bool only_owned) {
+  if (!item->is_done) {
+    struct mapping *mapping = table_find(construct->device, item->host);
+    item->is_done = !only_owned || (mapping && mapping->owner == construct);
+    if (item->is_done && covers(mapping, item))
+      release(construct, item->mapping = mapping, item->type);
+    else if (item->is_done)
+      pass_over(construct, item);
+  }
+  if (maps_pointer(item) && !item->is_pointer_done) {
+    struct mapping *holder = table_find(construct->device, item->pointer);
+    item->is_pointer_done = !only_owned || (holder && holder->owner == construct);
+    if (item->is_pointer_done && holder)
+      release(construct, holder, item->type & TYPE_HOLD);
+  }
+}
+
+static bool has_counts_left(const struct construct *construct) {
+  FOR_VECTOR (const struct item, item, construct->items) {
+    if (item->role == ROLE_MAP &&
+        (!item->is_done || (maps_pointer(item) && !item->is_pointer_done)))
+      return true;
+  }
+  return false;
+}
+
+void map_exit(struct construct *construct, bool only_owned) {
+  if (!has_counts_left(construct))
+    return;
+  begin_step(construct, !only_owned);
+  FOR_VECTOR (struct item, item, construct->items) {
+    item->mapping = NULL;
+    if (item->role == ROLE_MAP)
+      leave_item(construct, item, only_owned);
+  }
+  FOR_VECTOR (const struct item, item, construct->items) {
+    if (item->mapping && item->type & TYPE_FROM &&
+        (item->type & TYPE_ALWAYS || mapping_is_unused(item->mapping)))
+      request_copy(construct, item, TO_HOST);
+  }
+  construct_commit(construct);
+}
+
+//===-- Updating ----------------------------------------------------------------------------===//
+
+void map_update(struct construct *construct) {
+  begin_step(construct, true);
+  FOR_VECTOR (struct item, item, construct->items) {
+    if (item->role != ROLE_MAP && item->role != ROLE_STRIDED)
+      continue;
+    item->mapping = table_find(construct->device, item->host);
+    bool is_present =
+        item->role == ROLE_STRIDED ? item->mapping != NULL : covers(item->mapping, item);
+    for (enum direction direction = TO_DEVICE; is_present && direction <= TO_HOST; direction++) {
+      if (!(item->type & (direction == TO_DEVICE ? TYPE_TO : TYPE_FROM)))
+        continue;
+      if (item->role == ROLE_STRIDED)
+        is_present = strided_request(construct, item, direction);
+      else
+        request_copy(construct, item, direction);
+    }
+    if (!is_present)
+      pass_over(construct, item);
+  }
+  construct_commit(construct);
+}

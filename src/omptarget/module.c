@@ -1,0 +1,352 @@
+#include "omptarget/module.h"
+
+#include "omptarget/settings.h"
+#include "omptarget/table.h"
+#include "support/elf_image.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// A declare-target variable, or an indirect function or vtable.
+struct variable {
+  char *name;
+  struct range host;
+  uint32_t flags;
+  void *referent; // for the device's copy, if it is a pointer to a variable that stays on the host
+  char *address;  // on the device
+  struct mapping *mapping; // NULL if another module has the variable too
+};
+
+struct indirect_call {
+  uintptr_t host, device;
+};
+
+struct module {
+  struct list link;
+  uint64_t library;   // its serial number
+  struct image image; // in the library, so valid only while that is known to be there
+  ol_program_handle_t program;
+  void *binding, *indirect_calls;
+  VECTOR(struct variable, 4) variables;
+  struct list kernels; // guarded by the device's lock
+};
+
+// Caller holds libraries_lock.
+static struct module *module_of(struct device *device, uint64_t library) {
+  FOR_LIST (node, &device->modules) {
+    struct module *module = CONTAINER_OF(node, struct module, link);
+    if (module->library == library)
+      return module;
+  }
+  return NULL;
+}
+
+static void destroy(struct module *module) {
+  // At exit the driver may be gone already, and there is nothing to do about an error.
+  olDestroyProgram(module->program);
+  if (module->indirect_calls)
+    olMemFree(module->indirect_calls);
+  host_image_release(module->binding);
+  FOR_VECTOR (struct variable, variable, module->variables)
+    free(variable->name);
+  VECTOR_FREE(module->variables);
+  FOR_LIST (node, &module->kernels)
+    free(CONTAINER_OF(node, struct kernel, link));
+  free(module);
+}
+
+//===-- Loading -----------------------------------------------------------------------------===//
+
+static void copy_variable(struct module *module, const struct offload_entry *entry) {
+  static const char suffix[] = "_decl_tgt_ref_ptr";
+  struct variable *variable = VECTOR_ADD(module->variables);
+  uintptr_t address = (uintptr_t)entry->address;
+  *variable = (struct variable){
+      .name = allocated(strdup(entry->name)),
+      .host = {address, address + (entry->flags & ENTRY_INDIRECT ? 1 : entry->size)},
+      .flags = entry->flags};
+  if (has_unified_shared_memory() && entry->size == sizeof(void *) && strstr(entry->name, suffix))
+    variable->referent = *(void **)entry->address;
+}
+
+// Copies all that loading needs of the next library, since another thread may close it meanwhile.
+static struct module *next_module(struct device *device, uint64_t after, char **out_bytes) {
+  struct module *module = NULL;
+  pthread_mutex_lock(&libraries_lock);
+  FOR_LIST (node, &libraries) {
+    const struct library *library = CONTAINER_OF(node, struct library, link);
+    struct image image;
+    if (library->serial <= after || module_of(device, library->serial) ||
+        !library_image(library, device, &image))
+      continue;
+    module = allocated(calloc(1, sizeof *module));
+    module->library = library->serial;
+    module->image = image;
+    list_init(&module->kernels);
+    VECTOR_INIT(module->variables);
+    FOR_ENTRIES (entry, library) {
+      if (entry->kind == ENTRY_KIND_OPENMP && entry->address && entry->size)
+        copy_variable(module, entry);
+    }
+    *out_bytes = memcpy(allocated(malloc(image.size)), image.bytes, image.size);
+    break;
+  }
+  pthread_mutex_unlock(&libraries_lock);
+  return module;
+}
+
+// Returns NULL if there is none.
+static char *find_global(const struct module *module, const char *name, size_t *out_size) {
+  ol_symbol_handle_t symbol;
+  ol_result_t result = olGetSymbol(module->program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE, &symbol);
+  if (result && result->Code == OL_ERRC_NOT_FOUND)
+    return NULL;
+  char *address = NULL;
+  if (!result)
+    result = olGetSymbolInfo(symbol, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS, sizeof address,
+                             (void *)&address);
+  if (!result)
+    result = olGetSymbolInfo(symbol, OL_SYMBOL_INFO_GLOBAL_VARIABLE_SIZE, sizeof(size_t), out_size);
+  must(result, NULL, "find a variable on the device");
+  return address;
+}
+
+static void upload(const struct device *device, void *to, const void *from, size_t size) {
+  must(olMemcpy(NULL, to, device->handle, from, host_handle, size), NULL, "set up a device image");
+}
+
+static bool is_indirect(const struct variable *variable) {
+  return variable->flags & (ENTRY_INDIRECT | ENTRY_INDIRECT_VTABLE);
+}
+
+static void resolve(const struct device *device, const struct module *module,
+                    struct variable *variable) {
+  size_t size, host_size = variable->host.end - variable->host.begin;
+  char *address = find_global(module, variable->name, &size);
+  if (!address)
+    FATAL(NULL, "the image for device %d has no declare-target variable '%s'", device->number,
+          variable->name);
+  variable->address = address;
+  if (is_indirect(variable))
+    must(olMemcpy(NULL, (void *)&variable->address, host_handle, address, device->handle,
+                  sizeof address),
+         NULL, "find an indirect function");
+  else if (size < host_size)
+    FATAL(NULL, "the declare-target variable '%s' has %zu bytes on the host but %zu on device %d",
+          variable->name, host_size, size, device->number);
+  else if (variable->referent)
+    upload(device, address, (const void *)&variable->referent, sizeof address);
+}
+
+static int compare_calls(const void *left, const void *right) {
+  const struct indirect_call *a = left, *b = right;
+  return (a->host > b->host) - (a->host < b->host);
+}
+
+// The table in which the device runtime looks up host function pointers. Returns its length.
+static size_t upload_indirect_calls(const struct device *device, struct module *module) {
+  VECTOR(struct indirect_call, 16) calls;
+  VECTOR_INIT(calls);
+  FOR_VECTOR (struct variable, variable, module->variables) {
+    size_t size = is_indirect(variable) ? variable->host.end - variable->host.begin : 0;
+    for (size_t slot = 0; slot < size; slot += sizeof(void *))
+      *VECTOR_ADD(calls) =
+          (struct indirect_call){variable->host.begin + slot, (uintptr_t)variable->address + slot};
+  }
+  if (calls.count) {
+    size_t size = calls.count * sizeof *calls.data;
+    qsort(calls.data, calls.count, sizeof *calls.data, compare_calls);
+    must(olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE, size, &module->indirect_calls), NULL,
+         "allocate the table of indirect functions");
+    upload(device, module->indirect_calls, calls.data, size);
+  }
+  VECTOR_FREE(calls);
+  return calls.count;
+}
+
+static void write_environment(const struct device *device, struct module *module) {
+  // As on NVIDIA's and AMD's data-centre GPUs. The device runtime only sizes tables by it.
+  enum { THREADS_PER_COMPUTE_UNIT = 2048 };
+  size_t size;
+  char *address = find_global(module, "__omp_rtl_device_environment", &size);
+  if (!address)
+    return;
+  size_t call_count = upload_indirect_calls(device, module);
+  struct device_environment environment = {
+      .debug_kind = (uint32_t)settings.debug_kind,
+      .device_count = (uint32_t)device_count(),
+      .device_number = (uint32_t)device->number,
+      .dynamic_memory = (uint32_t)settings.dynamic_memory,
+      .clock_frequency = device->backend == OL_PLATFORM_BACKEND_CUDA ? 1000000000 : 100000000,
+      .indirect_calls = module->indirect_calls,
+      .indirect_call_count = call_count,
+      .hardware_parallelism = device->compute_units * (THREADS_PER_COMPUTE_UNIT / device->lanes)};
+  upload(device, address, &environment, size < sizeof environment ? size : sizeof environment);
+}
+
+static void set_limit(const struct device *device, ol_device_limit_t limit, size_t value,
+                      const char *variable) {
+  ol_result_t error = value ? olSetDeviceLimit(device->handle, limit, value) : OL_SUCCESS;
+  if (error)
+    warn(NULL, "ignoring %s on device %d: %s", variable, device->number, error->Details);
+}
+
+static void set_up_gpu(struct device *device) {
+  device_query(device->handle, OL_DEVICE_INFO_NUM_LANES, sizeof(uint32_t), &device->lanes);
+  device_query(device->handle, OL_DEVICE_INFO_NUM_COMPUTE_UNITS, sizeof(uint32_t),
+               &device->compute_units);
+  set_limit(device, OL_DEVICE_LIMIT_STACK_SIZE, settings.stack_size, "LIBOMPTARGET_STACK_SIZE");
+  set_limit(device, OL_DEVICE_LIMIT_HEAP_SIZE, settings.heap_size, "LIBOMPTARGET_HEAP_SIZE");
+}
+
+// Makes the module's variables present. Returns false if its library has gone.
+static bool install(struct device *device, struct module *module) {
+  bool is_registered = false;
+  pthread_mutex_lock(&libraries_lock);
+  FOR_LIST (node, &libraries)
+    is_registered |= CONTAINER_OF(node, struct library, link)->serial == module->library;
+  if (is_registered) {
+    list_append(&device->modules, &module->link);
+    pthread_mutex_lock(&device->lock);
+    FOR_VECTOR (struct variable, variable, module->variables)
+      variable->mapping = table_add_permanent(device, MAPPING_GLOBAL, variable->host,
+                                              variable->address, variable->name);
+    pthread_mutex_unlock(&device->lock);
+  }
+  pthread_mutex_unlock(&libraries_lock);
+  return is_registered;
+}
+
+void modules_load(struct device *device) {
+  pthread_mutex_lock(&device->load_lock);
+  unsigned version = libraries_version;
+  if (!device_is_cpu(device) && !device->lanes)
+    set_up_gpu(device);
+  char *bytes;
+  uint64_t last = 0;
+  for (struct module *module; (module = next_module(device, last, &bytes));) {
+    last = module->library;
+    if (device_is_cpu(device))
+      module->binding = host_image_bind(bytes, module->image.size, device->number);
+    ol_result_t error =
+        olCreateProgram(device->handle, bytes, module->image.size, &module->program);
+    free(bytes);
+    if (error)
+      FATAL(NULL, "cannot load the program on device %d (%s): %s", device->number, device->name,
+            error->Details);
+    FOR_VECTOR (struct variable, variable, module->variables)
+      resolve(device, module, variable);
+    if (!device_is_cpu(device))
+      write_environment(device, module);
+    if (!install(device, module))
+      destroy(module);
+  }
+  device->loaded_version = version;
+  pthread_mutex_unlock(&device->load_lock);
+}
+
+void modules_unload(struct device *device, void *serial) {
+  struct list gone = LIST_INITIALIZER(gone);
+  pthread_mutex_lock(&libraries_lock);
+  pthread_mutex_lock(&device->lock);
+  FOR_LIST (node, &device->modules) {
+    struct module *module = CONTAINER_OF(node, struct module, link);
+    if (serial && module->library != *(const uint64_t *)serial)
+      continue;
+    FOR_VECTOR (struct variable, variable, module->variables) {
+      if (variable->mapping)
+        table_discard(device, variable->mapping);
+    }
+    FOR_LIST (kernel, &module->kernels)
+      range_map_remove(&device->kernels, &CONTAINER_OF(kernel, struct kernel, link)->key);
+    list_remove(node);
+    list_append(&gone, node);
+  }
+  if (!serial)
+    device->loaded_version = 0;
+  pthread_mutex_unlock(&device->lock);
+  pthread_mutex_unlock(&libraries_lock);
+  FOR_LIST (node, &gone)
+    destroy(CONTAINER_OF(node, struct module, link));
+}
+
+//===-- Kernels -----------------------------------------------------------------------------===//
+
+// Returns the first module that has the region. `*out_name` is set if any library knows it.
+static struct module *find_region(struct device *device, const void *region,
+                                  const char **out_name) {
+  struct module *module = NULL;
+  pthread_mutex_lock(&libraries_lock);
+  FOR_LIST (node, &libraries) {
+    const struct library *library = CONTAINER_OF(node, struct library, link);
+    FOR_ENTRIES (entry, library) {
+      if (!module && entry->address == region && entry->kind == ENTRY_KIND_OPENMP) {
+        *out_name = entry->name;
+        module = module_of(device, library->serial);
+      }
+    }
+  }
+  pthread_mutex_unlock(&libraries_lock);
+  return module;
+}
+
+// A kernel without one is bare.
+static void read_environment(const struct module *module, struct kernel *kernel) {
+  struct elf_image elf;
+  struct elf_symbol symbol;
+  char *name;
+  name = allocated(asprintf(&name, "%s_kernel_environment", kernel->name) < 0 ? NULL : name);
+  const char *problem = elf_image_open(&elf, module->image.bytes, module->image.size);
+  if (problem)
+    FATAL(NULL, "cannot read the image of kernel %s: %s", kernel->name, problem);
+  if (elf_image_find_symbol(&elf, SHT_SYMTAB, name, &symbol) ||
+      elf_image_find_symbol(&elf, SHT_DYNSYM, name, &symbol)) {
+    const void *bytes = elf_image_symbol_bytes(&elf, &symbol);
+    if (bytes && symbol.entry.st_size >= sizeof kernel->environment)
+      memcpy(&kernel->environment, bytes, sizeof kernel->environment);
+  }
+  elf_image_close(&elf);
+  free(name);
+}
+
+// The caller runs code of the region's library, so neither that nor its module can go away.
+static const struct kernel *add_kernel(struct device *device, const struct location *location,
+                                       const void *region) {
+  const char *name = NULL;
+  struct module *module = find_region(device, region, &name);
+  if (!module) {
+    fatal_begin(location, "this target region has no code for device %d (%s)", device->number,
+                device->name);
+    note(name ? "Its executable or library was not compiled for that device."
+              : "Its executable or library has registered no device image.");
+    libraries_note_images();
+    fatal_end();
+  }
+  struct kernel *kernel = allocated(malloc(sizeof *kernel));
+  *kernel = (struct kernel){.key = {(uintptr_t)region, (uintptr_t)region + 1}, .name = name};
+  must(olGetSymbol(module->program, name, OL_SYMBOL_KIND_KERNEL, &kernel->symbol), location,
+       "find this region's kernel");
+  if (!device_is_cpu(device)) {
+    read_environment(module, kernel);
+    must(olGetSymbolInfo(kernel->symbol, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE,
+                         sizeof kernel->max_threads, &kernel->max_threads),
+         location, "describe this region's kernel");
+  }
+
+  pthread_mutex_lock(&device->lock);
+  struct range *key = allocated(range_map_insert(&device->kernels, &kernel->key));
+  if (key == &kernel->key)
+    list_append(&module->kernels, &kernel->link);
+  else
+    free(kernel); // another thread was quicker
+  pthread_mutex_unlock(&device->lock);
+  return CONTAINER_OF(key, struct kernel, key);
+}
+
+const struct kernel *kernel_of_region(struct device *device, const struct location *location,
+                                      const void *region) {
+  pthread_mutex_lock(&device->lock);
+  struct range *key = range_map_at(&device->kernels, region);
+  pthread_mutex_unlock(&device->lock);
+  return key ? CONTAINER_OF(key, struct kernel, key) : add_kernel(device, location, region);
+}

@@ -1,0 +1,34 @@
+// A library's image as loaded on one device: its variables and its kernels.
+#pragma once
+
+#include "omptarget/library.h"
+
+struct kernel {
+  struct range key; // one byte at the region's host address; in the device's `kernels`
+  struct list link; // in its module
+  const char *name;
+  ol_symbol_handle_t symbol;
+  // Of a GPU's kernel.
+  struct kernel_environment environment;
+  uint32_t max_threads;
+};
+
+void modules_load(struct device *device);
+// Unloads the module of the library whose serial number `serial` points to, or all if it is NULL.
+void modules_unload(struct device *device, void *serial);
+
+// Loads the images that are missing, which maps their declare-target variables.
+static inline void device_prepare(struct device *device) {
+  if (device->loaded_version != libraries_version)
+    modules_load(device);
+}
+
+// Ends the program if the prepared device has no code for the region.
+const struct kernel *kernel_of_region(struct device *device, const struct location *location,
+                                      const void *region);
+
+// In host_image.c. An image for the CPU calls the host's libomp, which believes that it runs on the
+// initial device. This edits a copy so that it gets a device's answers, and returns what
+// `host_image_release` frees once the image is unloaded.
+void *host_image_bind(char *bytes, size_t size, int device_number);
+void host_image_release(void *binding);

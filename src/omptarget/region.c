@@ -1,0 +1,254 @@
+// Target regions and data constructs, from the clauses to the last copy.
+#include "omptarget/region.h"
+
+#include "omptarget/construct.h"
+#include "omptarget/settings.h"
+#include "support/tuning.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+
+//===-- Private data ------------------------------------------------------------------------===//
+
+// One allocation, set by one copy, holds all that a launch has to itself: the launch environment
+// and the firstprivate items, and after them what starts out undefined.
+struct private_block {
+  char *address;
+  size_t size, filled_size;
+};
+
+static bool is_private(const struct item *item) {
+  return item->role == ROLE_PRIVATE || item->role == ROLE_PRIVATE_POINTER;
+}
+
+static bool is_filled(const struct item *item) {
+  return item->role == ROLE_PRIVATE_POINTER || item->type & TYPE_TO;
+}
+
+static struct range private_range(const struct item *item) {
+  return item->role == ROLE_PRIVATE ? item->host : item->pointer;
+}
+
+// Returns the offset of `size` new bytes, aligned as `like` is.
+static size_t reserve(struct private_block *block, size_t size, uintptr_t like) {
+  uintptr_t bits = like | CACHE_LINE, alignment = bits & -bits;
+  size_t offset = (block->size + alignment - 1) & ~(alignment - 1);
+  block->size = offset + size;
+  return offset;
+}
+
+static void lay_out(struct construct *construct, struct private_block *block, bool filled) {
+  FOR_VECTOR (struct item, item, construct->items) {
+    if (is_private(item) && is_filled(item) == filled) {
+      struct range host = private_range(item);
+      item->private_offset = reserve(block, range_size(host), host.begin);
+    }
+  }
+}
+
+// The offset in the block of the private copy of a host address, or -1.
+static ptrdiff_t private_offset_of(const struct construct *construct, uintptr_t address) {
+  FOR_VECTOR (const struct item, item, construct->items) {
+    if (item->role == ROLE_PRIVATE && is_filled(item) &&
+        range_contains(item->host, (struct range){address, address + 1}))
+      return (ptrdiff_t)(item->private_offset + (address - item->host.begin));
+  }
+  return -1;
+}
+
+static void fill(const struct construct *construct, const struct private_block *block,
+                 char *contents) {
+  FOR_VECTOR (const struct item, item, construct->items) {
+    struct range host = private_range(item);
+    if (is_private(item) && is_filled(item) && range_size(host))
+      memcpy(contents + item->private_offset, (const void *)host.begin, range_size(host));
+    if (item->role == ROLE_PRIVATE_POINTER)
+      memcpy(contents + item->private_offset, (const void *)&item->device_base, sizeof(void *));
+  }
+  FOR_VECTOR (const struct item, item, construct->items) {
+    ptrdiff_t field =
+        item->role == ROLE_CAPTURE ? private_offset_of(construct, item->pointer.begin) : -1;
+    if (field < 0)
+      continue;
+    ptrdiff_t pointee = private_offset_of(construct, item->base);
+    char *value = pointee < 0 ? item->device_base : block->address + pointee;
+    memcpy(contents + field, (const void *)&value, sizeof value);
+  }
+}
+
+// Returns the block, or NULL if none is needed. With a reduction it starts with the environment.
+static char *make_private_block(struct construct *construct, size_t reduction_size) {
+  struct private_block block = {.size = reduction_size ? sizeof(struct launch_environment) : 0};
+  lay_out(construct, &block, true);
+  block.filled_size = block.size;
+  lay_out(construct, &block, false);
+  size_t reduction_offset = reduction_size ? reserve(&block, reduction_size, 0) : 0;
+  if (!block.size)
+    return NULL;
+  must(olMemAllocWithCodeLoc(construct->device->handle, OL_ALLOC_TYPE_DEVICE, block.size,
+                             (void **)&block.address, construct->code_location),
+       construct->location, "allocate this region's private data");
+  if (block.filled_size) {
+    char *contents = allocated(calloc(1, block.filled_size));
+    if (reduction_size)
+      *(struct launch_environment *)contents =
+          (struct launch_environment){.reduction_buffer = block.address + reduction_offset};
+    fill(construct, &block, contents);
+    construct_upload(construct, block.address, contents, block.filled_size);
+  }
+  return block.address;
+}
+
+//===-- Target regions ----------------------------------------------------------------------===//
+
+static void tell_items(const struct construct *construct, const char *what) {
+  static const char *const motions[] = {"alloc", "to", "from", "tofrom"};
+  if (!info_wanted(INFO_ARGUMENTS))
+    return;
+  flockfile(stderr);
+  inform(construct->location, "device %d: %s", construct->device->number, what);
+  FOR_VECTOR (const struct item, item, construct->items) {
+    const char *kind = item->type & TYPE_LITERAL  ? "firstprivate"
+                       : is_private(item)         ? is_filled(item) ? "firstprivate" : "private"
+                       : item->type & TYPE_ATTACH ? "attach"
+                       : item->type & TYPE_DELETE ? "delete"
+                       : item->type & TYPE_RETURN ? "use_device_addr"
+                                                  : motions[item->type & (TYPE_TO | TYPE_FROM)];
+    note("%s: %s, %zu bytes%s", kind, describe_name(item->name).text, range_size(item->host),
+         item->type & TYPE_IMPLICIT ? ", implicit" : "");
+  }
+  funlockfile(stderr);
+}
+
+static void tell_launch(const struct construct *construct, const struct kernel *kernel,
+                        const ol_kernel_launch_size_args_t *shape) {
+  static const char *const modes[] = {[MODE_BARE] = "bare",
+                                      [MODE_GENERIC] = "generic",
+                                      [MODE_SPMD] = "SPMD",
+                                      [MODE_GENERIC_MADE_SPMD] = "generic-SPMD"};
+  const struct device *device = construct->device;
+  ol_dimensions_t teams = shape->NumGroups, threads = shape->GroupSize;
+  if (device_is_cpu(device))
+    inform(construct->location, "device %d: launching %s", device->number, kernel->name);
+  else
+    inform(construct->location, "device %d: launching %s with %lu teams of %u threads in %s mode",
+           device->number, kernel->name, (uint64_t)teams.x * teams.y * teams.z,
+           threads.x * threads.y * threads.z, modes[kernel->environment.mode % COUNT_OF(modes)]);
+}
+
+// Returns the private block, which the kernel may still be using.
+static char *launch(struct construct *construct, const struct kernel *kernel,
+                    const struct launch_request *request) {
+  const struct device *device = construct->device;
+  const struct kernel_environment *environment = &kernel->environment;
+  size_t reduction_size =
+      (size_t)environment->reduction_size * (size_t)environment->reduction_length;
+  char *block = make_private_block(construct, reduction_size);
+
+  VECTOR(uintptr_t, 32) arguments;
+  VECTOR_INIT(arguments);
+  if (request->has_environment)
+    *VECTOR_ADD(arguments) = reduction_size ? (uintptr_t)block : UINTPTR_MAX;
+  FOR_VECTOR (const struct item, item, construct->items) {
+    if (!(item->type & TYPE_ARGUMENT))
+      continue;
+    uintptr_t value = (uintptr_t)item->device_base;
+    if (is_private(item))
+      value = (uintptr_t)block + item->private_offset +
+              (item->role == ROLE_PRIVATE ? item->base - item->host.begin : 0);
+    *VECTOR_ADD(arguments) = value;
+  }
+
+  // The CPU's kernel is one call, which has libomp start the teams.
+  ol_kernel_launch_size_args_t shape = {1, {1, 1, 1}, {1, 1, 1}, 0};
+  if (!device_is_cpu(device))
+    shape = launch_shape(device, kernel, request);
+  if (info_wanted(INFO_LAUNCHES))
+    tell_launch(construct, kernel, &shape);
+  ol_result_t error = olLaunchKernelWithCodeLoc(construct->queue, device->handle, kernel->symbol,
+                                                arguments.data, arguments.count * sizeof(uintptr_t),
+                                                &shape, construct->code_location);
+  if (error)
+    FATAL(construct->location, "this construct failed on device %d (%s): %s", device->number,
+          device->name, error->Details);
+  VECTOR_FREE(arguments);
+  return block;
+}
+
+int region_run(const struct location *location, int64_t device_number, const void *region,
+               const struct clauses *clauses, const struct launch_request *request) {
+  struct device *device = device_of_construct(location, device_number);
+  if (!device)
+    return 1;
+  struct construct construct;
+  construct_begin(&construct, device, location, clauses, true);
+  const struct kernel *kernel = kernel_of_region(device, location, region);
+  tell_items(&construct, "target region");
+  map_enter(&construct);
+
+  // On a GPU the copies in, the kernel and the copies out can share one wait. But then the new
+  // mappings stay owned while the kernel runs, so it is done only while nobody else may want them.
+  if (!construct.queue || construct.is_contended || request->is_deferred)
+    construct_settle(&construct);
+  char *block = launch(&construct, kernel, request);
+  if (construct.is_owner)
+    map_exit(&construct, true);
+  construct_settle(&construct);
+  if (block)
+    must(olMemFree(block), location, "free this region's private data");
+  map_exit(&construct, false);
+  construct_end(&construct);
+
+  if (info_wanted(INFO_TABLE)) {
+    pthread_mutex_lock(&device->lock);
+    table_dump(device, location);
+    pthread_mutex_unlock(&device->lock);
+  }
+  return 0;
+}
+
+//===-- Data constructs ---------------------------------------------------------------------===//
+
+// Returns false if the construct is for the initial device, where there is nothing to do.
+static bool begin(struct construct *construct, const struct location *location,
+                  int64_t device_number, const struct clauses *clauses, bool enters,
+                  const char *what) {
+  struct device *device = device_of_construct(location, device_number);
+  if (device) {
+    construct_begin(construct, device, location, clauses, enters);
+    tell_items(construct, what);
+  }
+  return device;
+}
+
+void data_begin(const struct location *location, int64_t device_number,
+                const struct clauses *clauses) {
+  struct construct construct;
+  if (!begin(&construct, location, device_number, clauses, true, "entering data"))
+    return;
+  map_enter(&construct);
+  FOR_VECTOR (const struct item, item, construct.items) {
+    if (item->type & TYPE_RETURN)
+      clauses->bases[item->clause] = item->device_base;
+  }
+  construct_end(&construct);
+}
+
+void data_end(const struct location *location, int64_t device_number,
+              const struct clauses *clauses) {
+  struct construct construct;
+  if (!begin(&construct, location, device_number, clauses, false, "leaving data"))
+    return;
+  map_exit(&construct, false);
+  construct_end(&construct);
+}
+
+void data_update(const struct location *location, int64_t device_number,
+                 const struct clauses *clauses) {
+  struct construct construct;
+  if (!begin(&construct, location, device_number, clauses, false, "updating data"))
+    return;
+  map_update(&construct);
+  construct_end(&construct);
+}

@@ -1,0 +1,72 @@
+// How many teams and threads a GPU runs for a region.
+#include "omptarget/region.h"
+
+#include "omptarget/settings.h"
+#include "support/tuning.h"
+
+static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
+static uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0); }
+// A limit of 0 is none.
+static uint64_t capped(uint64_t value, uint64_t limit) {
+  return limit ? smaller(value, limit) : value;
+}
+
+static uint64_t choose_threads(const struct device *device, const struct kernel *kernel,
+                               uint32_t clause) {
+  const struct kernel_environment *environment = &kernel->environment;
+  uint64_t threads = clause ? clause : settings.default_threads;
+  // In generic mode the main thread has a warp to itself.
+  if (threads && environment->mode == MODE_GENERIC)
+    threads += device->lanes;
+  if (!threads)
+    threads = larger(OPENMP_WARPS_PER_TEAM * device->lanes,
+                     environment->min_threads > 0 ? (uint64_t)environment->min_threads : 0);
+  if (environment->max_threads > 0)
+    threads = smaller(threads, (uint64_t)environment->max_threads);
+  return smaller(threads, kernel->max_threads);
+}
+
+// May lower `*threads`, so that a short loop still spreads over the whole device.
+static uint64_t choose_teams(const struct device *device, enum kernel_mode mode,
+                             const struct launch_request *request, uint64_t *threads) {
+  uint64_t trips = request->trip_count;
+  if (mode == MODE_SPMD_WITHOUT_LOOP && trips)
+    return divide_up(trips, *threads); // each thread runs one iteration, so no limit applies
+  if (request->teams[0] || settings.default_teams)
+    return capped(request->teams[0] ? request->teams[0] : settings.default_teams,
+                  settings.max_teams);
+  uint64_t most = capped(OPENMP_TEAMS, settings.max_teams);
+  if (!trips)
+    return most;
+  if (mode != MODE_SPMD)
+    return smaller(trips, most);
+  if (!request->threads[0]) {
+    uint64_t enough = device->lanes;
+    while (enough < *threads && enough * most < trips)
+      enough *= 2;
+    *threads = smaller(*threads, enough);
+  }
+  return smaller(divide_up(trips, *threads), most);
+}
+
+static ol_dimensions_t as_written(const uint32_t sides[3]) {
+  return (ol_dimensions_t){(uint32_t)larger(sides[0], 1), (uint32_t)larger(sides[1], 1),
+                           (uint32_t)larger(sides[2], 1)};
+}
+
+ol_kernel_launch_size_args_t launch_shape(const struct device *device, const struct kernel *kernel,
+                                          const struct launch_request *request) {
+  ol_kernel_launch_size_args_t shape = {3, as_written(request->teams), as_written(request->threads),
+                                        larger(request->dynamic_memory, settings.dynamic_memory)};
+  enum kernel_mode mode = kernel->environment.mode;
+  if (mode == MODE_BARE)
+    return shape;
+  uint64_t threads = choose_threads(device, kernel, request->threads[0]);
+  uint64_t teams = choose_teams(device, mode, request, &threads);
+  // CUDA counts groups in 31 bits, and HSA counts items in 32.
+  uint64_t limit = device->backend == OL_PLATFORM_BACKEND_CUDA ? INT32_MAX : UINT32_MAX / threads;
+  shape.NumGroups.x = (uint32_t)smaller(teams, limit);
+  shape.GroupSize.x = (uint32_t)threads;
+  return shape;
+}
