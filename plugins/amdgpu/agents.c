@@ -130,6 +130,7 @@ static hsa_status_t add_gpu(hsa_agent_t agent, void *argument) {
   struct plugin_device *device = calloc(1, sizeof *device);
   if (!device)
     return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+  device->gpu = device;
   device->agent = agent;
   device->stack_size = DEFAULT_STACK_SIZE;
   device->print_size = GPU_PRINT_BUFFER_SIZE - sizeof(struct gpu_print_buffer);

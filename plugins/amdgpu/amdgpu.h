@@ -17,6 +17,11 @@ enum {
 
 // Constant from `start` on, but for what `open` sets and what guards itself.
 struct plugin_device {
+  struct plugin_device *gpu; // itself, unless it is a sub-device
+  uint32_t first_unit, compute_units;
+  struct queue_set queues;
+
+  // A sub-device has none of the rest.
   hsa_agent_t agent;
   hsa_agent_t host;                          // the nearest CPU
   struct amdgpu_target targets[MAX_TARGETS]; // its own, and any generic ones that ROCr lists
@@ -24,7 +29,6 @@ struct plugin_device {
   hsa_amd_memory_pool_t device_pool, host_pool;
   bool has_own_memory;
   size_t local_memory;
-  uint32_t compute_units;
   hsa_agent_t peers[MAX_GPUS]; // the GPUs that can reach its memory, itself included
   uint32_t peer_count;
 
@@ -71,6 +75,9 @@ bool amdgpu_find_link(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
 // device.c
 ol_result_t amdgpu_read_limits(const struct plugin_device *device,
                                struct device_limits *out_limits);
+
+// Sub-devices have a multiple of this many compute units.
+uint32_t amdgpu_partition_step(const struct plugin_device *gpu);
 
 // limits.c
 ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);

@@ -1,5 +1,7 @@
-// Opening and closing a GPU.
+// Opening and closing a GPU, and splitting it by masks of its compute units.
 #include "amdgpu.h"
+
+#include <stdlib.h>
 
 ol_result_t amdgpu_read_limits(const struct plugin_device *device,
                                struct device_limits *out_limits) {
@@ -47,7 +49,9 @@ static void close_device(struct plugin_device *device) {
 }
 
 static ol_result_t open_device(struct plugin_device *device, struct device_limits *out_limits) {
-  TRY(amdgpu_read_limits(device, out_limits));
+  TRY(amdgpu_read_limits(device->gpu, out_limits));
+  if (device != device->gpu)
+    return schedule_add_queues(device);
   ol_result_t result = schedule_start(device);
   if (!result)
     result = amdgpu_load_own_kernels(device);
@@ -58,10 +62,57 @@ static ol_result_t open_device(struct plugin_device *device, struct device_limit
   return result;
 }
 
-// The record itself lasts until `stop`, since its peers know it.
+// A GPU's record lasts until `stop`, since its peers know it.
 static void destroy(struct plugin_device *device) {
-  if (device->is_open)
+  if (device != device->gpu) {
+    if (device->queues.common->owner) // it has been opened
+      schedule_remove_queues(device);
+    free(device);
+  } else if (device->is_open) {
     close_device(device);
+  }
+}
+
+// The driver deals a mask's bits out to the GPU's dies in turn, and each die needs some. From gfx10
+// on, units work in pairs.
+uint32_t amdgpu_partition_step(const struct plugin_device *gpu) {
+  uint32_t dies = 1, lanes = 64;
+  rocr.agent_get_info(gpu->agent, (int)ROCR_AGENT_INFO_NUM_XCC, &dies);
+  rocr.agent_get_info(gpu->agent, HSA_AGENT_INFO_WAVEFRONT_SIZE, &lanes);
+  return (dies ? dies : 1) * (lanes == 32 ? 2 : 1);
+}
+
+static ol_result_t partition(struct plugin_device *device,
+                             const ol_device_partition_property_t *properties,
+                             size_t property_count, struct plugin_device ***out_parts,
+                             size_t *out_part_count) {
+  uint32_t step = amdgpu_partition_step(device->gpu);
+  for (size_t i = 0; i < property_count; i++) {
+    if (properties[i].Value % step)
+      return fail(OL_ERRC_INVALID_SIZE,
+                  "a part of this GPU has a multiple of %u compute units, so not %u", step,
+                  properties[i].Value);
+  }
+  bool is_equal = properties->Type == OL_DEVICE_PARTITION_EQUALLY;
+  size_t count = is_equal ? device->compute_units / properties->Value : property_count;
+  struct plugin_device **parts = (struct plugin_device **)calloc(count, sizeof *parts);
+  if (!parts)
+    return out_of_memory();
+  uint32_t next_unit = device->first_unit;
+  for (size_t i = 0; i < count; i++) {
+    if (!(parts[i] = calloc(1, sizeof **parts))) {
+      while (i)
+        free(parts[--i]);
+      free((void *)parts);
+      return out_of_memory();
+    }
+    parts[i]->gpu = device->gpu;
+    parts[i]->first_unit = next_unit;
+    next_unit += parts[i]->compute_units = properties[is_equal ? 0 : i].Value;
+  }
+  *out_parts = parts;
+  *out_part_count = count;
+  return OL_SUCCESS;
 }
 
 static ol_native_handle_t native(struct plugin_device *device) { return device->agent.handle; }
@@ -70,5 +121,6 @@ const struct plugin_device_ops amdgpu_device_ops = {
     .open = open_device,
     .destroy = destroy,
     .query = amdgpu_query,
+    .partition = partition,
     .native = native,
 };

@@ -19,7 +19,19 @@ static void on_queue_error(hsa_status_t status, hsa_queue_t *queue, void *device
                    status, rocr_status_text(status)));
 }
 
-ol_result_t engine_create_queue(struct engine *engine, struct plugin_device *device) {
+static ol_result_t confine(const hsa_queue_t *queue, const struct plugin_device *part) {
+  uint32_t words = (part->gpu->compute_units + 31) / 32, mask[words];
+  memset(mask, 0, sizeof mask);
+  for (uint32_t unit = part->first_unit; unit < part->first_unit + part->compute_units; unit++)
+    mask[unit / 32] |= 1U << unit % 32;
+  hsa_status_t status = rocr.amd_queue_cu_set_mask(queue, words * 32, mask);
+  // HSA_CU_MASK may forbid some of the units.
+  return (int)status == HSA_STATUS_CU_MASK_REDUCED ? OL_SUCCESS
+                                                   : rocr_check("amd_queue_cu_set_mask", status);
+}
+
+ol_result_t engine_create_queue(struct engine *engine) {
+  struct plugin_device *device = engine->owner->gpu;
   uint32_t least = 0;
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_QUEUE_MIN_SIZE, &least));
   hsa_queue_t *queue;
@@ -33,6 +45,8 @@ ol_result_t engine_create_queue(struct engine *engine, struct plugin_device *dev
     result = HSA(amd_queue_set_priority, queue,
                  is_high ? HSA_AMD_QUEUE_PRIORITY_HIGH : HSA_AMD_QUEUE_PRIORITY_LOW);
   }
+  if (!result && engine->owner != device)
+    result = confine(queue, engine->owner);
   if (result)
     engine_destroy_queue(engine);
   return result;
@@ -53,12 +67,12 @@ static uint16_t make_header(const struct engine *engine, hsa_packet_type_t type)
                     HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE);
 }
 
-static ol_result_t publish(hsa_queue_t *queue, const struct plugin_device *device,
-                           const union packet *packet) {
+static ol_result_t publish(const struct engine *engine, const union packet *packet) {
+  hsa_queue_t *queue = engine->queue;
   uint64_t index = rocr.queue_add_write_index_relaxed(queue, 1);
   // The engine's capacity keeps the ring from filling, unless the read index lags far behind.
   while (index - rocr.queue_load_read_index_scacquire(queue) >= queue->size) {
-    TRY(device->schedule.loss);
+    TRY(engine->owner->gpu->schedule.loss);
     sched_yield();
   }
   union packet *slot = (union packet *)queue->base_address + index % queue->size;
@@ -69,8 +83,7 @@ static ol_result_t publish(hsa_queue_t *queue, const struct plugin_device *devic
   return OL_SUCCESS;
 }
 
-static ol_result_t start_packets(struct engine *engine, const struct plugin_device *device,
-                                 struct operation *operation) {
+static ol_result_t start_packets(const struct engine *engine, struct operation *operation) {
   union packet packet = {.barrier = {.header = make_header(engine, HSA_PACKET_TYPE_BARRIER_AND)}};
   size_t gate_count = 0;
   for (size_t i = 0; i < MAX_GATES; i++) {
@@ -79,10 +92,10 @@ static ol_result_t start_packets(struct engine *engine, const struct plugin_devi
   }
   if (operation->kind == OPERATION_WAIT) {
     packet.barrier.completion_signal = operation->signal->handle;
-    return publish(engine->queue, device, &packet);
+    return publish(engine, &packet);
   }
   if (gate_count)
-    TRY(publish(engine->queue, device, &packet));
+    TRY(publish(engine, &packet));
 
   const amd_queue_t *queue = (const amd_queue_t *)engine->queue;
   operation_set_hidden(operation, HIDDEN_QUEUE_PTR, (uintptr_t)queue);
@@ -91,11 +104,10 @@ static ol_result_t start_packets(struct engine *engine, const struct plugin_devi
   packet.dispatch = operation->dispatch.packet;
   packet.dispatch.header = make_header(engine, HSA_PACKET_TYPE_KERNEL_DISPATCH);
   packet.dispatch.completion_signal = operation->signal->handle;
-  return publish(engine->queue, device, &packet);
+  return publish(engine, &packet);
 }
 
-ol_result_t engine_start(struct engine *engine, struct plugin_device *device,
-                         struct operation *operation) {
+ol_result_t engine_start(struct engine *engine, struct operation *operation) {
   const struct signal *gate = operation->gates[0];
   if (operation->kind == OPERATION_COPY)
     return HSA(amd_memory_async_copy, operation->copy.target, operation->copy.target_agent,
@@ -104,11 +116,11 @@ ol_result_t engine_start(struct engine *engine, struct plugin_device *device,
   if (operation->kind == OPERATION_PREFETCH)
     return HSA(amd_svm_prefetch_async, operation->copy.target, operation->copy.size,
                operation->copy.target_agent, 0, NULL, operation->signal->handle);
-  return start_packets(engine, device, operation);
+  return start_packets(engine, operation);
 }
 
-void engine_read_times(const struct plugin_device *device, const struct operation *operation,
-                       uint64_t *out_start, uint64_t *out_end) {
+void engine_read_times(const struct operation *operation, uint64_t *out_start, uint64_t *out_end) {
+  hsa_agent_t agent = operation->engine->owner->gpu->agent;
   hsa_signal_t signal = operation->signal->handle;
   hsa_amd_profiling_async_copy_time_t copy;
   hsa_amd_profiling_dispatch_time_t packet;
@@ -117,8 +129,7 @@ void engine_read_times(const struct plugin_device *device, const struct operatio
     *out_start = rocr_time_ns(copy.start);
     *out_end = rocr_time_ns(copy.end);
   } else if (operation->engine->queue &&
-             rocr.amd_profiling_get_dispatch_time(device->agent, signal, &packet) ==
-                 HSA_STATUS_SUCCESS) {
+             rocr.amd_profiling_get_dispatch_time(agent, signal, &packet) == HSA_STATUS_SUCCESS) {
     *out_start = rocr_time_ns(packet.start);
     *out_end = rocr_time_ns(packet.end);
   }

@@ -4,7 +4,9 @@
 #include "operation.h"
 
 struct engine {
-  hsa_queue_t *queue; // NULL until it is needed, and for copies
+  struct list link;            // in the schedule, while it can take work
+  struct plugin_device *owner; // the GPU, or the sub-device to whose compute units it is confined
+  hsa_queue_t *queue;          // NULL until it is needed, and for copies
   enum stream_priority priority;
   // A leased queue has the work of one stream at a time, and runs it in order. Any other engine
   // takes work from all streams, but only such as need not wait.
@@ -14,12 +16,10 @@ struct engine {
   struct list starved; // streams that wait for room
 };
 
-ol_result_t engine_create_queue(struct engine *engine, struct plugin_device *device);
+ol_result_t engine_create_queue(struct engine *engine);
 // Stops whatever runs there.
 void engine_destroy_queue(struct engine *engine);
 // Starts an operation that has its signal and its gates.
-ol_result_t engine_start(struct engine *engine, struct plugin_device *device,
-                         struct operation *operation);
+ol_result_t engine_start(struct engine *engine, struct operation *operation);
 // When an operation that has just finished ran, by now_ns().
-void engine_read_times(const struct plugin_device *device, const struct operation *operation,
-                       uint64_t *out_start, uint64_t *out_end);
+void engine_read_times(const struct operation *operation, uint64_t *out_start, uint64_t *out_end);

@@ -114,8 +114,6 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
                             struct answer *answer) {
   uint64_t frequency = rocr_ticks_per_second();
   switch (name) {
-  case INFO(AVAILABLE):
-    return answer_number(answer, !device->schedule.loss);
   case INFO(WORK_GROUP_LOCAL_MEM_SIZE):
     return answer_number(answer, device->local_memory);
   case INFO(PRINTF_BUFFER_SIZE):
@@ -128,8 +126,20 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
       frequency = number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY);
     return answer_number(answer, (1000000000 + frequency - 1) / frequency);
   default:
-    return answer_number(answer, device->compute_units);
+    return answer_number(answer, !device->schedule.loss);
   }
+}
+
+static ol_result_t units(struct plugin_device *device, ol_device_info_t name,
+                         struct answer *answer) {
+  static const ol_device_partition_t ways[] = {OL_DEVICE_PARTITION_EQUALLY,
+                                               OL_DEVICE_PARTITION_BY_COUNTS};
+  if (name == INFO(NUM_COMPUTE_UNITS))
+    return answer_number(answer, device->compute_units);
+  uint32_t parts = device->compute_units / amdgpu_partition_step(device->gpu);
+  if (name == INFO(PARTITION_MAX_SUB_DEVICES))
+    return answer_number(answer, parts > 1 ? parts : 0);
+  return answer_bytes(answer, ways, parts > 1 ? sizeof ways : 0);
 }
 
 //===-- Memory ------------------------------------------------------------------------------===//
@@ -211,7 +221,10 @@ static const struct rule {
     {INFO(MAX_WORK_SIZE_PER_DIMENSION), .compute = limit},
     {INFO(MAX_WORK_GROUPS_3D), .compute = limit},
     {INFO(AVAILABLE), .compute = resource},
-    {INFO(NUM_COMPUTE_UNITS), .compute = resource},
+    {INFO(NUM_COMPUTE_UNITS), .compute = units},
+    {INFO(SUPPORTED_PARTITIONS), .compute = units},
+    {INFO(PARTITION_MAX_SUB_DEVICES), .compute = units},
+    {INFO(PARTITION_AFFINITY_DOMAIN), .number = 0},
     {INFO(WORK_GROUP_LOCAL_MEM_SIZE), .compute = resource},
     {INFO(MAX_REGISTERS_PER_WORK_GROUP), .compute = resource},
     {INFO(PRINTF_BUFFER_SIZE), .compute = resource},
@@ -262,14 +275,15 @@ ol_result_t amdgpu_query(struct plugin_device *device, ol_device_info_t name,
   for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
     if (rule->name != name)
       continue;
+    // A sub-device differs from its GPU only in its compute units.
     if (rule->compute)
-      return rule->compute(device, name, answer);
+      return rule->compute(rule->compute == units ? device : device->gpu, name, answer);
     if (rule->refusal)
       return fail(OL_ERRC_UNSUPPORTED, "%s", rule->refusal);
     if (rule->text)
       return answer_text(answer, "%s", rule->text);
     return answer_number(answer,
-                         rule->attribute ? number_of(device, rule->attribute) : rule->number);
+                         rule->attribute ? number_of(device->gpu, rule->attribute) : rule->number);
   }
   return fail(OL_ERRC_UNSUPPORTED, "an AMD GPU has no such property");
 }

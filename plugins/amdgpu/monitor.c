@@ -5,18 +5,21 @@
 
 #include <string.h>
 
-enum { MAX_WATCHED = 1 + LEASED_QUEUES + (ENGINE_COUNT - LEASED_QUEUES) * COMMON_ENGINE_LOAD };
+// Room for all of a GPU's own engines. Only busy sub-devices can have more.
+enum { MAX_WATCHED = LEASED_QUEUES + (PRIORITY_COUNT + 1) * COMMON_ENGINE_LOAD + 1 };
 
 // Caller holds the schedule's lock.
 static uint32_t list_watched(struct schedule *schedule, hsa_signal_t *out_signals) {
   uint32_t count = 0;
-  for (struct engine *engine = schedule->engines; engine < schedule->engines + ENGINE_COUNT;
-       engine++) {
+  FOR_LIST (link, &schedule->engines) {
+    struct engine *engine = CONTAINER_OF(link, struct engine, link);
     FOR_LIST (node, &engine->in_flight) {
       const struct operation *operation = CONTAINER_OF(node, struct operation, engine_link);
       if (!operation->is_watched && list_empty(&engine->starved))
         continue;
       out_signals[count++] = operation->signal->handle;
+      if (count == MAX_WATCHED)
+        return count;
       if (engine->is_leased)
         break;
     }
@@ -29,10 +32,10 @@ static uint32_t list_watched(struct schedule *schedule, hsa_signal_t *out_signal
 static void *run(void *argument) {
   struct plugin_device *device = argument;
   struct schedule *schedule = &device->schedule;
-  hsa_signal_t signals[MAX_WATCHED] = {schedule->monitor.signal};
-  hsa_signal_condition_t conditions[MAX_WATCHED];
-  hsa_signal_value_t values[MAX_WATCHED], value;
-  for (size_t i = 0; i < MAX_WATCHED; i++) {
+  hsa_signal_t signals[1 + MAX_WATCHED] = {schedule->monitor.signal};
+  hsa_signal_condition_t conditions[1 + MAX_WATCHED];
+  hsa_signal_value_t values[1 + MAX_WATCHED], value;
+  for (size_t i = 0; i < COUNT_OF(signals); i++) {
     conditions[i] = HSA_SIGNAL_CONDITION_LT;
     values[i] = 1;
   }
@@ -48,10 +51,10 @@ static void *run(void *argument) {
     uint32_t count = list_watched(schedule, signals + 1);
     schedule->has_news = false;
     schedule_unlock(device);
+    unsigned looks = count == MAX_WATCHED ? CROWDED_LOOKS_PER_SECOND : MONITOR_LOOKS_PER_SECOND;
     if (count)
       rocr.amd_signal_wait_any(1 + count, signals, conditions, values,
-                               rocr_ticks_per_second() / MONITOR_LOOKS_PER_SECOND,
-                               HSA_WAIT_STATE_BLOCKED, &value);
+                               rocr_ticks_per_second() / looks, HSA_WAIT_STATE_BLOCKED, &value);
     else
       wait_word_sleep(&schedule->monitor.word, seen);
   }
@@ -59,6 +62,7 @@ static void *run(void *argument) {
 
 ol_result_t monitor_start(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
+  schedule->monitor = (struct monitor){0};
   hsa_signal_t signal;
   TRY(HSA(signal_create, 1, 0, NULL, &signal));
   schedule->monitor.signal = signal;

@@ -48,6 +48,7 @@
   X(amd_profiling_async_copy_enable)                                                               \
   X(amd_profiling_get_dispatch_time)                                                               \
   X(amd_profiling_get_async_copy_time)                                                             \
+  X(amd_queue_cu_set_mask)                                                                         \
   X(amd_queue_set_priority)                                                                        \
   X(amd_register_system_event_handler)                                                             \
   X(amd_signal_wait_any)                                                                           \
@@ -64,6 +65,7 @@ extern struct rocr {
 enum {
   ROCR_AGENT_INFO_MEMORY_AVAIL = 0xA015,
   ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY = 0xA016,
+  ROCR_AGENT_INFO_NUM_XCC = 0xA111,
   ROCR_AGENT_INFO_MEMORY_PROPERTIES = 0xA114,
   ROCR_MEMORY_PROPERTY_IS_APU = 1,
   ROCR_POOL_FLAG_EXTENDED_SCOPE = 8,

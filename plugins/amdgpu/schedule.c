@@ -1,4 +1,4 @@
-// Every static function here is called with the schedule's lock held.
+// A static function that touches the schedule is called with its lock held.
 #include "amdgpu.h"
 #include "support/thread.h"
 
@@ -11,6 +11,10 @@ static struct operation *in_stream(struct list *link) {
 
 static struct operation *in_engine(struct list *link) {
   return CONTAINER_OF(link, struct operation, engine_link);
+}
+
+static struct engine *engine_of(struct list *link) {
+  return CONTAINER_OF(link, struct engine, link);
 }
 
 //===-- Signals -----------------------------------------------------------------------------===//
@@ -54,7 +58,7 @@ static void note_times(struct plugin_stream *stream, struct operation *operation
   // What the driver does not time lasted from its start until it was seen to be over.
   uint64_t end = now_ns(), start = operation->engine ? operation->started : end;
   if (operation->engine && !operation->error)
-    engine_read_times(stream->device, operation, &start, &end);
+    engine_read_times(operation, &start, &end);
   // The clocks are matched only so closely, but a stream runs in order.
   start = start > stream->ended ? start : stream->ended;
   if (operation->starts_span)
@@ -121,17 +125,17 @@ static void retire(struct plugin_device *device, struct engine *engine) {
 
 // Work may be reported as failed only once it is over, so this first stops the device.
 static void abandon(struct schedule *schedule) {
-  for (size_t i = 0; i < ENGINE_COUNT; i++)
-    engine_destroy_queue(&schedule->engines[i]);
+  FOR_LIST (node, &schedule->engines)
+    engine_destroy_queue(engine_of(node));
   schedule->is_abandoned = true;
   uint64_t deadline = now_ns() + LOST_COPY_WAIT_NS;
-  FOR_LIST (node, &schedule->engines[COPY_ENGINE].in_flight) {
+  FOR_LIST (node, &schedule->copy_engine.in_flight) {
     struct signal *signal = in_engine(node)->signal;
     while (rocr.signal_load_scacquire(signal->handle) > 0 && now_ns() < deadline)
       sleep_ns(POLL_MAX_SLEEP_NS);
   }
-  for (struct engine *engine = schedule->engines; engine < schedule->engines + ENGINE_COUNT;
-       engine++) {
+  FOR_LIST (node, &schedule->engines) {
+    struct engine *engine = engine_of(node);
     while (!list_empty(&engine->in_flight))
       finish_through(in_engine(engine->in_flight.next), schedule->loss);
     list_splice(&schedule->ready, &engine->starved);
@@ -163,23 +167,31 @@ static void await_room(struct plugin_stream *stream, struct engine *engine) {
   follow(stream, in_engine(middle));
 }
 
+static ol_result_t prepare(struct engine *engine) {
+  if (engine->queue)
+    return OL_SUCCESS;
+  struct schedule *schedule = &engine->owner->gpu->schedule;
+  TRY(schedule->loss);
+  TRY(engine_create_queue(engine));
+  list_append(&schedule->engines, &engine->link);
+  return OL_SUCCESS;
+}
+
 // A queue that the stream can have to itself, or NULL.
 static struct engine *lease(const struct plugin_stream *stream, const struct operation *previous) {
   if (previous && previous->engine->is_leased)
     return previous->engine;
-  struct engine *engines = stream->device->schedule.engines;
-  for (struct engine *engine = engines; engine < engines + LEASED_QUEUES; engine++) {
+  for (size_t i = 0; i < LEASED_QUEUES; i++) {
+    struct engine *engine = &stream->queues->leased[i];
     if (engine->priority == stream->priority && !engine->load)
-      return engine->queue || !engine_create_queue(engine, stream->device) ? engine : NULL;
+      return prepare(engine) ? NULL : engine;
   }
   return NULL;
 }
 
 static struct engine *common_queue(const struct plugin_stream *stream) {
-  struct engine *common = &stream->device->schedule.engines[FIRST_COMMON_ENGINE];
-  struct engine *engine = &common[stream->priority];
-  return engine->queue || !engine_create_queue(engine, stream->device) ? engine
-                                                                       : &common[PRIORITY_NORMAL];
+  struct engine *common = stream->queues->common;
+  return &common[prepare(&common[stream->priority]) ? PRIORITY_NORMAL : stream->priority];
 }
 
 // Whether a packet can wait for it. A prefetch's signal need not come to 0.
@@ -202,7 +214,7 @@ static struct engine *choose_engine(const struct operation *operation,
   const struct operation *previous = gates[0], *awaited = gates[1];
   if (operation->kind == OPERATION_COPY || operation->kind == OPERATION_PREFETCH)
     return !previous || are_copies_alike(previous, operation)
-               ? &stream->device->schedule.engines[COPY_ENGINE]
+               ? &stream->device->schedule.copy_engine
                : NULL;
   if ((previous && !can_be_gate(previous)) || (awaited && !can_be_gate(awaited)))
     return NULL;
@@ -227,7 +239,7 @@ static ol_result_t start(struct operation *operation, struct engine *engine,
   }
   if (operation->stream->is_timed)
     operation->started = now_ns();
-  TRY(engine_start(engine, device, operation));
+  TRY(engine_start(engine, operation));
   operation->engine = engine;
   list_append(&engine->in_flight, &operation->engine_link);
   engine->load++;
@@ -275,13 +287,13 @@ static void move_first_on(struct list *streams) {
 
 void schedule_advance(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
-  struct engine *end = schedule->engines + ENGINE_COUNT;
-  for (struct engine *engine = schedule->engines; engine < end; engine++)
-    retire(device, engine);
+  FOR_LIST (node, &schedule->engines)
+    retire(device, engine_of(node));
   if (schedule->loss && !schedule->is_abandoned)
     abandon(schedule);
   // Those that have waited for room go first, and the monitor watches what they start.
-  for (struct engine *engine = schedule->engines; engine < end; engine++) {
+  FOR_LIST (node, &schedule->engines) {
+    struct engine *engine = engine_of(node);
     while (engine->load < engine->capacity && !list_empty(&engine->starved)) {
       move_first_on(&engine->starved);
       schedule->has_news = true;
@@ -322,39 +334,58 @@ void schedule_lose_device(struct plugin_device *device, ol_result_t error) {
     monitor_wake(&device->schedule);
 }
 
+static void init_engine(struct engine *engine, struct plugin_device *owner,
+                        enum stream_priority priority, bool is_leased) {
+  *engine = (struct engine){.owner = owner,
+                            .priority = priority,
+                            .is_leased = is_leased,
+                            .capacity = is_leased ? LEASED_QUEUE_LOAD : COMMON_ENGINE_LOAD};
+  list_init(&engine->link);
+  list_init(&engine->in_flight);
+  list_init(&engine->starved);
+}
+
+ol_result_t schedule_add_queues(struct plugin_device *owner) {
+  struct engine *leased = owner->queues.leased, *common = owner->queues.common;
+  for (enum stream_priority priority = 0; priority < PRIORITY_COUNT; priority++) {
+    init_engine(&common[priority], owner, priority, false);
+    unsigned count = priority == PRIORITY_NORMAL ? LEASED_NORMAL_QUEUES : LEASED_OTHER_QUEUES;
+    while (count--)
+      init_engine(leased++, owner, priority, true);
+  }
+  // With this one, all work can run even if no other queue is to be had.
+  schedule_lock(owner->gpu);
+  ol_result_t result = prepare(&common[PRIORITY_NORMAL]);
+  schedule_unlock(owner->gpu);
+  return result;
+}
+
+void schedule_remove_queues(struct plugin_device *owner) {
+  schedule_lock(owner->gpu);
+  FOR_LIST (node, &owner->gpu->schedule.engines) {
+    struct engine *engine = engine_of(node);
+    if (engine->owner == owner) {
+      engine_destroy_queue(engine);
+      list_remove(node);
+    }
+  }
+  schedule_unlock(owner->gpu);
+}
+
 ol_result_t schedule_start(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
-  // Only `loss` is looked at before the device is open.
-  schedule->monitor = (struct monitor){0};
   short_mutex_init(&schedule->lock);
   list_init(&schedule->ready);
-  for (unsigned i = 0; i < ENGINE_COUNT; i++) {
-    struct engine *engine = &schedule->engines[i];
-    engine->is_leased = i < LEASED_QUEUES;
-    engine->capacity = engine->is_leased ? LEASED_QUEUE_LOAD : COMMON_ENGINE_LOAD;
-    engine->priority = i < LEASED_OTHER_QUEUES       ? PRIORITY_HIGH
-                       : i < 2 * LEASED_OTHER_QUEUES ? PRIORITY_LOW
-                                                     : PRIORITY_NORMAL;
-    list_init(&engine->in_flight);
-    list_init(&engine->starved);
-  }
-  struct engine *common = &schedule->engines[FIRST_COMMON_ENGINE];
-  for (enum stream_priority priority = 0; priority < PRIORITY_COUNT; priority++)
-    common[priority].priority = priority;
+  list_init(&schedule->engines);
+  init_engine(&schedule->copy_engine, device, PRIORITY_NORMAL, false);
+  list_append(&schedule->engines, &schedule->copy_engine.link);
   TRY(monitor_start(device));
-  // With this one, all work can run even if no other queue is to be had.
-  schedule_lock(device);
-  ol_result_t result = engine_create_queue(&common[PRIORITY_NORMAL], device);
-  schedule_unlock(device);
-  return result;
+  return schedule_add_queues(device);
 }
 
 void schedule_stop(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
-  schedule_lock(device);
-  for (size_t i = 0; i < ENGINE_COUNT; i++)
-    engine_destroy_queue(&schedule->engines[i]);
-  schedule_unlock(device);
+  schedule_remove_queues(device);
   monitor_stop(schedule);
   for (struct signal *signal; (signal = schedule->spare_signals);) {
     schedule->spare_signals = signal->next_spare;

@@ -13,17 +13,18 @@
 #include "engine.h"
 #include "tuning.h"
 
-enum {
-  LEASED_QUEUES = LEASED_NORMAL_QUEUES + (PRIORITY_COUNT - 1) * LEASED_OTHER_QUEUES,
-  // The engines: the leased queues, a common queue for each priority, and one for copies.
-  FIRST_COMMON_ENGINE = LEASED_QUEUES,
-  COPY_ENGINE = FIRST_COMMON_ENGINE + PRIORITY_COUNT,
-  ENGINE_COUNT,
+enum { LEASED_QUEUES = LEASED_NORMAL_QUEUES + (PRIORITY_COUNT - 1) * LEASED_OTHER_QUEUES };
+
+// Those of a GPU or of a sub-device. Each gets its HSA queue when it is first needed.
+struct queue_set {
+  struct engine leased[LEASED_QUEUES], common[PRIORITY_COUNT];
 };
 
+// A GPU and its sub-devices have one.
 struct schedule {
   pthread_mutex_t lock; // guards what is not atomic, and the device's streams and operations
-  struct engine engines[ENGINE_COUNT];
+  struct list engines;
+  struct engine copy_engine;
   struct list ready; // streams whose first held operation is worth another try
   struct signal *spare_signals;
   bool has_news;             // the monitor has more to watch
@@ -41,7 +42,8 @@ struct schedule {
 };
 
 struct plugin_stream {
-  struct plugin_device *device;
+  struct plugin_device *device; // the GPU
+  struct queue_set *queues;
   enum stream_priority priority;
   bool is_timed;
   struct list operations; // those not done: in flight first, then held
@@ -66,6 +68,9 @@ struct plugin_fence {
 ol_result_t schedule_start(struct plugin_device *device);
 // Also undoes a start that failed.
 void schedule_stop(struct plugin_device *device);
+// These two are for the queue set of a GPU or of a sub-device. It is idle when it is removed.
+ol_result_t schedule_add_queues(struct plugin_device *owner);
+void schedule_remove_queues(struct plugin_device *owner);
 // Fails all of the device's work, now and later. It takes no lock and does not wait.
 void schedule_lose_device(struct plugin_device *device, ol_result_t error);
 

@@ -109,14 +109,15 @@ static ol_result_t fence_span(struct plugin_fence *before, struct plugin_fence *
 
 static ol_result_t create(struct plugin_device *device, const struct stream_options *options,
                           struct plugin_stream **out_stream) {
-  TRY(device->schedule.loss);
+  TRY(device->gpu->schedule.loss);
   // This is for the whole process, and so is never turned off again.
   if (options->is_timed)
     TRY(HSA(amd_profiling_async_copy_enable, true));
   struct plugin_stream *stream = malloc(sizeof *stream);
   if (!stream)
     return out_of_memory();
-  *stream = (struct plugin_stream){.device = device,
+  *stream = (struct plugin_stream){.device = device->gpu,
+                                   .queues = &device->queues,
                                    .priority = options->priority,
                                    .is_timed = options->is_timed,
                                    .starts_span = true};

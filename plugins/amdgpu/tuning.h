@@ -39,6 +39,8 @@ enum {
   CLOCK_SAMPLES = 3,
   // The monitor looks this often while work is awaited, in case an interrupt is lost.
   MONITOR_LOOKS_PER_SECOND = 10,
+  // And this often if there are too many signals to sleep on them all.
+  CROWDED_LOOKS_PER_SECOND = 2000,
   // A copy cannot be cancelled, and may or may not end after a fault. It gets this long.
   LOST_COPY_WAIT_NS = 500000000,
 };
