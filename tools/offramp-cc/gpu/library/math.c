@@ -25,26 +25,74 @@
 #define PRIVATE
 #endif
 
-#define UNARY_ON(real, code, name, length, defined)                                                \
-  real library_##defined(real) __asm__(SYMBOL_##real(name, length, code));                         \
-  real defined(real x) { return library_##defined(x); }
-#define UNARY(name, length)                                                                        \
-  UNARY_ON(float, "f", name, length, name##f) UNARY_ON(double, "d", name, length, name)
+// libclc 22 has faults that the code under this name steers around.
+#ifdef USE_LIBCLC
+enum { IS_LIBCLC = 1 };
+#else
+enum { IS_LIBCLC = 0 };
+#endif
 
-#define BINARY_ON(real, code, name, length, defined)                                               \
-  real library_##defined(real, real) __asm__(SYMBOL_##real(name, length, code code));              \
-  real defined(real x, real y) { return library_##defined(x, y); }
-#define BINARY(name, length)                                                                       \
-  BINARY_ON(float, "f", name, length, name##f) BINARY_ON(double, "d", name, length, name)
+// These declare library_NAMEf and library_NAME.
+#define IMPORT_UNARY(name, length)                                                                 \
+  float library_##name##f(float) __asm__(SYMBOL_float(name, length, "f"));                         \
+  double library_##name(double) __asm__(SYMBOL_double(name, length, "d"));
+#define IMPORT_BINARY(name, length)                                                                \
+  float library_##name##f(float, float) __asm__(SYMBOL_float(name, length, "ff"));                 \
+  double library_##name(double, double) __asm__(SYMBOL_double(name, length, "dd"));
+
+// Brings x between 1 and 2 by gamma(x + 1) = x gamma(x). The product keeps its rounding error in
+// `low`, and is scaled where it could overflow.
+static inline double gamma_by_recurrence(double (*gamma)(double), double x) {
+  if (!(x < 172))
+    return x * HUGE_VAL;
+  if (x <= 0 && x == floor(x))
+    return x == 0 ? 1 / x : NAN;
+  if (x < -190)
+    return copysign(0, 0.5 - (x / 2 - floor(x / 2)));
+  bool divides = x < 1;
+  double scale = fabs(x) > 100 ? 0x1p-256 : 1, high = scale, low = 0;
+  while (x < 1 || x > 2) {
+    double factor = divides ? x++ : --x, product = high * factor;
+    low = fma(low, factor, fma(high, factor, -product));
+    high = product;
+  }
+  return divides ? gamma(x) / (high + low) * scale : gamma(x) * (high + low) / scale;
+}
+
+#define PLAIN(function) function(x)
+// It would lose the sign of a zero.
+#define ODD(function) (x == 0 ? x : function(x))
+// It would read outside a table for NaN, and for arguments far beyond overflow.
+#define BOUNDED(function) (x != x ? x : function(fmin(fmax(x, -1000), 1000)))
+// It would be off by hundreds of units in the last place, except between 1 and 2.
+#define GAMMA(function) gamma_by_recurrence(function, x)
+enum { WIDENED = 1 };
+
+// With libclc, a float function that is `widened` is computed in double, since its own is
+// inaccurate or flushes subnormal arguments; and a double function is called through its `guard`.
+#define UNARY_WITH(name, length, widened, guard)                                                   \
+  IMPORT_UNARY(name, length)                                                                       \
+  double name(double x) { return IS_LIBCLC ? guard(library_##name) : library_##name(x); }          \
+  static float accurate_##name(float x) {                                                          \
+    return IS_LIBCLC && (widened) ? (float)name(x) : library_##name##f(x);                         \
+  }
+#define UNARY(name, length, widened, guard)                                                        \
+  UNARY_WITH(name, length, widened, guard) float name##f(float x) { return accurate_##name(x); }
+#define BINARY(name, length, widened)                                                              \
+  IMPORT_BINARY(name, length)                                                                      \
+  double name(double x, double y) { return library_##name(x, y); }                                 \
+  float name##f(float x, float y) {                                                                \
+    return IS_LIBCLC && (widened) ? (float)name(x, y) : library_##name##f(x, y);                   \
+  }
 
 // A function whose float form is an approximate instruction under -ffast-math.
 #ifdef __FAST_MATH__
-#define APPROXIMABLE(name, length, fast_length)                                                    \
+#define APPROXIMABLE(name, length, fast_length, guard)                                             \
+  UNARY_WITH(name, length, 0, guard)                                                               \
   float fast_##name(float) __asm__(SYMBOL_fast(name, fast_length));                                \
-  float name##f(float x) { return fast_##name(x); }                                                \
-  UNARY_ON(double, "d", name, length, name)
+  float name##f(float x) { return fast_##name(x); }
 #else
-#define APPROXIMABLE(name, length, fast_length) UNARY(name, length)
+#define APPROXIMABLE(name, length, fast_length, guard) UNARY(name, length, 0, guard)
 #endif
 
 // The back ends have exact instructions for these.
@@ -56,19 +104,53 @@
   double name(double x, double y) { return __builtin_##name(x, y); }
 
 // clang-format off
-UNARY(acos, 4) UNARY(acosh, 5) UNARY(asin, 4) UNARY(asinh, 5) UNARY(atan, 4) UNARY(atanh, 5)
-UNARY(cbrt, 4) UNARY(cosh, 4) UNARY(erf, 3) UNARY(erfc, 4) UNARY(exp2, 4) UNARY(expm1, 5)
-UNARY(lgamma, 6) UNARY(log1p, 5) UNARY(logb, 4) UNARY(rsqrt, 5) UNARY(sinh, 4) UNARY(tan, 3)
-UNARY(tanh, 4) UNARY(tgamma, 6)
-APPROXIMABLE(cos, 3, 10) APPROXIMABLE(exp, 3, 10) APPROXIMABLE(exp10, 5, 12)
-APPROXIMABLE(log, 3, 10) APPROXIMABLE(log10, 5, 12) APPROXIMABLE(log2, 4, 11)
-APPROXIMABLE(sin, 3, 10)
-BINARY(atan2, 5) BINARY(fdim, 4) BINARY(fmod, 4) BINARY(hypot, 5) BINARY(nextafter, 9)
-BINARY(pow, 3) BINARY(remainder, 9)
+UNARY(acos, 4, 0, PLAIN)
+UNARY(acosh, 5, 0, PLAIN)
+UNARY(asin, 4, 0, ODD)
+UNARY(asinh, 5, 0, PLAIN)
+UNARY(atan, 4, 0, ODD)
+UNARY(atanh, 5, 0, PLAIN)
+UNARY(cbrt, 4, 0, PLAIN)
+UNARY(cosh, 4, 0, BOUNDED)
+UNARY(erf, 3, 0, ODD)
+UNARY(erfc, 4, 0, PLAIN)
+UNARY(exp2, 4, 0, PLAIN)
+UNARY(expm1, 5, 0, ODD)
+UNARY(lgamma, 6, WIDENED, PLAIN)
+UNARY(log1p, 5, 0, PLAIN)
+UNARY(logb, 4, 0, PLAIN)
+UNARY(rsqrt, 5, 0, PLAIN)
+UNARY(sinh, 4, 0, BOUNDED)
+UNARY(tan, 3, 0, ODD)
+UNARY(tanh, 4, 0, PLAIN)
+UNARY(tgamma, 6, WIDENED, GAMMA)
+APPROXIMABLE(cos, 3, 10, PLAIN)
+APPROXIMABLE(exp, 3, 10, PLAIN)
+APPROXIMABLE(exp10, 5, 12, PLAIN)
+APPROXIMABLE(log, 3, 10, PLAIN)
+APPROXIMABLE(log10, 5, 12, PLAIN)
+APPROXIMABLE(log2, 4, 11, PLAIN)
+APPROXIMABLE(sin, 3, 10, ODD)
+BINARY(atan2, 5, 0)
+BINARY(fdim, 4, 0)
+BINARY(fmod, 4, WIDENED)
+BINARY(hypot, 5, 0)
+BINARY(nextafter, 9, 0)
+BINARY(remainder, 9, WIDENED)
 EXACT_UNARY(ceil) EXACT_UNARY(fabs) EXACT_UNARY(floor) EXACT_UNARY(nearbyint) EXACT_UNARY(rint)
 EXACT_UNARY(round) EXACT_UNARY(sqrt) EXACT_UNARY(trunc)
 EXACT_BINARY(copysign) EXACT_BINARY(fmax) EXACT_BINARY(fmin)
+IMPORT_BINARY(pow, 3)
+
+float powf(float x, float y) { return library_powf(x, y); }
 // clang-format on
+
+double pow(double x, double y) {
+  // libclc's goes wrong far beyond overflow and underflow. A huge y is even, so acts as infinity.
+  if (IS_LIBCLC && fabs(y) >= 0x1p63)
+    y = copysign(HUGE_VAL, y);
+  return library_pow(x, y);
+}
 
 #define REAL float
 #define CODE "f"
@@ -82,9 +164,7 @@ EXACT_BINARY(copysign) EXACT_BINARY(fmax) EXACT_BINARY(fmin)
 #define SYMBOL SYMBOL_double
 #include "math_irregular.h"
 
-                                        double nexttoward(double x, double y) {
-  return nextafter(x, y);
-}
+double nexttoward(double x, double y) { return nextafter(x, y); }
 
 float nexttowardf(float x, double y) {
   return x < y ? nextafterf(x, HUGE_VALF) : x > y ? nextafterf(x, -HUGE_VALF) : x == y ? y : x + y;

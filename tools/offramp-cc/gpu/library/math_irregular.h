@@ -13,10 +13,13 @@ long NAME(lrint)(REAL x) { return (long)NAME(__builtin_rint)(x); }
 long NAME(lround)(REAL x) { return (long)NAME(__builtin_round)(x); }
 REAL NAME(nan)(const char *) { return NAME(__builtin_nan)(""); }
 
-REAL NAME(ldexp)(REAL x, int n) { return NAME(library_ldexp)(x, n); }
-REAL NAME(scalbn)(REAL x, int n) { return NAME(library_ldexp)(x, n); }
+// libclc's own mishandles NaN, infinity and subnormal numbers.
+REAL NAME(ldexp)(REAL x, int n) {
+  return IS_LIBCLC ? NAME(__builtin_ldexp)(x, n) : NAME(library_ldexp)(x, n);
+}
+REAL NAME(scalbn)(REAL x, int n) { return NAME(ldexp)(x, n); }
 REAL NAME(scalbln)(REAL x, long n) {
-  return NAME(library_ldexp)(x, n < INT_MIN ? INT_MIN : n > INT_MAX ? INT_MAX : (int)n);
+  return NAME(ldexp)(x, n < INT_MIN ? INT_MIN : n > INT_MAX ? INT_MAX : (int)n);
 }
 
 // The libraries disagree about zero and NaN.
@@ -38,6 +41,8 @@ REAL NAME(modf)(REAL x, REAL *out_whole) {
 }
 
 REAL NAME(remquo)(REAL x, REAL y, int *out_quotient) {
+  if (IS_LIBCLC && sizeof(REAL) == sizeof(float)) // widened, as fmod is
+    return (REAL)remquo(x, y, out_quotient);
   int quotient;
   REAL remainder = NAME(library_remquo)(x, y, (PRIVATE int *)&quotient);
   *out_quotient = quotient;
@@ -57,8 +62,8 @@ void NAME(sincos)(REAL x, REAL *out_sine, REAL *out_cosine) {
 #else
 REAL NAME(library_sincos)(REAL, PRIVATE REAL *) __asm__(SYMBOL(sincos, 6, CODE "P" CODE));
 void NAME(sincos)(REAL x, REAL *out_sine, REAL *out_cosine) {
-  REAL cosine;
-  *out_sine = NAME(library_sincos)(x, (PRIVATE REAL *)&cosine);
+  REAL cosine, sine = NAME(library_sincos)(x, (PRIVATE REAL *)&cosine);
+  *out_sine = IS_LIBCLC && x == 0 ? x : sine;
   *out_cosine = cosine;
 }
 #endif
