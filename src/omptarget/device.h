@@ -1,8 +1,8 @@
 // OpenMP's devices: which of the runtime's get a number, and which one a construct means.
 #pragma once
 
+#include "omptarget/range_index.h"
 #include "omptarget/vector.h"
-#include "support/range_map.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -25,7 +25,8 @@ struct device {
 
   pthread_mutex_t lock;   // guards the rest, and every mapping
   pthread_cond_t settled; // a construct gave up the mappings that it owned
-  struct range_map mappings, kernels;
+  struct range_index mappings;
+  struct range_map kernels;
   uint64_t pass;     // counts the walks over list items
   unsigned owners;   // constructs that own mappings
   bool is_contended; // a construct has had to wait for another

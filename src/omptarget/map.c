@@ -90,7 +90,7 @@ static uint32_t *claim_count(const struct construct *construct, struct mapping *
     mapping->is_new = false;
   }
   bool is_claimed = mapping->counted & 1 << kind;
-  mapping->counted |= (uint8_t)(1 << kind);
+  mapping->counted |= 1U << kind;
   return is_claimed || mapping->counts[kind] == UINT32_MAX ? NULL : &mapping->counts[kind];
 }
 

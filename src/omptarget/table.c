@@ -5,33 +5,24 @@
 
 #include <stdio.h>
 
-static struct mapping *overlapping(const struct device *device, uintptr_t begin, uintptr_t end) {
-  struct range *found =
-      begin < end ? range_map_overlapping(&device->mappings, (struct range){begin, end}) : NULL;
-  return found ? CONTAINER_OF(found, struct mapping, host) : NULL;
+static struct mapping *mapping_of(struct range *host) {
+  return host ? CONTAINER_OF(host, struct mapping, host) : NULL;
 }
 
-// A search gives the match nearest the root, so each further one ends deeper in the tree.
-static struct mapping *lowest_in(const struct device *device, uintptr_t begin, uintptr_t end) {
-  struct mapping *lowest = NULL;
-  for (struct mapping *next; (next = overlapping(device, begin, end)); end = next->host.begin)
-    lowest = next;
-  return lowest;
-}
-
-static struct mapping *highest_below(const struct device *device, uintptr_t end) {
-  struct mapping *highest = NULL;
-  for (struct mapping *next; (next = overlapping(device, highest ? highest->host.end : 0, end));)
-    highest = next;
-  return highest;
+// The mapping that holds an address, or else the next.
+static struct mapping *first_from(const struct device *device, uintptr_t address) {
+  return mapping_of(range_index_from(&device->mappings, address));
 }
 
 struct mapping *table_find(const struct device *device, struct range range) {
-  return lowest_in(device, range.begin, range.end + (range.begin == range.end));
+  struct mapping *mapping = first_from(device, range.begin);
+  return mapping && (mapping->host.begin < range.end || mapping->host.begin == range.begin)
+             ? mapping
+             : NULL;
 }
 
 struct mapping *table_find_pointee(const struct device *device, uintptr_t pointer) {
-  struct mapping *mapping = pointer ? lowest_in(device, pointer, UINTPTR_MAX) : NULL;
+  struct mapping *mapping = pointer ? first_from(device, pointer) : NULL;
   return mapping && mapping->base <= pointer ? mapping : NULL;
 }
 
@@ -41,10 +32,8 @@ static struct mapping *insert(struct device *device, struct mapping contents) {
   struct mapping *mapping = allocated(malloc(sizeof *mapping));
   *mapping = contents;
   mapping->unloaded = libraries_unloaded;
-  if (allocated(range_map_insert(&device->mappings, &mapping->host)) == &mapping->host)
-    return mapping;
-  free(mapping);
-  return NULL;
+  range_index_insert(&device->mappings, &mapping->host);
+  return mapping;
 }
 
 ol_result_t table_add(struct device *device, struct range host, uintptr_t base, const char *name,
@@ -59,7 +48,7 @@ ol_result_t table_add(struct device *device, struct range host, uintptr_t base, 
     *out_mapping = insert(device, (struct mapping){.host = host,
                                                    .base = base < host.begin ? base : host.begin,
                                                    .address = block + padding,
-                                                   .padding = (uint8_t)padding,
+                                                   .padding = padding,
                                                    .name = name,
                                                    .location = location});
   return error;
@@ -67,15 +56,17 @@ ol_result_t table_add(struct device *device, struct range host, uintptr_t base, 
 
 struct mapping *table_add_permanent(struct device *device, enum mapping_kind kind,
                                     struct range host, char *address, const char *name) {
+  if (table_find(device, host))
+    return NULL;
   return insert(device, (struct mapping){.host = host,
                                          .base = host.begin,
                                          .address = address,
-                                         .kind = (uint8_t)kind,
+                                         .kind = kind,
                                          .name = name});
 }
 
 void table_remove(struct device *device, struct mapping *mapping) {
-  range_map_remove(&device->mappings, &mapping->host);
+  range_index_remove(&device->mappings, &mapping->host);
   mapping->is_removed = true;
 }
 
@@ -127,14 +118,14 @@ struct phrase describe_mapping(const struct mapping *mapping) {
 
 void table_note_nearby(const struct device *device, struct range range) {
   enum { MAX_SHOWN = 8 };
-  if (!range_map_any(&device->mappings)) {
+  if (!first_from(device, 0)) {
     note("Nothing is mapped on device %d.", device->number);
     return;
   }
   note("Mapped nearby on device %d:", device->number);
-  const struct mapping *mapping = highest_below(device, range.begin);
+  const struct mapping *mapping = mapping_of(range_index_before(&device->mappings, range.begin));
   if (!mapping)
-    mapping = lowest_in(device, 0, UINTPTR_MAX);
+    mapping = first_from(device, 0);
   for (int shown = 0; mapping && shown < MAX_SHOWN; shown++) {
     bool is_after = mapping->host.begin >= range.end;
     note("  %s: %s",
@@ -142,19 +133,15 @@ void table_note_nearby(const struct device *device, struct range range) {
          : mapping->host.end <= range.begin ? "before"
                                             : "overlaps",
          describe_mapping(mapping).text);
-    mapping = is_after ? NULL : lowest_in(device, mapping->host.end, UINTPTR_MAX);
+    mapping = is_after ? NULL : first_from(device, mapping->host.end);
   }
-}
-
-static void note_mapping(struct range *host, void *unused) {
-  (void)unused;
-  note("%s", describe_mapping(CONTAINER_OF(host, struct mapping, host)).text);
 }
 
 void table_dump(const struct device *device, const struct location *location) {
   flockfile(stderr);
   inform(location, "device %d: %s", device->number,
-         range_map_any(&device->mappings) ? "these are mapped:" : "nothing is mapped");
-  range_map_visit(&device->mappings, note_mapping, NULL);
+         first_from(device, 0) ? "these are mapped:" : "nothing is mapped");
+  for (const struct mapping *at = first_from(device, 0); at; at = first_from(device, at->host.end))
+    note("%s", describe_mapping(at).text);
   funlockfile(stderr);
 }

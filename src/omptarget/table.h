@@ -31,12 +31,12 @@ struct mapping {
   const char *name;
   const struct location *location;
 
-  uint64_t pass;   // the last walk to touch it, which the next two are about
-  uint8_t counted; // a bit for each count that the walk has changed
-  bool is_new;     // the walk created it
-  bool is_removed; // from the table
-  uint8_t kind;    // enum mapping_kind
-  uint8_t padding; // between its allocation and `address`
+  uint64_t pass : 52;      // the last walk to touch it, which the next two are about
+  uint64_t counted : 2;    // a bit for each count that the walk has changed
+  uint64_t is_new : 1;     // the walk created it
+  uint64_t is_removed : 1; // from the table
+  uint64_t kind : 2;       // enum mapping_kind
+  uint64_t padding : 6;    // between its allocation and `address`; less than a cache line
 };
 
 static inline size_t range_size(struct range range) { return range.end - range.begin; }
