@@ -1,65 +1,236 @@
-// Host programs: shared objects, loaded from memory.
-#include "host.h"
+// Host programs: the images of offramp-cc, and plain shared objects, whose functions are kernels of
+// pointer-sized arguments that are called once.
+#include "program.h"
 #include "support/elf_image.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <ffi.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-enum { MAX_FUNCTION_ARGUMENTS = 512 };
-
-struct plugin_kernel {
-  struct plugin_kernel *next;
-  void *function;
-};
+enum { MAX_FUNCTION_ARGUMENTS = 512, USUAL_GROUP_ITEMS = 256 };
+// No real kernel comes near this, and below it the sum of a group's needs cannot overflow.
+#define MAX_STACK_FIGURE ((uint64_t)1 << 44)
 
 struct plugin_program {
-  void *library;
-  struct elf_image image;
+  struct elf_image elf;
+  struct host_image image;
+  struct library library;
   struct plugin_kernel *kernels;
+  struct plugin_kernel *destructors; // among those, or NULL
 };
+
+static bool is_plain(const struct plugin_program *program) {
+  return !program->image.header.version;
+}
+
+//===-- Choosing an image -------------------------------------------------------------------===//
+
+// An image that needs more of the CPU makes better use of it.
+static ol_result_t rank_features(const char *features, unsigned *out_rank) {
+  char missing[160] = "";
+  for (size_t length, used = 0; *features; features += length + 1, ++*out_rank) {
+    length = strcspn(features, ",");
+    if (!host_feature_is_present(features, length) && used < sizeof missing)
+      used += (size_t)snprintf(missing + used, sizeof missing - used, "%s%.*s", used ? ", " : "",
+                               (int)length, features);
+  }
+  return *missing ? fail(OL_ERRC_INVALID_BINARY,
+                         "it needs CPU features that this machine lacks: %s", missing)
+                  : OL_SUCCESS;
+}
+
+static ol_result_t rank_elf(const struct elf_image *elf, unsigned *out_rank) {
+  if (elf->header.e_machine != EM_X86_64 || elf->header.e_type != ET_DYN)
+    return fail(OL_ERRC_INVALID_BINARY, "it is not an x86-64 shared object");
+  struct host_image image;
+  const char *problem = host_image_read(elf, &image);
+  if (problem)
+    return fail(OL_ERRC_INVALID_BINARY, "%s", problem);
+  if (image.header.version > HOST_IMAGE_VERSION)
+    return fail(OL_ERRC_INVALID_BINARY,
+                "it is a host image of version %lu, and this runtime reads up to version %d",
+                image.header.version, HOST_IMAGE_VERSION);
+  if (image.header.flags & HOST_IMAGE_ADDRESS_SANITIZER && !dlsym(RTLD_DEFAULT, "__asan_init"))
+    return fail(OL_ERRC_INVALID_BINARY,
+                "it was built with -fsanitize=address, so the program that loads it must be too");
+  *out_rank = image.header.version != 0;
+  return rank_features(image.features, out_rank);
+}
 
 static ol_result_t rank(struct plugin_device *device, const struct image *image,
                         unsigned *out_rank) {
   (void)device;
   struct elf_image elf;
   const char *problem = elf_image_open(&elf, image->bytes, image->size);
-  if (!problem && (elf.header.e_machine != EM_X86_64 || elf.header.e_type != ET_DYN))
-    problem = "it is not an x86-64 shared object";
+  ol_result_t result =
+      problem ? fail(OL_ERRC_INVALID_BINARY, "%s", problem) : rank_elf(&elf, out_rank);
   elf_image_close(&elf);
-  *out_rank = 0;
-  return problem ? fail(OL_ERRC_INVALID_BINARY, "%s", problem) : OL_SUCCESS;
-}
-
-// The loader takes a path that it has seen for a library that it has, and descriptors are reused.
-// So each load spells its path differently, with a serial number in "/" and "./".
-static void spell_path(int descriptor, char *path, size_t size) {
-  static _Atomic uint64_t loads;
-  size_t used = (size_t)snprintf(path, size, "/proc/%d/fd/", getpid());
-  for (uint64_t serial = ++loads; serial; serial >>= 1)
-    used += (size_t)snprintf(path + used, size - used, serial & 1 ? "./" : "/");
-  snprintf(path + used, size - used, "%d", descriptor);
-}
-
-static ol_result_t open_library(const struct image *image, void **out_library) {
-  int descriptor = memfd_create("offramp-image", MFD_CLOEXEC);
-  if (descriptor < 0)
-    return fail(OL_ERRC_OUT_OF_RESOURCES, "memfd_create: %s", strerrordesc_np(errno));
-  ol_result_t result = OL_SUCCESS;
-  if (write(descriptor, image->bytes, image->size) != (ssize_t)image->size)
-    result = fail(OL_ERRC_OUT_OF_RESOURCES, "no room for an image of %zu bytes", image->size);
-  char path[192];
-  spell_path(descriptor, path, sizeof path);
-  if (!result && !(*out_library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
-    result = fail(OL_ERRC_INVALID_BINARY, "the image does not load: %s", dlerror());
-  close(descriptor);
   return result;
+}
+
+//===-- Symbols -----------------------------------------------------------------------------===//
+
+static bool has_symbol(const struct plugin_program *program, const char *name, unsigned type,
+                       struct elf_symbol *out_symbol) {
+  return elf_image_find_symbol(&program->elf, SHT_DYNSYM, name, out_symbol) &&
+         GELF_ST_TYPE(out_symbol->entry.st_info) == type;
+}
+
+// Fills in a kernel that has its name, and room after that for a suffix. Its function stays NULL if
+// there is no such kernel.
+static ol_result_t describe_kernel(const struct plugin_program *program,
+                                   struct plugin_kernel *kernel) {
+  struct elf_symbol symbol;
+  size_t length = strlen(kernel->name);
+  if (!kernel->is_plain)
+    memcpy(kernel->name + length, HOST_KERNEL_ENTRY_SUFFIX, sizeof HOST_KERNEL_ENTRY_SUFFIX);
+  if (has_symbol(program, kernel->name, STT_FUNC, &symbol))
+    kernel->function = dlsym(program->library.handle, kernel->name);
+  if (!kernel->function || kernel->is_plain)
+    return OL_SUCCESS;
+  memcpy(kernel->name + length, HOST_KERNEL_INFO_SUFFIX, sizeof HOST_KERNEL_INFO_SUFFIX);
+  struct host_kernel_info *info = &kernel->info;
+  bool is_read = host_image_read_struct(&program->elf, kernel->name, info, sizeof *info);
+  kernel->name[length] = 0;
+  if (!is_read || info->group_items - 1 >= HOST_GROUP_ITEMS || info->stack > MAX_STACK_FIGURE ||
+      info->stack_per_item > MAX_STACK_FIGURE)
+    return fail(OL_ERRC_INVALID_BINARY, "the description of kernel '%s' is damaged", kernel->name);
+  return OL_SUCCESS;
+}
+
+// Gives NULL if there is no such kernel.
+static ol_result_t add_kernel(struct plugin_program *program, const char *name,
+                              struct plugin_kernel **out_kernel) {
+  _Static_assert(sizeof HOST_KERNEL_ENTRY_SUFFIX >= sizeof HOST_KERNEL_INFO_SUFFIX,
+                 "room for either");
+  *out_kernel = NULL;
+  struct plugin_kernel *kernel =
+      malloc(sizeof *kernel + strlen(name) + sizeof HOST_KERNEL_ENTRY_SUFFIX);
+  if (!kernel)
+    return out_of_memory();
+  *kernel = (struct plugin_kernel){.next = program->kernels,
+                                   .is_plain = is_plain(program),
+                                   .info.group_items = HOST_GROUP_ITEMS};
+  memcpy(kernel->name, name, strlen(name) + 1);
+  ol_result_t result = describe_kernel(program, kernel);
+  if (result || !kernel->function)
+    free(kernel);
+  else
+    *out_kernel = program->kernels = kernel;
+  return result;
+}
+
+static bool is_users_name(const struct plugin_program *program, const char *name) {
+  return is_plain(program) || !strchr(name, '.');
+}
+
+static ol_result_t find_variable(const struct plugin_program *program, const char *name,
+                                 struct symbol_info *out_info) {
+  struct elf_symbol symbol;
+  if (!is_users_name(program, name) || !has_symbol(program, name, STT_OBJECT, &symbol))
+    return fail(OL_ERRC_NOT_FOUND, "the program has no variable '%s'", name);
+  *out_info = (struct symbol_info){.address = dlsym(program->library.handle, name),
+                                   .size = symbol.entry.st_size};
+  return OL_SUCCESS;
+}
+
+static ol_result_t find(struct plugin_program *program, const char *name, ol_symbol_kind_t kind,
+                        struct symbol_info *out_info) {
+  if (kind == OL_SYMBOL_KIND_GLOBAL_VARIABLE)
+    return find_variable(program, name, out_info);
+  struct plugin_kernel *kernel = NULL;
+  if (is_users_name(program, name))
+    TRY(add_kernel(program, name, &kernel));
+  if (!kernel)
+    return fail(OL_ERRC_NOT_FOUND, "the program has no kernel '%s'", name);
+  const struct host_kernel_info *info = &kernel->info;
+  *out_info = (struct symbol_info){.kernel = kernel,
+                                   .argument_size = info->argument_size,
+                                   .max_argument_size =
+                                       kernel->is_plain ? MAX_FUNCTION_ARGUMENTS * sizeof(void *)
+                                                        : info->argument_size,
+                                   .local_memory = info->local_memory,
+                                   .group_items = (uint32_t)info->group_items};
+  return OL_SUCCESS;
+}
+
+struct listing {
+  const struct plugin_program *program;
+  ol_symbol_kind_t kind;
+  bool (*visit)(const char *, void *);
+  void *argument;
+  ol_result_t result;
+};
+
+static bool list_one(const struct elf_symbol *symbol, void *argument) {
+  struct listing *listing = argument;
+  bool wants_kernels = listing->kind == OL_SYMBOL_KIND_KERNEL;
+  if (GELF_ST_TYPE(symbol->entry.st_info) != (wants_kernels ? STT_FUNC : STT_OBJECT))
+    return true;
+  if (!wants_kernels || is_plain(listing->program))
+    return !is_users_name(listing->program, symbol->name) ||
+           listing->visit(symbol->name, listing->argument);
+  size_t length = host_kernel_name_length(symbol->name);
+  if (!length)
+    return true;
+  char *name = strndup(symbol->name, length);
+  if (!name)
+    listing->result = out_of_memory();
+  bool goes_on = name && listing->visit(name, listing->argument);
+  free(name);
+  return goes_on;
+}
+
+static ol_result_t list(struct plugin_program *program, ol_symbol_kind_t kind,
+                        bool (*visit)(const char *, void *), void *argument) {
+  struct listing listing = {program, kind, visit, argument, OL_SUCCESS};
+  elf_image_visit_symbols(&program->elf, SHT_DYNSYM, list_one, &listing);
+  return listing.result;
+}
+
+static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
+                                    size_t *out_items) {
+  (void)dynamic_local_memory;
+  // Enough to fill vectors many times over, and few enough for their state to stay in the cache.
+  size_t most = kernel->is_plain ? 1 : kernel->info.group_items;
+  *out_items = most < USUAL_GROUP_ITEMS ? most : USUAL_GROUP_ITEMS;
+  return OL_SUCCESS;
+}
+
+//===-- Loading -----------------------------------------------------------------------------===//
+
+static ol_result_t run_once(struct plugin_kernel *kernel) {
+  struct command command = {.kind = COMMAND_LAUNCH, .launch = {kernel, {1, 1, 1}, {1, 1, 1}, 0}};
+  return kernel ? host_launch_run(&command, 0, 1) : OL_SUCCESS;
+}
+
+static ol_result_t start(struct plugin_program *program, const struct image *image) {
+  const char *problem = elf_image_open(&program->elf, image->bytes, image->size);
+  if (problem || (problem = host_image_read(&program->elf, &program->image)))
+    return fail(OL_ERRC_INVALID_BINARY, "%s", problem);
+  bool is_for_tools =
+      program->image.header.flags & (HOST_IMAGE_DEBUG_INFO | HOST_IMAGE_ADDRESS_SANITIZER);
+  TRY(library_open(image, is_for_tools, &program->library));
+  if (is_plain(program))
+    return OL_SUCCESS;
+  struct plugin_kernel *constructors, *destructors;
+  TRY(add_kernel(program, HOST_IMAGE_INIT, &constructors));
+  TRY(add_kernel(program, HOST_IMAGE_FINI, &destructors));
+  TRY(run_once(constructors));
+  program->destructors = destructors;
+  return OL_SUCCESS;
+}
+
+static void unload(struct plugin_program *program) {
+  run_once(program->destructors); // nobody is left to tell of a failure
+  if (program->library.handle)
+    library_close(&program->library);
+  elf_image_close(&program->elf);
+  for (struct plugin_kernel *kernel; (kernel = program->kernels); free(kernel))
+    program->kernels = kernel->next;
+  free(program);
+  free_spare_stacks();
 }
 
 static ol_result_t load(struct plugin_device *device, const struct image *image,
@@ -68,100 +239,12 @@ static ol_result_t load(struct plugin_device *device, const struct image *image,
   struct plugin_program *program = calloc(1, sizeof *program);
   if (!program)
     return out_of_memory();
-  const char *problem = elf_image_open(&program->image, image->bytes, image->size);
-  ol_result_t result = problem ? fail(OL_ERRC_INVALID_BINARY, "%s", problem)
-                               : open_library(image, &program->library);
-  if (result) {
-    elf_image_close(&program->image);
-    free(program);
-    return result;
-  }
-  *out_program = program;
-  return OL_SUCCESS;
-}
-
-static void unload(struct plugin_program *program) {
-  dlclose(program->library);
-  elf_image_close(&program->image);
-  for (struct plugin_kernel *kernel; (kernel = program->kernels); free(kernel))
-    program->kernels = kernel->next;
-  free(program);
-}
-
-static bool is_of_kind(const struct elf_symbol *symbol, ol_symbol_kind_t kind) {
-  return GELF_ST_TYPE(symbol->entry.st_info) ==
-         (kind == OL_SYMBOL_KIND_KERNEL ? STT_FUNC : STT_OBJECT);
-}
-
-static ol_result_t find(struct plugin_program *program, const char *name, ol_symbol_kind_t kind,
-                        struct symbol_info *out_info) {
-  struct elf_symbol symbol;
-  if (!elf_image_find_symbol(&program->image, SHT_DYNSYM, name, &symbol) ||
-      !is_of_kind(&symbol, kind))
-    return fail(OL_ERRC_NOT_FOUND, "the program has no %s '%s'",
-                kind == OL_SYMBOL_KIND_KERNEL ? "kernel" : "variable", name);
-  void *address = dlsym(program->library, name);
-  if (kind == OL_SYMBOL_KIND_GLOBAL_VARIABLE) {
-    *out_info = (struct symbol_info){.address = address, .size = symbol.entry.st_size};
-    return OL_SUCCESS;
-  }
-  struct plugin_kernel *kernel = malloc(sizeof *kernel);
-  if (!kernel)
-    return out_of_memory();
-  *kernel = (struct plugin_kernel){program->kernels, address};
-  program->kernels = kernel;
-  *out_info = (struct symbol_info){.kernel = kernel,
-                                   .max_argument_size = MAX_FUNCTION_ARGUMENTS * sizeof(void *),
-                                   .group_items = HOST_GROUP_ITEMS};
-  return OL_SUCCESS;
-}
-
-struct listing {
-  ol_symbol_kind_t kind;
-  bool (*visit)(const char *, void *);
-  void *argument;
-};
-
-static bool list_one(const struct elf_symbol *symbol, void *argument) {
-  const struct listing *listing = argument;
-  return !is_of_kind(symbol, listing->kind) || listing->visit(symbol->name, listing->argument);
-}
-
-static ol_result_t list(struct plugin_program *program, ol_symbol_kind_t kind,
-                        bool (*visit)(const char *, void *), void *argument) {
-  elf_image_visit_symbols(&program->image, SHT_DYNSYM, list_one,
-                          &(struct listing){kind, visit, argument});
-  return OL_SUCCESS;
-}
-
-static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
-                                    size_t *out_items) {
-  (void)kernel, (void)dynamic_local_memory;
-  *out_items = 1; // a plain function is called once
-  return OL_SUCCESS;
-}
-
-uint64_t host_launch_units(const struct command *command) {
-  (void)command;
-  return 1;
-}
-
-ol_result_t host_launch_run(const struct command *command, uint64_t first, uint64_t end) {
-  (void)first, (void)end;
-  unsigned count = (unsigned)((command->data_size + sizeof(void *) - 1) / sizeof(void *));
-  void *words[count + 1], *values[count + 1];
-  ffi_type *types[count + 1];
-  for (unsigned i = 0; i < count; i++) {
-    words[i] = NULL;
-    values[i] = (void *)&words[i];
-    types[i] = &ffi_type_pointer;
-  }
-  memcpy((void *)words, command->data, command->data_size);
-  ffi_cif signature;
-  if (ffi_prep_cif(&signature, FFI_DEFAULT_ABI, count, &ffi_type_void, types) != FFI_OK)
-    return fail(OL_ERRC_BACKEND_FAILURE, "libffi cannot call a function of %u arguments", count);
-  ffi_call(&signature, FFI_FN(command->launch.kernel->function), NULL, values);
-  return OL_SUCCESS;
+  ol_result_t result = start(program, image);
+  if (result)
+    unload(program);
+  else
+    *out_program = program;
+  return result;
 }
 
 const struct plugin_program_ops host_program_ops = {

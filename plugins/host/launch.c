@@ -1,0 +1,82 @@
+// Running kernels. A unit is a work-group, numbered along x, then y, then z.
+#include "program.h"
+
+#include <ffi.h>
+#include <string.h>
+
+_Static_assert((int)HOST_DATA_ALIGNMENT >= (int)HOST_IMAGE_ARGUMENT_ALIGNMENT,
+               "kernels count on this");
+
+struct share {
+  const struct command *command;
+  uint64_t first, end;
+};
+
+uint64_t host_launch_units(const struct command *command) {
+  ol_dimensions_t count = command->launch.group_count;
+  return command->launch.kernel->is_plain ? 1 : (uint64_t)count.x * count.y * count.z;
+}
+
+static ol_result_t call_plain_function(const void *argument) {
+  const struct command *command = ((const struct share *)argument)->command;
+  unsigned count = (unsigned)((command->data_size + sizeof(void *) - 1) / sizeof(void *));
+  void *words[count + 1], *values[count + 1];
+  ffi_type *types[count + 1];
+  for (unsigned i = 0; i < count; i++) {
+    words[i] = NULL;
+    values[i] = (void *)&words[i];
+    types[i] = &ffi_type_pointer;
+  }
+  memcpy((void *)words, command->data, command->data_size);
+  ffi_cif signature;
+  if (ffi_prep_cif(&signature, FFI_DEFAULT_ABI, count, &ffi_type_void, types) != FFI_OK)
+    return fail(OL_ERRC_BACKEND_FAILURE, "libffi cannot call a function of %u arguments", count);
+  ffi_call(&signature, FFI_FN(command->launch.kernel->function), NULL, values);
+  return OL_SUCCESS;
+}
+
+static void **thread_slot(void) {
+  static _Thread_local void *slot;
+  return &slot;
+}
+
+static ol_result_t report_trap(const struct plugin_kernel *kernel, const struct host_position *at) {
+  if (strcmp(kernel->name, HOST_IMAGE_INIT) == 0)
+    return fail(OL_ERRC_BACKEND_FAILURE, "a constructor of the program trapped");
+  return fail(OL_ERRC_BACKEND_FAILURE,
+              "kernel '%s' trapped in group (%u, %u, %u), item (%u, %u, %u)", kernel->name,
+              at->group[0], at->group[1], at->group[2], at->item[0], at->item[1], at->item[2]);
+}
+
+static ol_result_t run_groups(const void *argument) {
+  const struct share *share = argument;
+  const struct launch *wanted = &share->command->launch;
+  ol_dimensions_t size = wanted->group_size, count = wanted->group_count;
+  struct host_launch launch = {.size = sizeof launch,
+                               .position = {.group_size = {size.x, size.y, size.z},
+                                            .group_count = {count.x, count.y, count.z}},
+                               .dynamic_local_memory = wanted->dynamic_local_memory,
+                               .thread_slot = thread_slot};
+  host_kernel_entry *entry = (host_kernel_entry *)wanted->kernel->function;
+  uint32_t *group = launch.position.group;
+  for (uint64_t unit = share->first; unit < share->end; unit += launch.groups) {
+    uint64_t row = unit / count.x, left = share->end - unit;
+    group[0] = (uint32_t)(unit % count.x);
+    group[1] = (uint32_t)(row % count.y);
+    group[2] = (uint32_t)(row / count.y);
+    launch.groups = left < count.x - group[0] ? (uint32_t)left : count.x - group[0];
+    if (entry(share->command->data, &launch) != HOST_KERNEL_DONE)
+      return report_trap(wanted->kernel, &launch.position);
+  }
+  return OL_SUCCESS;
+}
+
+ol_result_t host_launch_run(const struct command *command, uint64_t first, uint64_t end) {
+  const struct launch *launch = &command->launch;
+  const struct plugin_kernel *kernel = launch->kernel;
+  uint64_t items = (uint64_t)launch->group_size.x * launch->group_size.y * launch->group_size.z;
+  size_t stack =
+      kernel->info.stack + kernel->info.stack_per_item * items + launch->dynamic_local_memory;
+  return run_with_stack(stack, kernel->is_plain ? call_plain_function : run_groups,
+                        &(struct share){command, first, end});
+}
