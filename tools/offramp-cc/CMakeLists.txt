@@ -26,9 +26,6 @@ file(GLOB library CONFIGURE_DEPENDS gpu/library/*)
 offramp_cc_resources(gpu/include ${headers})
 offramp_cc_resources(gpu/library ${library} ${PROJECT_SOURCE_DIR}/src/support/gpu_print_buffer.h)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/host/CMakeLists.txt)
-  target_compile_definitions(offramp-cc PRIVATE HAVE_HOST_COMPILER)
-  add_subdirectory(host)
-endif()
+add_subdirectory(host)
 
 include(${PROJECT_SOURCE_DIR}/cmake/OfframpKernels.cmake)

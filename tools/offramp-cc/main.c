@@ -1,23 +1,15 @@
 // offramp-cc: compiles kernels into one file for every listed device.
 #include "gpu/gpu.h"
+#include "host/host_compile.h"
 #include "kernel_file.h"
 #include "options.h"
-#ifdef HAVE_HOST_COMPILER
-#include "host/host_compile.h"
-#endif
 
 #include <stdlib.h>
 
 static bool add_host_image(const struct compilation *compilation, struct kernel_file *file) {
   const char *arch = compilation->target.arch, *image = scratch_file("host.so");
-#ifdef HAVE_HOST_COMPILER
   return host_compile(compilation, arch, image) &&
          kernel_file_add(file, IMAGE_OBJECT, "x86_64-unknown-linux-gnu", arch, image);
-#else
-  (void)file, (void)image;
-  report_warning("%s is left out: this build has no host compiler", arch);
-  return true;
-#endif
 }
 
 int main(int count, char **arguments) {

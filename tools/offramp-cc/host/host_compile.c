@@ -1,0 +1,133 @@
+// clang compiles the kernels for the CPU as they are, one item at a time. The steps here wrap them
+// in loops over a group's items, and clang then vectorises those loops and links the result.
+#include "host_compile.h"
+#include "lowering.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
+#include <string.h>
+
+// As with any C compiler, -g alone is for stepping through the code.
+static const char *optimization_flag(const struct compilation *compilation) {
+  bool is_chosen = false;
+  for (size_t i = 0; i < compilation->options.count; i++)
+    is_chosen |= starts_with(compilation->options.at[i], "-O");
+  if (!is_chosen && compilation->debug_info)
+    return "-O0";
+  return compilation->optimization == '2' ? "-O3" : format("-O%c", compilation->optimization);
+}
+
+static struct words frontend_flags(const char *arch) {
+  struct words flags = {0};
+  WORDS_ADD(&flags, format("-march=%s", strcmp(arch, "host") == 0 ? "native" : arch), "-fPIC",
+            "-fno-math-errno", "-fno-exceptions", "-Xclang", "-disable-llvm-passes");
+  return flags;
+}
+
+// LLVM verifies bitcode with debug information as it reads it, and aborts at a kernel that calls
+// another. Such a call is in order once both are plain functions.
+static void read_without_verifying(void) {
+  static bool is_done;
+  if (!is_done)
+    LLVMParseCommandLineOptions(
+        2, (const char *[]){"offramp-cc", "-disable-auto-upgrade-debug-info"}, "");
+  is_done = true;
+}
+
+static LLVMModuleRef compile_items(const struct compilation *compilation, const char *arch,
+                                   LLVMContextRef context) {
+  struct words flags = frontend_flags(arch);
+  // clang warns that it ignores device_kernel, and yet honours it.
+  WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes", "-isystem",
+            resource("host/include"));
+  read_without_verifying();
+  return compile_sources(compilation, context, &flags);
+}
+
+static bool link_support(const struct compilation *compilation, const char *arch) {
+  struct words flags = frontend_flags(arch);
+  WORDS_ADD(&flags, "-ffreestanding");
+  return link_source(compilation, ir.module, resource("host/support/support.c"), &flags);
+}
+
+static bool verify(void) {
+  char *message;
+  bool is_valid = !LLVMVerifyModule(ir.module, LLVMReturnStatusAction, &message) ||
+                  report_error("internal error: the host code is malformed: %s", message);
+  LLVMDisposeMessage(message);
+  return is_valid;
+}
+
+static bool has_address_sanitizer(const struct compilation *compilation) {
+  return compilation->sanitizers && strstr(compilation->sanitizers, "address");
+}
+
+static bool lower(const struct compilation *compilation, const char *arch,
+                  struct program *program) {
+  if (!collect_kernels(program) || !link_support(compilation, arch) || !hide_symbols(program) ||
+      !collect_locals(program) || !choose_inlining(program) || !simplify(program))
+    return false;
+  lower_leaving(program);
+  bool is_built = true;
+  for (struct kernel *kernel = program->kernels; kernel; kernel = kernel->next)
+    is_built &= build_entry(program, kernel);
+  if (!is_built)
+    return false;
+  lower_outlined_functions();
+  offer_vector_math(program);
+  describe_image(program,
+                 (compilation->debug_info ? HOST_IMAGE_DEBUG_INFO : 0) |
+                     (has_address_sanitizer(compilation) ? HOST_IMAGE_ADDRESS_SANITIZER : 0));
+  if (program->debug_builder)
+    LLVMDIBuilderFinalize(program->debug_builder);
+  return run_passes("globaldce") && verify();
+}
+
+// Of the user's options, those that act after the front end.
+static void add_backend_options(struct words *command, const struct words *options) {
+  static const char *const prefixes[] = {"-R",  "-fsanitize",     "-fno-sanitize",    "-fno-slp-",
+                                         "-gz", "-fno-vectorize", "-fno-unroll-loops"};
+  for (size_t i = 0; i < options->count; i++) {
+    if (strcmp(options->at[i], "-mllvm") == 0 && i + 1 < options->count) {
+      WORDS_ADD(command, "-mllvm", options->at[++i]);
+      continue;
+    }
+    for (size_t j = 0; j < COUNT_OF(prefixes); j++)
+      if (starts_with(options->at[i], prefixes[j]))
+        words_append(command, options->at[i]);
+  }
+}
+
+static bool link_image(const struct compilation *compilation, const char *output_path) {
+  const char *bitcode = scratch_file("groups.bc");
+  struct words command = {0};
+  WORDS_ADD(&command, llvm_tool("clang++"), optimization_flag(compilation), "-fPIC", "-shared",
+            format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
+  // A loop over items vectorises only once the branches that all its items agree on are outside it.
+  WORDS_ADD(&command, "-mllvm", "-unswitch-threshold=400");
+  add_backend_options(&command, &compilation->options);
+  WORDS_ADD(&command, bitcode, "-o", output_path, "-Wl,-Bsymbolic,--build-id,--as-needed");
+  // A sanitizer's functions come from the program that loads the image.
+  if (!compilation->sanitizers)
+    words_append(&command, "-Wl,-z,defs");
+  words_extend(&command, &compilation->link_options);
+  WORDS_ADD(&command, "-lm", "-latomic");
+  return write_bitcode(ir.module, bitcode) && run_tool(compilation, &command);
+}
+
+bool host_compile(const struct compilation *compilation, const char *arch,
+                  const char *output_path) {
+  LLVMContextRef context = create_context();
+  LLVMModuleRef module = compile_items(compilation, arch, context);
+  bool is_done = false;
+  if (module) {
+    ir_open(module);
+    struct program program = {.is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0};
+    is_done = lower(compilation, arch, &program) && link_image(compilation, output_path);
+    if (program.debug_builder)
+      LLVMDisposeDIBuilder(program.debug_builder);
+    ir_close();
+  }
+  LLVMContextDispose(context);
+  return is_done;
+}

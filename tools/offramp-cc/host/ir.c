@@ -1,0 +1,271 @@
+#include "ir.h"
+
+#include <llvm-c/Error.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct ir ir;
+
+void ir_open(LLVMModuleRef module) {
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  ir = (struct ir){.context = context,
+                   .module = module,
+                   .layout = LLVMGetModuleDataLayout(module),
+                   .builder = LLVMCreateBuilderInContext(context),
+                   .none = LLVMVoidTypeInContext(context),
+                   .i1 = LLVMInt1TypeInContext(context),
+                   .i8 = LLVMInt8TypeInContext(context),
+                   .i32 = LLVMInt32TypeInContext(context),
+                   .i64 = LLVMInt64TypeInContext(context),
+                   .pointer = LLVMPointerTypeInContext(context, 0)};
+}
+
+void ir_close(void) {
+  LLVMDisposeBuilder(ir.builder);
+  LLVMDisposeModule(ir.module);
+}
+
+//===-- Lists and maps ----------------------------------------------------------------------===//
+
+void values_add(struct values *list, LLVMValueRef value) {
+  if (list->count + 2 > list->capacity) {
+    list->capacity = 2 * list->capacity + 4;
+    LLVMValueRef *larger = (LLVMValueRef *)allocate(list->capacity * sizeof(LLVMValueRef));
+    for (size_t i = 0; i < list->count; i++)
+      larger[i] = list->at[i];
+    list->at = larger;
+  }
+  list->at[list->count++] = value;
+}
+
+bool values_contain(const struct values *list, LLVMValueRef value) {
+  FOR_EACH (member, *list)
+    if (member == value)
+      return true;
+  return false;
+}
+
+struct values defined_functions(void) {
+  struct values list = {0};
+  for (LLVMValueRef at = LLVMGetFirstFunction(ir.module); at; at = LLVMGetNextFunction(at))
+    if (!LLVMIsDeclaration(at))
+      values_add(&list, at);
+  return list;
+}
+
+struct values global_variables(void) {
+  struct values list = {0};
+  for (LLVMValueRef at = LLVMGetFirstGlobal(ir.module); at; at = LLVMGetNextGlobal(at))
+    values_add(&list, at);
+  return list;
+}
+
+static struct values collect(LLVMValueRef function, bool only_calls) {
+  struct values list = {0};
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block))
+    for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+      if (!only_calls || LLVMIsACallInst(at))
+        values_add(&list, at);
+  return list;
+}
+
+struct values instructions_of(LLVMValueRef function) { return collect(function, false); }
+struct values calls_of(LLVMValueRef function) { return collect(function, true); }
+
+struct values users_of(LLVMValueRef value) {
+  struct values list = {0};
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
+    values_add(&list, LLVMGetUser(use));
+  return list;
+}
+
+struct values operands_of(LLVMValueRef value) {
+  struct values list = {0};
+  for (int i = 0; i < LLVMGetNumOperands(value); i++)
+    values_add(&list, LLVMGetOperand(value, i));
+  return list;
+}
+
+static struct map_entry *entry_for(const struct map *map, const void *key) {
+  size_t index = (uintptr_t)key * 0x9e3779b97f4a7c15 >> 32;
+  for (;; index++) {
+    struct map_entry *entry = &map->entries[index & (map->capacity - 1)];
+    if (!entry->key || entry->key == key)
+      return entry;
+  }
+}
+
+void *map_get(const struct map *map, const void *key) {
+  return map->capacity ? entry_for(map, key)->value : NULL;
+}
+
+void map_put(struct map *map, const void *key, void *value) {
+  if (2 * map->count >= map->capacity) {
+    struct map larger = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
+    larger.entries = allocate(larger.capacity * sizeof *larger.entries);
+    for (size_t i = 0; i < map->capacity; i++)
+      if (map->entries[i].key)
+        *entry_for(&larger, map->entries[i].key) = map->entries[i];
+    *map = larger;
+  }
+  struct map_entry *entry = entry_for(map, key);
+  map->count += !entry->key;
+  *entry = (struct map_entry){key, value};
+}
+
+//===-- Questions ---------------------------------------------------------------------------===//
+
+const char *name_of(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
+
+void set_name(LLVMValueRef value, const char *name) {
+  LLVMSetValueName2(value, name, strlen(name));
+}
+
+LLVMValueRef callee_of(LLVMValueRef instruction) {
+  return LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+}
+
+bool is_call_to(LLVMValueRef instruction, const char *name) {
+  LLVMValueRef callee = callee_of(instruction);
+  return callee && strcmp(name_of(callee), name) == 0;
+}
+
+bool is_intrinsic(LLVMValueRef instruction, const char *prefix) {
+  LLVMValueRef callee = callee_of(instruction);
+  return callee && starts_with(name_of(callee), prefix);
+}
+
+bool is_plain_access(LLVMValueRef instruction) {
+  return (LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)) &&
+         !LLVMGetVolatile(instruction) &&
+         LLVMGetOrdering(instruction) == LLVMAtomicOrderingNotAtomic;
+}
+
+bool is_static_alloca(LLVMValueRef instruction) {
+  return LLVMIsAAllocaInst(instruction) && LLVMIsAConstantInt(LLVMGetOperand(instruction, 0)) &&
+         !LLVMGetPreviousBasicBlock(LLVMGetInstructionParent(instruction));
+}
+
+uint64_t constant_operand(LLVMValueRef user, unsigned index) {
+  return LLVMConstIntGetZExtValue(LLVMGetOperand(user, index));
+}
+
+uint64_t alloca_size(LLVMValueRef alloca) {
+  return LLVMABISizeOfType(ir.layout, LLVMGetAllocatedType(alloca)) * constant_operand(alloca, 0);
+}
+
+//===-- Attributes --------------------------------------------------------------------------===//
+
+static unsigned attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static LLVMAttributeRef find_attribute(LLVMValueRef function, const char *name) {
+  return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind(name));
+}
+
+bool is_pure_call(LLVMValueRef call) {
+  LLVMAttributeRef memory = callee_of(call) ? find_attribute(callee_of(call), "memory") : NULL;
+  return memory && LLVMGetEnumAttributeValue(memory) == 0;
+}
+
+LLVMAttributeRef make_attribute(const char *name, uint64_t value) {
+  return LLVMCreateEnumAttribute(ir.context, attribute_kind(name), value);
+}
+
+bool has_attribute(LLVMValueRef function, const char *name) {
+  return find_attribute(function, name);
+}
+
+void add_attribute(LLVMValueRef function, const char *name, uint64_t value) {
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, make_attribute(name, value));
+}
+
+void remove_attribute(LLVMValueRef function_or_call, const char *name) {
+  (LLVMIsAFunction(function_or_call) ? LLVMRemoveEnumAttributeAtIndex
+                                     : LLVMRemoveCallSiteEnumAttribute)(
+      function_or_call, LLVMAttributeFunctionIndex, attribute_kind(name));
+}
+
+const char *text_attribute(LLVMValueRef function, const char *name) {
+  LLVMAttributeRef attribute =
+      LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, strlen(name));
+  unsigned length = 0;
+  const char *text = attribute ? LLVMGetStringAttributeValue(attribute, &length) : "";
+  return format("%.*s", (int)length, length ? text : "");
+}
+
+void set_text_attribute(LLVMValueRef function_or_call, const char *name, const char *text) {
+  (LLVMIsAFunction(function_or_call) ? LLVMAddAttributeAtIndex : LLVMAddCallSiteAttribute)(
+      function_or_call, LLVMAttributeFunctionIndex,
+      LLVMCreateStringAttribute(ir.context, name, strlen(name), text, strlen(text)));
+}
+
+void set_metadata(LLVMValueRef instruction, const char *kind, LLVMValueRef node) {
+  LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(ir.context, kind, strlen(kind)), node);
+}
+
+//===-- Building ----------------------------------------------------------------------------===//
+
+void build_before(LLVMValueRef instruction) {
+  LLVMPositionBuilderBefore(ir.builder, instruction);
+  LLVMSetCurrentDebugLocation2(ir.builder, LLVMInstructionGetDebugLoc(instruction));
+}
+
+LLVMValueRef build_call(LLVMValueRef function, LLVMValueRef *arguments) {
+  return LLVMBuildCall2(ir.builder, LLVMGlobalGetValueType(function), function, arguments,
+                        LLVMCountParams(function), "");
+}
+
+LLVMValueRef build_offset(LLVMValueRef base, uint64_t offset) {
+  return LLVMBuildInBoundsGEP2(ir.builder, ir.i8, base, (LLVMValueRef[]){int64(offset)}, 1, "");
+}
+
+LLVMValueRef named_function(const char *name) { return LLVMGetNamedFunction(ir.module, name); }
+
+// The head is what moves, since the C API cannot change the blocks that later phis name.
+LLVMBasicBlockRef split_after(LLVMValueRef instruction) {
+  LLVMBasicBlockRef rest = LLVMGetInstructionParent(instruction);
+  LLVMBasicBlockRef head = LLVMInsertBasicBlockInContext(ir.context, rest, "");
+  FOR_EACH (user, users_of(LLVMBasicBlockAsValue(rest)))
+    for (unsigned i = 0; LLVMIsATerminatorInst(user) && i < LLVMGetNumSuccessors(user); i++)
+      if (LLVMGetSuccessor(user, i) == rest)
+        LLVMSetSuccessor(user, i, head);
+  build_in(head);
+  for (LLVMValueRef moved = NULL; moved != instruction;) {
+    moved = LLVMGetFirstInstruction(rest);
+    LLVMSetCurrentDebugLocation2(ir.builder, LLVMInstructionGetDebugLoc(moved));
+    LLVMInstructionRemoveFromParent(moved);
+    LLVMInsertIntoBuilder(ir.builder, moved);
+  }
+  return rest;
+}
+
+LLVMModuleRef parse_module(const char *text) {
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(text, strlen(text), "", true);
+  LLVMModuleRef module;
+  char *message;
+  if (LLVMParseIRInContext2(ir.context, buffer, &module, &message)) {
+    report_error("internal error: %s", message);
+    exit(EXIT_FAILURE);
+  }
+  LLVMDisposeMemoryBuffer(buffer);
+  LLVMSetTarget(module, LLVMGetTarget(ir.module));
+  LLVMSetModuleDataLayout(module, ir.layout);
+  return module;
+}
+
+bool run_passes(const char *pipeline) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(ir.module, pipeline, NULL, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (!error)
+    return !llvm_reported_error();
+  char *message = LLVMGetErrorMessage(error);
+  report_error("internal error: %s", message);
+  LLVMDisposeErrorMessage(message);
+  return false;
+}

@@ -1,0 +1,92 @@
+// Conveniences over LLVM's C API, for the one module being compiled.
+#pragma once
+
+#include "compiler.h"
+#include "support/list.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <llvm-c/Target.h>
+#include <stdint.h>
+
+extern struct ir {
+  LLVMContextRef context;
+  LLVMModuleRef module;
+  LLVMTargetDataRef layout;
+  LLVMBuilderRef builder;
+  LLVMTypeRef none, i1, i8, i32, i64, pointer;
+} ir;
+
+void ir_open(LLVMModuleRef module);
+void ir_close(void);
+
+// Zero is the empty list; otherwise NULL follows the last value.
+struct values {
+  LLVMValueRef *at;
+  size_t count, capacity;
+};
+void values_add(struct values *list, LLVMValueRef value);
+bool values_contain(const struct values *list, LLVMValueRef value);
+
+#define FOR_EACH(name, list)                                                                       \
+  for (LLVMValueRef name, *name##_at = (list).at; name##_at && ((name) = *name##_at); name##_at++)
+
+// These are copies, so the module may change during a walk.
+struct values defined_functions(void);
+struct values global_variables(void);
+struct values instructions_of(LLVMValueRef function);
+struct values calls_of(LLVMValueRef function);
+struct values users_of(LLVMValueRef value);
+struct values operands_of(LLVMValueRef value);
+
+// From pointers to pointers. Zero is the empty map.
+struct map {
+  struct map_entry {
+    const void *key;
+    void *value;
+  } *entries;
+  size_t count, capacity;
+};
+void *map_get(const struct map *map, const void *key);
+void map_put(struct map *map, const void *key, void *value);
+
+const char *name_of(LLVMValueRef value);
+void set_name(LLVMValueRef value, const char *name);
+// The function that an instruction calls directly, or NULL.
+LLVMValueRef callee_of(LLVMValueRef instruction);
+bool is_call_to(LLVMValueRef instruction, const char *name);
+bool is_intrinsic(LLVMValueRef instruction, const char *prefix);
+// A load or store that is neither atomic nor volatile.
+bool is_plain_access(LLVMValueRef instruction);
+bool is_static_alloca(LLVMValueRef instruction);
+uint64_t alloca_size(LLVMValueRef alloca);
+uint64_t constant_operand(LLVMValueRef user, unsigned index);
+// Whether a call neither reads nor writes memory.
+bool is_pure_call(LLVMValueRef call);
+
+// Attributes of a function or of a call as a whole.
+LLVMAttributeRef make_attribute(const char *name, uint64_t value);
+bool has_attribute(LLVMValueRef function, const char *name);
+void add_attribute(LLVMValueRef function, const char *name, uint64_t value);
+void remove_attribute(LLVMValueRef function_or_call, const char *name);
+const char *text_attribute(LLVMValueRef function, const char *name); // "" if there is none
+void set_text_attribute(LLVMValueRef function_or_call, const char *name, const char *text);
+void set_metadata(LLVMValueRef instruction, const char *kind, LLVMValueRef node);
+
+static inline LLVMValueRef int32(uint64_t value) { return LLVMConstInt(ir.i32, value, false); }
+static inline LLVMValueRef int64(uint64_t value) { return LLVMConstInt(ir.i64, value, false); }
+static inline void build_in(LLVMBasicBlockRef block) {
+  LLVMPositionBuilderAtEnd(ir.builder, block);
+}
+// Also takes over the instruction's source location.
+void build_before(LLVMValueRef instruction);
+LLVMValueRef build_call(LLVMValueRef function, LLVMValueRef *arguments);
+LLVMValueRef build_offset(LLVMValueRef base, uint64_t offset);
+LLVMValueRef named_function(const char *name);
+
+// Moves an instruction and all before it to a new block, in which the builder then stands and which
+// the caller must end. Returns the block with the rest.
+LLVMBasicBlockRef split_after(LLVMValueRef instruction);
+
+// For what the C API cannot build. The text is ours, so it is well formed.
+LLVMModuleRef parse_module(const char *text);
+bool run_passes(const char *pipeline);

@@ -1,0 +1,139 @@
+// Local memory. Each variable becomes a call that gives its address in the running group.
+#include "lowering.h"
+
+#include <string.h>
+
+enum { LOCAL_ADDRESS_SPACE = 3, LOCAL_ALIGNMENT = 64 };
+
+static LLVMValueRef function_of(LLVMValueRef instruction) {
+  return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+}
+
+// A variable whose initial value has `constant` in it, or NULL.
+static LLVMValueRef find_holder(LLVMValueRef constant) {
+  FOR_EACH (user, users_of(constant)) {
+    LLVMValueRef holder = LLVMIsAGlobalValue(user) ? user
+                          : LLVMIsAConstant(user)  ? find_holder(user)
+                                                   : NULL;
+    if (holder && !starts_with(name_of(holder), "llvm."))
+      return holder;
+  }
+  return NULL;
+}
+
+static void find_instructions(LLVMValueRef constant, struct values *found) {
+  FOR_EACH (user, users_of(constant))
+    if (LLVMIsAInstruction(user))
+      values_add(found, user);
+    else if (!LLVMIsAGlobalValue(user))
+      find_instructions(user, found);
+}
+
+// Builds a constant as instructions, with calls in place of the variables in `numbers`.
+static LLVMValueRef expand(LLVMValueRef constant, const struct map *numbers) {
+  LLVMTypeRef type = LLVMTypeOf(constant);
+  LLVMValueRef number = map_get(numbers, constant);
+  if (number)
+    return LLVMBuildAddrSpaceCast(ir.builder, build_call(named_function(BUILTIN_LOCAL), &number),
+                                  type, "");
+  bool is_aggregate = LLVMIsAConstantStruct(constant) || LLVMIsAConstantArray(constant);
+  if (!is_aggregate && !LLVMIsAConstantVector(constant) && !LLVMIsAConstantExpr(constant))
+    return constant;
+  struct values parts = operands_of(constant);
+  bool is_changed = false;
+  for (size_t i = 0; i < parts.count; i++) {
+    parts.at[i] = expand(parts.at[i], numbers);
+    is_changed |= !LLVMIsAConstant(parts.at[i]);
+  }
+  if (!is_changed)
+    return constant;
+  if (!LLVMIsAConstantExpr(constant)) {
+    LLVMValueRef whole = LLVMGetPoison(type);
+    for (unsigned i = 0; i < parts.count; i++)
+      whole = is_aggregate ? LLVMBuildInsertValue(ir.builder, whole, parts.at[i], i, "")
+                           : LLVMBuildInsertElement(ir.builder, whole, parts.at[i], int32(i), "");
+    return whole;
+  }
+  LLVMOpcode opcode = LLVMGetConstOpcode(constant);
+  if (opcode == LLVMGetElementPtr)
+    return LLVMBuildGEPWithNoWrapFlags(ir.builder, LLVMGetGEPSourceElementType(constant),
+                                       parts.at[0], parts.at + 1, parts.count - 1, "",
+                                       LLVMGEPGetNoWrapFlags(constant));
+  return parts.count == 1 ? LLVMBuildCast(ir.builder, opcode, parts.at[0], type, "")
+                          : LLVMBuildBinOp(ir.builder, opcode, parts.at[0], parts.at[1], "");
+}
+
+static LLVMMetadataRef debug_variable_of(LLVMValueRef variable) {
+  size_t count;
+  LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(variable, &count);
+  LLVMMetadataRef found = NULL;
+  for (unsigned i = 0; i < count; i++) {
+    LLVMMetadataRef node = LLVMValueMetadataEntriesGetMetadata(entries, i);
+    if (LLVMGetMetadataKind(node) == LLVMDIGlobalVariableExpressionMetadataKind)
+      found = LLVMDIGlobalVariableExpressionGetVariable(node);
+  }
+  LLVMDisposeValueMetadataEntries(entries);
+  return found;
+}
+
+// Returns the variable's number.
+static unsigned add_local(struct program *program, LLVMValueRef variable) {
+  unsigned number = LLVMIsDeclaration(variable) ? 0 : program->local_count++;
+  struct local *local = &program->locals[number];
+  if (number)
+    *local = (struct local){format("%s", name_of(variable)),
+                            LLVMABISizeOfType(ir.layout, LLVMGlobalGetValueType(variable)),
+                            LOCAL_ALIGNMENT, debug_variable_of(variable)};
+  if (local->alignment < LLVMGetAlignment(variable))
+    local->alignment = LLVMGetAlignment(variable);
+  return number;
+}
+
+static bool check_local(LLVMValueRef variable) {
+  LLVMValueRef value = LLVMGetInitializer(variable), holder = find_holder(variable);
+  if (value && !LLVMIsUndef(value) && !LLVMIsNull(value))
+    return report_error("local variable '%s' has an initial value, but local memory starts out "
+                        "undefined in each group",
+                        name_of(variable));
+  if (holder)
+    return report_error("the address of local variable '%s' differs by group, so it cannot be in "
+                        "the initial value of '%s'",
+                        name_of(variable), name_of(holder));
+  return true;
+}
+
+bool collect_locals(struct program *program) {
+  struct values variables = global_variables(), users = {0};
+  program->locals = allocate((variables.count + 1) * sizeof *program->locals);
+  program->locals[0] = (struct local){.name = "dynamic", .alignment = LOCAL_ALIGNMENT};
+  program->local_count = 1;
+  struct map numbers = {0};
+  FOR_EACH (variable, variables) {
+    if (LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) != LOCAL_ADDRESS_SPACE)
+      continue;
+    if (!check_local(variable))
+      return false;
+    map_put(&numbers, variable, int32(add_local(program, variable)));
+    find_instructions(variable, &users);
+  }
+
+  LLVMAddFunction(ir.module, BUILTIN_LOCAL, LLVMFunctionType(ir.pointer, &ir.i32, 1, false));
+  FOR_EACH (user, users)
+    for (int i = 0; i < LLVMGetNumOperands(user); i++) {
+      LLVMValueRef operand = LLVMGetOperand(user, i);
+      if (!LLVMIsAConstant(operand))
+        continue;
+      // The start of the function will do for every use, in a phi too. The inliner expects the
+      // allocas to come first.
+      LLVMValueRef start = LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function_of(user)));
+      while (LLVMIsAAllocaInst(start))
+        start = LLVMGetNextInstruction(start);
+      build_before(start);
+      LLVMValueRef expanded = expand(operand, &numbers);
+      // A phi that names a block twice must give it one value.
+      for (int j = i; j < LLVMGetNumOperands(user); j++)
+        if (expanded != operand && LLVMGetOperand(user, j) == operand)
+          LLVMSetOperand(user, j, expanded);
+    }
+  return true;
+}

@@ -1,0 +1,115 @@
+// How an item function is cut into regions, and what must be kept from one to the next.
+//
+// A region starts at the entry or after a cut, and is all that an item can reach before its next
+// cut. It becomes a loop over the group's items. Every barrier is a cut. So is the head of a loop
+// that items go round together, where that lets the body vectorise across them.
+//
+// Nothing here changes the function, so it can have several plans.
+#pragma once
+
+#include "lowering.h"
+
+// How a value changes from one item to the next along x.
+enum stride { STRIDE_UNKNOWN, STRIDE_ZERO, STRIDE_ONE, STRIDE_OTHER };
+
+// What is known of an instruction.
+struct fact {
+  LLVMValueRef value;
+  struct node *node;
+  bool is_varying;    // may differ between items that reach a cut together
+  bool is_recomputed; // is built anew at each use, from ids and from values that do not vary
+  bool is_kept;       // is not recomputed, and is used outside its node
+  bool is_per_item;   // an alloca whose contents must outlast a cut
+  unsigned cost;      // of recomputing it
+  enum stride stride;
+  unsigned mark;
+};
+
+// Like struct values.
+struct nodes {
+  struct node **at;
+  size_t count, capacity;
+};
+
+#define FOR_NODES(name, list)                                                                      \
+  for (struct node * name, **name##_at = (list).at; name##_at && ((name) = *name##_at); name##_at++)
+
+// A block or a part of one. A barrier ends a node, and a loop's phis have a node to themselves.
+struct node {
+  size_t index;
+  LLVMBasicBlockRef block;
+  struct values phis, body; // without the terminator and barriers
+  LLVMValueRef terminator;  // or NULL, if the block goes on in next.at[0]
+  struct nodes next, previous;
+  LLVMValueRef barrier; // at its end, or NULL
+  bool is_loop_head;
+  bool is_cut; // at its end
+  bool may_return;
+
+  bool reaches_cut;
+  struct node *meeting; // where all ways from here to a cut meet, or NULL if they do not
+  size_t rank;          // in the search for that
+  bool is_divergent;    // only some of the items that reach a cut may come through here
+  bool is_join;         // items may come here by different ways
+  bool loses_items;     // some may go on to return while others go on to a cut
+  bool follows_loss;
+  struct region *region; // that starts here
+  unsigned mark;
+};
+
+struct region {
+  unsigned number;    // from 1
+  struct nodes nodes; // the first is the start
+  struct values live; // at the start
+  bool loses_items;
+  bool shares_memory; // its items take turns with one copy of some private memory
+  // A branch that leaves some items with nothing to do, and whose outcome is known ahead for whole
+  // runs of items; or NULL.
+  struct node *guard;
+};
+
+struct plan {
+  LLVMValueRef function;
+  struct nodes nodes; // in reverse postorder
+  struct map facts;
+  bool may_wait; // an item may synchronise with others by other means than barriers
+  // Items may wait at different barriers. Then each has its own place, and nothing is shared.
+  bool is_ragged;
+  bool has_cuts_for_vectors; // in loops with no barrier
+  struct region *regions;
+  unsigned region_count;
+  unsigned mark; // for walks
+};
+
+// NULL for anything but a reachable instruction.
+static inline struct fact *fact_of(const struct plan *plan, LLVMValueRef value) {
+  return map_get(&plan->facts, value);
+}
+static inline bool is_varying(const struct plan *plan, LLVMValueRef value) {
+  return fact_of(plan, value) && fact_of(plan, value)->is_varying;
+}
+
+// graph.c
+void nodes_add(struct nodes *list, struct node *node);
+bool nodes_contain(const struct nodes *list, const struct node *node);
+// Makes the nodes and facts, with a cut at each barrier.
+struct plan *make_graph(LLVMValueRef function);
+// Sets `reaches_cut` and `meeting`.
+void find_meetings(struct plan *plan);
+// What a conditional branch or a switch tests, or NULL.
+LLVMValueRef condition_of(const struct node *node);
+LLVMValueRef incoming_value(LLVMValueRef phi, const struct node *from);
+
+// plan.c
+// Works out, for the present cuts, what varies and what is recomputed.
+void analyze(struct plan *plan);
+// Makes the regions.
+void finish_plan(struct plan *plan);
+// Whether it loads from a fixed place in the arguments, or is the address of one.
+bool is_in_arguments(LLVMValueRef value);
+
+// cuts.c
+// Adds the cuts that pay, and leaves the plan analysed.
+void cut_loops(struct plan *plan, bool only_with_barriers);
+enum stride stride_of(const struct plan *plan, LLVMValueRef value);
+struct node *find_guard(struct plan *plan, const struct region *region);

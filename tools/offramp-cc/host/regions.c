@@ -1,0 +1,282 @@
+// The loops over a group's items, and the way from one region to the next.
+#include "emit.h"
+
+struct loop {
+  LLVMValueRef counter;
+  LLVMBasicBlockRef head;
+};
+
+// A loop that runs at least once. 32-bit counters make vectors of ids twice as wide.
+static struct loop open_loop(const struct frame *frame, LLVMValueRef first, const char *name) {
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(ir.builder), head = add_block(frame);
+  LLVMBuildBr(ir.builder, head);
+  build_in(head);
+  LLVMValueRef counter = LLVMBuildPhi(ir.builder, ir.i32, name);
+  LLVMAddIncoming(counter, &first, &before, 1);
+  return (struct loop){counter, head};
+}
+
+static LLVMValueRef add_ids(LLVMValueRef one, LLVMValueRef other) {
+  LLVMValueRef sum = LLVMBuildNUWAdd(ir.builder, one, other, "");
+  LLVMSetNSW(sum, true);
+  return sum;
+}
+
+// Returns the branch back.
+static LLVMValueRef close_loop(const struct frame *frame, struct loop loop, LLVMValueRef next,
+                               LLVMValueRef end) {
+  LLVMBasicBlockRef last = LLVMGetInsertBlock(ir.builder), after = add_block(frame);
+  LLVMAddIncoming(loop.counter, &next, &last, 1);
+  LLVMValueRef branch = LLVMBuildCondBr(
+      ir.builder, LLVMBuildICmp(ir.builder, LLVMIntULT, next, end, ""), loop.head, after);
+  build_in(after);
+  return branch;
+}
+
+// Makes the metadata of a loop whose rounds are independent, and of the accesses that this is
+// about.
+static LLVMValueRef describe_loop(const char *hints, LLVMValueRef *out_access_group) {
+  LLVMModuleRef module =
+      parse_module(format("!nodes = !{!0, !1}\n"
+                          "!0 = distinct !{!0, !{!\"llvm.loop.parallel_accesses\", !1}%s}\n"
+                          "!1 = distinct !{}",
+                          hints));
+  LLVMValueRef nodes[2];
+  LLVMGetNamedMetadataOperands(module, "nodes", nodes);
+  LLVMDisposeModule(module);
+  *out_access_group = nodes[1];
+  return nodes[0];
+}
+
+#define NO_UNROLLING ", !{!\"llvm.loop.unroll.disable\"}"
+
+static void keep_rolled(LLVMValueRef branch) {
+  set_metadata(branch, "llvm.loop", describe_loop(NO_UNROLLING, &(LLVMValueRef){NULL}));
+}
+
+// Runs the items [first, end) of a row. If `is_masked`, only those whose place says so.
+static void write_run(struct writer *writer, LLVMValueRef row, LLVMValueRef first, LLVMValueRef end,
+                      bool is_masked) {
+  struct frame *frame = writer->frame;
+  LLVMValueRef description = describe_loop(NO_UNROLLING, &writer->access_group);
+  if (writer->region->shares_memory || writer->plan->may_wait)
+    writer->access_group = NULL;
+  struct loop loop = open_loop(frame, first, "x");
+  frame->ids[ID_ITEM] = loop.counter;
+  writer->index = LLVMBuildZExt(ir.builder, add_ids(row, loop.counter), ir.i64, "index");
+  writer->item_end = add_block(frame);
+  if (is_masked) {
+    LLVMBasicBlockRef item = add_block(frame);
+    LLVMValueRef place = load_element(writer, ir.i32, writer->places);
+    LLVMValueRef is_here =
+        writer->plan->is_ragged
+            ? LLVMBuildICmp(ir.builder, LLVMIntEQ, place, int32(writer->region->number), "")
+            : LLVMBuildIsNotNull(ir.builder, place, "");
+    LLVMBuildCondBr(ir.builder, is_here, item, writer->item_end);
+    build_in(item);
+  }
+  write_item(writer);
+  build_in(writer->item_end);
+  set_metadata(close_loop(frame, loop, add_ids(loop.counter, int32(1)), end), "llvm.loop",
+               description);
+}
+
+//===-- Guards ------------------------------------------------------------------------------===//
+
+static LLVMValueRef value_at(struct writer *writer, LLVMValueRef value, LLVMValueRef x) {
+  writer->frame->ids[ID_ITEM] = x;
+  writer->version++;
+  writer->is_ahead = true;
+  LLVMValueRef result = value_of(writer, value);
+  writer->is_ahead = false;
+  return result;
+}
+
+static LLVMValueRef build_minimum(LLVMValueRef one, LLVMValueRef other) {
+  return LLVMBuildSelect(ir.builder, LLVMBuildICmp(ir.builder, LLVMIntULT, one, other, ""), one,
+                         other, "");
+}
+
+// For how many of the `left` items from `x` on a comparison surely stays as it is at `x`.
+static LLVMValueRef comparison_run(struct writer *writer, LLVMValueRef comparison, LLVMValueRef x,
+                                   LLVMValueRef left) {
+  LLVMBuilderRef builder = ir.builder;
+  unsigned side = stride_of(writer->plan, LLVMGetOperand(comparison, 0)) == STRIDE_ZERO;
+  LLVMValueRef rising = LLVMGetOperand(comparison, side);
+  LLVMValueRef steps = LLVMBuildSub(builder, left, int32(1), "");
+  LLVMValueRef first = value_at(writer, rising, x);
+  LLVMValueRef last = value_at(writer, rising, LLVMBuildAdd(builder, x, steps, ""));
+  LLVMValueRef bound = value_at(writer, LLVMGetOperand(comparison, !side), x);
+  LLVMTypeRef type = LLVMTypeOf(first);
+  LLVMValueRef one = LLVMConstInt(type, 1, false), all = LLVMBuildZExt(builder, left, type, "");
+
+  // `a < b` and `a >= b` change as `a` gets to `b`; `a <= b` and `a > b` change one step later.
+  LLVMIntPredicate predicate = LLVMGetICmpPredicate(comparison);
+  bool is_signed = predicate >= LLVMIntSGT, is_equality = predicate <= LLVMIntNE;
+  bool is_late = !is_equality && (predicate == LLVMIntULE || predicate == LLVMIntSLE ||
+                                  predicate == LLVMIntUGT || predicate == LLVMIntSGT) != side;
+  LLVMIntPredicate below = is_signed ? LLVMIntSLT : LLVMIntULT,
+                   up_to = is_signed ? LLVMIntSLE : LLVMIntULE;
+  LLVMValueRef distance = build_minimum(LLVMBuildSub(builder, bound, first, ""), all);
+  if (is_late)
+    distance = build_minimum(LLVMBuildAdd(builder, distance, one, ""), all);
+  LLVMValueRef run =
+      LLVMBuildSelect(builder, LLVMBuildICmp(builder, is_late ? up_to : below, first, bound, ""),
+                      distance, all, "");
+  if (is_equality)
+    run =
+        LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, first, bound, ""), one, run, "");
+
+  // Where the sum wraps around within the row, items go one by one.
+  LLVMValueRef rise = LLVMBuildSub(builder, last, first, "");
+  LLVMValueRef is_linear = LLVMBuildAnd(
+      builder, LLVMBuildICmp(builder, up_to, first, last, ""),
+      LLVMBuildICmp(builder, LLVMIntEQ, rise, LLVMBuildZExt(builder, steps, type, ""), ""), "");
+  return LLVMBuildTrunc(builder, LLVMBuildSelect(builder, is_linear, run, one, ""), ir.i32, "");
+}
+
+static LLVMValueRef condition_run(struct writer *writer, LLVMValueRef condition, LLVMValueRef x,
+                                  LLVMValueRef left) {
+  if (stride_of(writer->plan, condition) == STRIDE_ZERO)
+    return left;
+  if (LLVMIsAICmpInst(condition))
+    return comparison_run(writer, condition, x, left);
+  FOR_EACH (operand, operands_of(condition))
+    left = condition_run(writer, operand, x, left);
+  return left;
+}
+
+// Splits a row into runs that agree on the guard, so that neither kind needs a mask. `if (i < n)`
+// then costs nothing by item, and the items that it turns away take no time at all.
+static void write_guarded_row(struct writer *writer, LLVMValueRef row) {
+  struct frame *frame = writer->frame;
+  LLVMValueRef condition = condition_of(writer->region->guard), width = frame->ids[ID_GROUP_SIZE];
+  struct loop runs = open_loop(frame, int32(0), "run");
+  begin_item(writer);
+  LLVMValueRef left = LLVMBuildNUWSub(ir.builder, width, runs.counter, "");
+  LLVMValueRef end = add_ids(runs.counter, condition_run(writer, condition, runs.counter, left));
+  LLVMBasicBlockRef outcomes[] = {add_block(frame), add_block(frame)}, after = add_block(frame);
+  LLVMBuildCondBr(ir.builder,
+                  LLVMBuildFreeze(ir.builder, value_at(writer, condition, runs.counter), ""),
+                  outcomes[0], outcomes[1]);
+  for (int i = 0; i < 2; i++) {
+    build_in(outcomes[i]);
+    writer->guard_outcome = i;
+    write_run(writer, row, runs.counter, end, false);
+    LLVMBuildBr(ir.builder, after);
+  }
+  writer->guard_outcome = -1;
+  build_in(after);
+  keep_rolled(close_loop(frame, runs, end, width));
+}
+
+//===-- Regions -----------------------------------------------------------------------------===//
+
+static void write_rows(struct writer *writer, bool is_masked) {
+  struct frame *frame = writer->frame;
+  const LLVMValueRef *size = &frame->ids[ID_GROUP_SIZE];
+  struct loop z = open_loop(frame, int32(0), "z"), y = open_loop(frame, int32(0), "y");
+  frame->ids[ID_ITEM + 1] = y.counter;
+  frame->ids[ID_ITEM + 2] = z.counter;
+  LLVMValueRef row = add_ids(LLVMBuildNUWMul(ir.builder, z.counter, size[1], ""), y.counter);
+  row = LLVMBuildNUWMul(ir.builder, row, size[0], "row");
+  if (writer->region->guard && !is_masked && frame->program->is_optimized)
+    write_guarded_row(writer, row);
+  else
+    write_run(writer, row, int32(0), size[0], is_masked);
+  keep_rolled(close_loop(frame, y, add_ids(y.counter, int32(1)), size[1]));
+  keep_rolled(close_loop(frame, z, add_ids(z.counter, int32(1)), size[2]));
+}
+
+static LLVMValueRef places_size(const struct frame *frame) {
+  return LLVMBuildNUWMul(ir.builder, frame->items, int32(sizeof(uint32_t)), "");
+}
+
+static void fill_places(const struct frame *frame, LLVMValueRef places, uint8_t byte) {
+  LLVMBuildMemSet(ir.builder, places, LLVMConstInt(ir.i8, byte, false), places_size(frame),
+                  sizeof(uint32_t));
+}
+
+// Each round takes every item that is left to its next barrier, whichever that is.
+static void write_rounds(struct writer *writer, LLVMBasicBlockRef done) {
+  struct frame *frame = writer->frame;
+  writer->places = add_array(frame, ir.i32);
+  writer->next_places = add_array(frame, ir.i32);
+  LLVMBasicBlockRef round = add_block(frame), check = add_block(frame);
+  for (unsigned i = 0; i < writer->plan->region_count; i++) {
+    if (i == 1) {
+      LLVMBuildBr(ir.builder, check);
+      build_in(round);
+      LLVMBuildMemCpy(ir.builder, writer->places, sizeof(uint32_t), writer->next_places,
+                      sizeof(uint32_t), places_size(frame));
+    }
+    if (i <= 1) {
+      fill_places(frame, writer->next_places, 0);
+      LLVMBuildStore(ir.builder, int32(0), writer->next_region);
+    }
+    writer->region = &writer->plan->regions[i];
+    read_shared_values(writer);
+    write_rows(writer, i > 0);
+  }
+  LLVMBuildBr(ir.builder, check);
+  build_in(check);
+  LLVMValueRef next = LLVMBuildLoad2(ir.builder, ir.i32, writer->next_region, "");
+  LLVMBuildCondBr(ir.builder, LLVMBuildIsNotNull(ir.builder, next, ""), round, done);
+}
+
+static void write_region(struct writer *writer) {
+  read_shared_values(writer);
+  LLVMBuildStore(ir.builder, int32(0), writer->next_region);
+  if (!writer->region->nodes.at[0]->follows_loss) {
+    write_rows(writer, false);
+    return;
+  }
+  // Most groups lose no item, and need no mask.
+  const struct frame *frame = writer->frame;
+  LLVMBasicBlockRef versions[] = {add_block(frame), add_block(frame)}, after = add_block(frame);
+  LLVMValueRef losses = LLVMBuildLoad2(ir.builder, ir.i32, writer->has_losses, "");
+  LLVMBuildCondBr(ir.builder, LLVMBuildIsNull(ir.builder, losses, ""), versions[0], versions[1]);
+  for (int is_masked = 0; is_masked < 2; is_masked++) {
+    build_in(versions[is_masked]);
+    write_rows(writer, is_masked);
+    LLVMBuildBr(ir.builder, after);
+  }
+  build_in(after);
+}
+
+// All the items that are left go from one region to the same next one.
+static void write_regions(struct writer *writer, LLVMBasicBlockRef done) {
+  const struct plan *plan = writer->plan;
+  LLVMBasicBlockRef *starts =
+      (LLVMBasicBlockRef *)allocate(plan->region_count * sizeof(LLVMBasicBlockRef));
+  for (unsigned i = 0; i < plan->region_count; i++) {
+    starts[i] = add_block(writer->frame);
+    if (plan->regions[i].loses_items && !writer->places) {
+      writer->places = add_array(writer->frame, ir.i32);
+      writer->has_losses = add_variable(writer->frame, ir.i32);
+      fill_places(writer->frame, writer->places, 1);
+      LLVMBuildStore(ir.builder, int32(0), writer->has_losses);
+    }
+  }
+  LLVMBuildBr(ir.builder, starts[0]);
+  for (unsigned i = 0; i < plan->region_count; i++) {
+    writer->region = &plan->regions[i];
+    build_in(starts[i]);
+    write_region(writer);
+    LLVMValueRef next = LLVMBuildLoad2(ir.builder, ir.i32, writer->next_region, "");
+    LLVMValueRef choice = LLVMBuildSwitch(ir.builder, next, done, 1);
+    FOR_NODES (node, writer->region->nodes)
+      if (node->is_cut) {
+        unsigned number = node->next.at[0]->region->number;
+        LLVMAddCase(choice, int32(number), starts[number - 1]);
+      }
+  }
+}
+
+void write_group(struct frame *frame, struct plan *plan, LLVMBasicBlockRef done) {
+  struct writer writer = {.frame = frame,
+                          .plan = plan,
+                          .next_region = add_variable(frame, ir.i32),
+                          .guard_outcome = -1};
+  (plan->is_ragged ? write_rounds : write_regions)(&writer, done);
+}

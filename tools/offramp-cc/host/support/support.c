@@ -1,0 +1,79 @@
+// Linked into every host image, which keeps what it uses. The compiler calls the __offramp_
+// functions; the weak ones stand in for the C library's, unless the user has their own.
+#include "host_image.h"
+#include "item_state.h"
+
+// Declared here since <stdio.h> would be most of the time that this file takes to compile.
+extern void *stdout;
+int fflush(void *stream);
+int dprintf(int descriptor, const char *format, ...);
+
+uint32_t __offramp_id(uint32_t index);
+struct item_state *__offramp_state(void);
+
+static void **(*thread_slot)(void);
+
+void __offramp_begin(struct item_state *state, void **(*slot)(void)) {
+  if (!__atomic_load_n(&thread_slot, __ATOMIC_RELAXED))
+    __atomic_store_n(&thread_slot, slot, __ATOMIC_RELAXED);
+  state->status = ITEM_RUNNING;
+  state->outer = *slot();
+  *slot() = state;
+}
+
+void __offramp_end(const struct item_state *state) { *thread_slot() = state->outer; }
+
+// Static destructors can run outside any kernel, when a process exits with the program loaded.
+struct item_state *__offramp_outlined_state(void) {
+  static struct item_state idle = {.position = {.group_size = {1, 1, 1}, .group_count = {1, 1, 1}}};
+  struct item_state *state = thread_slot ? *thread_slot() : NULL;
+  return state ? state : &idle;
+}
+
+uint32_t __offramp_outlined_id(uint32_t index) {
+  return ((const uint32_t *)&__offramp_outlined_state()->position)[index];
+}
+
+void *__offramp_outlined_local(uint32_t number) {
+  return __offramp_outlined_state()->locals[number].start;
+}
+
+uint32_t __offramp_status(void) { return __offramp_outlined_state()->status; }
+
+// Returns the status before.
+uint32_t __offramp_set_status(uint32_t status) {
+  struct item_state *state = __offramp_outlined_state();
+  uint32_t before = state->status;
+  state->status = status;
+  return before;
+}
+
+void __offramp_flush(void) { fflush(stdout); }
+
+__attribute__((noinline)) bool __offramp_is_local(void *pointer) {
+  const struct item_state *state = __offramp_state();
+  for (uint32_t i = 0; i < state->local_count; i++)
+    if ((uintptr_t)pointer - (uintptr_t)state->locals[i].start < state->locals[i].size)
+      return true;
+  return false;
+}
+
+__attribute__((noinline)) bool __offramp_is_private(void *pointer) {
+  return (uintptr_t)pointer >= (uintptr_t)__builtin_frame_address(0) &&
+         (uintptr_t)pointer < (uintptr_t)__offramp_state()->stack_top &&
+         !__offramp_is_local(pointer);
+}
+
+__attribute__((weak, noreturn)) void abort(void) { __builtin_trap(); }
+
+__attribute__((weak, noreturn)) void __assert_fail(const char *expression, const char *file,
+                                                   unsigned line, const char *function) {
+  fflush(stdout);
+  dprintf(2, "%s:%u: %s: group (%u, %u, %u), item (%u, %u, %u): Assertion `%s' failed.\n", file,
+          line, function, __offramp_id(3), __offramp_id(4), __offramp_id(5), __offramp_id(0),
+          __offramp_id(1), __offramp_id(2), expression);
+  __builtin_trap();
+}
+
+__attribute__((weak)) double rsqrt(double x) { return 1 / __builtin_sqrt(x); }
+__attribute__((weak)) float rsqrtf(float x) { return 1 / __builtin_sqrtf(x); }
