@@ -1,0 +1,17 @@
+// The memory that a device sets aside for kernels.
+#include "harness.h"
+
+TEST(a_gpu_s_stack_size_can_be_raised) {
+  size_t before = 0, after = 0;
+  if (device == host) {
+    FAILS(UNSUPPORTED, "no memory aside",
+          olGetDeviceLimit(host, OL_DEVICE_LIMIT_STACK_SIZE, &before));
+    FAILS(UNSUPPORTED, "no memory aside", olSetDeviceLimit(host, OL_DEVICE_LIMIT_HEAP_SIZE, 4096));
+    return;
+  }
+  OK(olGetDeviceLimit(device, OL_DEVICE_LIMIT_STACK_SIZE, &before));
+  OK(olSetDeviceLimit(device, OL_DEVICE_LIMIT_STACK_SIZE, before + 1024));
+  OK(olGetDeviceLimit(device, OL_DEVICE_LIMIT_STACK_SIZE, &after));
+  assert_true(after >= before + 1024);
+  OK(olSetDeviceLimit(device, OL_DEVICE_LIMIT_STACK_SIZE, before));
+}
