@@ -1,0 +1,43 @@
+if(NOT OFFRAMP_BENCH)
+  return()
+endif()
+
+offramp_add_kernels(offramp_bench_kernels SOURCES kernels.c EMBED offramp_bench_kernels
+                    ARCHS x86-64-v2 x86-64-v3 x86-64-v4 sm_75)
+# PoCL gets the same text.
+file(READ kernels.c text HEX)
+string(REGEX REPLACE "(..)" "0x\\1," text ${text})
+file(CONFIGURE OUTPUT kernel_source.inc CONTENT "${text}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.c)
+
+add_executable(offramp-bench
+  compare.c kernel_rows.c launches.c main.c process_rows.c scaling_rows.c workloads.c)
+target_include_directories(offramp-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(offramp-bench PRIVATE
+  OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${CMAKE_INSTALL_LIBDIR}")
+target_link_libraries(offramp-bench PRIVATE
+  offramp offramp_bench_kernels offramp_support m ${CMAKE_DL_LIBS})
+if(TARGET offramp_cuda_headers)
+  target_sources(offramp-bench PRIVATE cuda_rows.c)
+  target_link_libraries(offramp-bench PRIVATE offramp_cuda_headers)
+else()
+  target_sources(offramp-bench PRIVATE no_cuda_rows.c)
+endif()
+install(TARGETS offramp-bench)
+
+# The programs that it runs with our libraries and with LLVM's.
+set(helpers ${PROJECT_BINARY_DIR}/libexec/offramp)
+add_executable(offramp-bench-start start.c)
+add_dependencies(offramp-bench-start offramp_api)
+target_include_directories(offramp-bench-start PRIVATE ${OFFRAMP_INCLUDE_DIR})
+target_link_libraries(offramp-bench-start PRIVATE offramp_options ${CMAKE_DL_LIBS})
+set_target_properties(offramp-bench-start PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${helpers})
+add_custom_command(OUTPUT ${helpers}/offramp-bench-openmp
+  COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang -O2 -Wall -Wextra -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu
+          ${CMAKE_CURRENT_SOURCE_DIR}/openmp/rows.c -o ${helpers}/offramp-bench-openmp
+  DEPENDS openmp/rows.c
+  VERBATIM)
+add_custom_target(offramp_bench_openmp DEPENDS ${helpers}/offramp-bench-openmp)
+add_dependencies(offramp-bench offramp-bench-start offramp_bench_openmp offramp_omptarget)
+install(PROGRAMS ${helpers}/offramp-bench-start ${helpers}/offramp-bench-openmp
+        DESTINATION libexec/offramp)

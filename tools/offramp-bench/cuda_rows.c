@@ -1,0 +1,316 @@
+// The GPU rows, against the CUDA Driver API. Offramp's side runs with no context current, as it
+// does in a program that knows nothing of CUDA.
+#include "launches.h"
+#include "offramp_bench_kernels.h"
+#include "support/container.h"
+#include "support/list.h"
+#include "support/tuning.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// cuda.h renames most of these to their current versions.
+#define DRIVER_FUNCTIONS(X)                                                                        \
+  X(cuDevicePrimaryCtxRetain)                                                                      \
+  X(cuCtxSetCurrent) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuStreamCreate)                  \
+      X(cuStreamSynchronize) X(cuLaunchKernel) X(cuLaunchHostFunc) X(cuEventCreate)                \
+          X(cuEventRecord) X(cuEventSynchronize) X(cuMemAllocAsync) X(cuMemFreeAsync)              \
+              X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)         \
+                  X(cuMemsetD32Async)
+#define DECLARE(name) __typeof__(name) *name;
+#define QUOTE(name) #name
+#define LOAD(name)                                                                                 \
+  if (!(driver.name = (__typeof__(driver.name))dlsym(library, QUOTE(name))))                       \
+    die("%s", dlerror());
+#define CU(call) (driver.call == CUDA_SUCCESS ? (void)0 : die("%s failed", #call))
+
+enum { LARGE = 256 * MIB };
+
+static struct {
+  DRIVER_FUNCTIONS(DECLARE)
+  CUcontext context;
+  CUstream stream;
+  CUfunction kernel;
+  CUevent event;
+} driver;
+
+struct state {
+  struct launcher launcher;
+  char *on_device, *pinned, *pageable;
+  // Of the row at hand.
+  size_t size, pattern_size;
+  char *on_host;
+  bool is_upload;
+  size_t calls;
+};
+
+// Times the driver's side, with its context current.
+#define TIME_DRIVER(count, statement, finish)                                                      \
+  __extension__({                                                                                  \
+    CU(cuCtxSetCurrent(driver.context));                                                           \
+    double driver_time = TIME(count, statement, finish);                                           \
+    CU(cuCtxSetCurrent(NULL));                                                                     \
+    driver_time;                                                                                   \
+  })
+
+static void driver_launch(struct state *state) {
+  void *arguments[] = {(void *)&state->launcher.counter};
+  CU(cuLaunchKernel(driver.kernel, 1, 1, 1, 1, 1, 1, 0, driver.stream, arguments, NULL));
+}
+
+static void driver_sync(void) { CU(cuStreamSynchronize(driver.stream)); }
+static void our_sync(const struct state *state) { CHECK(olSyncQueue(state->launcher.queue)); }
+
+static double launched(struct state *state, size_t count, double each) {
+  launcher_check(&state->launcher, count);
+  return each;
+}
+
+static double driver_streamed(void *state, size_t count) {
+  return launched(state, count, TIME_DRIVER(count, driver_launch(state), driver_sync()));
+}
+
+static double driver_launch_and_sync(void *state, size_t count) {
+  return launched(state, count, TIME_DRIVER(count, driver_launch(state); driver_sync(), ));
+}
+
+static void our_event_round(const struct launcher *launcher) {
+  ol_event_handle_t event;
+  launcher_launch(launcher);
+  CHECK(olCreateEvent(launcher->queue, &event));
+  CHECK(olSyncEvent(event));
+  CHECK(olDestroyEvent(event));
+}
+
+static double our_event(void *state, size_t count) {
+  return launched(state, count, TIME(count, our_event_round(state), ));
+}
+
+static double driver_event(void *state, size_t count) {
+  return launched(state, count,
+                  TIME_DRIVER(count, driver_launch(state);
+                              CU(cuEventRecord(driver.event, driver.stream));
+                              CU(cuEventSynchronize(driver.event)), ));
+}
+
+static void count_call(void *state) { ((struct state *)state)->calls++; }
+
+static double called(struct state *state, size_t count, double each) {
+  EXPECT(state->calls == count);
+  state->calls = 0;
+  return launched(state, count, each);
+}
+
+static double our_chain(void *argument, size_t count) {
+  struct state *state = argument;
+  return called(
+      state, count,
+      TIME(count, launcher_launch(&state->launcher);
+           CHECK(olLaunchHostFunction(state->launcher.queue, count_call, state)), our_sync(state)));
+}
+
+static double driver_chain(void *state, size_t count) {
+  return called(state, count,
+                TIME_DRIVER(count, driver_launch(state);
+                            CU(cuLaunchHostFunc(driver.stream, count_call, state)), driver_sync()));
+}
+
+static double our_allocation(const struct state *state, ol_alloc_type_t type, size_t count) {
+  void *block;
+  return TIME(count, CHECK(olMemAlloc(gpu, type, state->size, &block)); CHECK(olMemFree(block)), );
+}
+
+static double our_device_allocation(void *state, size_t count) {
+  return our_allocation(state, OL_ALLOC_TYPE_DEVICE, count);
+}
+
+static double our_pinned_allocation(void *state, size_t count) {
+  return our_allocation(state, OL_ALLOC_TYPE_HOST, count);
+}
+
+// Both of the driver's keep a small block live, which is what lets it cache.
+static double driver_device_allocation(void *argument, size_t count) {
+  const struct state *state = argument;
+  static CUdeviceptr kept;
+  CUdeviceptr block;
+  if (!kept)
+    (void)TIME_DRIVER(1, CU(cuMemAllocAsync(&kept, 64, driver.stream)), driver_sync());
+  return TIME_DRIVER(count, CU(cuMemAllocAsync(&block, state->size, driver.stream));
+                     CU(cuMemFreeAsync(block, driver.stream)), driver_sync());
+}
+
+static double driver_pinned_allocation(void *argument, size_t count) {
+  const struct state *state = argument;
+  static void *kept;
+  void *block;
+  if (!kept)
+    (void)TIME_DRIVER(1, CU(cuMemAllocHost(&kept, 64)), );
+  return TIME_DRIVER(count, CU(cuMemAllocHost(&block, state->size)); CU(cuMemFreeHost(block)), );
+}
+
+// Puts a new byte at both ends of the source, or checks that the target has it.
+static void stamp(const struct state *state, bool is_checking) {
+  static char mark;
+  mark = (char)(mark + !is_checking);
+  bool is_on_device = state->is_upload == is_checking;
+  for (size_t i = 0; i < 2; i++) {
+    char *end = (is_on_device ? state->on_device : state->on_host) + i * (state->size - 1),
+         found = 0;
+    ol_device_handle_t side = is_on_device ? gpu : host;
+    CHECK(is_checking ? olMemcpy(NULL, &found, host, end, side, 1)
+                      : olMemcpy(NULL, end, side, &mark, host, 1));
+    EXPECT(!is_checking || found == mark);
+  }
+}
+
+static double our_copy(void *argument, size_t count) {
+  const struct state *s = argument;
+  ol_queue_handle_t queue = s->launcher.queue;
+  stamp(s, false);
+  double each = TIME(
+      count, CHECK(s->is_upload ? olMemcpy(queue, s->on_device, gpu, s->on_host, host, s->size)
+                                : olMemcpy(queue, s->on_host, host, s->on_device, gpu, s->size));
+      our_sync(s), );
+  stamp(s, true);
+  return each;
+}
+
+static double driver_copy(void *argument, size_t count) {
+  const struct state *s = argument;
+  CUdeviceptr on_device = (CUdeviceptr)s->on_device;
+  stamp(s, false);
+  double each = TIME_DRIVER(
+      count, s->is_upload ? CU(cuMemcpyHtoDAsync(on_device, s->on_host, s->size, driver.stream))
+                          : CU(cuMemcpyDtoHAsync(s->on_host, on_device, s->size, driver.stream));
+      driver_sync(), );
+  stamp(s, true);
+  return each;
+}
+
+static void check_filled(const struct state *state, const void *pattern, size_t size, size_t end) {
+  char last[KIB];
+  CHECK(olMemcpy(NULL, last, host, state->on_device + end - size, gpu, size));
+  EXPECT(memcmp(last, pattern, size) == 0);
+}
+
+static double our_fill(void *argument, size_t count) {
+  const struct state *state = argument;
+  static unsigned round;
+  unsigned char pattern[KIB];
+  round++;
+  for (size_t i = 0; i < sizeof pattern; i++)
+    pattern[i] = (unsigned char)(round + i + i / 256);
+  size_t size = LARGE - LARGE % state->pattern_size;
+  double each = TIME(
+      count,
+      CHECK(olMemFill(state->launcher.queue, state->on_device, state->pattern_size, pattern, size)),
+      our_sync(state));
+  check_filled(state, pattern, state->pattern_size, size);
+  return each;
+}
+
+static double driver_fill(void *argument, size_t count) {
+  const struct state *state = argument;
+  static unsigned word = 0x01020304;
+  word++;
+  double each = TIME_DRIVER(
+      count, CU(cuMemsetD32Async((CUdeviceptr)state->on_device, word, LARGE / 4, driver.stream)),
+      driver_sync());
+  check_filled(state, &word, sizeof word, LARGE);
+  return each;
+}
+
+static void keep_ptx(const struct image *image, void *out_ptx) {
+  if (memmem(image->bytes, image->size, "\n.target sm_", 12) && *(const char *)image->bytes != 0x7f)
+    *(char **)out_ptx = memcpy(must_allocate(image->size + 1), image->bytes, image->size);
+}
+
+static void open_driver(void) {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!library)
+    die("%s", dlerror());
+  DRIVER_FUNCTIONS(LOAD)
+  ol_native_handle_t device;
+  CHECK(olGetDeviceNativeHandle(gpu, &device));
+  char *ptx = NULL;
+  container_visit(offramp_bench_kernels, offramp_bench_kernels_size, keep_ptx, (void *)&ptx);
+  CUmodule module;
+  CU(cuDevicePrimaryCtxRetain(&driver.context, (CUdevice)device));
+  CU(cuCtxSetCurrent(driver.context));
+  CU(cuModuleLoadData(&module, ptx));
+  CU(cuModuleGetFunction(&driver.kernel, module, "count"));
+  CU(cuStreamCreate(&driver.stream, CU_STREAM_NON_BLOCKING));
+  CU(cuEventCreate(&driver.event, CU_EVENT_DISABLE_TIMING));
+  CU(cuCtxSetCurrent(NULL));
+  free(ptx);
+}
+
+#define ROW(name, goal, ours, theirs) {"gpu: " name, "CUDA driver", goal, ours, theirs, 0, false}
+#define COPY(name, goal, size, ...) {ROW(name, goal, our_copy, driver_copy), size, __VA_ARGS__}
+#define PAGEABLE(name, size)                                                                       \
+  COPY(name " pageable to the device + sync", 1.1, size, .is_upload = true),                       \
+      COPY(name " to pageable + sync", 1.1, size, .is_upload = false)
+#define FILL(size)                                                                                 \
+  {ROW("256 MiB fill, " #size "-byte pattern", 1.25, our_fill, driver_fill), .pattern_size = (size)}
+
+static const struct {
+  struct row row;
+  size_t size, pattern_size;
+  bool is_upload, is_pinned;
+} rows[] = {
+    {.row = ROW("launch, streamed", 1.05, launch_streamed, driver_streamed)},
+    {.row = ROW("launch + sync", 1.05, launch_and_sync, driver_launch_and_sync)},
+    COPY("8 bytes to pinned + sync", 1.05, 8, .is_pinned = true),
+    COPY("8 bytes to pageable + sync", 1.05, 8, .is_pinned = false),
+    {.row = ROW("launch + event + wait", 1.1, our_event, driver_event)},
+    {.row = ROW("launch + host function, chained", 0.6, our_chain, driver_chain)},
+    {ROW("alloc + free, 4 KiB", 0.25, our_device_allocation, driver_device_allocation),
+     .size = 4 * KIB},
+    {ROW("alloc + free, 16 MiB", 0.25, our_device_allocation, driver_device_allocation),
+     .size = 16 * MIB},
+    {ROW("pinned alloc + free, 1 MiB", 0.1, our_pinned_allocation, driver_pinned_allocation),
+     .size = MIB},
+    COPY("256 MiB pinned to the device", 1.05, LARGE, .is_upload = true, .is_pinned = true),
+    COPY("256 MiB to pinned", 1.05, LARGE, .is_pinned = true),
+    COPY("256 MiB pageable to the device", 0.25, LARGE, .is_upload = true),
+    COPY("256 MiB to pageable", 0.4, LARGE, .is_upload = false),
+    COPY("8 bytes pageable to the device + sync", 1.1, 8, .is_upload = true),
+    PAGEABLE("4 KiB", 4 * KIB),
+    PAGEABLE("64 KiB", 64 * KIB),
+    PAGEABLE("96 KiB", 96 * KIB),
+    PAGEABLE("256 KiB", 256 * KIB),
+    PAGEABLE("1 MiB", MIB),
+    PAGEABLE("3 MiB", 3 * MIB),
+    PAGEABLE("5 MiB", 5 * MIB),
+    PAGEABLE("16 MiB", 16 * MIB),
+    FILL(8),
+    FILL(12),
+    FILL(16),
+    FILL(1024),
+};
+
+void run_cuda_rows(void) {
+  struct state state = {0};
+  for (size_t i = 0; i < COUNT_OF(rows); i++) {
+    if (!gpu)
+      skip_rows(&rows[i].row, 1, "there is no CUDA device");
+    if (!gpu || !is_wanted(rows[i].row.name))
+      continue;
+    if (!state.pageable) {
+      state.launcher = launcher_create(gpu);
+      open_driver();
+      CHECK(olMemAlloc(gpu, OL_ALLOC_TYPE_DEVICE, LARGE, (void **)&state.on_device));
+      CHECK(olMemAlloc(gpu, OL_ALLOC_TYPE_HOST, LARGE, (void **)&state.pinned));
+      state.pageable = memset(must_allocate(LARGE), 1, LARGE);
+    }
+    state.size = rows[i].size;
+    state.pattern_size = rows[i].pattern_size;
+    state.is_upload = rows[i].is_upload;
+    state.on_host = rows[i].is_pinned ? state.pinned : state.pageable;
+    compare(&rows[i].row, &state);
+  }
+  free(state.pageable);
+}

@@ -1,0 +1,116 @@
+// The rows against LLVM 22.1's libraries: one program, run with each set of libraries in turn.
+#include "bench.h"
+#include "support/list.h"
+
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct child {
+  char program[4096];
+  const char *argument;
+  double unit; // of the number that it prints; 0 to time the whole process instead
+};
+
+// Returns the number that the child prints.
+static double run(const struct child *child, const char *libraries, size_t count) {
+  char count_text[32];
+  snprintf(count_text, sizeof count_text, "%zu", count);
+  char *arguments[] = {(char *)child->program, (char *)child->argument, count_text, NULL};
+
+  // The folder goes ahead of the user's own, which may hold a driver.
+  const char *inherited = getenv("LD_LIBRARY_PATH");
+  char *path;
+  if (asprintf(&path, "LD_LIBRARY_PATH=%s%s%s", libraries, inherited ? ":" : "",
+               inherited ? inherited : "") < 0)
+    die("out of memory");
+  char *environment[] = {path, "OMP_TARGET_OFFLOAD=mandatory", NULL};
+
+  int ends[2], status = 0;
+  pid_t process = 0;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (pipe(ends) || posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) ||
+      posix_spawn(&process, child->program, &actions, NULL, arguments, environment))
+    die("cannot run %s", child->program);
+  close(ends[1]);
+  char output[64] = "", *end;
+  if (read(ends[0], output, sizeof output - 1) < 0 || waitpid(process, &status, 0) < 0 || status)
+    die("%s %s failed with the libraries in %s", child->program, child->argument, libraries);
+  close(ends[0]);
+  posix_spawn_file_actions_destroy(&actions);
+  free(path);
+  double number = strtod(output, &end);
+  EXPECT(end != output);
+  return number;
+}
+
+static double measure_child(const struct child *child, const char *libraries, size_t count) {
+  if (child->unit > 0)
+    return run(child, libraries, count) * child->unit;
+  return TIME(count, run(child, libraries, 1), );
+}
+
+static double with_ours(void *child, size_t count) {
+  char libraries[4096];
+  snprintf(libraries, sizeof libraries, "%s/%s/offramp", settings.prefix, OFFRAMP_LIB_DIR);
+  return measure_child(child, libraries, count);
+}
+
+static double with_llvm(void *child, size_t count) {
+  return measure_child(child, settings.llvm_lib_dir, count);
+}
+
+enum kind { START, OPENMP_HOST, OPENMP_GPU };
+
+#define ROW(name, goal, count, is_bytes)                                                           \
+  {name, "LLVM 22.1", goal, with_ours, with_llvm, count, is_bytes}
+
+static const struct {
+  struct row row;
+  enum kind kind;
+  const char *argument;
+  double unit;
+} rows[] = {
+    {ROW("start: list devices and exit", 0.2, 5, false), START, "libLLVMOffload.so.22.1", 0},
+    {ROW("start: peak memory", 0.15, 1, true), START, "libLLVMOffload.so.22.1", 1024},
+    {ROW("openmp: host, empty region", 0.5, 50000, false), OPENMP_HOST, "empty", 1e-9},
+    {ROW("openmp: host, region with 8 arrays", 0.5, 10000, false), OPENMP_HOST, "eight-arrays",
+     1e-9},
+    {ROW("openmp: host, enter + exit, 100,000 mappings", 0.5, 20000, false), OPENMP_HOST,
+     "many-mappings", 1e-9},
+    {ROW("openmp: GPU, empty region", 0.5, 2000, false), OPENMP_GPU, "empty", 1e-9},
+    {ROW("openmp: GPU, region with one array", 0.5, 2000, false), OPENMP_GPU, "one-array", 1e-9},
+};
+
+static const char *why_not(enum kind kind) {
+  char library[4096];
+  snprintf(library, sizeof library, "%s/%s.so.22.1", settings.llvm_lib_dir,
+           kind == START ? "libLLVMOffload" : "libomptarget");
+  if (access(library, R_OK) != 0)
+    return "LLVM's library is missing; install liboffload-22, or give --llvm-lib";
+  if (kind == START && gpu)
+    return "with a GPU this would measure its driver";
+  if (kind == OPENMP_GPU && !(gpu && settings.openmp_program))
+    return gpu ? "it needs --openmp-gpu" : "there is no CUDA device";
+  return NULL;
+}
+
+void run_process_rows(void) {
+  for (size_t i = 0; i < COUNT_OF(rows); i++) {
+    const char *reason = why_not(rows[i].kind);
+    if (reason) {
+      skip_rows(&rows[i].row, 1, reason);
+      continue;
+    }
+    struct child child = {.argument = rows[i].argument, .unit = rows[i].unit};
+    if (rows[i].kind == OPENMP_GPU)
+      snprintf(child.program, sizeof child.program, "%s", settings.openmp_program);
+    else
+      snprintf(child.program, sizeof child.program, "%s/libexec/offramp/offramp-bench-%s",
+               settings.prefix, rows[i].kind == START ? "start" : "openmp");
+    compare(&rows[i].row, &child);
+  }
+}

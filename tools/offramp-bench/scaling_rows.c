@@ -1,0 +1,183 @@
+// The rows whose peer is Offramp itself at a smaller scale: fewer cores, threads or allocations.
+#include "launches.h"
+#include "support/list.h"
+#include "workloads.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+//===-- Cores -------------------------------------------------------------------------------===//
+
+static ol_device_handle_t one_core;
+
+static double on_one_core(void *job, size_t count) {
+  struct job moved = *(struct job *)job;
+  moved.device = one_core;
+  return run_job(&moved, count);
+}
+
+static size_t count_physical_cores(uint32_t compute_units) {
+  ol_device_partition_property_t by_cache = {OL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+                                             OL_DEVICE_AFFINITY_DOMAIN_FLAG_L1_CACHE};
+  size_t cores = 1;
+  olPartitionDevice(host, &by_cache, 1, 0, NULL, &cores);
+  return cores < compute_units ? cores : compute_units;
+}
+
+static void compare_cores(uint32_t compute_units) {
+  struct row row = {
+      "scaling: compute-bound kernel on every core", "one core", 0, run_job, on_one_core, 0, false};
+  if (compute_units < 2)
+    skip_rows(&row, 1, "there is only one core");
+  if (compute_units < 2 || !is_wanted(row.name))
+    return;
+  size_t cores = count_physical_cores(compute_units);
+  row.goal = 1 / (0.75 * (double)(cores < 16 ? cores : 16));
+  ol_device_partition_property_t one = {OL_DEVICE_PARTITION_BY_COUNTS, 1};
+  CHECK(olPartitionDevice(host, &one, 1, 1, &one_core, NULL));
+  struct job job = job_create(&recurrence);
+  compare(&row, &job);
+  job_destroy(&job);
+  CHECK(olReleaseDevice(one_core));
+}
+
+//===-- Threads -----------------------------------------------------------------------------===//
+
+enum { MAX_THREADS = 8 };
+
+struct crowd {
+  size_t size, count;
+  pthread_barrier_t start;
+  struct member {
+    struct launcher launcher;
+    struct crowd *crowd;
+    double each;
+  } members[MAX_THREADS];
+};
+
+static void *take_part(void *argument) {
+  struct member *member = argument;
+  pthread_barrier_wait(&member->crowd->start);
+  member->each = launch_and_sync(&member->launcher, member->crowd->count);
+  return NULL;
+}
+
+static double run_crowd(struct crowd *crowd, size_t size, size_t count) {
+  pthread_t threads[MAX_THREADS];
+  crowd->count = count;
+  pthread_barrier_init(&crowd->start, NULL, (unsigned)size);
+  for (size_t i = 0; i < size; i++) {
+    if (pthread_create(&threads[i], NULL, take_part, &crowd->members[i]) != 0)
+      die("cannot start a thread");
+  }
+  double sum = 0;
+  for (size_t i = 0; i < size; i++) {
+    pthread_join(threads[i], NULL);
+    sum += crowd->members[i].each;
+  }
+  pthread_barrier_destroy(&crowd->start);
+  return sum / (double)size;
+}
+
+static double together(void *crowd, size_t count) {
+  return run_crowd(crowd, ((struct crowd *)crowd)->size, count);
+}
+
+static double alone(void *crowd, size_t count) { return run_crowd(crowd, 1, count); }
+
+static void compare_threads(uint32_t compute_units) {
+  static const struct row row = {
+      "scaling: launch + sync, a queue per thread", "one thread", 0, together, alone, 0, false};
+  // Half the cores, so that the workers have some too.
+  struct crowd crowd = {.size = compute_units / 2 < MAX_THREADS ? compute_units / 2 : MAX_THREADS};
+  if (crowd.size < 2)
+    skip_rows(&row, 1, "there are fewer than four cores");
+  if (crowd.size < 2 || !is_wanted(row.name))
+    return;
+  for (size_t i = 0; i < crowd.size; i++)
+    crowd.members[i] = (struct member){launcher_create(host), &crowd, 0};
+  compare(&row, &crowd);
+}
+
+//===-- Allocations -------------------------------------------------------------------------===//
+
+enum { FEW = 1000, MANY = 1000000, BYTES_PER_ALLOCATION_GOAL = 128 };
+
+struct census {
+  ol_usm_pool_handle_t pool;
+  char **blocks;
+  size_t count;
+};
+
+static void resize(struct census *census, size_t count) {
+  for (; census->count < count; census->count++) {
+    CHECK(olUSMDeviceAlloc(NULL, host, NULL, census->pool, 64 + census->count % 8 * 64,
+                           (void **)&census->blocks[census->count]));
+  }
+  while (census->count > count)
+    CHECK(olMemFree(census->blocks[--census->count]));
+  CHECK(olTrimUSMPool(census->pool, 0));
+}
+
+static double look_up(struct census *census, size_t live, size_t count) {
+  resize(census, live);
+  char *base;
+  return TIME(count, char *block = census->blocks[time_round % FEW];
+              CHECK(olGetMemInfo(block + 9, OL_MEM_INFO_BASE, sizeof base, (void *)&base));
+              EXPECT(base == block), );
+}
+
+static double look_up_among_many(void *census, size_t count) {
+  return look_up(census, MANY, count);
+}
+static double look_up_among_few(void *census, size_t count) { return look_up(census, FEW, count); }
+
+// What the process has from malloc, less what the pool holds as blocks.
+static double overhead(const struct census *census) {
+  size_t in_use, cached;
+  CHECK(olGetUSMPoolInfo(census->pool, OL_USM_POOL_INFO_BYTES_IN_USE, sizeof in_use, &in_use));
+  CHECK(olGetUSMPoolInfo(census->pool, OL_USM_POOL_INFO_BYTES_CACHED, sizeof cached, &cached));
+  struct mallinfo2 heap = mallinfo2();
+  return (double)(heap.uordblks + heap.hblkhd) - (double)(in_use + cached);
+}
+
+static double bookkeeping(void *census, size_t count) {
+  (void)count;
+  resize(census, 0);
+  double before = overhead(census);
+  resize(census, MANY);
+  return (overhead(census) - before) / MANY;
+}
+
+static double budget(void *census, size_t count) {
+  (void)census, (void)count;
+  return BYTES_PER_ALLOCATION_GOAL;
+}
+
+static void compare_allocations(void) {
+  static const struct row rows[] = {
+      {"scaling: lookup among 1,000,000 allocations", "among 1,000", 3, look_up_among_many,
+       look_up_among_few, 200000, false},
+      {"scaling: bookkeeping per allocation", "a budget", 1, bookkeeping, budget, 1, true},
+  };
+  struct census census = {.blocks = (char **)must_allocate(MANY * sizeof(char *))};
+  ol_platform_handle_t platform;
+  ol_context_handle_t context;
+  CHECK(olGetDeviceInfo(host, OL_DEVICE_INFO_PLATFORM, sizeof platform, (void *)&platform));
+  CHECK(olGetPlatformInfo(platform, OL_PLATFORM_INFO_DEFAULT_CONTEXT, sizeof context,
+                          (void *)&context));
+  CHECK(olCreateUSMPool(context, NULL, &census.pool));
+  for (size_t i = 0; i < COUNT_OF(rows); i++)
+    compare(&rows[i], &census);
+  free((void *)census.blocks);
+}
+
+void run_scaling_rows(void) {
+  uint32_t compute_units;
+  CHECK(olGetDeviceInfo(host, OL_DEVICE_INFO_NUM_COMPUTE_UNITS, sizeof compute_units,
+                        &compute_units));
+  compare_cores(compute_units);
+  compare_threads(compute_units);
+  compare_allocations();
+}
