@@ -13,9 +13,11 @@ target_link_libraries(offramp PRIVATE offramp_tables)
 # Its threads may outlive a dlclose, and errors stay valid for ever, so it is never unloaded.
 target_link_options(offramp PRIVATE
   LINKER:--version-script=${OFFRAMP_GENERATED_DIR}/exports.map LINKER:-z,nodelete)
-set_target_properties(offramp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(offramp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "")
 add_subdirectory(core)
-install(TARGETS offramp)
+install(TARGETS offramp EXPORT OfframpTargets
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/offramp
+                             ${CMAKE_INSTALL_INCLUDEDIR}/offramp/offload)
 
 # The folder that switches a program built for LLVM's liboffload to Offramp. It is relative, so it
 # serves the build tree and the installation alike.
@@ -26,3 +28,8 @@ foreach(name libLLVMOffload.so libLLVMOffload.so.22.1 libofframp.so.0)
 endforeach()
 
 add_subdirectory(omptarget)
+if(TARGET offramp_omptarget)
+  # clang adds -lomptarget to the link by itself, which must find ours too.
+  target_link_directories(offramp_omptarget INTERFACE
+    $<BUILD_INTERFACE:${OFFRAMP_DROP_IN_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_LIBDIR}/offramp>)
+endif()

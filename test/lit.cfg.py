@@ -5,6 +5,7 @@ import shlex
 import lit.formats
 
 config = globals()["config"]
+lit_config = globals()["lit_config"]
 
 config.name = "Offramp"
 config.test_format = lit.formats.ShTest(execute_external=True)
@@ -16,7 +17,7 @@ config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.build_dir, "bin"), config.llvm_bin_dir, os.environ["PATH"]]
 )
 
-lib = os.path.join(config.build_dir, "lib")
+lib = config.lib_dir
 include = os.path.join(config.build_dir, "include", "offramp")
 # Compiles and links a program against the runtime.
 client = [config.c_compiler, "-Wall", "-Werror", "-I", include, "-L", lib, f"-Wl,-rpath,{lib}"]
@@ -24,13 +25,23 @@ client += ["-Wl,--no-as-needed", "-lofframp"]
 if config.sanitizers:
     client.append(f"-fsanitize={config.sanitizers}")
     config.available_features.add("sanitized")
+if config.in_llvm_tree:
+    config.available_features.add("llvm-tree")
+if os.path.exists(os.path.join(config.llvm_lib_dir, "libLLVMOffload.so")):
+    config.available_features.add("liboffload")
 
 config.substitutions.append(("%client", shlex.join(client)))
 for name, path in [
     ("%{source}", config.source_dir),
     ("%{build}", config.build_dir),
+    ("%{lib}", lib),
     ("%{llvm-lib}", config.llvm_lib_dir),
     ("%{llvm-include}", config.llvm_include_dir),
     ("%{cmake}", config.cmake),
+    ("%{ctest}", config.ctest),
 ]:
     config.substitutions.append((name, shlex.quote(path)))
+
+# What other suites get from an installation. It runs offramp-info, which a partial build may lack.
+if os.path.exists(os.path.join(config.build_dir, "bin", "offramp-info")):
+    lit_config.load_config(config, os.path.join(config.build_dir, "share/offramp/lit.offramp.py"))

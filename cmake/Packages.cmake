@@ -1,0 +1,33 @@
+# `cpack` in the build tree makes a .deb and a tarball.
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME offramp)
+set(CPACK_PACKAGE_VENDOR "The Offramp developers")
+set(CPACK_PACKAGE_CONTACT ${CPACK_PACKAGE_VENDOR} CACHE STRING "The maintainer of the .deb")
+set(CPACK_PACKAGE_FILE_NAME offramp-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DESCRIPTION "\
+A program finds devices, allocates memory, loads kernels and queues work through
+one API. The package has the runtime, its header, the kernel compiler and an
+OpenMP offload library. It stands in for LLVM's liboffload and libomptarget only
+in programs that ask for that.")
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES "/\\.git(/|$)" "/build[^/]*/" "/__pycache__/")
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+# dpkg-shlibdeps adds the libraries, but loses libLLVM behind a link from another package. The rest
+# is what offramp-cc runs and reads, what clang needs for OpenMP, and the drivers.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, libclc-22, libllvm22, lld-22")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-tools-22, libomp-22-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcuda1, libhsa-runtime64-1")
+# Ours by hand: a generated list would offer this package as the source of libomptarget.
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/shlibs)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+include(CPack)
