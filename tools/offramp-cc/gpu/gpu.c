@@ -1,5 +1,8 @@
 #include "gpu/gpu.h"
 
+#include "options.h"
+
+#include <string.h>
 #include <unistd.h>
 
 const char *first_existing(const struct words *paths) {
@@ -18,6 +21,24 @@ LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction) {
   return block ? LLVMGetFirstInstruction(block) : NULL;
 }
 
+// Lends GPUs the C++ headers that clang uses for the host. Those that are only templates work, and
+// ours for the C library come first.
+static void add_cxx_headers(const struct compilation *compilation, struct words *flags) {
+  bool has_cxx = false;
+  for (size_t i = 0; i < compilation->sources.count; i++)
+    has_cxx |= strcmp(source_language(compilation->sources.at[i]), "c++") == 0;
+  static const char *search_list;
+  if (has_cxx && !search_list) {
+    struct words command = {0};
+    WORDS_ADD(&command, llvm_tool("clang"), "-v", "-fsyntax-only", "-x", "c++", "/dev/null");
+    try_tool(compilation, &command, &search_list);
+  }
+  char *rest = has_cxx ? (char *)format("%s", search_list) : NULL;
+  for (const char *line; (line = strsep(&rest, "\n"));)
+    if (starts_with(line, " /") && strstr(line, "/c++/"))
+      WORDS_ADD(flags, "-stdlib++-isystem", line + 1);
+}
+
 bool add_gpu_images(const struct compilation *compilation, struct kernel_file *file) {
   const struct vendor *vendor = compilation->target.family == FAMILY_NVIDIA ? &nvidia : &amd;
   struct words flags = {0};
@@ -32,6 +53,7 @@ bool add_gpu_images(const struct compilation *compilation, struct kernel_file *f
   struct words front = {0}, math = {0};
   words_extend(&front, &flags);
   WORDS_ADD(&front, "-Xclang", "-disable-llvm-passes");
+  add_cxx_headers(compilation, &front);
   const char *bitcode = scratch_file("program.bc");
   LLVMContextRef context = create_context();
   LLVMModuleRef module = compile_sources(compilation, context, &front);

@@ -9,6 +9,9 @@ __OFFRAMP_C int abs(int);
 __OFFRAMP_C long labs(long);
 __OFFRAMP_C long long llabs(long long);
 
+// Not defined, but <algorithm> mentions it.
+__OFFRAMP_C int rand(void);
+
 #ifdef __cplusplus
 inline long abs(long __x) { return labs(__x); }
 inline long long abs(long long __x) { return llabs(__x); }
