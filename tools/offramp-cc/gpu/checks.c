@@ -31,15 +31,21 @@ static const char *readable(const char *name) {
   return name;
 }
 
-// The function or variable that first uses `value`.
-static const char *first_user(LLVMValueRef value) {
+// The function or variable that first uses `value`, or NULL.
+static LLVMValueRef first_user(LLVMValueRef value) {
   LLVMUseRef use = LLVMGetFirstUse(value);
-  if (!use)
-    return "the program";
-  LLVMValueRef user = LLVMGetUser(use);
-  if (LLVMIsAInstruction(user))
-    user = LLVMGetBasicBlockParent(LLVMGetInstructionParent(user));
-  return LLVMIsAGlobalValue(user) ? format("'%s'", readable(name_of(user))) : first_user(user);
+  LLVMValueRef user = use ? LLVMGetUser(use) : NULL;
+  if (user && LLVMIsAInstruction(user))
+    return LLVMGetBasicBlockParent(LLVMGetInstructionParent(user));
+  return !user || LLVMIsAGlobalValue(user) ? user : first_user(user);
+}
+
+// The function of our C library through which the user's code reaches `function`, or NULL.
+static LLVMValueRef library_entry(LLVMValueRef function) {
+  LLVMValueRef entry = NULL;
+  while ((function = first_user(function)) && starts_with(name_of(function), LIBRARY_PREFIX))
+    entry = function;
+  return entry;
 }
 
 bool is_missing_function(const struct vendor *vendor, LLVMValueRef function) {
@@ -51,29 +57,23 @@ static bool report_undefined(const struct compilation *compilation, LLVMValueRef
   size_t i = 0;
   while (!matches(name_of(value), reasons[i].patterns))
     i++;
-  return report_error("for %s, %s uses '%s', which is undefined: %s", compilation->target.arch,
-                      first_user(value), readable(name_of(value)), reasons[i].reason);
+  LLVMValueRef user = first_user(value);
+  return report_error("for %s, '%s' uses '%s', which is undefined: %s", compilation->target.arch,
+                      user ? readable(name_of(user)) : "the program", readable(name_of(value)),
+                      reasons[i].reason);
 }
 
 static bool report_missing_math(const struct compilation *compilation, const struct vendor *vendor,
                                 const char *function, LLVMModuleRef math) {
   const char *arch = compilation->target.arch;
   if (math)
-    return report_error("for %s, the math library '%s' lacks what %s needs; try another with "
+    return report_error("for %s, the math library '%s' lacks what '%s' needs; try another with "
                         "--math-library",
                         arch, LLVMGetModuleIdentifier(math, &(size_t){0}), function);
   const char *advice = compilation->math_library == MATH_VENDOR
                            ? vendor->math_advice
                            : "install the package libclc-22, or name its folder with --libclc-path";
-  return report_error("for %s, %s needs a math library: %s", arch, function, advice);
-}
-
-// Whether `function` is called by library/math.c, and so belongs to the library under it.
-static bool is_math_import(LLVMValueRef function) {
-  LLVMValueRef call = LLVMGetUser(LLVMGetFirstUse(function));
-  return LLVMIsAInstruction(call) &&
-         starts_with(name_of(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call))),
-                     LIBRARY_PREFIX);
+  return report_error("for %s, '%s' needs a math library: %s", arch, function, advice);
 }
 
 bool check_defined(const struct compilation *compilation, const struct vendor *vendor,
@@ -83,8 +83,9 @@ bool check_defined(const struct compilation *compilation, const struct vendor *v
     LLVMValueRef supplied = math ? LLVMGetNamedFunction(math, name_of(function)) : NULL;
     if (!is_missing_function(vendor, function) || (supplied && !LLVMIsDeclaration(supplied)))
       continue;
-    if (is_math_import(function))
-      return report_missing_math(compilation, vendor, first_user(function), math);
+    LLVMValueRef entry = library_entry(function);
+    if (entry)
+      return report_missing_math(compilation, vendor, readable(name_of(entry)), math);
     defined = report_undefined(compilation, function);
   }
   // An undefined local variable stands for the launch's dynamic local memory.

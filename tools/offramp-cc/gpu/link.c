@@ -46,16 +46,18 @@ static void rename_value(LLVMValueRef value, const char *name) {
 // Links the functions of `library` that the module calls, under names that the user's cannot have.
 static bool link_library(LLVMModuleRef module, LLVMModuleRef library) {
   FOR_FUNCTIONS (function, library) {
-    if (LLVMIsDeclaration(function) || LLVMGetLinkage(function) != LLVMExternalLinkage)
+    if (LLVMIsDeclaration(function))
       continue;
     const char *name = format(LIBRARY_PREFIX "%s", name_of(function));
     LLVMValueRef wanted = LLVMGetNamedFunction(module, name_of(function));
+    rename_value(function, name);
+    if (LLVMGetLinkage(function) != LLVMExternalLinkage)
+      continue;
     LLVMValueRef renamed = LLVMGetNamedFunction(module, name);
     if (wanted && LLVMIsDeclaration(wanted) && renamed)
       LLVMReplaceAllUsesWith(wanted, renamed);
     else if (wanted && LLVMIsDeclaration(wanted))
       rename_value(wanted, name);
-    rename_value(function, name);
     LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
   }
   return !LLVMLinkModules2(module, library);

@@ -7,15 +7,12 @@
 #if defined(USE_LIBCLC)
 #define SYMBOL_float(name, length, parameters) "_Z" #length #name parameters
 #define SYMBOL_double(name, length, parameters) "_Z" #length #name parameters
-#define SYMBOL_fast(name, length) "_Z" #length "native_" #name "f"
 #elif defined(USE_LIBDEVICE)
 #define SYMBOL_float(name, length, parameters) "__nv_" #name "f"
 #define SYMBOL_double(name, length, parameters) "__nv_" #name
-#define SYMBOL_fast(name, length) "__nv_fast_" #name "f"
 #else
 #define SYMBOL_float(name, length, parameters) "__ocml_" #name "_f32"
 #define SYMBOL_double(name, length, parameters) "__ocml_" #name "_f64"
-#define SYMBOL_fast(name, length) "__ocml_native_" #name "_f32"
 #endif
 
 // Where OCML writes a second result: in the item's private memory.
@@ -85,14 +82,25 @@ enum { WIDENED = 1 };
     return IS_LIBCLC && (widened) ? (float)name(x, y) : library_##name##f(x, y);                   \
   }
 
-// A function whose float form is an approximate instruction under -ffast-math.
-#ifdef __FAST_MATH__
-#define APPROXIMABLE(name, length, fast_length, guard)                                             \
-  UNARY_WITH(name, length, 0, guard)                                                               \
-  float fast_##name(float) __asm__(SYMBOL_fast(name, fast_length));                                \
-  float name##f(float x) { return fast_##name(x); }
+// The hardware's approximate instructions. AMD's sine and cosine count in turns.
+#ifdef __NVPTX__
+#define ROUGH_EXP2(x) __nvvm_ex2_approx_f(x)
+#define ROUGH_LOG2(x) __nvvm_lg2_approx_f(x)
+#define ROUGH_SIN(x) __nvvm_sin_approx_f(x)
+#define ROUGH_COS(x) __nvvm_cos_approx_f(x)
 #else
-#define APPROXIMABLE(name, length, fast_length, guard) UNARY(name, length, 0, guard)
+#define ROUGH_EXP2(x) __builtin_amdgcn_exp2f(x)
+#define ROUGH_LOG2(x) __builtin_amdgcn_logf(x)
+#define ROUGH_SIN(x) __builtin_amdgcn_sinf((x) * (float)(M_1_PI / 2))
+#define ROUGH_COS(x) __builtin_amdgcn_cosf((x) * (float)(M_1_PI / 2))
+#endif
+
+// A function whose float form is `rough` under -ffast-math.
+#ifdef __FAST_MATH__
+#define APPROXIMABLE(name, length, guard, rough)                                                   \
+  UNARY_WITH(name, length, 0, guard) float name##f(float x) { return rough; }
+#else
+#define APPROXIMABLE(name, length, guard, rough) UNARY(name, length, 0, guard)
 #endif
 
 // The back ends have exact instructions for these.
@@ -114,7 +122,6 @@ UNARY(cbrt, 4, 0, PLAIN)
 UNARY(cosh, 4, 0, BOUNDED)
 UNARY(erf, 3, 0, ODD)
 UNARY(erfc, 4, 0, PLAIN)
-UNARY(exp2, 4, 0, PLAIN)
 UNARY(expm1, 5, 0, ODD)
 UNARY(lgamma, 6, WIDENED, PLAIN)
 UNARY(log1p, 5, 0, PLAIN)
@@ -124,13 +131,14 @@ UNARY(sinh, 4, 0, BOUNDED)
 UNARY(tan, 3, 0, ODD)
 UNARY(tanh, 4, 0, PLAIN)
 UNARY(tgamma, 6, WIDENED, GAMMA)
-APPROXIMABLE(cos, 3, 10, PLAIN)
-APPROXIMABLE(exp, 3, 10, PLAIN)
-APPROXIMABLE(exp10, 5, 12, PLAIN)
-APPROXIMABLE(log, 3, 10, PLAIN)
-APPROXIMABLE(log10, 5, 12, PLAIN)
-APPROXIMABLE(log2, 4, 11, PLAIN)
-APPROXIMABLE(sin, 3, 10, ODD)
+APPROXIMABLE(cos, 3, PLAIN, ROUGH_COS(x))
+APPROXIMABLE(exp, 3, PLAIN, ROUGH_EXP2(x * (float)M_LOG2E))
+APPROXIMABLE(exp10, 5, PLAIN, ROUGH_EXP2(x * (float)(M_LN10 / M_LN2)))
+APPROXIMABLE(exp2, 4, PLAIN, ROUGH_EXP2(x))
+APPROXIMABLE(log, 3, PLAIN, ROUGH_LOG2(x) * (float)M_LN2)
+APPROXIMABLE(log10, 5, PLAIN, ROUGH_LOG2(x) * (float)(M_LN2 / M_LN10))
+APPROXIMABLE(log2, 4, PLAIN, ROUGH_LOG2(x))
+APPROXIMABLE(sin, 3, ODD, ROUGH_SIN(x))
 BINARY(atan2, 5, 0)
 BINARY(fdim, 4, 0)
 BINARY(fmod, 4, WIDENED)
