@@ -4,11 +4,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,6 +46,11 @@ static int create_for_perf(void) {
 }
 
 static ol_result_t write_image(int descriptor, const struct image *image) {
+  // Writing past this limit would raise SIGXFSZ.
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && image->size > limit.rlim_cur)
+    return fail(OL_ERRC_OUT_OF_RESOURCES, "an image of %zu bytes exceeds the limit on file size",
+                image->size);
   for (size_t done = 0; done < image->size;) {
     ssize_t written = write(descriptor, (const char *)image->bytes + done, image->size - done);
     if (written > 0)

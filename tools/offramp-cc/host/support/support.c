@@ -69,8 +69,8 @@ __attribute__((weak, noreturn)) void abort(void) { __builtin_trap(); }
 __attribute__((weak, noreturn)) void __assert_fail(const char *expression, const char *file,
                                                    unsigned line, const char *function) {
   fflush(stdout);
-  dprintf(2, "%s:%u: %s: group (%u, %u, %u), item (%u, %u, %u): Assertion `%s' failed.\n", file,
-          line, function, __offramp_id(3), __offramp_id(4), __offramp_id(5), __offramp_id(0),
+  dprintf(2, "%s:%u: %s: group (%u, %u, %u), item (%u, %u, %u): assertion failed: %s\n", file, line,
+          function, __offramp_id(3), __offramp_id(4), __offramp_id(5), __offramp_id(0),
           __offramp_id(1), __offramp_id(2), expression);
   __builtin_trap();
 }
