@@ -1,0 +1,9 @@
+// A host kernel that adds every CPU that its thread could run on to a set.
+#include <sched.h>
+
+void note_cpus(cpu_set_t *seen) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  CPU_SET(sched_getcpu(), &allowed);
+  CPU_OR(seen, seen, &allowed);
+}
