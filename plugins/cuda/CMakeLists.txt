@@ -25,10 +25,29 @@ add_custom_command(OUTPUT ${fill_ptx}
   DEPENDS kernels/fill.c kernels/fill.h
   VERBATIM)
 
+# Compiling the PTX costs a process 145 ms where the driver has not cached the result, so common
+# GPUs get machine code too if the toolkit's programs are here.
+set(fill_image ${fill_ptx})
+find_program(OFFRAMP_PTXAS ptxas HINTS ${OFFRAMP_CUDA_INCLUDE_DIR}/../bin NO_DEFAULT_PATH)
+find_program(OFFRAMP_FATBINARY fatbinary HINTS ${OFFRAMP_CUDA_INCLUDE_DIR}/../bin NO_DEFAULT_PATH)
+if(OFFRAMP_PTXAS AND OFFRAMP_FATBINARY)
+  set(fill_image ${CMAKE_CURRENT_BINARY_DIR}/fill.fatbin)
+  set(commands)
+  set(entries --image3=kind=ptx,sm=50,file=fill.ptx)
+  foreach(sm 75 80 90 100 120)
+    list(APPEND commands COMMAND ${OFFRAMP_PTXAS} -arch=sm_${sm} fill.ptx -o fill.${sm}.cubin)
+    list(APPEND entries --image3=kind=elf,sm=${sm},file=fill.${sm}.cubin)
+  endforeach()
+  add_custom_command(OUTPUT ${fill_image} ${commands}
+    COMMAND ${OFFRAMP_FATBINARY} --create=${fill_image} --compress=false ${entries}
+    DEPENDS ${fill_ptx}
+    VERBATIM)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(offramp_cuda OBJECT ${sources} ${fill_ptx})
+add_library(offramp_cuda OBJECT ${sources} ${fill_image})
 set_source_files_properties(fill.c PROPERTIES
-  OBJECT_DEPENDS ${fill_ptx} COMPILE_DEFINITIONS FILL_PTX="${fill_ptx}")
+  OBJECT_DEPENDS ${fill_image} COMPILE_DEFINITIONS FILL_IMAGE="${fill_image}")
 add_dependencies(offramp_cuda offramp_api)
 target_include_directories(offramp_cuda PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(offramp_cuda PRIVATE offramp_tables offramp_cuda_headers ${CMAKE_DL_LIBS})

@@ -63,14 +63,37 @@ static ol_result_t submit_copy(struct plugin_stream *stream, const struct comman
   return CU(Memcpy2DAsync, &rows, stream->handle);
 }
 
+static ol_result_t provide_relay(struct plugin_stream *stream) {
+  if (stream->relay || (stream->relay = cuda_take_spare(&stream->root->relays)))
+    return OL_SUCCESS;
+  struct relay *relay = malloc(sizeof *relay);
+  if (!relay)
+    return out_of_memory();
+  ol_result_t result = CU(MemAlloc, &relay->address, CAPTURE_MAX);
+  if (result)
+    free(relay);
+  else
+    stream->relay = relay;
+  return result;
+}
+
 // The driver takes small pageable data at once, but would read pinned data only when the stream
 // gets there. The application may have pinned anything, so the data goes through pages of our own.
 static ol_result_t submit_write(struct plugin_stream *stream, const struct command *command) {
   if (!stream->outbox && !(stream->outbox = aligned_alloc((size_t)getpagesize(), CAPTURE_MAX)))
     return out_of_memory();
-  memcpy(stream->outbox, command->data, command->data_size);
-  return CU(MemcpyHtoDAsync, (CUdeviceptr)command->transfer.target.address, stream->outbox,
-            command->data_size, stream->handle);
+  size_t size = command->data_size;
+  CUdeviceptr target = (CUdeviceptr)command->transfer.target.address;
+  memcpy(stream->outbox, command->data, size);
+  struct pointer_info info;
+  TRY(cuda_look_up((void *)target, &info));
+  if (info.type == CU_MEMORYTYPE_DEVICE && !info.is_managed && info.ordinal == stream->root->handle)
+    return CU(MemcpyHtoDAsync, target, stream->outbox, size, stream->handle);
+
+  // For any memory but the GPU's own, the driver would wait for the stream.
+  TRY(provide_relay(stream));
+  TRY(CU(MemcpyHtoDAsync, stream->relay->address, stream->outbox, size, stream->handle));
+  return CU(MemcpyAsync, target, stream->relay->address, size, stream->handle);
 }
 
 static ol_result_t submit_prefetch(struct plugin_stream *stream, const struct command *command) {

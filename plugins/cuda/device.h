@@ -41,7 +41,8 @@ struct plugin_device {
   atomic_bool has_faulted;
   _Atomic uint64_t peers_greeted; // a bit for each device that we have asked to reach directly
   struct spares fences[2];        // by whether they are timed
-  CUstream idle_stream;           // never has more than an event on it
+  struct spares relays;
+  CUstream idle_stream; // never has more than an event on it
 
   pthread_mutex_t clock_lock; // guards `clock_base`
   struct clock_base *clock_base;
@@ -65,6 +66,16 @@ ol_result_t cuda_attribute(const struct plugin_device *device, CUdevice_attribut
                            int *out_value);
 ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
 ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device);
+
+// What the driver knows about an address. The type is 0 if it is ordinary host memory.
+struct pointer_info {
+  unsigned type, is_managed;
+  int ordinal;
+  CUdeviceptr start;
+  size_t size;
+};
+
+ol_result_t cuda_look_up(const void *address, struct pointer_info *info);
 
 extern const struct plugin_device_ops cuda_device_ops;
 extern const struct plugin_memory_ops cuda_memory_ops;

@@ -6,9 +6,10 @@
 
 #include <string.h>
 
-extern const char cuda_fill_ptx[] __attribute__((visibility("hidden")));
+extern const char cuda_fill_image[] __attribute__((visibility("hidden")));
 __asm__(".pushsection .rodata\n"
-        "cuda_fill_ptx: .incbin \"" FILL_PTX "\"\n"
+        ".balign 16\n"
+        "cuda_fill_image: .incbin \"" FILL_IMAGE "\"\n"
         ".byte 0\n"
         ".popsection");
 
@@ -20,7 +21,7 @@ ol_result_t cuda_load_fill_kernel(struct plugin_device *root) {
     return OL_SUCCESS;
   pthread_mutex_lock(&root->fill_lock);
   ol_result_t result =
-      root->fill_module ? OL_SUCCESS : cuda_load_module(cuda_fill_ptx, &root->fill_module);
+      root->fill_module ? OL_SUCCESS : cuda_load_module(cuda_fill_image, &root->fill_module);
   CUfunction kernel;
   if (!result && !(result = CU(ModuleGetFunction, &kernel, root->fill_module, FILL_KERNEL_NAME)))
     root->fill_kernel = kernel;

@@ -32,15 +32,7 @@ static void release(struct plugin_device *device, ol_alloc_type_t type, void *ad
     cuda.MemFree((CUdeviceptr)address);
 }
 
-// What the driver knows about an address. The type is 0 if it is ordinary host memory.
-struct pointer_info {
-  unsigned type, is_managed;
-  int ordinal;
-  CUdeviceptr start;
-  size_t size;
-};
-
-static ol_result_t look_up(const void *address, struct pointer_info *info) {
+ol_result_t cuda_look_up(const void *address, struct pointer_info *info) {
   CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                  CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
@@ -53,8 +45,8 @@ static ol_result_t look_up(const void *address, struct pointer_info *info) {
 static bool owns(struct plugin_device *device, const void *address) {
   struct pointer_info info;
   // Taking a GPU's memory for the host's would crash, so one failure is not taken for an answer.
-  if (look_up(address, &info))
-    look_up(address, &info);
+  if (cuda_look_up(address, &info))
+    cuda_look_up(address, &info);
   return info.type == CU_MEMORYTYPE_DEVICE && info.ordinal == device->handle;
 }
 
@@ -108,7 +100,7 @@ static ol_result_t pin(struct plugin_device *device, void *address, size_t size,
   IN_CONTEXT(device->context);
   CUdeviceptr alias = (CUdeviceptr)address;
   struct pointer_info info;
-  TRY(look_up(address, &info));
+  TRY(cuda_look_up(address, &info));
   if (info.type == CU_MEMORYTYPE_DEVICE && !info.is_managed)
     return fail(OL_ERRC_INVALID_ARGUMENT, "%p is a GPU's own memory, not the host's", address);
   if (!info.type || alias + size > info.start + info.size)

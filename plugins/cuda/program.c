@@ -17,7 +17,8 @@ struct plugin_program {
   struct plugin_device *device;
   CUmodule module;
   struct plugin_kernel *kernels;
-  bool is_compressed, may_print;
+  bool is_compressed;
+  bool may_print; // through the driver, and not through our buffer
   // Its visible symbols. Those of compressed code are not known, but for the kernels.
   struct name *names;
   size_t name_count, name_capacity;
@@ -254,6 +255,10 @@ static ol_result_t start(struct plugin_program *program, const struct image *ima
   return program->lacks_memory ? out_of_memory() : run_now(program, construct);
 }
 
+static bool mentions(const struct cuda_code *code, const char *name) {
+  return memmem(code->bytes, code->size, name, strlen(name));
+}
+
 static ol_result_t load(struct plugin_device *device, const struct image *image,
                         struct plugin_program **out_program) {
   struct cuda_code code;
@@ -261,10 +266,11 @@ static ol_result_t load(struct plugin_device *device, const struct image *image,
   struct plugin_program *program = malloc(sizeof *program);
   if (!program)
     return out_of_memory();
-  *program = (struct plugin_program){
-      .device = device,
-      .is_compressed = !code.bytes,
-      .may_print = !code.bytes || memmem(code.bytes, code.size, "vprintf", strlen("vprintf"))};
+  *program =
+      (struct plugin_program){.device = device,
+                              .is_compressed = !code.bytes,
+                              .may_print = !code.bytes || (mentions(&code, "vprintf") &&
+                                                           !mentions(&code, GPU_PRINT_VARIABLE))};
   device->driver_printers += program->may_print;
 
   IN_CONTEXT(device->context);

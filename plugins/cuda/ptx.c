@@ -74,7 +74,7 @@ static struct cuda_target read_target(struct text name) {
 
 // A statement outside all functions.
 struct statement {
-  bool has_begun, is_visible, awaits_name;
+  bool has_begun, is_visible, awaits_name, has_initializer;
   ol_symbol_kind_t kind;
 };
 
@@ -84,7 +84,9 @@ static bool follow(struct statement *statement, struct text token) {
   if (is(token, ".visible") || is(token, ".weak") || is(token, ".common")) {
     statement->is_visible = true;
   } else if (is(token, ".entry")) {
-    *statement = (struct statement){true, true, true, OL_SYMBOL_KIND_KERNEL};
+    *statement = (struct statement){true, true, true, false, OL_SYMBOL_KIND_KERNEL};
+  } else if (is(token, "=")) {
+    statement->has_initializer = true;
   } else if (is(token, ".global") || is(token, ".const")) {
     statement->awaits_name = true;
     statement->kind = OL_SYMBOL_KIND_GLOBAL_VARIABLE;
@@ -117,7 +119,7 @@ const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *ou
     } else if (follow(&statement, token) && visit) {
       visit((struct cuda_symbol){token.at, length_of(token), statement.kind}, argument);
     }
-    if (!depth && (*token.at == ';' || *token.at == '}')) {
+    if (!depth && (*token.at == ';' || (*token.at == '}' && !statement.has_initializer))) {
       statement = (struct statement){0};
       statements++;
     }

@@ -2,6 +2,7 @@
 
 #include "fence.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 static ol_result_t create_handle(struct plugin_stream *stream) {
@@ -57,6 +58,8 @@ static void discard(struct plugin_stream *stream) {
   IN_CONTEXT(stream->root->context);
   if (!stream->is_borrowed)
     cuda.StreamDestroy(stream->handle);
+  if (stream->relay)
+    cuda_keep_spare(&stream->root->relays, &stream->relay->spare, UINT_MAX);
   free(stream->outbox);
   free(stream);
 }
@@ -92,13 +95,10 @@ static ol_result_t record(struct plugin_stream *stream, bool is_timed,
   return cuda_fence_record(stream->root, stream->handle, is_timed, out_fence);
 }
 
-// Polling the stream itself would also wait for what other threads submit meanwhile.
+// Polling the stream itself would also wait for what other threads submit meanwhile. The
+// fence costs nothing: the driver marks the stream's end for either kind of query.
 static ol_result_t stream_sync(struct plugin_stream *stream) {
   IN_CONTEXT(stream->root->context);
-  bool is_done;
-  TRY(query(stream, &is_done));
-  if (is_done)
-    return OL_SUCCESS;
   struct plugin_fence *fence;
   if (cuda_fence_record(stream->root, stream->handle, false, &fence))
     return cuda_work_ended(stream->root, cuda.StreamSynchronize(stream->handle),

@@ -3,6 +3,12 @@
 
 #include "device.h"
 
+// CAPTURE_MAX bytes of device memory. Freeing them would wait for every stream, so they are kept.
+struct relay {
+  struct spare spare;
+  CUdeviceptr address;
+};
+
 struct plugin_stream {
   struct spare spare;
   struct plugin_device *device, *root;
@@ -11,6 +17,7 @@ struct plugin_stream {
   bool is_borrowed;
   atomic_bool is_exposed; // the application has had it, so it is not reused
   char *outbox;           // CAPTURE_MAX pageable bytes, once something has been written
+  struct relay *relay;    // once something has been written to managed memory
 };
 
 ol_result_t cuda_submit(struct plugin_stream *stream, const struct command *command);

@@ -2,6 +2,8 @@ if(NOT TARGET offramp_cuda)
   return()
 endif()
 
+add_subdirectory(stand_in)
+
 # The same kernels in each of NVIDIA's formats, beside the program. All but PTX need the toolkit.
 set(image ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/offramp-cuda-tests)
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels/probes.c)
@@ -9,8 +11,6 @@ set(compile ${OFFRAMP_LLVM_BIN_DIR}/clang --target=nvptx64-nvidia-cuda -march=sm
     --cuda-feature=+ptx80 -O2 -ffreestanding -nogpulib -S ${source})
 set(images ${image}.ptx)
 add_custom_command(OUTPUT ${image}.ptx COMMAND ${compile} -o ${image}.ptx DEPENDS ${source} VERBATIM)
-find_program(OFFRAMP_PTXAS ptxas HINTS ${OFFRAMP_CUDA_INCLUDE_DIR}/../bin)
-find_program(OFFRAMP_FATBINARY fatbinary HINTS ${OFFRAMP_CUDA_INCLUDE_DIR}/../bin)
 if(OFFRAMP_PTXAS AND OFFRAMP_FATBINARY)
   foreach(arch sm_90 sm_90a sm_100 sm_120)
     list(APPEND images ${image}.${arch}.cubin)
@@ -35,4 +35,11 @@ add_executable(offramp-cuda-tests ../conformance/harness.c helpers.c ${tests})
 target_include_directories(offramp-cuda-tests PRIVATE ../conformance)
 target_link_libraries(offramp-cuda-tests PRIVATE
   offramp offramp_support offramp_cuda_headers PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
-add_dependencies(offramp-cuda-tests offramp_cuda_test_images offramp_conformance_kernels)
+add_dependencies(offramp-cuda-tests 
+  offramp_cuda_test_images offramp_conformance_kernels offramp_cuda_stand_in)
+add_dependencies(offramp-conformance offramp_cuda_stand_in)
+
+add_test(NAME cuda COMMAND offramp-cuda-tests * cuda)
+add_test(NAME cuda-conformance COMMAND offramp-conformance * cuda)
+set_tests_properties(cuda cuda-conformance PROPERTIES
+  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:offramp_cuda_stand_in>)

@@ -38,6 +38,11 @@ CUcontext driver_use(ol_device_handle_t used) {
 
 bool is_stand_in(void) { return driver_symbol("stand_in_fail_call"); }
 
+void need_stand_in(void) {
+  if (!is_stand_in())
+    SKIP("only the stand-in driver can be made to do this");
+}
+
 void need_real_gpu(const char *what) {
   if (is_stand_in())
     SKIP("only a real GPU can %s", what);

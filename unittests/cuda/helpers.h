@@ -2,6 +2,7 @@
 #pragma once
 
 #include "basic.h"
+#include "stand_in/stand_in.h"
 
 #include <cudaTypedefs.h>
 #include <stdbool.h>
@@ -29,6 +30,9 @@ void *driver_symbol(const char *name);
 CUcontext driver_use(ol_device_handle_t used);
 
 bool is_stand_in(void);
+// Calls one of stand_in.h's functions.
+#define STAND_IN(name) ((__typeof__(&stand_in_##name))driver_symbol("stand_in_" #name))
+void need_stand_in(void);
 // Skips the test on the stand-in, which cannot do `what`.
 void need_real_gpu(const char *what);
 

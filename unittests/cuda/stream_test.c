@@ -10,13 +10,15 @@ static uint64_t time_of(ol_event_handle_t event, ol_profiling_info_t name) {
   return INFO(uint64_t, olGetEventProfilingInfo, event, name);
 }
 
+static void record(ol_native_handle_t stream, void *event) {
+  DRIVER_STATUS(EventRecord, 2000, event, (CUstream)stream);
+}
+
 CUDA_TEST(kernel_is_timed_within_5_percent_of_the_drivers_events) {
   ol_program_handle_t program = load_image("ptx");
   ol_symbol_handle_t slow = kernel_of(program, "take_nanoseconds");
   need_real_gpu("keep time on a busy machine");
   ol_queue_handle_t timed = new_queue(device, OL_QUEUE_FLAG_PROFILING_ENABLE);
-  ol_native_handle_t stream;
-  OK(olGetQueueNativeHandle(timed, &stream));
   driver_use(device);
   CUevent marks[2];
   DRIVER(EventCreate, 2000, &marks[0], CU_EVENT_DEFAULT);
@@ -24,10 +26,10 @@ CUDA_TEST(kernel_is_timed_within_5_percent_of_the_drivers_events) {
 
   uint64_t duration = 10000000, before = now_ns();
   ol_kernel_launch_size_args_t shape = grid(1, 1);
-  DRIVER(EventRecord, 2000, marks[0], (CUstream)stream);
+  OK(olLaunchNativeCommand(timed, record, marks[0]));
   OK(olLaunchKernel(timed, device, slow, &duration, sizeof duration, &shape));
   ol_event_handle_t event = new_event(timed);
-  DRIVER(EventRecord, 2000, marks[1], (CUstream)stream);
+  OK(olLaunchNativeCommand(timed, record, marks[1]));
   OK(olSyncQueue(timed));
   uint64_t after = now_ns();
 

@@ -1,0 +1,141 @@
+// What the stand-in's files share. One lock guards all of it, and every entry point holds it.
+#pragma once
+
+#include "cuda/driver.h"
+#include "stand_in.h"
+#include "support/list.h"
+#include "support/range_map.h"
+
+#include <pthread.h>
+
+// What only tests call.
+#define CUDA_FOR_TESTS(X)                                                                          \
+  X(CtxCreate, 3020)                                                                               \
+  X(CtxDestroy, 4000)                                                                              \
+  X(MemRangeGetAttribute, 8000)                                                                    \
+  X(StreamGetPriority, 5050)
+
+#define X(name, release) __typeof__(*(PFN_cu##name##_v##release)0) name;
+CUDA_REQUIRED(X)
+CUDA_OPTIONAL(X)
+CUDA_FOR_TESTS(X)
+#undef X
+
+enum {
+  GPU_COUNT = 2,
+  ARCHITECTURE = 90,
+  SM_COUNT = 32,
+  LOCAL_MEMORY = 232448,
+  MAX_PITCH = INT32_MAX
+};
+
+enum kind { CONTEXT, GREEN_CONTEXT, STREAM, EVENT, MODULE, FUNCTION, MEMORY, KIND_COUNT };
+
+// The head of everything that has a handle.
+struct object {
+  struct range range; // of its first byte, so that a handle is checked before it is followed
+  enum kind kind;
+  CUcontext context;
+};
+
+struct CUctx_st {
+  struct object object;
+  CUdevice gpu;
+  CUresult fault;
+  size_t owned[KIND_COUNT];
+  size_t limits[CU_LIMIT_MAX];
+  bool reaches_peer;
+  CUstream default_stream;
+};
+
+struct CUgreenCtx_st {
+  struct object object;
+  uint64_t sms; // a bit for each
+  size_t stream_count;
+};
+
+extern pthread_mutex_t lock;
+extern _Thread_local CUcontext current;
+
+//===-- entry.c -----------------------------------------------------------------------------===//
+
+_Noreturn void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+uint64_t setting(const char *name, uint64_t otherwise);
+
+// A zeroed object of the current context, or NULL.
+void *object_create(enum kind kind, size_t size);
+// The object, or NULL if the handle is not a live one of that kind.
+void *object_find(const void *handle, enum kind kind);
+// Ends its handle. The caller frees it.
+void object_end(struct object *object);
+
+enum needs { NEEDS_NOTHING, NEEDS_INIT, NEEDS_CONTEXT };
+CUresult admit(enum needs needs, const char *name);
+static inline void unlock(pthread_mutex_t *const *held) { pthread_mutex_unlock(*held); }
+
+#define CHECK(call)                                                                                \
+  do {                                                                                             \
+    CUresult check_status = (call);                                                                \
+    if (check_status)                                                                              \
+      return check_status;                                                                         \
+  } while (0)
+#define EXPECT(condition, error) CHECK((condition) ? CUDA_SUCCESS : CUDA_ERROR_##error)
+
+// An entry point starts with one of these. LOCK is for those that cannot be made to fail.
+#define LOCK()                                                                                     \
+  __attribute__((cleanup(unlock))) pthread_mutex_t *const held = &lock;                            \
+  pthread_mutex_lock(held)
+#define ENTER(needs)                                                                               \
+  LOCK();                                                                                          \
+  CHECK(admit(NEEDS_##needs, __func__))
+
+//===-- stream.c ----------------------------------------------------------------------------===//
+
+// Something that a stream does. It is the head of one block from `malloc`.
+struct operation {
+  struct list link;
+  // NOT_READY has it run again later, and any other error is a fault.
+  CUresult (*run)(struct operation *operation);
+  unsigned entries; // how much of the hardware queue it takes
+  uint64_t sms;     // that its stream runs on
+  // By now_ns(). `run` may set the end; otherwise that is when it returns.
+  uint64_t start, end;
+  struct point *point;
+};
+
+// Queues a copy of the `size` bytes that start with `operation`.
+CUresult enqueue(CUstream stream, const struct operation *operation, size_t size);
+// These are called without the lock, as a context is made and after it has ended.
+CUresult scheduler_retain(void);
+void scheduler_release(void);
+// Drops the context's pending work and its default stream.
+void streams_end(CUcontext context);
+
+//===-- memory.c ----------------------------------------------------------------------------===//
+
+// Where a GPU finds `size` bytes, or NULL if they are not all in one allocation or pinned range.
+void *translate(CUdeviceptr address, size_t size);
+// Fills `size` bytes, which are a whole number of patterns.
+void repeat(char *target, size_t size, const void *pattern, size_t period);
+CUresult allocate_variable(size_t size, CUdeviceptr *out_address);
+void free_variable(CUdeviceptr address);
+
+//===-- kernels.c ---------------------------------------------------------------------------===//
+
+struct kernel_run {
+  struct operation operation;
+  const struct twin *twin;
+  CUmodule module;
+  unsigned groups[3], items[3];
+  _Alignas(8) char arguments[]; // as many as the twin takes
+};
+
+struct twin {
+  const char *name;
+  CUresult (*run)(struct kernel_run *run);
+  unsigned parameters[4]; // their sizes, and then 0
+};
+
+const struct twin *twin_find(const char *name);
+// Notes which pointers lie between a module's `array`start and `array`end.
+CUresult module_log_calls(CUmodule module, const char *array);

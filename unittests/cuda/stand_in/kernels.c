@@ -1,0 +1,104 @@
+// Twins of the GPU kernels that the stand-in can run.
+#include "cuda/kernels/fill.h"
+#include "internal.h"
+#include "support/tuning.h"
+#include "support/wait.h"
+
+#include <string.h>
+
+static uint64_t first_argument(const struct kernel_run *run) {
+  uint64_t value = 0;
+  memcpy(&value, run->arguments, run->twin->parameters[0]);
+  return value;
+}
+
+static CUresult do_nothing(struct kernel_run *run) {
+  (void)run;
+  return CUDA_SUCCESS;
+}
+
+static CUresult multiply_add(struct kernel_run *run) {
+  uint32_t numbers[3]; // the count, the factor and the addend
+  memcpy(numbers, run->arguments + sizeof(CUdeviceptr), sizeof numbers);
+  uint64_t items = (uint64_t)run->groups[0] * run->items[0];
+  uint64_t count = items < numbers[0] ? items : numbers[0];
+  uint32_t *values = translate(first_argument(run), count * sizeof *values);
+  EXPECT(values || !count, ILLEGAL_ADDRESS);
+  for (uint64_t i = 0; i < count; i++)
+    values[i] = values[i] * numbers[1] + numbers[2];
+  return CUDA_SUCCESS;
+}
+
+static CUresult await_flag(struct kernel_run *run) {
+  uint32_t *flag = translate(first_argument(run), sizeof *flag);
+  EXPECT(flag, ILLEGAL_ADDRESS);
+  EXPECT(__atomic_load_n(flag, __ATOMIC_ACQUIRE), NOT_READY);
+  return CUDA_SUCCESS;
+}
+
+static CUresult trap_if(struct kernel_run *run) {
+  EXPECT(!first_argument(run), LAUNCH_FAILED);
+  return CUDA_SUCCESS;
+}
+
+// On the GPU's clock it takes exactly that long, however late it is seen to end.
+static CUresult take_nanoseconds(struct kernel_run *run) {
+  run->operation.end = run->operation.start + first_argument(run);
+  EXPECT(now_ns() >= run->operation.end, NOT_READY);
+  return CUDA_SUCCESS;
+}
+
+static CUresult mark_sm(struct kernel_run *run) {
+  uint8_t *marks = translate(first_argument(run), SM_COUNT);
+  EXPECT(marks, ILLEGAL_ADDRESS);
+  for (unsigned sm = 0; sm < SM_COUNT; sm++)
+    marks[sm] |= run->operation.sms >> sm & 1;
+  return CUDA_SUCCESS;
+}
+
+// Small fills go through the kernel's own code, item by item. Its stride would make large ones
+// slow.
+static CUresult fill(struct kernel_run *run) {
+  struct fill_arguments arguments;
+  memcpy(&arguments, run->arguments, sizeof arguments);
+  struct fill_shape shape = arguments.shape;
+  char *target = translate(shape.target, (shape.height - 1) * shape.pitch + shape.width);
+  EXPECT(target && run->items[0] * run->items[1] == FILL_GROUP_ITEMS, ILLEGAL_ADDRESS);
+  const void *pattern = shape.period <= FILL_INLINE_PATTERN ? (char *)arguments.pattern : target;
+  uint64_t items = (uint64_t)run->groups[0] * run->items[0];
+  shape.target = (uint64_t)target;
+  for (uint64_t row = 0; row < shape.height; row++) {
+    if (shape.width > 2 * MIB)
+      repeat(target + row * shape.pitch, shape.width, pattern, shape.period);
+    for (uint64_t column = 0; shape.width <= 2 * MIB && column < items && column < shape.columns;
+         column++)
+      fill_column(shape, pattern, row, column);
+  }
+  return CUDA_SUCCESS;
+}
+
+static CUresult construct(struct kernel_run *run) {
+  return module_log_calls(run->module, "__init_array_");
+}
+static CUresult destruct(struct kernel_run *run) {
+  return module_log_calls(run->module, "__fini_array_");
+}
+
+const struct twin *twin_find(const char *name) {
+  static const struct twin twins[] = {
+      {"do_nothing", do_nothing, {0}},
+      {"multiply_add", multiply_add, {8, 4, 4, 4}},
+      {"await_flag", await_flag, {8}},
+      {"trap_if", trap_if, {4}},
+      {"take_nanoseconds", take_nanoseconds, {8}},
+      {"mark_sm", mark_sm, {8}},
+      {FILL_KERNEL_NAME, fill, {sizeof(struct fill_arguments)}},
+      {"nvptx$device$init", construct, {0}},
+      {"nvptx$device$fini", destruct, {0}},
+  };
+  for (size_t i = 0; i < COUNT_OF(twins); i++) {
+    if (strcmp(twins[i].name, name) == 0)
+      return &twins[i];
+  }
+  return NULL;
+}

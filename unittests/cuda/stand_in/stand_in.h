@@ -1,0 +1,41 @@
+// A stand-in for libcuda.so.1, with two sm_90 GPUs of 32 SMs. Put its folder, stand-ins/cuda in the
+// build tree, on LD_LIBRARY_PATH.
+//
+// Streams run by themselves and in order, and the CPU cannot touch device memory. It does not
+// execute GPU code: kernels.c has twins of a few kernels, and looking up any other is UNSUPPORTED.
+// A kernel or a copy that traps or leaves its memory faults the context, until that is released.
+//
+// It aborts with a message on what the real driver would forgive or punish only now and then: a
+// call with the wrong context current, an asynchronous call that would block, a bad free, and
+// anything that is left when a context is released.
+//
+// These are read each time that they matter:
+//   CUDA_STAND_IN_VERSION     the driver's version, such as 12020; by default 13000
+//   CUDA_STAND_IN_INIT_ERROR  a CUresult for cuInit to fail with
+//   CUDA_STAND_IN_MEMORY      each GPU's bytes of memory; by default 8 GiB
+//
+// The functions below are found with dlsym.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+
+// Makes the `n`th call from now fail with CUDA_ERROR_UNKNOWN, or with 0 none. Returns how many
+// calls were left before an earlier request's failure, so 0 once that has happened. Calls that
+// release something, get or set the current context, or describe an error are not counted and never
+// fail.
+uint64_t stand_in_fail_call(uint64_t n);
+
+// Sets the GPUs' clock ahead of the host's.
+void stand_in_advance_clock(uint64_t nanoseconds);
+
+// Contexts, streams, events, modules, functions, allocations and pinned ranges.
+size_t stand_in_live_objects(void);
+
+// The names of the pointers that constructor and destructor kernels were run on, a line for each,
+// since the last call.
+void stand_in_take_call_log(char *out_log, size_t size);
+
+#pragma GCC visibility pop
