@@ -48,6 +48,8 @@ void marker_release(struct marker *marker) {
     return;
   if (marker->timing && marker->timing->before)
     ops_of(marker)->fence_release(marker->timing->before);
+  if (marker->timing)
+    marker_release(marker->timing->same_as);
   if (marker->fence)
     ops_of(marker)->fence_release(marker->fence);
   object_release(marker->queue ? (void *)marker->queue : marker->device);
@@ -144,6 +146,12 @@ void marker_start(struct marker *marker) {
 // Clocks are matched only so closely, but a command cannot start before it was submitted.
 static ol_result_t read_times(struct marker *marker) {
   struct timing *timing = marker->timing;
+  if (timing->same_as && marker_poll(timing->same_as) == STAGE_DONE) {
+    const struct timing *known = timing->same_as->timing;
+    *timing = (struct timing){known->queued, known->submitted, known->started, known->ended,
+                              .same_as = timing->same_as};
+    return timing->same_as->error;
+  }
   if (marker->fence)
     TRY(ops_of(marker)->fence_span(timing->before ? timing->before : marker->fence, marker->fence,
                                    &timing->started, &timing->ended));

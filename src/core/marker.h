@@ -20,6 +20,7 @@ struct waiter {
 struct timing {
   uint64_t queued, submitted, started, ended;
   struct plugin_fence *before;
+  struct marker *same_as; // an earlier marker of the same command, with a reference
 };
 
 struct marker {

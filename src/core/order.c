@@ -78,6 +78,7 @@ static ol_result_t start_timing(struct queue *queue, struct marker *marker) {
   if (!marker || !marker->timing)
     return OL_SUCCESS;
   marker->timing->submitted = now_ns();
+  queue->load += 2; // its two fences
   return queue->ops->record(queue->stream, true, &marker->timing->before);
 }
 
@@ -115,7 +116,8 @@ static ol_result_t issue(struct queue *queue, const struct work *work, uint64_t 
                          struct marker *marker) {
   TRY(start_timing(queue, marker));
   if (work->kind == WORK_COMMAND && !queue->failure) {
-    queue->load += 1 + work->command.data_size / KIB;
+    queue->load += (work->command.kind == COMMAND_PREFETCH ? PREFETCH_LOAD : 1) +
+                   work->command.data_size / KIB;
     return queue->ops->submit(queue->stream, &work->command);
   }
   if (work->kind == WORK_WAIT && marker_is_done(work->awaited)) {
@@ -384,8 +386,11 @@ static ol_result_t mark(struct queue *queue, struct marker **out_marker) {
       marker_start(marker);
     return OL_SUCCESS;
   }
-  if (marker->timing)
+  // On an exposed stream it also covers the application's work, but still describes the command.
+  if (marker->timing) {
     marker->timing->submitted = marker->timing->queued;
+    marker->timing->same_as = queue->last_marker ? marker_retain(queue->last_marker) : NULL;
+  }
   place(queue, marker);
   return OL_SUCCESS;
 }

@@ -25,6 +25,9 @@ enum {
   // The poller keeps ticking this long after the last nudge, so that the next needs no wake-up.
   NUDGE_LINGER_NS = 2000000,
 
+  // A prefetch takes as much room in a CUDA stream as about this many launches (H100).
+  PREFETCH_LOAD = 18,
+
   MAX_CALLBACK_THREADS = 256,
   MAX_SERVICE_THREADS = 32,
   MAX_SPARE_QUEUES = 64,

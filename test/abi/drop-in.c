@@ -1,8 +1,9 @@
 // A program built against LLVM's header and library runs a kernel on ours.
+// REQUIRES: liboffload
 // UNSUPPORTED: sanitized
 // RUN: offramp-cc --arch=host %{source}/examples/vector_add/kernels.c -o %t.bin
 // RUN: clang %s -I %{llvm-include} -L %{llvm-lib} -lLLVMOffload -o %t
-// RUN: env LD_LIBRARY_PATH=%{build}/lib/offramp %t < %t.bin | FileCheck %s
+// RUN: env LD_LIBRARY_PATH=%{lib}/offramp %t < %t.bin | FileCheck %s
 // CHECK: 11 22 33
 #include <stdbool.h>
 

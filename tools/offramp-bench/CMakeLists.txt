@@ -1,4 +1,4 @@
-if(NOT OFFRAMP_BENCH)
+if(NOT OFFRAMP_BENCH OR NOT TARGET offramp_omptarget)
   return()
 endif()
 
@@ -14,7 +14,7 @@ add_executable(offramp-bench
   compare.c kernel_rows.c launches.c main.c process_rows.c scaling_rows.c workloads.c)
 target_include_directories(offramp-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(offramp-bench PRIVATE
-  OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${CMAKE_INSTALL_LIBDIR}")
+  OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${OFFRAMP_BUILD_LIBDIR}")
 target_link_libraries(offramp-bench PRIVATE
   offramp offramp_bench_kernels offramp_support m ${CMAKE_DL_LIBS})
 if(TARGET offramp_cuda_headers)
@@ -34,8 +34,8 @@ target_link_libraries(offramp-bench-start PRIVATE offramp_options ${CMAKE_DL_LIB
 set_target_properties(offramp-bench-start PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${helpers})
 add_custom_command(OUTPUT ${helpers}/offramp-bench-openmp
   COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang -O2 -Wall -Wextra -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu
-          ${CMAKE_CURRENT_SOURCE_DIR}/openmp/rows.c -o ${helpers}/offramp-bench-openmp
-  DEPENDS openmp/rows.c
+          -L ${OFFRAMP_DROP_IN_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/openmp/rows.c -o ${helpers}/offramp-bench-openmp
+  DEPENDS openmp/rows.c offramp_omptarget
   VERBATIM)
 add_custom_target(offramp_bench_openmp DEPENDS ${helpers}/offramp-bench-openmp)
 add_dependencies(offramp-bench offramp-bench-start offramp_bench_openmp offramp_omptarget)
