@@ -1,6 +1,8 @@
 #include "core/program.h"
 
 #include "core/info.h"
+#include "core/task.h"
+#include "support/thread.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -75,12 +77,30 @@ static void program_close(void *object) {
   tdestroy(symbols, close_symbol);
 }
 
-static void unload(struct deferred *deferred) {
-  struct program *program = CONTAINER_OF(deferred, struct program, unload);
+static void *unload_now(void *argument) {
+  struct program *program = argument;
   if (program->loaded)
-    program->device->plugin->program->unload(program->loaded);
+    program->ops->unload(program->loaded);
   free(program->image);
   free(program);
+  return NULL;
+}
+
+// A host program needs the dynamic loader's lock, which a library's destructor holds while its
+// olShutDown waits for our threads. So they wait for such an unload only for a while.
+static void unload(struct deferred *deferred) {
+  struct program *program = CONTAINER_OF(deferred, struct program, unload);
+  pthread_t thread;
+  if (!task_is_running_here() || !device_is_host(program->device) ||
+      thread_start(&thread, "offramp-unload", NULL, unload_now, program) != 0) {
+    unload_now(program);
+    return;
+  }
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_sec += UNLOAD_PATIENCE_SECONDS;
+  if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+    pthread_detach(thread);
 }
 
 // A launch holds its symbol until it is enqueued, so every use of the program is earlier work now.
@@ -90,7 +110,7 @@ static void program_destroy(void *object) {
   if (program->loaded)
     epoch_defer_promptly(&program->unload);
   else
-    unload(&program->unload);
+    unload_now(program);
 }
 
 static ol_result_t load(struct program *program, struct image image) {
@@ -100,7 +120,7 @@ static ol_result_t load(struct program *program, struct image image) {
   image.bytes = memcpy(copy, image.bytes, image.size);
   copy[image.size] = '\0';
   struct plugin_program *loaded;
-  TRY(program->device->plugin->program->load(program->device->driver_device, &image, &loaded));
+  TRY(program->ops->load(program->device->driver_device, &image, &loaded));
   program->loaded = loaded;
   return OL_SUCCESS;
 }
@@ -114,6 +134,7 @@ ol_result_t api_create_program(struct device *device, const void *file, size_t s
   struct program *program;
   TRY(object_create(&class, sizeof *program, &program));
   program->device = device->root;
+  program->ops = device->plugin->program;
   ol_result_t result = load(program, image);
   if (result)
     object_release(program);
@@ -150,7 +171,7 @@ static ol_result_t find_symbol(struct program *program, const char *name, ol_sym
   }
 
   struct symbol_info info = {0};
-  TRY(program->device->plugin->program->find(program->loaded, name, kind, &info));
+  TRY(program->ops->find(program->loaded, name, kind, &info));
   struct symbol *symbol;
   size_t name_size = strlen(name) + 1;
   TRY(object_create(&class, sizeof *symbol + name_size, &symbol));
@@ -192,7 +213,7 @@ static bool list_one(const char *name, void *argument) {
 ol_result_t api_iterate_program_symbols(struct program *program, ol_symbol_kind_t kind,
                                         ol_symbol_iterate_cb_t callback, void *user_data) {
   struct listing listing = {program, kind, callback, user_data, OL_SUCCESS};
-  TRY(program->device->plugin->program->list(program->loaded, kind, list_one, &listing));
+  TRY(program->ops->list(program->loaded, kind, list_one, &listing));
   return listing.error;
 }
 

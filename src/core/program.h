@@ -15,6 +15,7 @@ struct symbol {
 struct program {
   struct object object;
   struct device *device; // a root
+  const struct plugin_program_ops *ops;
   struct plugin_program *loaded;
   void *image;
   struct deferred unload;

@@ -31,6 +31,8 @@ enum {
   MAX_CALLBACK_THREADS = 256,
   MAX_SERVICE_THREADS = 32,
   MAX_SPARE_QUEUES = 64,
+  // Far longer than a program's destructors should take; see program.c.
+  UNLOAD_PATIENCE_SECONDS = 2,
 
   // Blocks up to this size are cached, and each kind of memory in a pool caches this much at most.
   POOL_MAX_BLOCK = 64 * MIB,
