@@ -1,0 +1,31 @@
+offramp_add_kernels(basic_kernels SOURCES ../conformance/kernels/basic.c count_groups.c
+                    EMBED basic_kernels ARCHS ${OFFRAMP_TEST_ARCHS} OPTIONS ${OFFRAMP_TEST_KERNEL_OPTIONS})
+add_library(offramp_reliability STATIC scenario.c support.c)
+target_link_libraries(offramp_reliability PUBLIC basic_kernels offramp_tables)
+
+foreach(name life model scale truncation)
+  add_executable(offramp-${name} ${name}_test.c)
+  target_link_libraries(offramp-${name} PRIVATE offramp_reliability offramp ${CMAKE_DL_LIBS})
+endforeach()
+
+foreach(library FIRST_LIBRARY SECOND_LIBRARY)
+  string(TOLOWER offramp_${library} name)
+  add_library(${name} MODULE user_library.c)
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  target_link_libraries(${name} PRIVATE offramp offramp_options basic_kernels)
+  target_compile_definitions(offramp-life PRIVATE ${library}="$ORIGIN/../${OFFRAMP_BUILD_LIBDIR}/${name}.so")
+  add_dependencies(offramp-life ${name})
+endforeach()
+
+get_target_property(runtime_libraries offramp LINK_LIBRARIES)
+add_executable(offramp-shortage shortage_test.c $<TARGET_OBJECTS:offramp>)
+target_link_libraries(offramp-shortage PRIVATE offramp_reliability ${runtime_libraries})
+foreach(name malloc calloc realloc strdup aligned_alloc posix_memalign free tsearch pthread_create)
+  target_link_options(offramp-shortage PRIVATE LINKER:--wrap=${name})
+endforeach()
+
+add_test(NAME life COMMAND offramp-life)
+add_test(NAME model COMMAND offramp-model 1 3)
+add_test(NAME shortage COMMAND offramp-shortage)
+add_test(NAME truncation COMMAND offramp-truncation)
+add_test(NAME scale COMMAND offramp-scale * $<IF:$<BOOL:${OFFRAMP_SANITIZE}>,20,1>)
