@@ -35,11 +35,16 @@ ol_result_t engine_create_queue(struct engine *engine) {
   uint32_t least = 0;
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_QUEUE_MIN_SIZE, &least));
   hsa_queue_t *queue;
-  TRY(HSA(queue_create, device->agent, least > QUEUE_PACKETS ? least : QUEUE_PACKETS,
-          HSA_QUEUE_TYPE_MULTI, on_queue_error, device, UINT32_MAX, UINT32_MAX, &queue));
+  // Some releases of ROCr have a race in registering their first handler, as this call does.
+  static pthread_mutex_t creation_lock;
+  pthread_mutex_lock(&creation_lock);
+  ol_result_t result = HSA(queue_create, device->agent, least > QUEUE_PACKETS ? least : QUEUE_PACKETS,
+          HSA_QUEUE_TYPE_MULTI, on_queue_error, device, UINT32_MAX, UINT32_MAX, &queue);
+  pthread_mutex_unlock(&creation_lock);
+  TRY(result);
   engine->queue = queue;
   // Any stream may come to use the queue, so it is always timed.
-  ol_result_t result = HSA(amd_profiling_set_profiler_enabled, queue, true);
+  result = HSA(amd_profiling_set_profiler_enabled, queue, true);
   if (!result && engine->priority != PRIORITY_NORMAL) {
     bool is_high = engine->priority == PRIORITY_HIGH;
     result = HSA(amd_queue_set_priority, queue,
