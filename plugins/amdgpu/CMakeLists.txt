@@ -27,7 +27,7 @@ foreach(arch IN LISTS OFFRAMP_AMDGPU_ARCHS)
   add_custom_command(OUTPUT ${arch}.hsaco
     COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang --target=${triple} -mcpu=${arch} -O2 -Wall -Wextra
             -mcode-object-version=${version} -ffreestanding -nogpulib -nostdlib
-            -Wl,--strip-all ${kernels}.c -o ${arch}.hsaco
+            -Wl,--discard-all ${kernels}.c -o ${arch}.hsaco
     DEPENDS ${kernels}.c ${kernels}.h
     COMMENT "Compiling the copy and fill kernels for ${arch}" VERBATIM)
   list(APPEND objects ${arch}.hsaco)
