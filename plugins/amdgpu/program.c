@@ -131,8 +131,10 @@ static ol_result_t find_address(const struct plugin_program *program, const char
   if (rocr.executable_get_symbol_by_name(program->executable, name, &program->device->agent,
                                          &symbol) == HSA_STATUS_SUCCESS)
     rocr.executable_symbol_get_info(symbol, kind, out_address);
-  return *out_address ? OL_SUCCESS
-                      : fail(OL_ERRC_INVALID_BINARY, "ROCr does not find the symbol '%s'; was the code object stripped?", name);
+  return *out_address
+             ? OL_SUCCESS
+             : fail(OL_ERRC_INVALID_BINARY,
+                    "ROCr does not find the symbol '%s'; was the code object stripped?", name);
 }
 
 static ol_result_t prepare_kernel(struct plugin_program *program,

@@ -1,6 +1,6 @@
 // The best image is loaded, and a refusal says how to build one that would do.
 // RUN: rm -rf %t && mkdir %t && cd %t && %client %s -o load
-// DEFINE: %{compile} = clang --target=amdgcn-amd-amdhsa -nogpulib -nostdlib -O2 %S/Inputs/kernels.c
+// DEFINE: %{compile} = clang --target=amdgcn-amd-amdhsa -ffreestanding -nogpulib -O2 %S/Inputs/kernels.c
 // DEFINE: %{compile5} = %{compile} -mcode-object-version=5
 // RUN: %{compile5} -mcpu=gfx90a -DMARK=1 -o any
 // RUN: %{compile5} -mcpu=gfx90a:xnack- -DMARK=2 -o exact
@@ -10,13 +10,11 @@
 // RUN: %{compile} -mcpu=gfx90a -mcode-object-version=4 -DMARK=4 -o version-4
 // RUN: %{compile} -mcpu=gfx90a -mcode-object-version=6 -DMARK=6 -o version-6
 // RUN: head -c 2000 any > cut
-// RUN: llvm-offload-binary -o all --image=file=version-6,triple=amdgcn-amd-amdhsa \
-// RUN:   --image=file=any,triple=amdgcn-amd-amdhsa --image=file=exact,triple=amdgcn-amd-amdhsa \
-// RUN:   --image=file=other-xnack,triple=amdgcn-amd-amdhsa
-// RUN: llvm-offload-binary -o versions --image=file=version-6,triple=amdgcn-amd-amdhsa \
-// RUN:   --image=file=any,triple=amdgcn-amd-amdhsa
-// RUN: amdgpu-sim ./load any all versions version-4 version-6 other-xnack generic unlinked cut load \
-// RUN:   | FileCheck %s --match-full-lines
+// DEFINE: %{image} = --image=triple=amdgcn-amd-amdhsa,file
+// RUN: llvm-offload-binary -o all %{image}=any %{image}=exact %{image}=other-xnack
+// RUN: llvm-offload-binary -o versions %{image}=version-6 %{image}=any
+// DEFINE: %{files} = any all versions version-4 version-6 other-xnack generic unlinked cut load
+// RUN: amdgpu-sim ./load %{files} | FileCheck %s --match-full-lines
 
 // CHECK: any: 1
 // CHECK-NEXT: all: 2

@@ -9,7 +9,8 @@ static ol_program_handle_t load_probes(void) {
   return program;
 }
 
-static ol_symbol_handle_t find(ol_program_handle_t program, const char *name, ol_symbol_kind_t kind) {
+static ol_symbol_handle_t find(ol_program_handle_t program, const char *name,
+                               ol_symbol_kind_t kind) {
   ol_symbol_handle_t symbol = NULL;
   OK(olGetSymbol(program, name, kind, &symbol));
   return symbol;
@@ -78,7 +79,8 @@ TEST(constructors_and_destructors_run_but_are_not_kernels) {
 TEST(the_best_group_size_fills_a_compute_unit) {
   size_t items = 0;
   uint32_t most = INFO(uint32_t, olGetDeviceInfo, device, OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE);
-  uint64_t local = INFO(uint64_t, olGetDeviceInfo, device, OL_DEVICE_INFO_WORK_GROUP_LOCAL_MEM_SIZE);
+  uint64_t local =
+      INFO(uint64_t, olGetDeviceInfo, device, OL_DEVICE_INFO_WORK_GROUP_LOCAL_MEM_SIZE);
   // Only one such group has room, so it should be as large as can be.
   OK(olCalculateOptimalOccupancy(device, kernel("multiply_add"), local, &items));
   assert_int_equal(items, most);

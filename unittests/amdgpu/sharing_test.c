@@ -31,9 +31,11 @@ static void finish(ol_queue_handle_t finished) {
 
 TEST(ten_thousand_queues_each_keep_their_order) {
   enum { COUNT = 10000 };
-  static const ol_queue_flags_t priorities[] = {0, OL_QUEUE_FLAG_PRIORITY_LOW, OL_QUEUE_FLAG_PRIORITY_HIGH};
+  static const ol_queue_flags_t priorities[] = {0, OL_QUEUE_FLAG_PRIORITY_LOW,
+                                                OL_QUEUE_FLAG_PRIORITY_HIGH};
   static ol_queue_handle_t queues[COUNT];
-  uint32_t *values = memset(allocate(OL_ALLOC_TYPE_HOST, COUNT * sizeof *values), 0, COUNT * sizeof *values);
+  uint32_t *values =
+      memset(allocate(OL_ALLOC_TYPE_HOST, COUNT * sizeof *values), 0, COUNT * sizeof *values);
   for (size_t i = 0; i < COUNT; i++)
     queues[i] = new_queue(device, priorities[i % 3]);
   for (uint32_t i = 0; i < COUNT; i++) {
@@ -112,7 +114,8 @@ TEST(a_backlog_runs_in_order_with_no_further_call) {
 
 TEST(a_chain_of_waits_passes_through_every_queue) {
   uint32_t *flag = occupy(queue), *value = new_word(OL_ALLOC_TYPE_DEVICE, 0);
-  char *on_host = allocate(OL_ALLOC_TYPE_HOST, LARGE), *on_gpu = allocate(OL_ALLOC_TYPE_DEVICE, LARGE);
+  char *on_host = allocate(OL_ALLOC_TYPE_HOST, LARGE),
+       *on_gpu = allocate(OL_ALLOC_TYPE_DEVICE, LARGE);
   ol_event_handle_t previous = new_event(queue);
   for (size_t i = 0; i < CROWD; i++) {
     ol_queue_handle_t link = new_queue(device, i % 3 ? 0 : OL_QUEUE_FLAG_PROFILING_ENABLE);
@@ -132,11 +135,13 @@ TEST(a_chain_of_waits_passes_through_every_queue) {
 }
 
 TEST(the_parts_of_a_gpu_wait_for_each_other) {
-  uint32_t least = INFO(uint32_t, olGetDeviceInfo, device, OL_DEVICE_INFO_NUM_COMPUTE_UNITS) /
-                  INFO(uint32_t, olGetDeviceInfo, device, OL_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES);
+  uint32_t least =
+      INFO(uint32_t, olGetDeviceInfo, device, OL_DEVICE_INFO_NUM_COMPUTE_UNITS) /
+      INFO(uint32_t, olGetDeviceInfo, device, OL_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES);
   ol_device_handle_t parts[2];
-  OK(olPartitionDevice(device, &(ol_device_partition_property_t){OL_DEVICE_PARTITION_EQUALLY, least},
-                       1, 2, parts, NULL));
+  OK(olPartitionDevice(device,
+                       &(ol_device_partition_property_t){OL_DEVICE_PARTITION_EQUALLY, least}, 1, 2,
+                       parts, NULL));
   uint32_t *flag = occupy(queue), *value = new_word(OL_ALLOC_TYPE_DEVICE, 1);
   ol_event_handle_t previous = new_event(queue);
   for (uint32_t i = 0; i < 2; i++) {

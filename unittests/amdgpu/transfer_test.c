@@ -55,7 +55,8 @@ TEST(a_fill_takes_any_pattern_at_any_address) {
 // Copies from memory of `from` to memory of `to`, on the test's queue.
 static void check_copy(ol_device_handle_t to, ol_device_handle_t from, struct shape shape) {
   size_t size = extent(shape);
-  char *source, *target, *before = malloc(3 * size), *expected = before + size, *after = expected + size;
+  char *source, *target, *before = malloc(3 * size), *expected = before + size,
+                         *after = expected + size;
   OK(olMemAlloc(from, OL_ALLOC_TYPE_DEVICE, size, (void **)&source));
   OK(olMemAlloc(to, OL_ALLOC_TYPE_DEVICE, size, (void **)&target));
   scramble(before, 2 * size, size);
