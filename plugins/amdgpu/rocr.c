@@ -46,7 +46,9 @@ static ol_result_t check_device_node(void) {
     return OL_SUCCESS;
   }
   if (errno == ENOENT)
-    return fail(OL_ERRC_NOT_FOUND, "there is no " DEVICE_NODE ", so no AMD GPU with its driver");
+    return fail(OL_ERRC_NOT_FOUND, "there is no " DEVICE_NODE
+                                   "; if there is an AMD GPU, load the amdgpu kernel driver, or "
+                                   "give the container " DEVICE_NODE " and /dev/dri");
   return fail(OL_ERRC_BACKEND_FAILURE, "cannot open " DEVICE_NODE ": %s%s", strerrordesc_np(errno),
               errno == EACCES ? "; join the group that owns it, usually 'render'" : "");
 }
