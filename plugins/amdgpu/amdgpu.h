@@ -102,7 +102,7 @@ ol_result_t amdgpu_advise(struct plugin_device *device, const struct transfer *a
 // discards the plan after a failure.
 ol_result_t amdgpu_plan_launch(const struct launch *launch, const void *arguments, size_t size,
                                struct list *plan);
-ol_result_t amdgpu_plan_transfer(struct plugin_device *device, const struct command *command,
+ol_result_t amdgpu_plan_transfer(struct plugin_stream *stream, const struct command *command,
                                  struct list *plan);
 
 // launch.c

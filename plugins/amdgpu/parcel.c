@@ -23,7 +23,7 @@ static ol_result_t make_chunk(struct parcel_store *store, unsigned size_class, s
   }
   for (size_t i = 0; i < count; i++) {
     struct parcel *next = i + 1 < count ? &chunk->parcels[i + 1] : NULL;
-    chunk->parcels[i] = (struct parcel){bytes + i * size, next, size_class};
+    chunk->parcels[i] = (struct parcel){bytes + i * size, next, size_class, 1};
   }
   *out_chunk = chunk;
   return OL_SUCCESS;
@@ -69,7 +69,8 @@ void parcel_return(struct parcel_store *store, struct parcel *parcel) {
   if (!parcel)
     return;
   if (parcel->size_class == PARCEL_CLASSES) {
-    free_chunk(CONTAINER_OF(parcel, struct parcel_chunk, parcels));
+    if (--parcel->users == 0)
+      free_chunk(CONTAINER_OF(parcel, struct parcel_chunk, parcels));
     return;
   }
   pthread_mutex_lock(&store->lock);

@@ -4,11 +4,13 @@
 #include "rocr.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct parcel {
   char *bytes; // aligned to a page, or to its size rounded up to a power of two
   struct parcel *next;
   unsigned size_class;
+  atomic_uint users; // only a parcel larger than a chunk may have more than one
 };
 
 enum { PARCEL_CLASSES = 12 };

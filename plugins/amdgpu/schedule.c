@@ -83,6 +83,10 @@ static void finish(struct operation *operation) {
   drop_signals(schedule, operation);
   operation_strip(operation, &stream->device->parcels);
   list_remove(&operation->link);
+  if (list_empty(&stream->operations)) {
+    parcel_return(&stream->device->parcels, stream->relay);
+    stream->relay = NULL;
+  }
   list_splice(&schedule->ready, &operation->followers);
 
   operation->is_done.value = true;

@@ -49,6 +49,7 @@ struct plugin_stream {
   struct list operations; // those not done: in flight first, then held
   struct operation *first_held;
   struct list waiting;     // while any is held: in `ready`, `starved` or `followers`
+  struct parcel *relay;    // for copies between GPUs, kept while it is busy
   struct operation *last;  // a reference, or NULL
   ol_result_t failure;     // operations are skipped until it is reported
   bool starts_span;        // the next operation does

@@ -130,6 +130,7 @@ static void destroy(struct plugin_stream *stream) {
   // The thread that finished its last operation may still be looking at the stream.
   schedule_lock(stream->device);
   schedule_unlock(stream->device);
+  parcel_return(&stream->device->parcels, stream->relay);
   operation_release(stream->last);
   free(stream);
 }
@@ -147,7 +148,7 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   ol_result_t result =
       command->kind == COMMAND_LAUNCH
           ? amdgpu_plan_launch(&command->launch, command->data, command->data_size, &plan)
-          : amdgpu_plan_transfer(device, command, &plan);
+          : amdgpu_plan_transfer(stream, command, &plan);
   if (!result && !list_empty(&plan))
     append(stream, &plan);
   FOR_LIST (node, &plan) {

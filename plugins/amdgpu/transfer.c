@@ -103,8 +103,29 @@ static ol_result_t plan_rows(const struct plugin_device *device, const struct tr
   return OL_SUCCESS;
 }
 
-static ol_result_t plan_copy(struct plugin_device *device, const struct transfer *transfer,
+// A stream runs in order, so however many large copies are pending, one buffer serves them all.
+static ol_result_t take_relay(struct plugin_stream *stream, size_t size,
+                              struct parcel **out_relay) {
+  struct plugin_device *device = stream->device;
+  if (size <= PARCEL_CHUNK)
+    return parcel_take(&device->parcels, size, out_relay);
+  schedule_lock(device);
+  if ((*out_relay = stream->relay))
+    stream->relay->users++;
+  schedule_unlock(device);
+  if (*out_relay)
+    return OL_SUCCESS;
+  TRY(parcel_take(&device->parcels, RELAY_PIECE, out_relay));
+  (*out_relay)->users++;
+  schedule_lock(device);
+  stream->relay = *out_relay;
+  schedule_unlock(device);
+  return OL_SUCCESS;
+}
+
+static ol_result_t plan_copy(struct plugin_stream *stream, const struct transfer *transfer,
                              struct list *plan) {
+  struct plugin_device *device = stream->device;
   struct region target = transfer->target, source = transfer->source;
   // Within one GPU, ROCr too would use a kernel, but on a queue of its own.
   bool suits_kernel = transfer->height > 1 || transfer->width < COPY_ENGINE_MIN_BYTES ||
@@ -120,20 +141,21 @@ static ol_result_t plan_copy(struct plugin_device *device, const struct transfer
 
   size_t piece = smaller(transfer->width, RELAY_PIECE);
   struct parcel *relay;
-  TRY(parcel_take(&device->parcels, piece, &relay));
+  TRY(take_relay(stream, piece, &relay));
   ol_result_t result = plan_rows(device, transfer, piece, relay, plan);
   attach(device, plan, relay);
   return result;
 }
 
-static ol_result_t plan_write(struct plugin_device *device, const struct command *command,
+static ol_result_t plan_write(struct plugin_stream *stream, const struct command *command,
                               struct list *plan) {
+  struct plugin_device *device = stream->device;
   struct parcel *data;
   TRY(parcel_take(&device->parcels, command->data_size, &data));
   struct transfer transfer = command->transfer;
   transfer.source =
       (struct region){.address = memcpy(data->bytes, command->data, command->data_size)};
-  ol_result_t result = plan_copy(device, &transfer, plan);
+  ol_result_t result = plan_copy(stream, &transfer, plan);
   attach(device, plan, data);
   return result;
 }
@@ -149,13 +171,14 @@ static ol_result_t plan_prefetch(const struct plugin_device *device,
   return OL_SUCCESS;
 }
 
-ol_result_t amdgpu_plan_transfer(struct plugin_device *device, const struct command *command,
+ol_result_t amdgpu_plan_transfer(struct plugin_stream *stream, const struct command *command,
                                  struct list *plan) {
+  struct plugin_device *device = stream->device;
   const struct transfer *transfer = &command->transfer;
   if (command->kind == COMMAND_COPY)
-    return plan_copy(device, transfer, plan);
+    return plan_copy(stream, transfer, plan);
   if (command->kind == COMMAND_WRITE)
-    return plan_write(device, command, plan);
+    return plan_write(stream, command, plan);
   if (command->kind == COMMAND_FILL)
     return plan_fill(device, command, plan);
   if (!amdgpu_can_migrate(transfer->target.address))

@@ -74,7 +74,7 @@ TEST(queues_that_wait_hold_up_no_other) {
 }
 
 TEST(work_behind_a_long_kernel_holds_up_no_other_queue) {
-  enum { BUSY = 6 };
+  enum { BUSY = 4 }; // as many as can lease an HSA queue
   ol_queue_handle_t queues[BUSY];
   uint32_t *flags[BUSY], *values[BUSY];
   char *on_host = allocate(OL_ALLOC_TYPE_HOST, (size_t)(BUSY + 1) * LARGE);

@@ -107,6 +107,26 @@ TEST(a_copy_between_gpus_can_be_larger_than_the_relay) {
   check_copy(other_gpu(), device, (struct shape){0, size, 1, size});
 }
 
+TEST(pending_copies_between_gpus_keep_their_data_apart) {
+  enum { COUNT = 8, SIZE = 2 * ENGINE_SIZE };
+  ol_device_handle_t other = other_gpu();
+  char *there, *here = allocate(OL_ALLOC_TYPE_DEVICE, (size_t)COUNT * SIZE);
+  char *sent = allocate(OL_ALLOC_TYPE_HOST, (size_t)COUNT * SIZE);
+  char *received = allocate(OL_ALLOC_TYPE_HOST, (size_t)COUNT * SIZE);
+  OK(olMemAlloc(other, OL_ALLOC_TYPE_DEVICE, (size_t)COUNT * SIZE, (void **)&there));
+  scramble(sent, (size_t)COUNT * SIZE, 1);
+  uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
+  launch(queue, "await_flag", (void *)&flag, sizeof flag);
+  OK(olMemcpy(queue, here, device, sent, host, (size_t)COUNT * SIZE));
+  for (size_t i = 0; i < COUNT; i++)
+    OK(olMemcpy(queue, there + i * SIZE, other, here + i * SIZE, device, SIZE));
+  OK(olMemcpy(queue, received, host, there, other, (size_t)COUNT * SIZE));
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  OK(olSyncQueue(queue));
+  OK(olMemFree(there));
+  assert_true(memcmp(sent, received, (size_t)COUNT * SIZE) == 0);
+}
+
 TEST(a_copy_between_gpus_reaches_variables) {
   ol_device_handle_t gpus[] = {device, other_gpu()};
   ol_program_handle_t programs[2];
