@@ -3,7 +3,7 @@
 pkg_check_modules(DRM_AMDGPU libdrm_amdgpu)
 find_path(OFFRAMP_HSA_INCLUDE_DIR hsa/amd_hsa_queue.h)
 if(NOT DRM_AMDGPU_FOUND OR NOT OFFRAMP_HSA_INCLUDE_DIR)
-  message(STATUS "No AMDGPU simulator: it needs the headers of ROCr and libdrm")
+  message(STATUS "Leaving out the AMDGPU simulator: it needs the headers of ROCr and libdrm")
   return()
 endif()
 
@@ -19,9 +19,7 @@ target_compile_options(amdgpu_sim_options INTERFACE
 add_executable(amdgpu-sim-mnemonics isa/list_mnemonics.c)
 set_target_properties(amdgpu-sim-mnemonics PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(amdgpu-sim-mnemonics SYSTEM PRIVATE ${OFFRAMP_LLVM_INCLUDE_DIR})
-target_link_libraries(amdgpu-sim-mnemonics PRIVATE
-  amdgpu_sim_options ${OFFRAMP_LLVM_LIB_DIR}/libLLVM.so)
+target_link_libraries(amdgpu-sim-mnemonics PRIVATE amdgpu_sim_options offramp_llvm)
 add_custom_command(OUTPUT mnemonics.c COMMAND amdgpu-sim-mnemonics > mnemonics.c
                    DEPENDS amdgpu-sim-mnemonics)
 
@@ -47,3 +45,5 @@ add_executable(amdgpu-sim main.c report.c settings.c)
 target_compile_definitions(amdgpu-sim PRIVATE SIMULATOR_FOLDER="${folder}")
 target_link_libraries(amdgpu-sim PRIVATE amdgpu_sim_options)
 add_dependencies(amdgpu-sim amdgpu_sim)
+
+add_subdirectory(clients)

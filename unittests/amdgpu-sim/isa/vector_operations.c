@@ -85,6 +85,21 @@ static inline double fraction(double x, double gap_below_one) {
 
 static int exponent(double x) { return isfinite(x) && x != 0 ? ilogb(x) + 1 : 0; }
 
+// The `piece`-th 53 bits of 2 / pi among those that matter for the sine of `x`.
+static double two_over_pi(double x, unsigned piece) {
+  static const uint64_t bits[] = {
+      0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
+      0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484,
+      0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f,
+      0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b,
+      0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab};
+  int biased = (int)(double_bits(x) >> 52 & 0x7ff), shift = (int)piece * 53 + MAX(biased - 1077, 0);
+  uint64_t result = 0;
+  for (unsigned at = shift; at < shift + 53u; at++)
+    result = result << 1 | (at / 64 < COUNT_OF(bits) && bits[at / 64] >> (63 - at % 64) & 1);
+  return ldexp((double)result, (biased >= 1968 ? 128 : 0) - 53 - shift);
+}
+
 static inline double confine(double x, double least, double most) {
   return isnan(x) ? 0 : MEDIAN(least, most, x);
 }

@@ -1,0 +1,23 @@
+# The HSA programs with which test/amdgpu-sim checks the simulator.
+
+find_library(OFFRAMP_HSA_LIBRARY hsa-runtime64 REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(options -mcode-object-version=5 --math-library=libclc -ffp-contract=off)
+
+add_library(amdgpu_sim_client STATIC client.c)
+target_include_directories(amdgpu_sim_client SYSTEM PUBLIC ${OFFRAMP_HSA_INCLUDE_DIR})
+target_link_libraries(amdgpu_sim_client PUBLIC offramp_support ${OFFRAMP_HSA_LIBRARY})
+
+offramp_add_kernels(amdgpu_sim_scenarios SOURCES kernels/scenarios.c ARCHS gfx90a
+  EMBED scenario_kernels OPTIONS ${options})
+add_executable(hsa-scenario scenario.c)
+target_link_libraries(hsa-scenario PRIVATE amdgpu_sim_client amdgpu_sim_scenarios)
+
+add_executable(hsa-compare compare.c)
+target_compile_options(hsa-compare PRIVATE -O0 -ffp-contract=off)
+target_link_libraries(hsa-compare PRIVATE amdgpu_sim_client m)
+foreach(level O0 O1 O2 O3)
+  offramp_add_kernels(amdgpu_sim_cases_${level} SOURCES kernels/cases.c ARCHS gfx90a
+    OUTPUT cases-${level}.bin OPTIONS ${options} -${level})
+  add_dependencies(hsa-compare amdgpu_sim_cases_${level})
+endforeach()
