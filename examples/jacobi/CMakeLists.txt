@@ -1,3 +1,7 @@
+if(NOT TARGET offramp_omptarget)
+  return()
+endif()
+
 # Only clang offloads, whichever compiler builds the rest.
 set(OFFRAMP_OPENMP_TARGETS "-fopenmp-targets=x86_64-pc-linux-gnu" CACHE STRING
     "The clang options that choose the OpenMP example's devices, such as --offload-arch=sm_90")

@@ -1,6 +1,10 @@
-find_library(OFFRAMP_LIBOMP omp PATHS ${OFFRAMP_LLVM_LIB_DIR} NO_DEFAULT_PATH REQUIRED)
-find_file(OFFRAMP_OMP_HEADER omp.h PATHS ${OFFRAMP_LLVM_LIB_DIR}/clang/22/include NO_DEFAULT_PATH
-          REQUIRED)
+find_library(OFFRAMP_LIBOMP omp PATHS ${OFFRAMP_LLVM_LIB_DIR} NO_DEFAULT_PATH)
+find_file(OFFRAMP_OMP_HEADER omp.h PATHS ${OFFRAMP_LLVM_LIB_DIR}/clang/22/include NO_DEFAULT_PATH)
+if(NOT OFFRAMP_LIBOMP OR NOT OFFRAMP_OMP_HEADER)
+  message(STATUS "Leaving out the OpenMP library: LLVM's libomp or omp.h is missing. "
+                 "Set OFFRAMP_LIBOMP and OFFRAMP_OMP_HEADER.")
+  return()
+endif()
 # A copy, since its own folder also holds clang's versions of the C headers.
 configure_file(${OFFRAMP_OMP_HEADER} include/omp.h COPYONLY)
 

@@ -64,12 +64,17 @@ bool libraries_have_image(const struct device *device) {
 static void note_image(const struct image *image, void *unused) {
   (void)unused;
   unsigned machine = machine_of(image);
-  note("The program has an image for %s.",
-       machine == EM_X86_64   ? "x86-64"
-       : machine == EM_CUDA   ? "an NVIDIA GPU"
-       : machine == EM_AMDGPU ? "an AMD GPU"
-       : machine              ? "a processor that Offramp has no backend for"
-                              : "a just-in-time compiler, which Offramp does not have");
+  const char *target = machine == EM_X86_64   ? "x86-64"
+                       : machine == EM_CUDA   ? "an NVIDIA GPU"
+                       : machine == EM_AMDGPU ? "an AMD GPU"
+                       : machine ? "a processor that Offramp has no backend for"
+                                 : "a just-in-time compiler, which Offramp does not have";
+  struct elf_image elf;
+  const char *damage = machine ? elf_image_open(&elf, image->bytes, image->size) : NULL;
+  if (machine)
+    elf_image_close(&elf);
+  note("The program has an image for %s%s%s.", target, damage ? ", which is damaged: " : "",
+       damage ? damage : "");
 }
 
 void libraries_note_images(void) {

@@ -58,11 +58,10 @@ struct mapping *table_add_permanent(struct device *device, enum mapping_kind kin
                                     struct range host, char *address, const char *name) {
   if (table_find(device, host))
     return NULL;
-  return insert(device, (struct mapping){.host = host,
-                                         .base = host.begin,
-                                         .address = address,
-                                         .kind = kind,
-                                         .name = name});
+  return insert(
+      device,
+      (struct mapping){
+          .host = host, .base = host.begin, .address = address, .kind = kind, .name = name});
 }
 
 void table_remove(struct device *device, struct mapping *mapping) {
