@@ -1,0 +1,135 @@
+// What other and older front ends emit, and mistakes that only a front end can make.
+// RUN: clang -shared -fPIC %S/Inputs/plain_kernels.c -o %t.so
+// RUN: clang %{omp-flags} %s %{omp-link} -lomptarget -o %t
+// RUN: %{run} %t %t.so works 2>&1 | count 0
+// DEFINE: %{dies} = not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t.so
+// DEFINE: %{check} = 2>&1 | FileCheck %s --check-prefix
+#include "register.h"
+
+void __tgt_init_all_rtls(void);
+void __tgt_register_requires(int64_t flags);
+int __tgt_target(int64_t device, const void *region, CLAUSE_PARAMETERS);
+int __tgt_target_teams_nowait_mapper(const struct location *location, int64_t device,
+                                     const void *region, CLAUSE_PARAMETERS, MAPPER_PARAMETERS,
+                                     int32_t teams, int32_t threads, int32_t dependence_count,
+                                     void *dependences, int32_t unaliased_count, void *unaliased);
+void __tgt_target_data_begin(int64_t device, CLAUSE_PARAMETERS);
+void __tgt_target_data_end_nowait(int64_t device, CLAUSE_PARAMETERS);
+void __tgt_target_data_update(int64_t device, CLAUSE_PARAMETERS);
+
+static char add, add_through, unknown;
+
+// The clauses of a data construct with one item.
+#define ONE(base, begin, size, type)                                                               \
+  DEFAULT_DEVICE, 1, (void *[]){base}, (void *[]){begin}, (int64_t[]){size}, (int64_t[]) { type }
+
+static int run(const char *region, void *base, void *begin, int64_t size, int64_t type) {
+  return __tgt_target(DEFAULT_DEVICE, region, 2, (void *[]){base, (void *)5},
+                      (void *[]){begin, (void *)5}, (int64_t[]){size, 8},
+                      (int64_t[]){type | TYPE_ARGUMENT, TYPE_LITERAL | TYPE_ARGUMENT});
+}
+
+static void older_entry_points_map_and_launch(void) {
+  int value = 1;
+  void *addresses[] = {&value, (void *)10};
+  __tgt_target_data_begin(ONE(&value, &value, sizeof value, TYPE_TO));
+  EXPECT(!run(&add, &value, &value, sizeof value, TYPE_TO | TYPE_FROM) && value == 1);
+  __tgt_target_data_update(ONE(&value, &value, sizeof value, TYPE_FROM));
+  EXPECT(value == 6);
+  EXPECT(!__tgt_target_teams_nowait_mapper(NULL, 0, &add, 2, addresses, addresses,
+                                           (int64_t[]){0, 8},
+                                           (int64_t[]){TYPE_ARGUMENT, TYPE_LITERAL | TYPE_ARGUMENT},
+                                           NULL, NULL, 0, 0, 0, NULL, 0, NULL));
+  __tgt_target_data_end_nowait(ONE(&value, &value, sizeof value, TYPE_FROM));
+  EXPECT(value == 16 && !is_present(&value));
+}
+
+static void a_pointer_and_its_object_come_and_go_together(void) {
+  int values[2] = {1, 2}, *pointer = values;
+  enum { TYPE = TYPE_POINTER_AND_OBJECT | TYPE_TO | TYPE_FROM };
+  __tgt_target_data_begin(ONE((void *)&pointer, &values[1], sizeof(int), TYPE));
+  EXPECT(device_pointer(&pointer) == (int *)mapped(&values[1]) - 1);
+  __tgt_target_data_end_nowait(ONE((void *)&pointer, &values[1], sizeof(int), TYPE));
+  EXPECT(pointer == values && !is_present(&pointer) && !is_present(&values[1]));
+}
+
+static void fortran_descriptors_are_attached_whole(void) {
+  int value = 1;
+  struct {
+    int *data, extent;
+  } array = {&value, 1};
+  __tgt_target_data_begin(ONE(&value, &value, sizeof value, TYPE_TO));
+  __tgt_target_data_begin(ONE(&array, &array, sizeof array, TYPE_TO));
+  array.extent = 2;
+  __tgt_target_data_begin(ONE(&array, &value, sizeof array, TYPE_ATTACH | TYPE_ALWAYS));
+  EXPECT(device_pointer(&array) == mapped(&value) && device_int(&array.extent) == 2);
+  __tgt_target_data_end_nowait(ONE(&array, &array, sizeof array, TYPE_FROM));
+  EXPECT(array.data == &value && !is_present(&array));
+
+  EXPECT(!run(&add_through, &array, &value, sizeof array, TYPE_PRIVATE | TYPE_ATTACH));
+  EXPECT(value == 1 && device_int(&value) == 6);
+  __tgt_target_data_end_nowait(ONE(&value, &value, sizeof value, TYPE_DELETE));
+}
+
+int main(int argc, char **argv) {
+  EXPECT(argc == 3);
+  static int variable;
+  static struct offload_entry entries[] = {
+      KERNEL(add),
+      KERNEL(add_through),
+      {.kind = 2, .address = &variable, .name = "of_cuda", .size = 4}};
+  const char *mode = argv[2];
+
+  // RUN: %{run} %t %t.so no-image 2>&1 | count 0
+  if (!strcmp(mode, "no-image")) {
+    EXPECT(omp_get_num_devices() == 0);
+    __tgt_init_all_rtls();
+    require_offramp();
+    return 0;
+  }
+  // RUN: %{dies} unregistered %{check} UNREGISTERED
+  // UNREGISTERED: error: OMP_TARGET_OFFLOAD is mandatory, but there is no device to offload to
+  // UNREGISTERED: is left out: the program has no image for it.
+  // UNREGISTERED: The program has no device image; compile it with
+  if (!strcmp(mode, "unregistered"))
+    return run(&add, &variable, &variable, 4, 0);
+
+  // RUN: %{dies} missing_variable %{check} MISSING
+  // MISSING: error: the image for device 0 has no declare-target variable 'missing_variable'
+  // RUN: %{dies} small_variable %{check} SMALL
+  // SMALL: error: the declare-target variable 'small_variable' has 4 bytes on the host but 1 on
+  if (strstr(mode, "_variable")) {
+    entries[2].kind = ENTRY_KIND_OPENMP;
+    entries[2].name = mode;
+  }
+  // RUN: %{dies} no-kernel %{check} NO-KERNEL
+  // NO-KERNEL: error: cannot find this region's kernel: {{.*}} 'no-kernel'
+  if (!strcmp(mode, "no-kernel"))
+    entries[0].name = mode;
+  // RUN: %{dies} truncated %{check} TRUNCATED
+  // TRUNCATED: error: OMP_TARGET_OFFLOAD is mandatory, but there is no device to offload to
+  // TRUNCATED: The program has an image for x86-64, which is damaged:
+  register_image(argv[1], strcmp(mode, "truncated") ? 0 : 4096, entries, 3);
+
+  // RUN: %{dies} unknown %{check} UNKNOWN
+  // UNKNOWN: error: this target region has no code for device 0
+  // UNKNOWN-NEXT: Its executable or library has registered no device image.
+  if (!strcmp(mode, "unknown"))
+    return run(&unknown, &variable, &variable, 4, 0);
+  // RUN: %{dies} newer %{check} NEWER
+  // NEWER: error: this region's arguments have version 4; that of clang 22 is 3
+  if (!strcmp(mode, "newer"))
+    return __tgt_target_kernel(NULL, 0, 0, 0, &add, &(struct kernel_arguments){.version = 4});
+  // RUN: %{dies} requires %{check} DISAGREE
+  // DISAGREE: error: 'requires unified_shared_memory' must be in every compilation unit
+  if (!strcmp(mode, "requires")) {
+    __tgt_register_requires(REQUIRES_NONE);
+    __tgt_register_requires(REQUIRES_UNIFIED_SHARED_MEMORY);
+  }
+
+  EXPECT(!run(&add, &variable, &variable, 4, TYPE_TO | TYPE_FROM) && variable == 5);
+  require_offramp();
+  older_entry_points_map_and_launch();
+  a_pointer_and_its_object_come_and_go_together();
+  fortran_descriptors_are_attached_whole();
+}
