@@ -20,9 +20,9 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-# dpkg-shlibdeps adds the libraries, but loses libLLVM behind a link from another package. The rest
-# is what offramp-cc runs and reads, what clang needs for OpenMP, and the drivers.
+# Beside the libraries: what offramp-cc runs and reads, what clang needs for OpenMP, and the drivers.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/debian/Options.cmake)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, libclc-22, libllvm22, lld-22")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-tools-22, libomp-22-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcuda1, libhsa-runtime64-1")
