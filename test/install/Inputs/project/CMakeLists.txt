@@ -1,0 +1,33 @@
+# A user's project. It takes Offramp from GIT_URL if that is set, and else from an installation.
+cmake_minimum_required(VERSION 3.25)
+project(Scale C)
+enable_testing()
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(Offramp GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(Offramp)
+else()
+  find_package(Offramp 0.1 REQUIRED COMPONENTS offramp offramp-cc ${ALSO_REQUIRED})
+endif()
+message(STATUS "lit config: ${Offramp_LIT_CONFIG}")
+if(NOT EXISTS ${Offramp_LIT_CONFIG})
+  message(FATAL_ERROR "Offramp_LIT_CONFIG names no file")
+endif()
+
+offramp_add_kernels(kernels SOURCES kernels.c ARCHS host sm_90 gfx90a OUTPUT kernels.bin)
+add_executable(scale scale.c)
+target_link_libraries(scale PRIVATE Offramp::offramp)
+
+offramp_add_kernels(embedded SOURCES kernels.c ARCHS host EMBED image)
+add_executable(scale-embedded scale.c)
+target_compile_definitions(scale-embedded PRIVATE EMBEDDED)
+target_link_libraries(scale-embedded PRIVATE Offramp::offramp embedded)
+
+if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+  set(offload -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
+  add_executable(openmp openmp.c)
+  target_compile_options(openmp PRIVATE ${offload})
+  target_link_options(openmp PRIVATE ${offload})
+  target_link_libraries(openmp PRIVATE Offramp::omptarget)
+endif()
