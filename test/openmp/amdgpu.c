@@ -1,7 +1,7 @@
 // Mapping and bare kernels on two simulated AMD GPUs, which are numbered before the CPU.
 // REQUIRES: amdgpu-sim
-// DEFINE: %{gpu} = -nogpulib -mcode-object-version=5 -Xopenmp-target=amdgcn-amd-amdhsa
-// -march=gfx90a
+// DEFINE: %{gpu} = -nogpulib -mcode-object-version=5 \
+// DEFINE:   -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a
 // RUN: clang %{omp-flags} -fopenmp-targets=x86_64-pc-linux-gnu,amdgcn-amd-amdhsa %{gpu} %s \
 // RUN:   %{omp-link} -o %t
 // RUN: %{run} LIBOMPTARGET_INFO=16 amdgpu-sim %t 2>&1 | FileCheck %s

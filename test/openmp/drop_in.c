@@ -6,9 +6,10 @@
 // LLVM: not true: runs_on_offramp
 
 // Without -g, an error says how to get names.
-// RUN: not --crash %{run} LD_LIBRARY_PATH=%{drop-in} %t fail 2>&1 | FileCheck --check-prefix=HINT
-// %s HINT: offramp: error: a list item, 4 bytes at {{.*}} is not present HINT: Compile with -g to
-// see names and source lines here.
+// RUN: not --crash %{run} LD_LIBRARY_PATH=%{drop-in} %t fail 2>&1 \
+// RUN:   | FileCheck --check-prefix=HINT %s
+// HINT: offramp: error: a list item, 4 bytes at {{.*}} is not present
+// HINT: Compile with -g to see names and source lines here.
 
 // Of LLVM's exports, just those that docs/openmp.md lists as not offered are missing.
 // RUN: llvm-nm -Dj --defined-only %{llvm-lib}/libomptarget.so.22.1 | grep -v ^_Z | sort > %t.llvm
