@@ -389,6 +389,11 @@ KERNEL(guards_of_every_kind) {
   GUARDED((int)(x() + high) >= (int)k);
   GUARDED((uint64_t)(x() - k) + n < 60);
   GUARDED((int64_t)(int)(x() + high) <= (int64_t)n * n);
+  GUARDED(x() * k < 20);
+  GUARDED((int)((x() << (n % 4)) - 9) <= (int)k);
+  GUARDED(x() * k + 1 == 23);
+  GUARDED(x() * (high / 4) > high);
+  GUARDED(n - x() > 40);
   GUARDED((uint8_t)(x() + 250 + k) < n);
   GUARDED((x() > 1 && x() < width() - k && __gpu_thread_id(1) != 1) || id() == n);
 }

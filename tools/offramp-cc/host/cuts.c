@@ -1,4 +1,5 @@
-// Choices that only bear on speed: which loops to cut, and which branch to take out of a region.
+// Choices that only bear on speed: which loops to cut, which branches to take out of a loop over
+// items, and how far to interleave it.
 #include "plan.h"
 
 enum {
@@ -6,6 +7,8 @@ enum {
   NEIGHBOUR_BYTES = 16,
   // With more private memory than this, a copy for each item would not stay in the cache.
   PRIVATE_BYTES_LIMIT = 256,
+  // From about this length, a core no longer overlaps one vector's chain with the next by itself.
+  LONG_CHAIN = 12,
 };
 
 //===-- Strides -----------------------------------------------------------------------------===//
@@ -150,16 +153,30 @@ static bool is_known_ahead(const struct plan *plan, const struct region *region,
   return !LLVMIsAAllocaInst(value);
 }
 
-// Whether a condition is made only of comparisons of x + something with something.
+// Whether a 32-bit value is a * x + b, where a and b are the same all along a row.
+static bool is_affine(const struct plan *plan, LLVMValueRef value) {
+  if (stride_of(plan, value) == STRIDE_ZERO || is_call_to(value, BUILTIN_ID))
+    return true;
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+  bool is_scaled = opcode == LLVMShl
+                       ? operand_stride(plan, value, 1) == STRIDE_ZERO
+                       : opcode == LLVMMul && (operand_stride(plan, value, 0) == STRIDE_ZERO ||
+                                               operand_stride(plan, value, 1) == STRIDE_ZERO);
+  return LLVMTypeOf(value) == ir.i32 && (is_scaled || opcode == LLVMAdd || opcode == LLVMSub) &&
+         is_affine(plan, LLVMGetOperand(value, 0)) && is_affine(plan, LLVMGetOperand(value, 1));
+}
+
+// Whether a condition is made only of comparisons of what rises evenly along a row with what stays.
 static bool changes_in_runs(const struct plan *plan, LLVMValueRef condition) {
   if (stride_of(plan, condition) == STRIDE_ZERO)
     return true;
   if (LLVMIsAICmpInst(condition)) {
-    enum stride left = operand_stride(plan, condition, 0),
-                right = operand_stride(plan, condition, 1);
-    LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(condition, 0));
+    unsigned side = operand_stride(plan, condition, 0) == STRIDE_ZERO;
+    LLVMValueRef rising = LLVMGetOperand(condition, side);
+    LLVMTypeRef type = LLVMTypeOf(rising);
     return (type == ir.i32 || type == ir.i64) &&
-           (left == STRIDE_ZERO ? right == STRIDE_ONE : left == STRIDE_ONE && right == STRIDE_ZERO);
+           operand_stride(plan, condition, !side) == STRIDE_ZERO &&
+           (stride_of(plan, rising) == STRIDE_ONE || is_affine(plan, rising));
   }
   if (!LLVMIsABinaryOperator(condition) && !LLVMIsASelectInst(condition))
     return false;
@@ -169,24 +186,94 @@ static bool changes_in_runs(const struct plan *plan, LLVMValueRef condition) {
   return true;
 }
 
-// Whether an item that gets here ends the region with no more than a few steps, and none in memory.
-static bool is_idle(const struct plan *plan, const struct node *node) {
+static bool does_nothing(const struct plan *plan, const struct node *node) {
   FOR_EACH (value, node->body)
     if (!fact_of(plan, value)->is_recomputed && !is_intrinsic(value, "llvm.lifetime."))
       return false;
-  if (node->is_cut || !node->next.count)
-    return true;
-  return node->next.count == 1 && !node->is_loop_head && is_idle(plan, node->next.at[0]);
+  return true;
 }
 
-struct node *find_guard(struct plan *plan, const struct region *region) {
-  FOR_NODES (node, region->nodes) {
-    LLVMValueRef condition = condition_of(node);
-    if (!plan->is_ragged && condition && LLVMIsABranchInst(node->terminator) &&
-        stride_of(plan, condition) != STRIDE_ZERO && is_known_ahead(plan, region, condition) &&
-        changes_in_runs(plan, condition) &&
-        (is_idle(plan, node->next.at[0]) || is_idle(plan, node->next.at[1])))
-      return node;
-  }
-  return NULL;
+// The first node from here on that does something, branches or ends the region.
+static const struct node *skip_idle(const struct plan *plan, const struct node *node) {
+  while (does_nothing(plan, node) && node->next.count == 1 && !node->is_cut && !node->is_loop_head)
+    node = node->next.at[0];
+  return node;
+}
+
+static bool is_idle(const struct plan *plan, const struct node *node) {
+  node = skip_idle(plan, node);
+  return does_nothing(plan, node) && (node->is_cut || !node->next.count);
+}
+
+static bool is_decided_ahead(const struct plan *plan, const struct region *region,
+                             const struct node *node) {
+  return !plan->is_ragged && condition_of(node) && LLVMIsABranchInst(node->terminator) &&
+         is_known_ahead(plan, region, condition_of(node));
+}
+
+const struct node *find_fork(const struct plan *plan, const struct region *region,
+                             const struct node *start) {
+  const struct node *node = skip_idle(plan, start);
+  return does_nothing(plan, node) && is_decided_ahead(plan, region, node) &&
+                 !is_varying(plan, condition_of(node))
+             ? node
+             : NULL;
+}
+
+static const struct node *search_guard(const struct plan *plan, const struct region *region,
+                                       const struct node *node) {
+  if (is_decided_ahead(plan, region, node) && stride_of(plan, condition_of(node)) != STRIDE_ZERO &&
+      changes_in_runs(plan, condition_of(node)) &&
+      (is_idle(plan, node->next.at[0]) || is_idle(plan, node->next.at[1])))
+    return node;
+  const struct node *guard = NULL;
+  FOR_NODES (next, node->next)
+    if (!guard && !node->is_cut && next->mark != plan->mark) {
+      next->mark = plan->mark;
+      guard = search_guard(plan, region, next);
+    }
+  return guard;
+}
+
+const struct node *find_guard(struct plan *plan, const struct region *region,
+                              const struct node *start) {
+  plan->mark++;
+  return search_guard(plan, region, start);
+}
+
+//===-- Interleaving ------------------------------------------------------------------------===//
+
+static bool is_float_arithmetic(LLVMValueRef value) {
+  LLVMTypeKind type = LLVMGetTypeKind(LLVMTypeOf(value));
+  return (type == LLVMFloatTypeKind || type == LLVMDoubleTypeKind) &&
+         (LLVMIsABinaryOperator(value) || is_intrinsic(value, "llvm.fma") ||
+          is_intrinsic(value, "llvm.fmuladd"));
+}
+
+// Whether the region is mostly one chain of operations that each wait for the last.
+static bool is_one_long_chain(const struct plan *plan, const struct region *region) {
+  unsigned longest = 0, operations = 0;
+  FOR_NODES (node, region->nodes)
+    FOR_EACH (value, node->body) {
+      struct fact *fact = fact_of(plan, value);
+      fact->depth = 0;
+      for (int i = 0; i < LLVMGetNumOperands(value); i++) {
+        const struct fact *operand = fact_of(plan, LLVMGetOperand(value, i));
+        if (operand && operand->node == node && operand->depth > fact->depth)
+          fact->depth = operand->depth;
+      }
+      bool counts = fact->is_varying && is_float_arithmetic(value);
+      operations += counts;
+      fact->depth += counts;
+      longest = fact->depth > longest ? fact->depth : longest;
+    }
+  return longest >= LONG_CHAIN && operations <= 2 * longest;
+}
+
+unsigned choose_interleaving(const struct plan *plan, const struct region *region) {
+  bool is_chain = is_one_long_chain(plan, region);
+  // A kernel that asks for y has short rows, and LLVM would leave them all to its remainder loop.
+  if (plan->has_rows)
+    return is_chain ? 2 : 1;
+  return is_chain ? 4 : 0;
 }

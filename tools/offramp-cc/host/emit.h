@@ -50,7 +50,7 @@ struct writer {
   const struct region *region;
   LLVMValueRef index; // of the item in its group
   LLVMValueRef access_group;
-  int guard_outcome; // the successor that the guard takes, or -1
+  unsigned *outcomes; // by node: 1 + the successor that its branch takes in this loop, or 0
   LLVMBasicBlockRef *blocks, item_end;
 };
 

@@ -88,6 +88,7 @@ static void add_nodes(struct plan *plan, LLVMBasicBlockRef block, struct visit *
     struct fact *fact = allocate(sizeof *fact);
     *fact = (struct fact){.value = at, .node = node};
     map_put(&plan->facts, at, fact);
+    plan->has_rows |= is_call_to(at, BUILTIN_ID) && constant_operand(at, 0) == ID_ITEM + 1;
     plan->may_wait |= may_wait(at);
     if (is_call_to(at, BUILTIN_BARRIER)) {
       node->barrier = at;

@@ -357,11 +357,10 @@ static LLVMBasicBlockRef write_edge(struct writer *writer, const struct node *fr
 }
 
 static void write_branch(struct writer *writer, const struct node *node) {
-  bool is_decided = node == writer->region->guard && writer->guard_outcome >= 0;
-  if (is_decided || node->next.count == 1) {
+  unsigned outcome = node->next.count == 1 ? 1 : writer->outcomes[node->index];
+  if (outcome) {
     LLVMValueRef branch = LLVMBuildBr(ir.builder, writer->item_end);
-    LLVMSetSuccessor(
-        branch, 0, write_edge(writer, node, node->next.at[is_decided ? writer->guard_outcome : 0]));
+    LLVMSetSuccessor(branch, 0, write_edge(writer, node, node->next.at[outcome - 1]));
     return;
   }
   LLVMValueRef branch = insert(copy_of(writer, node->terminator));

@@ -334,6 +334,4 @@ void finish_plan(struct plan *plan) {
     find_live(plan, &node->body);
   }
   place_allocas(plan);
-  for (unsigned i = 0; i < plan->region_count; i++)
-    plan->regions[i].guard = find_guard(plan, &plan->regions[i]);
 }

@@ -20,6 +20,7 @@ struct fact {
   bool is_recomputed; // is built anew at each use, from ids and from values that do not vary
   bool is_kept;       // is not recomputed, and is used outside its node
   bool is_per_item;   // an alloca whose contents must outlast a cut
+  unsigned depth;     // of the chain of floating-point operations that ends here
   unsigned cost;      // of recomputing it
   enum stride stride;
   unsigned mark;
@@ -63,15 +64,13 @@ struct region {
   struct values live; // at the start
   bool loses_items;
   bool shares_memory; // its items take turns with one copy of some private memory
-  // A branch that leaves some items with nothing to do, and whose outcome is known ahead for whole
-  // runs of items; or NULL.
-  struct node *guard;
 };
 
 struct plan {
   LLVMValueRef function;
   struct nodes nodes; // in reverse postorder
   struct map facts;
+  bool has_rows; // it asks for an item's y
   bool may_wait; // an item may synchronise with others by other means than barriers
   // Items may wait at different barriers. Then each has its own place, and nothing is shared.
   bool is_ragged;
@@ -112,4 +111,13 @@ bool is_in_arguments(LLVMValueRef value);
 // Adds the cuts that pay, and leaves the plan analysed.
 void cut_loops(struct plan *plan, bool only_with_barriers);
 enum stride stride_of(const struct plan *plan, LLVMValueRef value);
-struct node *find_guard(struct plan *plan, const struct region *region);
+// The first branch on the way from `start`, if nothing is done before it and its outcome for the
+// whole group is known before the region runs; or NULL.
+const struct node *find_fork(const struct plan *plan, const struct region *region,
+                             const struct node *start);
+// A branch after `start` that leaves some items with nothing to do, and whose outcome is known
+// ahead for whole runs of items; or NULL.
+const struct node *find_guard(struct plan *plan, const struct region *region,
+                              const struct node *start);
+// How many vectors of items the region's loop should work on at once, or 0 to leave that to LLVM.
+unsigned choose_interleaving(const struct plan *plan, const struct region *region);

@@ -1,6 +1,9 @@
 // The loops over a group's items, and the way from one region to the next.
 #include "emit.h"
 
+// Each fork can double the code of a region.
+enum { FORKS = 2 };
+
 struct loop {
   LLVMValueRef counter;
   LLVMBasicBlockRef head;
@@ -58,7 +61,12 @@ static void keep_rolled(LLVMValueRef branch) {
 static void write_run(struct writer *writer, LLVMValueRef row, LLVMValueRef first, LLVMValueRef end,
                       bool is_masked) {
   struct frame *frame = writer->frame;
-  LLVMValueRef description = describe_loop(NO_UNROLLING, &writer->access_group);
+  unsigned interleaving = choose_interleaving(writer->plan, writer->region);
+  const char *hints =
+      interleaving
+          ? format(NO_UNROLLING ", !{!\"llvm.loop.interleave.count\", i32 %u}", interleaving)
+          : NO_UNROLLING;
+  LLVMValueRef description = describe_loop(hints, &writer->access_group);
   if (writer->region->shares_memory || writer->plan->may_wait)
     writer->access_group = NULL;
   struct loop loop = open_loop(frame, first, "x");
@@ -108,7 +116,12 @@ static LLVMValueRef comparison_run(struct writer *writer, LLVMValueRef compariso
   LLVMValueRef last = value_at(writer, rising, LLVMBuildAdd(builder, x, steps, ""));
   LLVMValueRef bound = value_at(writer, LLVMGetOperand(comparison, !side), x);
   LLVMTypeRef type = LLVMTypeOf(first);
-  LLVMValueRef one = LLVMConstInt(type, 1, false), all = LLVMBuildZExt(builder, left, type, "");
+  LLVMValueRef one = LLVMConstInt(type, 1, false), slope = one;
+  if (stride_of(writer->plan, rising) != STRIDE_ONE) {
+    LLVMValueRef second = value_at(writer, rising, LLVMBuildAdd(builder, x, int32(1), ""));
+    slope = LLVMBuildSub(builder, second, first, "");
+    slope = LLVMBuildSelect(builder, LLVMBuildIsNull(builder, slope, ""), one, slope, "");
+  }
 
   // `a < b` and `a >= b` change as `a` gets to `b`; `a <= b` and `a > b` change one step later.
   LLVMIntPredicate predicate = LLVMGetICmpPredicate(comparison);
@@ -117,22 +130,23 @@ static LLVMValueRef comparison_run(struct writer *writer, LLVMValueRef compariso
                                   predicate == LLVMIntUGT || predicate == LLVMIntSGT) != side;
   LLVMIntPredicate below = is_signed ? LLVMIntSLT : LLVMIntULT,
                    up_to = is_signed ? LLVMIntSLE : LLVMIntULE;
-  LLVMValueRef distance = build_minimum(LLVMBuildSub(builder, bound, first, ""), all);
-  if (is_late)
-    distance = build_minimum(LLVMBuildAdd(builder, distance, one, ""), all);
-  LLVMValueRef run =
-      LLVMBuildSelect(builder, LLVMBuildICmp(builder, is_late ? up_to : below, first, bound, ""),
-                      distance, all, "");
-  if (is_equality)
-    run =
-        LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, first, bound, ""), one, run, "");
+  LLVMValueRef distance = LLVMBuildSub(builder, bound, first, "");
+  distance = LLVMBuildUDiv(builder, is_late ? distance : LLVMBuildSub(builder, distance, one, ""),
+                           slope, "");
+  LLVMValueRef more = LLVMBuildTrunc(
+      builder, build_minimum(distance, LLVMBuildZExt(builder, steps, type, "")), ir.i32, "");
+  more = LLVMBuildSelect(builder, LLVMBuildICmp(builder, is_late ? up_to : below, first, bound, ""),
+                         more, steps, "");
 
-  // Where the sum wraps around within the row, items go one by one.
-  LLVMValueRef rise = LLVMBuildSub(builder, last, first, "");
-  LLVMValueRef is_linear = LLVMBuildAnd(
-      builder, LLVMBuildICmp(builder, up_to, first, last, ""),
-      LLVMBuildICmp(builder, LLVMIntEQ, rise, LLVMBuildZExt(builder, steps, type, ""), ""), "");
-  return LLVMBuildTrunc(builder, LLVMBuildSelect(builder, is_linear, run, one, ""), ir.i32, "");
+  // Items go one by one where the sum wraps around within the row, and at an exact match.
+  LLVMValueRef rise = LLVMBuildZExt(builder, LLVMBuildSub(builder, last, first, ""), ir.i64, "");
+  LLVMValueRef even_rise = LLVMBuildMul(builder, LLVMBuildZExt(builder, steps, ir.i64, ""),
+                                        LLVMBuildZExt(builder, slope, ir.i64, ""), "");
+  LLVMValueRef is_run = LLVMBuildAnd(builder, LLVMBuildICmp(builder, up_to, first, last, ""),
+                                     LLVMBuildICmp(builder, LLVMIntEQ, rise, even_rise, ""), "");
+  if (is_equality)
+    is_run = LLVMBuildAnd(builder, is_run, LLVMBuildICmp(builder, LLVMIntNE, first, bound, ""), "");
+  return add_ids(LLVMBuildSelect(builder, is_run, more, int32(0), ""), int32(1));
 }
 
 static LLVMValueRef condition_run(struct writer *writer, LLVMValueRef condition, LLVMValueRef x,
@@ -148,9 +162,9 @@ static LLVMValueRef condition_run(struct writer *writer, LLVMValueRef condition,
 
 // Splits a row into runs that agree on the guard, so that neither kind needs a mask. `if (i < n)`
 // then costs nothing by item, and the items that it turns away take no time at all.
-static void write_guarded_row(struct writer *writer, LLVMValueRef row) {
+static void write_guarded_row(struct writer *writer, const struct node *guard, LLVMValueRef row) {
   struct frame *frame = writer->frame;
-  LLVMValueRef condition = condition_of(writer->region->guard), width = frame->ids[ID_GROUP_SIZE];
+  LLVMValueRef condition = condition_of(guard), width = frame->ids[ID_GROUP_SIZE];
   struct loop runs = open_loop(frame, int32(0), "run");
   begin_item(writer);
   LLVMValueRef left = LLVMBuildNUWSub(ir.builder, width, runs.counter, "");
@@ -161,18 +175,18 @@ static void write_guarded_row(struct writer *writer, LLVMValueRef row) {
                   outcomes[0], outcomes[1]);
   for (int i = 0; i < 2; i++) {
     build_in(outcomes[i]);
-    writer->guard_outcome = i;
+    writer->outcomes[guard->index] = i + 1;
     write_run(writer, row, runs.counter, end, false);
     LLVMBuildBr(ir.builder, after);
   }
-  writer->guard_outcome = -1;
+  writer->outcomes[guard->index] = 0;
   build_in(after);
   keep_rolled(close_loop(frame, runs, end, width));
 }
 
 //===-- Regions -----------------------------------------------------------------------------===//
 
-static void write_rows(struct writer *writer, bool is_masked) {
+static void write_rows(struct writer *writer, const struct node *guard, bool is_masked) {
   struct frame *frame = writer->frame;
   const LLVMValueRef *size = &frame->ids[ID_GROUP_SIZE];
   struct loop z = open_loop(frame, int32(0), "z"), y = open_loop(frame, int32(0), "y");
@@ -180,12 +194,37 @@ static void write_rows(struct writer *writer, bool is_masked) {
   frame->ids[ID_ITEM + 2] = z.counter;
   LLVMValueRef row = add_ids(LLVMBuildNUWMul(ir.builder, z.counter, size[1], ""), y.counter);
   row = LLVMBuildNUWMul(ir.builder, row, size[0], "row");
-  if (writer->region->guard && !is_masked && frame->program->is_optimized)
-    write_guarded_row(writer, row);
+  if (guard)
+    write_guarded_row(writer, guard, row);
   else
     write_run(writer, row, int32(0), size[0], is_masked);
   keep_rolled(close_loop(frame, y, add_ids(y.counter, int32(1)), size[1]));
   keep_rolled(close_loop(frame, z, add_ids(z.counter, int32(1)), size[2]));
+}
+
+// Writes a separate set of loops for each outcome of the first `forks` branches that the whole
+// group agrees on. The test of a loop that was cut is one.
+static void write_forks(struct writer *writer, const struct node *start, unsigned forks,
+                        bool is_masked) {
+  const struct frame *frame = writer->frame;
+  const struct node *fork = forks ? find_fork(writer->plan, writer->region, start) : NULL;
+  if (!fork) {
+    bool may_guard = frame->program->is_optimized && !is_masked;
+    write_rows(writer, may_guard ? find_guard(writer->plan, writer->region, start) : NULL,
+               is_masked);
+    return;
+  }
+  begin_item(writer);
+  LLVMBasicBlockRef outcomes[] = {add_block(frame), add_block(frame)}, after = add_block(frame);
+  LLVMBuildCondBr(ir.builder, value_of(writer, condition_of(fork)), outcomes[0], outcomes[1]);
+  for (unsigned i = 0; i < 2; i++) {
+    build_in(outcomes[i]);
+    writer->outcomes[fork->index] = i + 1;
+    write_forks(writer, fork->next.at[i], forks - 1, is_masked);
+    LLVMBuildBr(ir.builder, after);
+  }
+  writer->outcomes[fork->index] = 0;
+  build_in(after);
 }
 
 static LLVMValueRef places_size(const struct frame *frame) {
@@ -216,7 +255,7 @@ static void write_rounds(struct writer *writer, LLVMBasicBlockRef done) {
     }
     writer->region = &writer->plan->regions[i];
     read_shared_values(writer);
-    write_rows(writer, i > 0);
+    write_rows(writer, NULL, i > 0);
   }
   LLVMBuildBr(ir.builder, check);
   build_in(check);
@@ -227,8 +266,9 @@ static void write_rounds(struct writer *writer, LLVMBasicBlockRef done) {
 static void write_region(struct writer *writer) {
   read_shared_values(writer);
   LLVMBuildStore(ir.builder, int32(0), writer->next_region);
-  if (!writer->region->nodes.at[0]->follows_loss) {
-    write_rows(writer, false);
+  const struct node *start = writer->region->nodes.at[0];
+  if (!start->follows_loss) {
+    write_forks(writer, start, FORKS, false);
     return;
   }
   // Most groups lose no item, and need no mask.
@@ -238,7 +278,7 @@ static void write_region(struct writer *writer) {
   LLVMBuildCondBr(ir.builder, LLVMBuildIsNull(ir.builder, losses, ""), versions[0], versions[1]);
   for (int is_masked = 0; is_masked < 2; is_masked++) {
     build_in(versions[is_masked]);
-    write_rows(writer, is_masked);
+    write_forks(writer, start, FORKS, is_masked);
     LLVMBuildBr(ir.builder, after);
   }
   build_in(after);
@@ -277,6 +317,6 @@ void write_group(struct frame *frame, struct plan *plan, LLVMBasicBlockRef done)
   struct writer writer = {.frame = frame,
                           .plan = plan,
                           .next_region = add_variable(frame, ir.i32),
-                          .guard_outcome = -1};
+                          .outcomes = allocate(plan->nodes.count * sizeof(unsigned))};
   (plan->is_ragged ? write_rounds : write_regions)(&writer, done);
 }
