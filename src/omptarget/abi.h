@@ -48,7 +48,11 @@ struct descriptor {
 
 //===-- Constructs --------------------------------------------------------------------------===//
 
-enum { DEFAULT_DEVICE = -1 }; // in a construct; to a routine, -1 is the initial device
+enum {
+  DEFAULT_DEVICE = -1, // in a construct
+  INITIAL_DEVICE = -1, // to a routine
+  ALL_DEVICES = -11,   // from libomp
+};
 
 enum {
   TYPE_TO = 0x1,

@@ -171,7 +171,7 @@ struct device *device_of_construct(const struct location *location, int64_t numb
     explain_devices();
   }
   bool is_default = number == DEFAULT_DEVICE;
-  if (is_default && (number = omp_get_default_device()) == -1)
+  if (is_default && (number = omp_get_default_device()) == INITIAL_DEVICE)
     return NULL;
   if (number < 0 || number > count) {
     fatal_begin(location, "there is no device %ld%s", number,
@@ -186,11 +186,11 @@ bool device_of_routine(const char *routine, int number, struct device **out_devi
   int count = device_count();
   if (number == omp_invalid_device)
     FATAL(NULL, "%s was given omp_invalid_device", routine);
-  if (number < -1 || number > count) {
+  if (number < INITIAL_DEVICE || number > count) {
     warn(NULL, "%s: there is no device %d; the numbers are 0 to %d", routine, number, count);
     return false;
   }
-  *out_device = number == -1 || number == count ? NULL : numbered[number];
+  *out_device = number == INITIAL_DEVICE || number == count ? NULL : numbered[number];
   return true;
 }
 

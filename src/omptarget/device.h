@@ -17,6 +17,8 @@ struct device {
   int number;           // or -1
   const char *left_out; // why it has none
 
+  atomic_bool has_allocated; // for a routine, which loads no image
+
   pthread_mutex_t load_lock;  // held while images are loaded
   atomic_uint loaded_version; // the `libraries_version` that `modules` reflects
   struct list modules;        // guarded by libraries_lock

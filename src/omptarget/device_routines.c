@@ -168,7 +168,7 @@ EXPORT int omp_target_disassociate_ptr(const void *host, int number) {
 //===-- Pausing -----------------------------------------------------------------------------===//
 
 static void give_back(struct device *device, bool is_hard) {
-  if (!device->loaded_version)
+  if (!device->loaded_version && !device->has_allocated)
     return;
   if (is_hard)
     modules_unload(device, NULL);
@@ -191,13 +191,15 @@ static void give_back(struct device *device, bool is_hard) {
     olTrimUSMPool(pool, 0);
 }
 
-// For libomp's omp_pause_resource, and with a number of -1 for omp_pause_resource_all.
+// For libomp's omp_pause_resource and omp_pause_resource_all.
 EXPORT int tgt_pause_resource(omp_pause_resource_t kind, int number) {
   int count = device_count();
-  if (number < -1 || number >= count)
+  if (number == INITIAL_DEVICE)
+    return omp_pause_resource(kind, count); // libomp knows the initial device only by this number
+  if (number != ALL_DEVICES && (number < 0 || number >= count))
     return 1;
   for (int i = 0; i < count && (kind == omp_pause_soft || kind == omp_pause_hard); i++) {
-    if (number == -1 || number == i)
+    if (number == ALL_DEVICES || number == i)
       give_back(device_at(i), kind == omp_pause_hard);
   }
   return 0;

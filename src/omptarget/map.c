@@ -30,6 +30,13 @@ static void pass_over(const struct construct *construct, const struct item *item
   if (item->type & TYPE_PRESENT)
     refuse(construct, item, "is not present",
            "The 'present' modifier requires all of the item to be mapped already.");
+  static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+  const struct mapping *part = table_find(construct->device, item->host);
+  if (part && !atomic_flag_test_and_set(&has_warned))
+    warn(construct->location,
+         "skipping %s, %zu bytes at %p, which is only partly present on device %d: it overlaps %s",
+         describe_name(item->name).text, range_size(item->host), (void *)item->host.begin,
+         construct->device->number, describe_mapping(part).text);
   if (info_wanted(INFO_ABSENT))
     inform(construct->location, "device %d: %s, %zu bytes at %p, is not present",
            construct->device->number, describe_name(item->name).text, range_size(item->host),

@@ -22,6 +22,8 @@ static void *allocate(const char *routine, ol_alloc_type_t type, size_t size, in
     return NULL;
   if (!device)
     return malloc(size);
+  if (!device->has_allocated)
+    device->has_allocated = true;
   // Programs find out how much fits by trying, so a failure is no news.
   void *address;
   return olMemAlloc(device->handle, type, size, &address) ? NULL : address;

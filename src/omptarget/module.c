@@ -3,9 +3,12 @@
 #include "omptarget/settings.h"
 #include "omptarget/table.h"
 #include "support/elf_image.h"
+#include "support/tuning.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 // A declare-target variable, or an indirect function or vtable.
 struct variable {
@@ -199,13 +202,14 @@ static void set_up_gpu(struct device *device) {
   set_limit(device, OL_DEVICE_LIMIT_HEAP_SIZE, settings.heap_size, "LIBOMPTARGET_HEAP_SIZE");
 }
 
-// Makes the module's variables present. Returns false if its library has gone.
+// Makes the module's variables present. Returns false if its library has gone, or has a module.
 static bool install(struct device *device, struct module *module) {
-  bool is_registered = false;
+  bool is_wanted = false;
   pthread_mutex_lock(&libraries_lock);
   FOR_LIST (node, &libraries)
-    is_registered |= CONTAINER_OF(node, struct library, link)->serial == module->library;
-  if (is_registered) {
+    is_wanted |= CONTAINER_OF(node, struct library, link)->serial == module->library;
+  is_wanted = is_wanted && !module_of(device, module->library);
+  if (is_wanted) {
     list_append(&device->modules, &module->link);
     pthread_mutex_lock(&device->lock);
     FOR_VECTOR (struct variable, variable, module->variables)
@@ -214,11 +218,25 @@ static bool install(struct device *device, struct module *module) {
     pthread_mutex_unlock(&device->lock);
   }
   pthread_mutex_unlock(&libraries_lock);
-  return is_registered;
+  return is_wanted;
+}
+
+// An image for the CPU needs the dynamic loader's lock. A library's constructor holds that and may
+// offload, so it cannot wait for ever for a thread that is loading. Returns false if it gave up; it
+// then loads a copy too, and the first to be installed counts.
+static bool lock_for_loading(struct device *device) {
+  if (!device_is_cpu(device))
+    return !pthread_mutex_lock(&device->load_lock);
+  // Mostly it does not come to that, since this waits for a constructor that is already running.
+  dladdr(&libraries, &(Dl_info){0});
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_sec += OPENMP_LOAD_PATIENCE_SECONDS;
+  return !pthread_mutex_timedlock(&device->load_lock, &deadline);
 }
 
 void modules_load(struct device *device) {
-  pthread_mutex_lock(&device->load_lock);
+  bool is_locked = lock_for_loading(device);
   unsigned version = libraries_version;
   if (!device_is_cpu(device) && !device->lanes)
     set_up_gpu(device);
@@ -242,7 +260,8 @@ void modules_load(struct device *device) {
       destroy(module);
   }
   device->loaded_version = version;
-  pthread_mutex_unlock(&device->load_lock);
+  if (is_locked)
+    pthread_mutex_unlock(&device->load_lock);
 }
 
 void modules_unload(struct device *device, void *serial) {

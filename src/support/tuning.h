@@ -70,4 +70,6 @@ enum {
   // Data between attached pointers goes through a buffer up to this size: memcpy moves it in about
   // the 3 us that one more copy command costs on a GPU.
   OPENMP_BUFFERED_GAP = 32 * KIB,
+  // How long a thread waits for another to load the CPU's images, which takes about a millisecond.
+  OPENMP_LOAD_PATIENCE_SECONDS = 1,
 };

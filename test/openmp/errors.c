@@ -124,6 +124,17 @@ static void unknown_step(void) {
   }
 }
 
+// RUN: %{run} %t partial_update 2>&1 | %{check} PARTIAL --implicit-check-not=offramp:
+// PARTIAL: offramp: {{.*}} warning: skipping 'a[0:20]', 80 bytes {{.*}} is only partly present on
+// PARTIAL-SAME: device 0: it overlaps 'a[0:10]', 40 bytes
+static void partial_update(void) {
+#pragma omp target enter data map(to : a[0 : 10])
+#pragma omp target update from(a[50 : 20])
+  for (int i = 0; i < 2; i++) {
+#pragma omp target update from(a[0 : 20])
+  }
+}
+
 int main(int argc, char **argv) {
 #define CASE(name)                                                                                 \
   {                                                                                                \
@@ -132,9 +143,10 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(absent),     CASE(absent_update),  CASE(absent_exit), CASE(overlap),
-               CASE(null),       CASE(negative),       CASE(huge),        CASE(freed),
-               CASE(bad_device), CASE(invalid_device), CASE(plain),       CASE(unknown_step)};
+  } cases[] = {CASE(absent),        CASE(absent_update),  CASE(absent_exit), CASE(overlap),
+               CASE(null),          CASE(negative),       CASE(huge),        CASE(freed),
+               CASE(bad_device),    CASE(invalid_device), CASE(plain),       CASE(unknown_step),
+               CASE(partial_update)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 2 && !strcmp(argv[1], cases[i].name))
       cases[i].run();

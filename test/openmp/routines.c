@@ -129,6 +129,14 @@ static void only_a_hard_pause_loses_data(void) {
 #pragma omp target map(from : a)
   a = 10 * generation;
   EXPECT(a == 10);
+
+#pragma omp target enter data map(to : a)
+  EXPECT(!omp_pause_resource(omp_pause_hard, -1) && is_present(&a));
+  // libomp refuses to pause again until it has been used.
+#pragma omp parallel num_threads(2)
+  EXPECT(is_present(&a));
+  EXPECT(!omp_pause_resource_all(omp_pause_hard));
+  EXPECT(!is_present(&a));
 }
 
 int main(void) {

@@ -13,3 +13,12 @@ int count_on_device(void) {
 void map_for_caller(int *kept) {
 #pragma omp target enter data map(to : kept[0 : 1])
 }
+
+#ifdef COUNTS_AT_START
+#include <unistd.h>
+
+__attribute__((constructor)) static void count_at_start(void) {
+  usleep(20000); // for another thread to notice this library first; nothing can signal that
+  count_on_device();
+}
+#endif
