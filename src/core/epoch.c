@@ -234,8 +234,32 @@ void epoch_settle(void) {
   pthread_mutex_unlock(&epoch.lock);
 }
 
+// Caller holds epoch.lock.
+static struct queue *first_unfinished(void) {
+  FOR_LIST (node, &epoch.queues) {
+    struct queue *queue = CONTAINER_OF(node, struct queue, busy_link);
+    if (queue->completed < queue->enqueued)
+      return queue;
+  }
+  return NULL;
+}
+
+// Makes progress with no memory at all, so that shutdown ends even then.
+static void poll_first_unfinished(void) {
+  pthread_mutex_lock(&epoch.lock);
+  struct queue *queue = first_unfinished();
+  if (queue && !object_try_retain(queue))
+    queue = NULL;
+  pthread_mutex_unlock(&epoch.lock);
+  if (queue && !queue_poll(queue))
+    sleep_ns(SPIN_NS);
+  object_release(queue);
+}
+
 void epoch_finish(void) {
   struct batch *batch = fence(UINT64_MAX);
+  if (!batch)
+    poll_first_unfinished();
   for (size_t i = 0; batch && i < batch->count; i++)
     marker_wait(batch->markers[i]);
   free_batch(batch);
@@ -244,11 +268,7 @@ void epoch_finish(void) {
 
 bool epoch_is_quiet(void) {
   pthread_mutex_lock(&epoch.lock);
-  bool is_quiet = !epoch.open && list_empty(&epoch.batches);
-  FOR_LIST (node, &epoch.queues) {
-    const struct queue *queue = CONTAINER_OF(node, struct queue, busy_link);
-    is_quiet &= queue->completed >= queue->enqueued;
-  }
+  bool is_quiet = !epoch.open && list_empty(&epoch.batches) && !first_unfinished();
   pthread_mutex_unlock(&epoch.lock);
   return is_quiet;
 }
