@@ -20,6 +20,10 @@ static void context_close(void *object) {
 
 static void context_destroy(void *object) {
   struct context *context = object;
+  for (size_t i = 0; context->object.is_permanent && i < context->platform->device_count; i++) {
+    if (context->default_pools[i])
+      object_dispose(context->default_pools[i]);
+  }
   for (size_t i = 0; i < context->device_count; i++)
     object_release(context->devices[i]);
   free(context);
@@ -43,7 +47,7 @@ ol_result_t context_create(struct device *const *devices, size_t count,
   context->platform = platform;
   context->devices = (struct device **)(context + 1);
   context->device_handles = (ol_device_handle_t *)(context->devices + count);
-  context->default_pools = (struct usm_pool **)(context->device_handles + count);
+  context->default_pools = (_Atomic(struct usm_pool *) *)(context->device_handles + count);
   for (size_t i = 0; i < count; i++) {
     if (!lists(context, devices[i])) {
       context->device_handles[context->device_count] = devices[i]->object.handle;
@@ -62,22 +66,33 @@ ol_result_t context_for_device(struct context *given, struct device *device,
   return device ? OL_SUCCESS : fail(OL_ERRC_INVALID_CONTEXT, "the device is not in the context");
 }
 
+static ol_result_t create_default_pool(struct context *context, _Atomic(struct usm_pool *) *slot) {
+  struct usm_pool *pool;
+  TRY(pool_create(context, &(ol_usm_pool_desc_t){0}, &pool));
+  pool->is_default = true;
+  if (context->object.is_permanent)
+    object_publish_permanent(pool);
+  else
+    object_publish(object_retain(pool));
+  *slot = pool;
+  return OL_SUCCESS;
+}
+
 ol_result_t context_default_pool(struct context *context, struct device *device,
                                  struct usm_pool **out_pool) {
-  struct usm_pool **pool = &context->default_pools[device->root->index];
+  _Atomic(struct usm_pool *) *slot = &context->default_pools[device->root->index];
+  // A permanent context's pools are permanent too, so most allocations take no lock here.
+  if (context->object.is_permanent && (*out_pool = *slot))
+    return OL_SUCCESS;
   ol_result_t result = OL_SUCCESS;
   pthread_mutex_lock(&context->lock);
   if (context->is_closed) {
     result = fail(OL_ERRC_INVALID_CONTEXT, "the context was destroyed");
-  } else if (!*pool) {
-    result = pool_create(context, &(ol_usm_pool_desc_t){0}, pool);
-    if (!result) {
-      (*pool)->is_default = true;
-      object_publish(object_retain(*pool));
-    }
+  } else if (!*slot) {
+    result = create_default_pool(context, slot);
   }
   if (!result)
-    *out_pool = object_retain(*pool);
+    *out_pool = object_retain(*slot);
   pthread_mutex_unlock(&context->lock);
   return result;
 }

@@ -10,8 +10,8 @@ struct context {
   struct device **devices; // each with a reference
   ol_device_handle_t *device_handles;
 
-  pthread_mutex_t lock;            // guards the rest
-  struct usm_pool **default_pools; // by root device; made at first use
+  pthread_mutex_t lock; // guards the rest; the atomics are also read without it
+  _Atomic(struct usm_pool *) *default_pools; // by root device; made at first use
   bool is_closed;
 };
 
