@@ -228,9 +228,9 @@ static void drop_markers_if_over(struct queue *queue) {
   }
 }
 
-// Releases held work in order, until some has to wait or is handed to another thread. This thread
-// runs what its role allows, up to position `limit`.
-static void move_on(struct queue *queue, enum role role, uint64_t limit) {
+// Releases held work in order, until some is handed to another thread, or has to wait for the
+// marker that this returns. This thread runs what its role allows, up to position `limit`.
+static struct marker *release_held(struct queue *queue, enum role role, uint64_t limit) {
   for (struct held *held; (held = queue->first) && !queue->is_running; drop_first(queue)) {
     enum work_kind kind = held->work.kind;
     bool is_mine = held->position <= limit && may_run(role, kind);
@@ -240,15 +240,8 @@ static void move_on(struct queue *queue, enum role role, uint64_t limit) {
     else if (kind != WORK_NATIVE && (held->drain || role != ROLE_WAITER || !is_mine))
       gate = await_dry_stream(queue, held);
 
-    if (gate) {
-      // If it is armed already, that is on this gate or on one that opens before it.
-      if (!queue->is_armed) {
-        queue->is_armed = true;
-        object_retain(queue);
-        marker_add_waiter(gate, &queue->resume);
-      }
-      return;
-    }
+    if (gate)
+      return gate;
     if (!runs_on_host(kind)) {
       note_failure(queue, held->position, issue(queue, &held->work, held->position, held->marker));
       if (held->marker)
@@ -260,18 +253,47 @@ static void move_on(struct queue *queue, enum role role, uint64_t limit) {
       queue->run.pool = kind == WORK_TRANSFER ? POOL_SERVICE : POOL_CALLBACKS;
       object_retain(queue);
       task_post(&queue->run);
-      return;
+      return NULL;
     }
     run_first(queue);
   }
   drop_markers_if_over(queue);
+  return NULL;
+}
+
+// Drops the lock meanwhile.
+static void spin_for(struct queue *queue, struct marker *gate, struct spin *spin) {
+  marker_retain(gate);
+  pthread_mutex_unlock(&queue->lock);
+  while (marker_poll(gate) != STAGE_DONE && spin_again(spin))
+    continue;
+  marker_release(gate);
+  pthread_mutex_lock(&queue->lock);
+}
+
+// The same, and sees to it that the queue goes on once that marker is done.
+static void move_on(struct queue *queue, enum role role, uint64_t limit) {
+  struct marker *gate = release_held(queue, role, limit);
+  // In a chain of short kernels and host functions, hand-overs would cost more than the wait.
+  for (struct spin spin = {0}; gate && role == ROLE_CALLBACK && spin.elapsed < SPIN_NS &&
+                               queue->first->work.kind == WORK_HOST_FUNCTION;) {
+    spin = (struct spin){0};
+    spin_for(queue, gate, &spin);
+    gate = release_held(queue, role, limit);
+  }
+  // If it is armed already, that is on this gate or on one that opens before it.
+  if (gate && !queue->is_armed) {
+    queue->is_armed = true;
+    object_retain(queue);
+    marker_add_waiter(gate, &queue->resume);
+  }
 }
 
 static void on_resume(struct task *task) {
   struct queue *queue = CONTAINER_OF(task, struct queue, resume.task);
   pthread_mutex_lock(&queue->lock);
   queue->is_armed = false;
-  move_on(queue, task->pool == POOL_SERVICE ? ROLE_SERVICE : ROLE_CALLBACK, UINT64_MAX);
+  move_on(queue, ROLE_SERVICE, UINT64_MAX);
   pthread_mutex_unlock(&queue->lock);
   object_release(queue);
 }
