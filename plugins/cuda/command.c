@@ -78,21 +78,34 @@ static ol_result_t provide_relay(struct plugin_stream *stream) {
 }
 
 // The driver takes small pageable data at once, but would read pinned data only when the stream
-// gets there. The application may have pinned anything, so the data goes through pages of our own.
-static ol_result_t submit_write(struct plugin_stream *stream, const struct command *command) {
+// gets there. The application may have pinned anything, so such data goes through pages of our own.
+static ol_result_t make_pageable(struct plugin_stream *stream, const void **data, size_t size) {
+  if (size > CUDA_CHEAP_COPY) {
+    struct pointer_info first, last;
+    TRY(cuda_look_up(*data, &first));
+    TRY(cuda_look_up((const char *)*data + size - 1, &last));
+    if (!first.type && !last.type)
+      return OL_SUCCESS;
+  }
   if (!stream->outbox && !(stream->outbox = aligned_alloc((size_t)getpagesize(), CAPTURE_MAX)))
     return out_of_memory();
+  *data = memcpy(stream->outbox, *data, size);
+  return OL_SUCCESS;
+}
+
+static ol_result_t submit_write(struct plugin_stream *stream, const struct command *command) {
   size_t size = command->data_size;
   CUdeviceptr target = (CUdeviceptr)command->transfer.target.address;
-  memcpy(stream->outbox, command->data, size);
+  const void *data = command->data;
+  TRY(make_pageable(stream, &data, size));
   struct pointer_info info;
   TRY(cuda_look_up((void *)target, &info));
   if (info.type == CU_MEMORYTYPE_DEVICE && !info.is_managed && info.ordinal == stream->root->handle)
-    return CU(MemcpyHtoDAsync, target, stream->outbox, size, stream->handle);
+    return CU(MemcpyHtoDAsync, target, data, size, stream->handle);
 
   // For any memory but the GPU's own, the driver would wait for the stream.
   TRY(provide_relay(stream));
-  TRY(CU(MemcpyHtoDAsync, stream->relay->address, stream->outbox, size, stream->handle));
+  TRY(CU(MemcpyHtoDAsync, stream->relay->address, data, size, stream->handle));
   return CU(MemcpyAsync, target, stream->relay->address, size, stream->handle);
 }
 

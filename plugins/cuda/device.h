@@ -3,7 +3,7 @@
 
 #include "driver.h"
 #include "support/gpu_print.h"
-#include "tuning.h"
+#include "support/tuning.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

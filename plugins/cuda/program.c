@@ -329,7 +329,8 @@ static ol_result_t find(struct plugin_program *program, const char *name, ol_sym
   CUresult status = is_kernel
                         ? cuda.ModuleGetFunction(&function, program->module, name)
                         : cuda.ModuleGetGlobal(&address, &out_info->size, program->module, name);
-  if (status == CUDA_ERROR_NOT_FOUND || !*name)
+  // The driver calls an empty name, and a symbol of the other kind, an invalid value.
+  if (status == CUDA_ERROR_NOT_FOUND || status == CUDA_ERROR_INVALID_VALUE)
     return fail(OL_ERRC_NOT_FOUND, "the program has no %s named '%s'",
                 is_kernel ? "kernel" : "variable", name);
   TRY(cuda_result(status, is_kernel ? "cuModuleGetFunction" : "cuModuleGetGlobal"));

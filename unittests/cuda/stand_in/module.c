@@ -139,6 +139,7 @@ static void match(struct cuda_symbol symbol, void *argument) {
 
 static CUresult find(CUmodule module, const char *name, bool is_kernel, CUfunction *out_symbol) {
   EXPECT(object_find(module, MODULE) && module->object.context == current, INVALID_HANDLE);
+  EXPECT(*name, INVALID_VALUE);
   for (*out_symbol = module->symbols; *out_symbol; *out_symbol = (*out_symbol)->next) {
     if (strcmp((*out_symbol)->name, name) == 0 && is_kernel == !!(*out_symbol)->twin)
       return CUDA_SUCCESS;
@@ -147,6 +148,11 @@ static CUresult find(CUmodule module, const char *name, bool is_kernel, CUfuncti
       .wanted = {name, strlen(name),
                  is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE}};
   EXPECT(!cuda_code_visit(&module->code, match, &search), OUT_OF_MEMORY);
+  if (!search.found && !is_kernel) {
+    search.wanted.kind = OL_SYMBOL_KIND_KERNEL;
+    EXPECT(!cuda_code_visit(&module->code, match, &search), OUT_OF_MEMORY);
+    EXPECT(!search.found, INVALID_VALUE);
+  }
   EXPECT(search.found, NOT_FOUND);
   EXPECT(!is_kernel || twin_find(name), NOT_SUPPORTED);
 
