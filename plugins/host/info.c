@@ -151,9 +151,10 @@ static ol_result_t has_ecc(struct question q) {
 static ol_result_t cache_size(struct question q) {
   uint64_t size, line_size;
   TRY(topology_cache(&q.device->cpus, &size, &line_size));
-  if (!size)
-    return fail(OL_ERRC_UNSUPPORTED, "hwloc finds no cache");
-  return answer_number(q.answer, q.number ? line_size : size);
+  uint64_t bytes = q.number ? line_size : size;
+  if (!bytes)
+    return fail(OL_ERRC_UNSUPPORTED, "hwloc does not know it for this CPU");
+  return answer_number(q.answer, bytes);
 }
 
 //===-- The device --------------------------------------------------------------------------===//

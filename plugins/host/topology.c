@@ -27,6 +27,8 @@ static ol_result_t discover(void) {
   if (hwloc_topology_load(found) != 0) {
     int error = errno;
     hwloc_topology_destroy(found);
+    if (error == ENOMEM)
+      return out_of_memory();
     return fail(OL_ERRC_BACKEND_FAILURE, "hwloc cannot read the machine's topology: %s",
                 strerrordesc_np(error));
   }

@@ -18,5 +18,5 @@ ol_result_t topology_order(const cpu_set_t *cpus, int out_order[CPU_SETSIZE]);
 ol_result_t topology_group(const cpu_set_t *cpus, ol_device_affinity_domain_flag_t domain,
                            cpu_set_t *out_groups, size_t *out_count);
 
-// The last level of cache that `cpus` use, added up. Both are 0 if unknown.
+// The last level of cache that `cpus` use, added up. Each is 0 if unknown.
 ol_result_t topology_cache(const cpu_set_t *cpus, uint64_t *out_size, uint64_t *out_line_size);

@@ -183,6 +183,7 @@ ol_result_t api_partition_device(struct device *device, const ol_device_partitio
 
   struct device **parts;
   size_t count;
+  capacity = out_devices ? capacity : 0;
   TRY(make_parts(device, &(struct request){split, length, false}, capacity, &parts, &count));
   for (size_t i = 0; i < count && i < capacity; i++)
     out_devices[i] = parts[i]->object.handle;

@@ -136,7 +136,7 @@ static ol_result_t get_devices(const char *selector, const struct platform *plat
       type = device_is_host(selection.devices[0]) ? OL_DEVICE_TYPE_HOST : OL_DEVICE_TYPE_GPU;
     size_t count = 0;
     for (size_t i = 0; i < selection.count; i++) {
-      if (has_type(selection.devices[i], type) && count++ < capacity)
+      if (has_type(selection.devices[i], type) && count++ < capacity && out_devices)
         out_devices[count - 1] = selection.devices[i]->object.handle;
     }
     if (out_count)

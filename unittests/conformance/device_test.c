@@ -110,6 +110,62 @@ TEST(the_answers_agree_with_each_other) {
   }
 }
 
+static uint64_t number_of(ol_device_info_t name) {
+  uint64_t value = 0; // little-endian, so a narrower answer fits
+  OK(olGetDeviceInfo(device, name, sizeof value, &value));
+  return value;
+}
+
+TEST(every_device_has_what_portable_kernels_rely_on) {
+#define ORDER(name) OL_MEMORY_ORDER_CAPABILITY_FLAG_##name
+#define SCOPE(name) OL_MEMORY_SCOPE_CAPABILITY_FLAG_##name
+#define FP(name) OL_DEVICE_FP_CAPABILITY_FLAG_##name
+#define ACCESS(name) OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_##name
+  enum {
+    ORDERS = ORDER(RELAXED) | ORDER(ACQUIRE) | ORDER(RELEASE) | ORDER(ACQ_REL) | ORDER(SEQ_CST),
+    SCOPES = SCOPE(WORK_ITEM) | SCOPE(SUB_GROUP) | SCOPE(WORK_GROUP) | SCOPE(DEVICE),
+    IEEE = FP(CORRECTLY_ROUNDED_DIVIDE_SQRT) | FP(ROUND_TO_NEAREST) | FP(ROUND_TO_ZERO) |
+           FP(ROUND_TO_INF) | FP(INF_NAN) | FP(DENORM),
+    EVERY_ACCESS = ACCESS(ACCESS) | ACCESS(ATOMIC_ACCESS) | ACCESS(CONCURRENT_ACCESS) |
+                   ACCESS(ATOMIC_CONCURRENT_ACCESS),
+  };
+  static const struct {
+    ol_device_info_t name;
+    uint32_t required, optional;
+  } sets[] = {
+      {OL_DEVICE_INFO_ATOMIC_MEMORY_ORDER_CAPABILITIES, ORDERS, 0},
+      {OL_DEVICE_INFO_ATOMIC_FENCE_ORDER_CAPABILITIES, ORDERS, 0},
+      {OL_DEVICE_INFO_ATOMIC_MEMORY_SCOPE_CAPABILITIES, SCOPES, SCOPE(SYSTEM)},
+      {OL_DEVICE_INFO_ATOMIC_FENCE_SCOPE_CAPABILITIES, SCOPES, SCOPE(SYSTEM)},
+      {OL_DEVICE_INFO_SINGLE_FP_CONFIG, IEEE, FP(FMA)},
+      {OL_DEVICE_INFO_DOUBLE_FP_CONFIG, IEEE, FP(FMA)},
+      {OL_DEVICE_INFO_HALF_FP_CONFIG, 0, IEEE | FP(FMA) | FP(SOFT_FLOAT)},
+      {OL_DEVICE_INFO_USM_DEVICE_SUPPORT, ACCESS(ACCESS) | ACCESS(ATOMIC_ACCESS), EVERY_ACCESS},
+      {OL_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT, 0, EVERY_ACCESS},
+      {OL_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT, 0, EVERY_ACCESS},
+      {OL_DEVICE_INFO_EXECUTION_CAPABILITIES, OL_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL,
+       OL_DEVICE_EXEC_CAPABILITY_FLAG_NATIVE_KERNEL},
+  };
+  for (size_t i = 0; i < COUNT_OF(sets); i++)
+    assert_int_equal(number_of(sets[i].name) & ~(uint64_t)(sets[i].optional & ~sets[i].required),
+                     sets[i].required);
+
+  assert_true(ASK(bool, AVAILABLE) && ASK(bool, ENDIAN_LITTLE) && ASK(bool, ATOMIC_64) &&
+              ASK(bool, GLOBAL_VARIABLE_SUPPORT) && ASK(bool, USM_POOL_SUPPORT) &&
+              ASK(bool, PREFERRED_INTEROP_USER_SYNC));
+  assert_true(*TEXT(device, VERSION) && *TEXT(device, BACKEND_RUNTIME_VERSION));
+  assert_true(ASK(uint32_t, IP_VERSION) > 0 && ASK(size_t, MAX_PARAMETER_SIZE) >= 2048);
+  assert_int_equal(ASK(uint32_t, MAX_WORK_ITEM_DIMENSIONS), 3);
+  assert_int_equal(ASK(uint32_t, MAX_COMPUTE_QUEUE_INDICES), 1);
+  assert_in_range(ASK(size_t, PROFILING_TIMER_RESOLUTION), 1, 10000000);
+  assert_int_equal(ASK(uint32_t, GLOBAL_MEM_CACHE_TYPE), OL_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE);
+  assert_int_equal(ASK(uint32_t, LOCAL_MEM_TYPE), device == host ? OL_DEVICE_LOCAL_MEM_TYPE_GLOBAL
+                                                                 : OL_DEVICE_LOCAL_MEM_TYPE_LOCAL);
+  for (ol_device_info_t name = OL_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_CHAR;
+       name <= OL_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_HALF; name++)
+    assert_int_equal(number_of(name), 1);
+}
+
 TEST(the_stated_limits_are_the_real_ones) {
   uint32_t bits = ASK(uint32_t, MEM_BASE_ADDR_ALIGN);
   assert_in_range(bits, 128, 1 << 16);
@@ -128,17 +184,29 @@ TEST(the_stated_limits_are_the_real_ones) {
 
 TEST(what_offramp_lacks_is_false_zero_or_empty) {
   for (ol_device_info_t name = OL_DEVICE_INFO_IMAGE_SUPPORTED;
-       name <= OL_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE; name++) {
-    uint64_t value = 0;
-    OK(olGetDeviceInfo(device, name, sizeof value, &value));
-    assert_int_equal(value, 0);
-  }
+       name <= OL_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE; name++)
+    assert_int_equal(number_of(name), 0);
+  static const ol_device_info_t others[] = {OL_DEVICE_INFO_MAX_CONSTANT_ARGS,
+                                            OL_DEVICE_INFO_LINKER_AVAILABLE,
+                                            OL_DEVICE_INFO_KERNEL_SET_SPECIALIZATION_CONSTANTS,
+                                            OL_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT,
+                                            OL_DEVICE_INFO_QUEUE_ON_DEVICE_PROPERTIES,
+                                            OL_DEVICE_INFO_BUILD_ON_SUBDEVICE,
+                                            OL_DEVICE_INFO_ESIMD_SUPPORT,
+                                            OL_DEVICE_INFO_MEM_CHANNEL_SUPPORT,
+                                            OL_DEVICE_INFO_HOST_PIPE_READ_WRITE_SUPPORTED};
+  for (size_t i = 0; i < COUNT_OF(others); i++)
+    assert_int_equal(number_of(others[i]), 0);
   size_t size;
   OK(olGetDeviceInfoSize(device, OL_DEVICE_INFO_COMPONENT_DEVICES, &size));
   assert_int_equal(size, 0);
   assert_null(ASK(ol_device_handle_t, COMPOSITE_DEVICE));
   assert_string_equal(TEXT(device, BUILT_IN_KERNELS), "");
-  FAILS(UNSUPPORTED, "Intel", olGetDeviceInfoSize(device, OL_DEVICE_INFO_GPU_EU_COUNT, &size));
+  assert_string_equal(TEXT(device, EXTENSIONS), "");
+  FAILS(UNSUPPORTED, "OpenCL", olGetDeviceInfoSize(device, OL_DEVICE_INFO_PROFILE, &size));
+  for (ol_device_info_t name = OL_DEVICE_INFO_GPU_EU_COUNT; name <= OL_DEVICE_INFO_GPU_EU_SLICES;
+       name++)
+    FAILS(UNSUPPORTED, "Intel", olGetDeviceInfoSize(device, name, &size));
 }
 
 TEST(a_wrong_device_query_is_refused) {
@@ -218,11 +286,11 @@ TEST(a_wrong_request_for_devices_is_refused) {
   for (size_t i = 0; i < COUNT_OF(searches); i++) {
     ol_device_handle_t found;
     FAILS(INVALID_SIZE, "NumEntries", searches[i](NULL, OL_DEVICE_TYPE_ALL, 0, &found, NULL));
-    FAILS(INVALID_NULL_POINTER, "Devices", searches[i](NULL, OL_DEVICE_TYPE_ALL, 1, NULL, NULL));
     FAILS(INVALID_ENUMERATION, "Type", searches[i](NULL, OL_DEVICE_TYPE_LAST, 1, &found, NULL));
     FAILS(INVALID_PLATFORM, "Platform",
           searches[i]((ol_platform_handle_t)device, OL_DEVICE_TYPE_ALL, 1, &found, NULL));
   }
+  FAILS(INVALID_NULL_POINTER, "Devices", olGetDevices(NULL, OL_DEVICE_TYPE_ALL, 1, NULL, NULL));
 }
 
 TEST(a_devices_id_selects_it_alone) {

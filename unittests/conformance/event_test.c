@@ -54,6 +54,7 @@ TEST(an_event_is_counted_and_answers_its_queries) {
   FAILS(INVALID_SIZE, "PropSize == 0", olGetEventInfo(event, OL_EVENT_INFO_QUEUE, 0, &size));
   FAILS(INVALID_SIZE, "takes 8", olGetEventInfo(event, OL_EVENT_INFO_QUEUE, 1, &size));
   FAILS(INVALID_NULL_POINTER, "PropValue", olGetEventInfo(event, OL_EVENT_INFO_QUEUE, 8, NULL));
+  FAILS(INVALID_NULL_POINTER, "PropSizeRet", olGetEventInfoSize(event, OL_EVENT_INFO_QUEUE, NULL));
   FAILS(INVALID_ENUMERATION, "PropName", olGetEventInfoSize(event, OL_EVENT_INFO_LAST, &size));
   OK(olDestroyEvent(event));
   OK(olSyncEvent(event));
@@ -64,6 +65,8 @@ TEST(an_event_is_counted_and_answers_its_queries) {
   FAILS(INVALID_EVENT, "destroyed", olGetEventInfoSize(event, OL_EVENT_INFO_QUEUE, &size));
   FAILS(INVALID_EVENT, "destroyed",
         olGetEventProfilingInfoSize(event, OL_PROFILING_INFO_COMMAND_END, &size));
+  FAILS(INVALID_EVENT, "destroyed", olGetEventNativeHandle(event, &(ol_native_handle_t){0}));
+  FAILS(INVALID_NULL_POINTER, "Events", olSyncEvents(NULL, 1));
   FAILS(INVALID_EVENT, "element of Events", olWaitEvents(queue, &event, 1));
   FAILS(INVALID_EVENT, "element of Events", olSyncEvents(&event, 1));
   FAILS(INVALID_VALUE, "NumEvents == 0", olSyncEvents(&event, 0));
@@ -176,8 +179,15 @@ TEST(callbacks_run_once_each_in_status_order_also_after_a_release) {
   struct log log = {0};
   set_three_callbacks(event, &log);
   FAILS(UNSUPPORTED, "QUEUED", olSetEventCallback(event, OL_EVENT_STATUS_QUEUED, log_status, &log));
+  FAILS(UNSUPPORTED, "ERROR", olSetEventCallback(event, OL_EVENT_STATUS_ERROR, log_status, &log));
+  FAILS(INVALID_ENUMERATION, "Status",
+        olSetEventCallback(event, OL_EVENT_STATUS_LAST, log_status, &log));
+  FAILS(INVALID_NULL_POINTER, "Callback",
+        olSetEventCallback(event, OL_EVENT_STATUS_COMPLETE, NULL, &log));
   OK(olReleaseEvent(event));
   FAILS(INVALID_EVENT, "destroyed", olReleaseEvent(event));
+  FAILS(INVALID_EVENT, "destroyed",
+        olSetEventCallback(event, OL_EVENT_STATUS_COMPLETE, log_status, &log));
   open_gate(gate);
   await_calls(&log, 3);
   assert_int_equal(log.statuses[0], OL_EVENT_STATUS_SUBMITTED);
@@ -323,6 +333,9 @@ TEST(every_kind_of_command_has_five_ordered_times_on_the_host_s_clock) {
   assert_float_equal(elapsed, expected, 1e-3F);
   FAILS(INVALID_SIZE, "PropSize == 0",
         olGetEventProfilingInfo(events[0], OL_PROFILING_INFO_COMMAND_END, 0, &unused));
+  size_t size;
+  OK(olGetEventProfilingInfoSize(events[0], OL_PROFILING_INFO_COMMAND_COMPLETE, &size));
+  assert_int_equal(size, sizeof(uint64_t));
 
   ol_event_handle_t plain = new_event(queue);
   FAILS(PROFILING_INFO_NOT_AVAILABLE, "PROFILING_ENABLE",
@@ -333,6 +346,26 @@ TEST(every_kind_of_command_has_five_ordered_times_on_the_host_s_clock) {
   for (size_t i = 0; i < COUNT; i++)
     OK(olReleaseEvent(events[i]));
   OK(olDestroyQueue(timed));
+}
+
+TEST(a_failed_command_has_no_times) {
+  ol_queue_handle_t timed = new_queue(device, OL_QUEUE_FLAG_PROFILING_ENABLE),
+                    failing = new_queue(host, 0);
+  uint32_t *value = new_word(OL_ALLOC_TYPE_DEVICE, 0), yes = 1;
+  ol_kernel_launch_size_args_t shape = grid(1, 1);
+  OK(olLaunchKernel(failing, host, kernel_on(host, "trap_if"), &yes, sizeof yes, &shape));
+  ol_event_handle_t cause = new_event(failing);
+  OK(olWaitEvents(timed, &cause, 1));
+  step(timed, value, 1, 1);
+  ol_event_handle_t skipped = new_event(timed);
+  FAILS(BACKEND_FAILURE, "trap_if", olSyncQueue(timed));
+  uint64_t unused;
+  FAILS(PROFILING_INFO_NOT_AVAILABLE, "failed",
+        olGetEventProfilingInfo(skipped, OL_PROFILING_INFO_COMMAND_END, 8, &unused));
+  for (size_t i = 0; i < 2; i++) {
+    OK(olReleaseEvent(i ? skipped : cause));
+    OK(olDestroyQueue(i ? timed : failing));
+  }
 }
 
 TEST(a_native_event_goes_out_and_comes_back_or_is_unsupported) {

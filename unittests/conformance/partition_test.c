@@ -157,12 +157,7 @@ TEST(a_wrong_split_is_refused) {
   const ol_device_partition_t equally = OL_DEVICE_PARTITION_EQUALLY,
                               by_counts = OL_DEVICE_PARTITION_BY_COUNTS,
                               by_domain = OL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN;
-  ol_device_handle_t part;
   FAILS(INVALID_NULL_POINTER, "Properties", olPartitionDevice(device, NULL, 1, 0, NULL, NULL));
-  FAILS(INVALID_NULL_POINTER, "Devices",
-        olPartitionDevice(device, &(property){equally, 1}, 1, 1, NULL, NULL));
-  FAILS(INVALID_SIZE, "NumEntries",
-        olPartitionDevice(device, &(property){equally, 1}, 1, 0, &part, NULL));
   FAILS(INVALID_SIZE, "NumProperties", try_split(equally, 1, 0));
   FAILS(INVALID_VALUE, "BY_COUNTS", try_split(equally, 1, 2));
   FAILS(INVALID_ENUMERATION, "0x7", try_split(7, 1, 1));

@@ -80,7 +80,9 @@ TEST(what_belongs_to_a_destroyed_context_stays_usable) {
   uint32_t *word;
   OK(olUSMDeviceAlloc(context, device, NULL, NULL, sizeof *word, (void **)&word));
   OK(olDestroyContext(context));
-  FAILS(INVALID_CONTEXT, "destroyed", olUSMHostAlloc(context, NULL, NULL, 4, (void **)&word));
+  for (ol_alloc_type_t type = 0; type < OL_ALLOC_TYPE_LAST; type++)
+    FAILS(INVALID_CONTEXT, "destroyed", usm_allocate(context, type, NULL, NULL, 4, (void *)&word));
+  FAILS(INVALID_CONTEXT, "destroyed", olCreateUSMPool(context, NULL, &(ol_usm_pool_handle_t){0}));
   step(own, word, 0, 9);
   OK(olSyncQueue(own));
   assert_int_equal(read_word(word), 9);
@@ -118,6 +120,17 @@ TEST(any_byte_of_an_allocation_describes_it) {
   OK(olDestroyContext(context));
 }
 
+TEST(a_wrong_allocation_query_is_refused) {
+  void *block = allocate(OL_ALLOC_TYPE_DEVICE, 8);
+  size_t size;
+  OK(olGetMemInfoSize(block, OL_MEM_INFO_POOL, &size));
+  assert_int_equal(size, sizeof(ol_usm_pool_handle_t));
+  FAILS(INVALID_SIZE, "takes 8", olGetMemInfo(block, OL_MEM_INFO_POOL, 7, &size));
+  FAILS(INVALID_ENUMERATION, "PropName", olGetMemInfoSize(block, OL_MEM_INFO_LAST, &size));
+  FAILS(INVALID_NULL_POINTER, "Ptr", olGetMemInfoSize(NULL, OL_MEM_INFO_POOL, &size));
+  FAILS(NOT_FOUND, "no live allocation", olGetMemInfo(&size, OL_MEM_INFO_TYPE, 4, &size));
+}
+
 TEST(kernels_reach_every_type_of_memory_and_the_host_reaches_two) {
   for (ol_alloc_type_t type = 0; type < OL_ALLOC_TYPE_LAST; type++) {
     uint32_t *word = new_word(type, 6);
@@ -143,22 +156,27 @@ TEST(every_alignment_is_honoured) {
   }
 }
 
+static void check_memory_works(ol_alloc_type_t type, const ol_usm_desc_t *desc) {
+  static uint32_t serial; // so that a reused block does not hold the value already
+  uint32_t *word, value = ++serial;
+  OK(usm_allocate(default_context(device), type, desc, NULL, 5000, (void *)&word));
+  OK(olMemcpy(NULL, word, device, &value, host, sizeof value));
+  assert_int_equal(read_word(word), value);
+  OK(olMemFree(word));
+}
+
 TEST(flags_and_advice_give_memory_that_works) {
   const ol_usm_desc_t descs[] = {
       {sizeof *descs, .HostFlags = OL_USM_HOST_MEM_FLAG_INITIAL_PLACEMENT},
       {sizeof *descs, .DeviceFlags = OL_USM_DEVICE_MEM_FLAG_INITIAL_PLACEMENT},
       {sizeof *descs, .DeviceFlags = OL_USM_DEVICE_MEM_FLAG_WRITE_COMBINED},
       {sizeof *descs, .DeviceFlags = OL_USM_DEVICE_MEM_FLAG_DEVICE_READ_ONLY},
-      {sizeof *descs, .Advice = OL_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION},
   };
   for (ol_alloc_type_t type = 0; type < OL_ALLOC_TYPE_LAST; type++) {
-    for (uint32_t i = 0; i < sizeof descs / sizeof *descs; i++) {
-      uint32_t *word;
-      OK(usm_allocate(default_context(device), type, &descs[i], NULL, 5000, (void *)&word));
-      OK(olMemcpy(NULL, word, device, &i, host, sizeof i));
-      assert_int_equal(read_word(word), i);
-      OK(olMemFree(word));
-    }
+    for (size_t i = 0; i < sizeof descs / sizeof *descs; i++)
+      check_memory_works(type, &descs[i]);
+    for (uint32_t advice = 1; advice < OL_USM_ADVICE_FLAG_LAST; advice *= 2)
+      check_memory_works(type, &(ol_usm_desc_t){sizeof *descs, .Advice = advice});
   }
 }
 
@@ -233,6 +251,8 @@ TEST(a_pool_is_counted_and_answers_its_queries) {
   FAILS(INVALID_SIZE, "takes 8", olGetUSMPoolInfo(pool, OL_USM_POOL_INFO_CONTEXT, 4, &size));
   FAILS(INVALID_NULL_POINTER, "PropValue",
         olGetUSMPoolInfo(pool, OL_USM_POOL_INFO_CONTEXT, 8, NULL));
+  FAILS(INVALID_NULL_POINTER, "PropSizeRet",
+        olGetUSMPoolInfoSize(pool, OL_USM_POOL_INFO_CONTEXT, NULL));
   FAILS(INVALID_ENUMERATION, "PropName", olGetUSMPoolInfoSize(pool, OL_USM_POOL_INFO_LAST, &size));
   OK(olReleaseUSMPool(pool));
   OK(olGetUSMPoolInfoSize(pool, OL_USM_POOL_INFO_REFERENCE_COUNT, &size));
@@ -240,6 +260,9 @@ TEST(a_pool_is_counted_and_answers_its_queries) {
   OK(olReleaseUSMPool(pool));
   FAILS(INVALID_ARGUMENT, "destroyed", olRetainUSMPool(pool));
   FAILS(INVALID_ARGUMENT, "destroyed", olReleaseUSMPool(pool));
+  FAILS(INVALID_ARGUMENT, "destroyed", olTrimUSMPool(pool, 0));
+  FAILS(INVALID_ARGUMENT, "destroyed",
+        olUSMDeviceAlloc(NULL, device, NULL, pool, 8, &(void *){NULL}));
   FAILS(INVALID_NULL_HANDLE, "Pool", olRetainUSMPool(NULL));
   FAILS(INVALID_NULL_HANDLE, "Pool", olReleaseUSMPool(NULL));
 
