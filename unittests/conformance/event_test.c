@@ -16,6 +16,11 @@ static void check_last_command(ol_command_t expected) {
 
 static void nothing(void *argument) { (void)argument; }
 
+static void set_flag(ol_event_handle_t event, ol_event_status_t status, void *flag) {
+  (void)event, (void)status;
+  __atomic_store_n((uint32_t *)flag, 1, __ATOMIC_RELEASE);
+}
+
 TEST(an_event_describes_the_last_command) {
   char *a = allocate(OL_ALLOC_TYPE_MANAGED, 64), *b = allocate(OL_ALLOC_TYPE_DEVICE, 64);
   check_last_command(OL_COMMAND_MARKER);
@@ -66,6 +71,8 @@ TEST(an_event_is_counted_and_answers_its_queries) {
   FAILS(INVALID_EVENT, "destroyed",
         olGetEventProfilingInfoSize(event, OL_PROFILING_INFO_COMMAND_END, &size));
   FAILS(INVALID_EVENT, "destroyed", olGetEventNativeHandle(event, &(ol_native_handle_t){0}));
+  FAILS(INVALID_EVENT, "destroyed",
+        olSetEventCallback(event, OL_EVENT_STATUS_COMPLETE, set_flag, &size));
   FAILS(INVALID_NULL_POINTER, "Events", olSyncEvents(NULL, 1));
   FAILS(INVALID_EVENT, "element of Events", olWaitEvents(queue, &event, 1));
   FAILS(INVALID_EVENT, "element of Events", olSyncEvents(&event, 1));
@@ -186,8 +193,6 @@ TEST(callbacks_run_once_each_in_status_order_also_after_a_release) {
         olSetEventCallback(event, OL_EVENT_STATUS_COMPLETE, NULL, &log));
   OK(olReleaseEvent(event));
   FAILS(INVALID_EVENT, "destroyed", olReleaseEvent(event));
-  FAILS(INVALID_EVENT, "destroyed",
-        olSetEventCallback(event, OL_EVENT_STATUS_COMPLETE, log_status, &log));
   open_gate(gate);
   await_calls(&log, 3);
   assert_int_equal(log.statuses[0], OL_EVENT_STATUS_SUBMITTED);
@@ -213,11 +218,6 @@ TEST(a_late_callback_runs_and_may_release_its_event) {
   await_calls(&log, 1);
   assert_int_equal(log.statuses[0], OL_EVENT_STATUS_SUBMITTED);
   FAILS(INVALID_EVENT, "destroyed", olReleaseEvent(event));
-}
-
-static void set_flag(ol_event_handle_t event, ol_event_status_t status, void *flag) {
-  (void)event, (void)status;
-  __atomic_store_n((uint32_t *)flag, 1, __ATOMIC_RELEASE);
 }
 
 TEST(the_host_calls_back_while_a_kernel_is_running) {
