@@ -1,10 +1,10 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_subdirectory(conformance)
-add_subdirectory(math)
 add_subdirectory(cuda)
 add_subdirectory(amdgpu-sim)
 add_subdirectory(amdgpu)
+add_subdirectory(math)
 add_subdirectory(devices)
 add_subdirectory(compiler)
 add_subdirectory(reliability)

@@ -1,5 +1,5 @@
 add_executable(offramp-cc
-  frontend.c kernel_file.c main.c options.c system.c text.c
+  frontend.c kernel_file.c main.c options.c rules.c system.c text.c
   gpu/amd.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)

@@ -24,6 +24,10 @@ __attribute__((format(printf, 1, 2))) const char *format(const char *pattern, ..
 bool starts_with(const char *text, const char *prefix);
 // Whether `word` matches one of the shell patterns, which are separated by spaces.
 bool matches(const char *word, const char *patterns);
+// Whether any of the words does.
+bool words_match(const struct words *words, const char *patterns);
+// A symbol's name as C++ spells it.
+const char *readable_name(const char *symbol);
 
 // Prints "offramp-cc: error: ..." and returns false. Every function here that returns false or NULL
 // has said why.
@@ -76,6 +80,23 @@ bool try_tool(const struct compilation *compilation, const struct words *command
 const char *read_file(const char *path, size_t *out_size);
 bool write_file(const char *path, const char *mode, const void *bytes, size_t size);
 
+static inline const char *name_of(LLVMValueRef value) {
+  return LLVMGetValueName2(value, &(size_t){0});
+}
+
+#define FOR_FUNCTIONS(function, module)                                                            \
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
+       (function) = LLVMGetNextFunction(function))
+#define FOR_VARIABLES(variable, module)                                                            \
+  for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
+       (variable) = LLVMGetNextGlobal(variable))
+
+// Whether a global variable is __gpu_local.
+static inline bool is_local_variable(LLVMValueRef variable) {
+  enum { LOCAL_ADDRESS_SPACE = 3 };
+  return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == LOCAL_ADDRESS_SPACE;
+}
+
 // A context whose diagnostics are printed as ours are.
 LLVMContextRef create_context(void);
 // Whether LLVM has reported an error in any such context.
@@ -90,4 +111,6 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
                              const char *source, const struct words *flags);
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
                  const struct words *flags);
+// compile_sources ends with this.
+bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module);
 bool write_bitcode(LLVMModuleRef module, const char *path);

@@ -86,10 +86,12 @@ LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContext
   words_extend(&all, flags);
   words_extend(&all, &compilation->options);
   LLVMModuleRef module = compile_source(compilation, context, compilation->sources.at[0], &all);
-  for (size_t i = 1; module && i < compilation->sources.count; i++)
-    if (!link_source(compilation, module, compilation->sources.at[i], &all)) {
-      LLVMDisposeModule(module);
-      module = NULL;
-    }
+  bool is_whole = module;
+  for (size_t i = 1; is_whole && i < compilation->sources.count; i++)
+    is_whole = link_source(compilation, module, compilation->sources.at[i], &all);
+  if (module && !(is_whole && apply_common_rules(compilation, module))) {
+    LLVMDisposeModule(module);
+    return NULL;
+  }
   return module;
 }

@@ -177,22 +177,15 @@ static bool take_own_option(struct compilation *common, const char *word, const 
   return true;
 }
 
-static bool has_word(const struct words *words, const char *patterns) {
-  for (size_t i = 0; i < words->count; i++)
-    if (matches(words->at[i], patterns))
-      return true;
-  return false;
-}
-
 static void complete_dependency_flags(struct compilation *common) {
   struct words *flags = &common->dependency_flags;
   if (!common->dependency_file && !flags->count)
     return;
   if (!common->dependency_file)
     common->dependency_file = format("%s.d", common->output);
-  if (!has_word(flags, "-MD -MMD"))
+  if (!words_match(flags, "-MD -MMD"))
     words_append(flags, "-MD");
-  if (!has_word(flags, "-MT -MQ"))
+  if (!words_match(flags, "-MT -MQ"))
     WORDS_ADD(flags, "-MQ", common->output);
 }
 

@@ -49,6 +49,23 @@ bool matches(const char *word, const char *patterns) {
   return false;
 }
 
+bool words_match(const struct words *words, const char *patterns) {
+  for (size_t i = 0; i < words->count; i++)
+    if (matches(words->at[i], patterns))
+      return true;
+  return false;
+}
+
+// The C++ ABI's, whose header is not C.
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+
+const char *readable_name(const char *symbol) {
+  char *plain = starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+  const char *name = format("%s", plain ? plain : symbol);
+  free(plain);
+  return name;
+}
+
 void words_append(struct words *words, const char *word) {
   if (words->count + 1 >= words->capacity) {
     words->capacity = 2 * words->capacity + 16;

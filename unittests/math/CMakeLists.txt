@@ -19,3 +19,8 @@ if(gpus)
     OPTIONS ${OFFRAMP_TEST_KERNEL_OPTIONS} --math-library=libclc --no-cuda-toolkit)
   add_dependencies(offramp-math-conformance offramp_math_libclc_kernels)
 endif()
+
+if(TARGET amdgpu-sim AND gpus MATCHES "gfx90a")
+  add_test(NAME amdgpu-math COMMAND amdgpu-sim $<TARGET_FILE:offramp-math-conformance> * amdgpu)
+  set_tests_properties(amdgpu-math PROPERTIES ENVIRONMENT OFFRAMP_MATH_SAMPLES=1024)
+endif()

@@ -128,11 +128,11 @@ static double error_of(const struct type *type, long double result, long double 
 }
 
 static bool is_accurate(ol_program_handle_t program, const struct function *function,
-                        const struct type *type, struct arrays arrays, size_t count) {
+                        const struct type *type, struct arrays arrays, size_t count, uint32_t items) {
   char name[64];
   snprintf(name, sizeof name, "%s_%s", type->name, function->name);
   ol_symbol_handle_t symbol = NULL;
-  ol_kernel_launch_size_args_t size = grid((uint32_t)(count / GROUP_ITEMS), GROUP_ITEMS);
+  ol_kernel_launch_size_args_t size = grid((uint32_t)(count / items), items);
   OK(olGetSymbol(program, name, OL_SYMBOL_KIND_KERNEL, &symbol));
   OK(olLaunchKernel(queue, device, symbol, &arrays, sizeof arrays, &size));
   OK(olSyncQueue(queue));
@@ -172,8 +172,12 @@ static void check_functions(const char *file_name, const struct function *functi
   OK(olCreateProgram(device, file, size, &program));
   for (const struct type *type = types; type < types + 2; type++) {
     struct arrays arrays = make_inputs(type, count);
-    for (const struct function *function = functions; function->name; function++)
-      inaccurate += !is_accurate(program, function, type, arrays, count);
+    for (const struct function *function = functions; function->name; function++) {
+      inaccurate += !is_accurate(program, function, type, arrays, count, GROUP_ITEMS);
+      // On the host, items that fill no vector call other functions.
+      if (device == host)
+        inaccurate += !is_accurate(program, function, type, arrays, count, 1);
+    }
   }
   OK(olDestroyProgram(program));
   assert_int_equal(inaccurate, 0);

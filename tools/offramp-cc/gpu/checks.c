@@ -1,13 +1,7 @@
 // Says in the user's terms what a GPU cannot run, before a back end or a driver trips over it.
 #include "gpu/gpu.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-// The C++ ABI's, whose header is not C.
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
-
-enum { LOCAL_ADDRESS_SPACE = 3 };
 
 static const struct {
   const char *patterns, *reason;
@@ -21,14 +15,8 @@ static const struct {
     {"*", "it is neither in the sources nor in the C library for kernels"},
 };
 
-// A C++ name as it was written.
 static const char *readable(const char *name) {
-  if (starts_with(name, LIBRARY_PREFIX))
-    return name + strlen(LIBRARY_PREFIX);
-  char *plain = starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
-  name = format("%s", plain ? plain : name);
-  free(plain);
-  return name;
+  return starts_with(name, LIBRARY_PREFIX) ? name + strlen(LIBRARY_PREFIX) : readable_name(name);
 }
 
 // The function or variable that first uses `value`, or NULL.
@@ -91,7 +79,7 @@ bool check_defined(const struct compilation *compilation, const struct vendor *v
   // An undefined local variable stands for the launch's dynamic local memory.
   FOR_VARIABLES (variable, module)
     if (LLVMIsDeclaration(variable) && LLVMGetFirstUse(variable) &&
-        LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) != LOCAL_ADDRESS_SPACE)
+        !is_local_variable(variable))
       defined = report_undefined(compilation, variable);
   return defined;
 }
@@ -100,23 +88,28 @@ static bool is_long_double(LLVMValueRef value) {
   return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMFP128TypeKind;
 }
 
-static bool uses_long_double(LLVMValueRef function) {
+// What a function uses that no GPU has, or NULL.
+static const char *find_unsupported(LLVMValueRef function) {
   for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
-    if (is_long_double(at))
-      return true;
+    bool has_long_double = is_long_double(at);
     for (int i = 0; i < LLVMGetNumOperands(at); i++)
-      if (is_long_double(LLVMGetOperand(at, (unsigned)i)))
-        return true;
+      has_long_double |= is_long_double(LLVMGetOperand(at, (unsigned)i));
+    if (has_long_double)
+      return "long double, which GPUs do not have; use double";
+    if (LLVMIsAIndirectBrInst(at))
+      return "a computed goto, which GPUs do not have; use a switch";
   }
-  return false;
+  return NULL;
 }
 
-bool check_types(const struct compilation *compilation, LLVMModuleRef module) {
+bool check_features(const struct compilation *compilation, LLVMModuleRef module) {
   bool allowed = true;
-  FOR_FUNCTIONS (function, module)
-    if (uses_long_double(function))
-      allowed = report_error("for %s, '%s' uses long double, which GPUs do not have; use double",
-                             compilation->target.arch, readable(name_of(function)));
+  FOR_FUNCTIONS (function, module) {
+    const char *unsupported = find_unsupported(function);
+    if (unsupported)
+      allowed = report_error("for %s, '%s' uses %s", compilation->target.arch,
+                             readable(name_of(function)), unsupported);
+  }
   FOR_VARIABLES (variable, module)
     if (LLVMIsThreadLocal(variable))
       allowed = report_error("for %s, '%s' is thread-local, which a kernel's variables cannot be",

@@ -45,7 +45,7 @@ bool add_gpu_images(const struct compilation *compilation, struct kernel_file *f
   WORDS_ADD(&flags, format("--target=%s", vendor->triple), "-ffreestanding", "-nogpulib",
             "-nostdlibinc", "-isystem", resource("gpu/include"), "-fno-exceptions", "-fno-rtti",
             "-fvisibility=protected", "-fno-crash-diagnostics", "-Qunused-arguments");
-  // A long double then has the host's size, so structs keep their layout and check_types sees it.
+  // A long double then has the host's size, so structs keep their layout and check_features sees it.
   WORDS_ADD(&flags, "-Xclang", "-mlong-double-128");
   words_append(&flags, "-fasm"); // <nvptxintrin.h> spells it asm, whatever the -std
   vendor->select_target(compilation, &flags);

@@ -42,20 +42,9 @@ bool complete_program(const struct compilation *compilation, const struct vendor
 bool is_missing_function(const struct vendor *vendor, LLVMValueRef function);
 
 // These two refuse what a GPU cannot run. `math` may be NULL.
-bool check_types(const struct compilation *compilation, LLVMModuleRef module);
+bool check_features(const struct compilation *compilation, LLVMModuleRef module);
 bool check_defined(const struct compilation *compilation, const struct vendor *vendor,
                    LLVMModuleRef module, LLVMModuleRef math);
-
-static inline const char *name_of(LLVMValueRef value) {
-  return LLVMGetValueName2(value, &(size_t){0});
-}
-
-#define FOR_FUNCTIONS(function, module)                                                            \
-  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
-       (function) = LLVMGetNextFunction(function))
-#define FOR_VARIABLES(variable, module)                                                            \
-  for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
-       (variable) = LLVMGetNextGlobal(variable))
 
 // The instruction after `instruction` in the function, the first after NULL, and NULL after the
 // last.

@@ -25,7 +25,7 @@ LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef
 }
 
 const char *source_name(LLVMValueRef function) {
-  return format("%.*s", (int)strcspn(name_of(function), "."), name_of(function));
+  return readable_name(format("%.*s", (int)strcspn(name_of(function), "."), name_of(function)));
 }
 
 //===-- Item functions ----------------------------------------------------------------------===//
@@ -102,6 +102,18 @@ static LLVMValueRef unpack_argument(struct kernel *kernel, LLVMValueRef function
   LLVMSetAlignment(copy, alignment);
   LLVMBuildMemCpy(ir.builder, copy, alignment, address, known, int64(size));
   return copy;
+}
+
+// A class that is not trivial to copy comes as a bare pointer, with no size to find it by in the
+// arguments. Only the name of the variable that clang keeps it in tells it from a real pointer.
+static bool check_parameters(LLVMValueRef function) {
+  for (unsigned i = 0; i < LLVMCountParams(function); i++)
+    FOR_EACH (user, users_of(LLVMGetParam(function, i)))
+      if (LLVMIsAStoreInst(user) && matches(name_of(LLVMGetOperand(user, 1)), "*.indirect_addr*"))
+        return report_error("kernel '%s' cannot run on the host: parameter %u is of a class that "
+                            "is not trivially copyable",
+                            source_name(function), i + 1);
+  return true;
 }
 
 static void wrap_kernel(struct program *program, LLVMValueRef function) {
@@ -181,10 +193,8 @@ bool collect_kernels(struct program *program) {
   FOR_EACH (function, functions) {
     if (LLVMGetFunctionCallConv(function) != LLVMSPIRKERNELCallConv)
       continue;
-    LLVMTypeRef type = LLVMGlobalGetValueType(function);
-    if (LLVMIsFunctionVarArg(type) || LLVMGetReturnType(type) != ir.none)
-      return report_error("kernel '%s' must return void and have a fixed list of parameters",
-                          name_of(function));
+    if (!check_parameters(function))
+      return false;
     wrap_kernel(program, function);
   }
   LLVMValueRef model = program->kernels  ? program->kernels->item
@@ -242,7 +252,7 @@ bool hide_symbols(const struct program *program) {
       continue;
     if (LLVMIsThreadLocal(variable))
       return report_error("variable '%s' is thread-local, which has no meaning in a kernel",
-                          name_of(variable));
+                          readable_name(name_of(variable)));
     if (!is_users_variable(variable) || LLVMGetPointerAddressSpace(LLVMTypeOf(variable))) {
       hide(variable);
       continue;

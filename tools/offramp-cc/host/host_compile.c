@@ -9,10 +9,7 @@
 
 // As with any C compiler, -g alone is for stepping through the code.
 static const char *optimization_flag(const struct compilation *compilation) {
-  bool is_chosen = false;
-  for (size_t i = 0; i < compilation->options.count; i++)
-    is_chosen |= starts_with(compilation->options.at[i], "-O");
-  if (!is_chosen && compilation->debug_info)
+  if (compilation->debug_info && !words_match(&compilation->options, "-O*"))
     return "-O0";
   return compilation->optimization == '2' ? "-O3" : format("-O%c", compilation->optimization);
 }
@@ -40,6 +37,7 @@ static LLVMModuleRef compile_items(const struct compilation *compilation, const 
   // clang warns that it ignores device_kernel, and yet honours it.
   WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes", "-isystem",
             resource("host/include"));
+  words_append(&flags, "-fno-discard-value-names"); // for check_parameters
   read_without_verifying();
   return compile_sources(compilation, context, &flags);
 }
@@ -122,7 +120,8 @@ bool host_compile(const struct compilation *compilation, const char *arch,
   bool is_done = false;
   if (module) {
     ir_open(module);
-    struct program program = {.is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0};
+    struct program program = {.is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0,
+ .has_fast_math = compilation->fast_math};
     is_done = lower(compilation, arch, &program) && link_image(compilation, output_path);
     if (program.debug_builder)
       LLVMDisposeDIBuilder(program.debug_builder);

@@ -118,8 +118,6 @@ void map_put(struct map *map, const void *key, void *value) {
 
 //===-- Questions ---------------------------------------------------------------------------===//
 
-const char *name_of(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
-
 void set_name(LLVMValueRef value, const char *name) {
   LLVMSetValueName2(value, name, strlen(name));
 }

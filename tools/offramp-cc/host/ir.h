@@ -49,7 +49,6 @@ struct map {
 void *map_get(const struct map *map, const void *key);
 void map_put(struct map *map, const void *key, void *value);
 
-const char *name_of(LLVMValueRef value);
 void set_name(LLVMValueRef value, const char *name);
 // The function that an instruction calls directly, or NULL.
 LLVMValueRef callee_of(LLVMValueRef instruction);

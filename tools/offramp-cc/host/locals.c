@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LOCAL_ADDRESS_SPACE = 3, LOCAL_ALIGNMENT = 64 };
+enum { LOCAL_ALIGNMENT = 64 };
 
 static LLVMValueRef function_of(LLVMValueRef instruction) {
   return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
@@ -90,15 +90,11 @@ static unsigned add_local(struct program *program, LLVMValueRef variable) {
 }
 
 static bool check_local(LLVMValueRef variable) {
-  LLVMValueRef value = LLVMGetInitializer(variable), holder = find_holder(variable);
-  if (value && !LLVMIsUndef(value) && !LLVMIsNull(value))
-    return report_error("local variable '%s' has an initial value, but local memory starts out "
-                        "undefined in each group",
-                        name_of(variable));
+  LLVMValueRef holder = find_holder(variable);
   if (holder)
     return report_error("the address of local variable '%s' differs by group, so it cannot be in "
                         "the initial value of '%s'",
-                        name_of(variable), name_of(holder));
+                        readable_name(name_of(variable)), readable_name(name_of(holder)));
   return true;
 }
 
@@ -109,7 +105,7 @@ bool collect_locals(struct program *program) {
   program->local_count = 1;
   struct map numbers = {0};
   FOR_EACH (variable, variables) {
-    if (LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) != LOCAL_ADDRESS_SPACE)
+    if (!is_local_variable(variable))
       continue;
     if (!check_local(variable))
       return false;

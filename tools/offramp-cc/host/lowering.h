@@ -30,7 +30,7 @@ struct local {
 };
 
 struct program {
-  bool is_optimized;
+  bool is_optimized, has_fast_math;
   struct kernel *kernels;
   struct local *locals;
   unsigned local_count;
@@ -50,7 +50,7 @@ void describe_image(const struct program *program, uint64_t flags);
 // A function with the attributes that the model has from the command line.
 LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type);
 bool is_item_function(const struct program *program, LLVMValueRef function);
-// A function's name without the suffix that it may have been given.
+// A function's name as it was written.
 const char *source_name(LLVMValueRef function);
 
 //===-- locals.c ----------------------------------------------------------------------------===//

@@ -9,8 +9,11 @@
 static const char functions[] =
     " acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp "
     "exp10 exp2 expm1 hypot log log10 log1p log2 pow sin sinh tan tanh ";
+// The vector forms of these are off by up to 4 units in the last place, which is beyond OpenCL's
+// bounds, so they are computed in double.
+static const char widened[] = "logf cbrtf";
 
-static const struct {
+static const struct width {
   const char *feature;
   char letter; // of the vector function ABI
   unsigned bits;
@@ -33,21 +36,53 @@ static const char *library_name(LLVMValueRef callee) {
              : NULL;
 }
 
-// Declares a vector function, and keeps it from being dropped before the vectoriser runs.
-static void declare(const char *name, LLVMTypeRef element, unsigned lanes, unsigned parameters) {
-  if (named_function(name))
-    return;
-  const char *type = format("<%u x %s>", lanes,
-                            LLVMGetTypeKind(element) == LLVMFloatTypeKind ? "float" : "double");
-  LLVMLinkModules2(
-      ir.module,
-      parse_module(format(
-          "declare %s @%s(%s%s%s) nounwind willreturn memory(none)\n"
-          "@llvm.compiler.used = appending global [1 x ptr] [ptr @%s], section \"llvm.metadata\"",
-          type, name, type, parameters == 2 ? ", " : "", parameters == 2 ? type : "", name)));
+static const char *vector_name(const struct width *width, unsigned lanes, unsigned parameters,
+                               const char *name) {
+  return format("_ZGV%cN%u%.*s_%s", width->letter, lanes, (int)parameters, "vv", name);
 }
 
-static void offer_for(LLVMValueRef call, const char *features) {
+#define PURE "nounwind willreturn memory(none)"
+
+// Links the text of a function, and keeps it from being dropped before the vectoriser runs.
+static const char *add_kept(const char *name, const char *text) {
+  if (!named_function(name))
+    LLVMLinkModules2(ir.module, parse_module(format("%s\n@llvm.compiler.used = appending global "
+                                                    "[1 x ptr] [ptr @%s], section \"llvm.metadata\"",
+                                                    text, name)));
+  return name;
+}
+
+static const char *declare_vector(const struct width *width, LLVMValueRef call, const char *name) {
+  unsigned bits = LLVMSizeOfTypeInBits(ir.layout, LLVMTypeOf(call)), lanes = width->bits / bits;
+  unsigned parameters = LLVMGetNumArgOperands(call);
+  const char *type = format("<%u x %s>", lanes, bits == 32 ? "float" : "double");
+  name = vector_name(width, lanes, parameters, name);
+  return add_kept(name, format("declare %s @%s(%s%s) " PURE, type, name, type,
+                               parameters == 2 ? format(", %s", type) : ""));
+}
+
+// Defines a float function's vector form as two calls of the double function's.
+static const char *define_widened(const struct width *width, const char *name) {
+  unsigned lanes = width->bits / 32, half = lanes / 2;
+  const char *inner = vector_name(width, half, 1, format("%.*s", (int)strlen(name) - 1, name));
+  const char *outer = format("%s.widened", vector_name(width, lanes, 1, name));
+  const char *floats = format("<%u x float>", lanes), *doubles = format("<%u x double>", half);
+  const char *wide = format("<%u x double>", lanes);
+  const char *body = format("%%all = fpext %s %%x to %s\n", floats, wide);
+  for (unsigned i = 0; i < 2; i++)
+    body = format("%1$s%%x%2$u = call %3$s @llvm.vector.extract(%4$s %%all, i64 %5$u)\n"
+                  "%%y%2$u = call %3$s @%6$s(%3$s %%x%2$u)\n"
+                  "%%all%2$u = call %4$s @llvm.vector.insert(%4$s %7$s, %3$s %%y%2$u, i64 %5$u)\n",
+                  body, i, doubles, wide, i * half, inner, i ? "%all0" : "poison");
+  return add_kept(outer, format("declare %1$s @%2$s(%1$s) " PURE "\n"
+                                "define hidden %3$s @%4$s(%3$s %%x) " PURE
+                                " uwtable \"target-features\"=\"%5$s\" {\n"
+                                "%6$s%%y = fptrunc %7$s %%all1 to %3$s\n"
+                                "ret %3$s %%y\n}",
+                                doubles, inner, floats, outer, width->feature, body, wide));
+}
+
+static void offer_for(const struct program *program, LLVMValueRef call, const char *features) {
   LLVMValueRef callee = callee_of(call);
   const char *name =
       callee && LLVMIsDeclaration(callee) && is_pure_call(call) ? library_name(callee) : NULL;
@@ -61,10 +96,11 @@ static void offer_for(LLVMValueRef call, const char *features) {
     if (!strstr(features, widths[i].feature))
       continue;
     unsigned lanes = widths[i].bits / LLVMSizeOfTypeInBits(ir.layout, LLVMTypeOf(call));
-    const char *shape = format("N%u%.*s", lanes, (int)parameters, "vv");
-    const char *vector = format("_ZGV%c%s_%s", widths[i].letter, shape, name);
-    declare(vector, LLVMTypeOf(call), lanes, parameters);
-    variants = format("%s,_ZGV_LLVM_%s_%s(%s)", variants, shape, name_of(callee), vector);
+    const char *vector = matches(name, widened) && !program->has_fast_math
+                             ? define_widened(&widths[i], name)
+                             : declare_vector(&widths[i], call, name);
+    variants = format("%s,_ZGV_LLVM_N%u%.*s_%s(%s)", variants, lanes, (int)parameters, "vv",
+                      name_of(callee), vector);
   }
   if (*variants)
     set_text_attribute(call, "vector-function-abi-variant", variants + 1);
@@ -97,6 +133,6 @@ void offer_vector_math(const struct program *program) {
         split_sincos(call);
     const char *features = text_attribute(function, "target-features");
     FOR_EACH (call, calls_of(function))
-      offer_for(call, features);
+      offer_for(program, call, features);
   }
 }

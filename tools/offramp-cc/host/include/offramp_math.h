@@ -9,6 +9,8 @@ extern "C++" inline void sincos(float __x, float *__sine, float *__cosine) noexc
   sincosf(__x, __sine, __cosine);
 }
 #else
+double exp10(double);
+float exp10f(float);
 double rsqrt(double);
 float rsqrtf(float);
 void sincos(double, double *, double *);

@@ -75,5 +75,28 @@ __attribute__((weak, noreturn)) void __assert_fail(const char *expression, const
   __builtin_trap();
 }
 
+// glibc's own is off by more than the 2 units in the last place that OpenCL allows.
+__attribute__((weak)) double cbrt(double x) { return (double)__builtin_cbrtl(x); }
+
 __attribute__((weak)) double rsqrt(double x) { return 1 / __builtin_sqrt(x); }
 __attribute__((weak)) float rsqrtf(float x) { return 1 / __builtin_sqrtf(x); }
+
+// The back end calls these two, which libgcc has only from version 13.
+__attribute__((weak, used)) __bf16 __truncsfbf2(float x) {
+  uint32_t bits;
+  __builtin_memcpy(&bits, &x, sizeof bits);
+  uint16_t rounded = (x != x ? bits | 1 << 22 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  __bf16 result;
+  __builtin_memcpy(&result, &rounded, sizeof result);
+  return result;
+}
+
+// An inexact first step goes to the odd neighbour, so that the second sees no false tie.
+__attribute__((weak, used)) __bf16 __truncdfbf2(double x) {
+  float near = (float)x;
+  uint32_t bits;
+  __builtin_memcpy(&bits, &near, sizeof bits);
+  bits = (bits - (__builtin_fabs(near) > __builtin_fabs(x))) | (near != x);
+  __builtin_memcpy(&near, &bits, sizeof near);
+  return __truncsfbf2(near);
+}
