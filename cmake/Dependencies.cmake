@@ -7,3 +7,6 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 # In an LLVM tree the cache already has variables that start with FFI_.
 pkg_check_modules(OFFRAMP_FFI REQUIRED IMPORTED_TARGET GLOBAL libffi)
 add_library(PkgConfig::FFI ALIAS PkgConfig::OFFRAMP_FFI)
+
+# Where scripts/deps puts the CUDA headers on a machine that has no toolkit, or too old a one.
+list(APPEND CMAKE_INCLUDE_PATH ${PROJECT_SOURCE_DIR}/.deps/cuda/targets/x86_64-linux/include)
