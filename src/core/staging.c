@@ -2,6 +2,7 @@
 
 #include "support/tuning.h"
 
+#include <emmintrin.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,9 +113,23 @@ static void note_error(struct job *job, ol_result_t error) {
     atomic_compare_exchange_strong(&job->error, &(ol_result_t){OL_SUCCESS}, error);
 }
 
-static void copy_rows(struct region target, struct region source, const struct transfer *shape) {
+// A GPU reads memory faster than a core's cache: by a fifth for 3 MiB (H100, Sapphire Rapids).
+static void *copy_past_cache(void *target, const void *source, size_t size) {
+  char *to = target;
+  const char *from = source;
+  size_t done = smaller(-(uintptr_t)to % CACHE_LINE, size);
+  memcpy(to, from, done);
+  for (size_t end = size - (size - done) % CACHE_LINE; done < end; done += sizeof(__m128i))
+    _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
+  memcpy(to + done, from + done, size - done);
+  return target;
+}
+
+static void copy_rows(struct region target, struct region source, const struct transfer *shape,
+                      void *(*copy)(void *, const void *, size_t)) {
   for (size_t row = 0; row < shape->height; row++)
-    memcpy(target.address + row * target.pitch, source.address + row * source.pitch, shape->width);
+    copy(target.address + row * target.pitch, source.address + row * source.pitch, shape->width);
+  _mm_sfence();
 }
 
 // A piece that is on its way through a chunk.
@@ -131,7 +146,7 @@ static ol_result_t send(struct job *job, struct plugin_stream *stream, struct fl
   flight->chunk.pitch = flight->piece.width;
   flight->fence = NULL;
   if (job->is_upload)
-    copy_rows(flight->chunk, flight->piece.source, &flight->piece);
+    copy_rows(flight->chunk, flight->piece.source, &flight->piece, copy_past_cache);
   *(job->is_upload ? &command.transfer.source : &command.transfer.target) = flight->chunk;
   TRY(ops->submit(stream, &command));
   flight->is_pending = true;
@@ -150,7 +165,7 @@ static ol_result_t land(struct job *job, struct plugin_stream *stream, struct fl
   if (flight->fence)
     ops->fence_release(flight->fence);
   if (!error && !job->is_upload)
-    copy_rows(flight->piece.target, flight->chunk, &flight->piece);
+    copy_rows(flight->piece.target, flight->chunk, &flight->piece, memcpy);
   return error;
 }
 
