@@ -31,6 +31,14 @@ static struct shard {
   struct slot *free;
 } shards[SHARD_COUNT];
 
+// Threads that launch one kernel on their own queues would still share its count: eight of them
+// took twice as long. So a reference to a symbol is parked by its thread's shard in place of
+// being dropped, and the next call takes it from there. Only a valid handle has parked references.
+enum { PARKING_PLACES = CACHE_LINE / sizeof(void *) };
+static struct {
+  alignas(CACHE_LINE) _Atomic(struct slot *) places[PARKING_PLACES];
+} parking[SHARD_COUNT];
+
 static const struct {
   const char *name;
   ol_errc_t invalid;
@@ -101,6 +109,30 @@ static void destroy(struct object *object) {
   pthread_mutex_unlock(&shard->lock);
 }
 
+static void drop_reference(struct slot *slot) {
+  if ((slot->state-- & REFERENCES) == 1)
+    destroy(slot->object);
+}
+
+static _Atomic(struct slot *) *parking_place(unsigned shard, const struct slot *slot) {
+  return &parking[shard].places[slot->index % PARKING_PLACES];
+}
+
+static bool unpark(unsigned shard, struct slot *slot) {
+  _Atomic(struct slot *) *place = parking_place(shard, slot);
+  return *place == slot && atomic_compare_exchange_strong(place, &slot, NULL);
+}
+
+static void park(struct slot *slot) {
+  unsigned shard = thread_shard();
+  struct slot *displaced = atomic_exchange(parking_place(shard, slot), slot);
+  // Park and look again: either this sees the handle end, or object_close sees the reference.
+  if (!(slot->state & VALID) && unpark(shard, slot))
+    drop_reference(slot);
+  if (displaced)
+    drop_reference(displaced);
+}
+
 void *object_publish(void *object) {
   struct object *header = object;
   void *handle = header->handle;
@@ -117,6 +149,10 @@ bool object_close(void *object) {
   struct object *header = object;
   if (!(atomic_fetch_and(&header->slot->state, ~VALID) & VALID))
     return false;
+  for (unsigned shard = 0; header->class->kind == OBJECT_SYMBOL && shard < SHARD_COUNT; shard++) {
+    if (unpark(shard, header->slot))
+      drop_reference(header->slot);
+  }
   if (header->class->close)
     header->class->close(object);
   object_release(object);
@@ -125,7 +161,8 @@ bool object_close(void *object) {
 
 void object_dispose(void *object) { destroy(object); }
 
-static ol_result_t refuse(const void *handle, enum object_kind kind, const char *name) {
+__attribute__((cold)) static ol_result_t refuse(const void *handle, enum object_kind kind,
+                                                const char *name) {
   if (!handle)
     return fail(OL_ERRC_INVALID_NULL_HANDLE, "%s is NULL", name);
   // The handle's value stays out of the text, or each stale handle would make a new error.
@@ -143,11 +180,16 @@ ol_result_t object_acquire(const void *handle, enum object_kind kind, const char
     return refuse(handle, kind, name);
 
   struct slot *slot = &chunk[index % CHUNK_SLOTS];
+  bool has_reference = kind == OBJECT_SYMBOL && unpark(thread_shard(), slot);
   uint64_t state = slot->state;
   do {
-    if ((state & (IDENTITY | VALID)) != ((bits & IDENTITY) | VALID))
+    if ((state & (IDENTITY | VALID)) != ((bits & IDENTITY) | VALID)) {
+      if (has_reference)
+        drop_reference(slot);
       return refuse(handle, kind, name);
-  } while (!(state & PERMANENT) && !atomic_compare_exchange_weak(&slot->state, &state, state + 1));
+    }
+  } while (!has_reference && !(state & PERMANENT) &&
+           !atomic_compare_exchange_weak(&slot->state, &state, state + 1));
   memcpy(out_object, (void *)&slot->object, sizeof(void *));
   return OL_SUCCESS;
 }
@@ -169,8 +211,12 @@ bool object_try_retain(void *object) {
 
 void object_release(void *object) {
   struct object *header = object;
-  if (header && !header->is_permanent && (header->slot->state-- & REFERENCES) == 1)
-    destroy(header);
+  if (!header || header->is_permanent)
+    return;
+  if (header->class->kind == OBJECT_SYMBOL)
+    park(header->slot);
+  else
+    drop_reference(header->slot);
 }
 
 ol_result_t objects_acquire(const void *const *handles, size_t count, enum object_kind kind,

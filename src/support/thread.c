@@ -32,12 +32,11 @@ void short_mutex_init(pthread_mutex_t *mutex) {
   *mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
-unsigned thread_shard(void) {
+_Thread_local unsigned thread_number;
+
+unsigned thread_take_number(void) {
   static atomic_uint threads_seen;
-  static _Thread_local unsigned number;
-  if (!number)
-    number = ++threads_seen;
-  return number % SHARD_COUNT;
+  return thread_number = ++threads_seen;
 }
 
 void sharded_read_lock(struct sharded_lock *lock) {

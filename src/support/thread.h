@@ -15,8 +15,13 @@ int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
 // Initialises a mutex that spins before it sleeps, for locks held for well under a microsecond.
 void short_mutex_init(pthread_mutex_t *mutex);
 
+extern _Thread_local unsigned thread_number; // 0 until taken
+unsigned thread_take_number(void);
+
 // A number below SHARD_COUNT that is fixed for the thread. Threads get them in turn.
-unsigned thread_shard(void);
+static inline unsigned thread_shard(void) {
+  return (thread_number ? thread_number : thread_take_number()) % SHARD_COUNT;
+}
 
 // A lock for data that is read often and written rarely: readers on different threads touch
 // different cache lines, and a writer takes them all. All zero is unlocked.
