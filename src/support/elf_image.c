@@ -14,8 +14,10 @@ static bool holds(const struct elf_image *image, uint64_t offset, uint64_t size)
 static bool is_whole(const struct elf_image *image) {
   const GElf_Ehdr *header = &image->header;
   // libelf takes a table that is cut short for an empty one.
-  uint64_t sections = header->e_shnum ? header->e_shnum : header->e_shoff != 0;
-  if (!holds(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
+  size_t sections;
+  if (elf_getshdrnum(image->elf, &sections) || (header->e_shoff && !sections) ||
+      (header->e_phnum && header->e_phentsize != sizeof(Elf64_Phdr)) ||
+      !holds(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
       !holds(image, header->e_shoff, sections * sizeof(Elf64_Shdr)))
     return false;
   for (size_t i = 0; i < header->e_phnum; i++) {

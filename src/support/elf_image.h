@@ -24,7 +24,8 @@ const char *elf_image_open(struct elf_image *out_image, const void *bytes, size_
 void elf_image_close(struct elf_image *image);
 
 // Calls `visit` for each defined, named symbol in the tables of `type` (SHT_SYMTAB or SHT_DYNSYM),
-// until it returns false.
+// until it returns false. libelf reads a table at its first visit, with no lock; threads may share
+// the image only after that.
 void elf_image_visit_symbols(const struct elf_image *image, uint32_t type,
                              bool (*visit)(const struct elf_symbol *, void *), void *argument);
 bool elf_image_find_symbol(const struct elf_image *image, uint32_t type, const char *name,
