@@ -169,8 +169,8 @@ enum progress { PROGRESS_PENDING, PROGRESS_RUNNING, PROGRESS_DONE };
 // and then sleeps. On one stream the core makes one `submit`, `record`, `wait_for`, `recover` or
 // `run_native` at a time, but may query and sync from any number of threads meanwhile.
 struct plugin_stream_ops {
-  // How many commands a stream takes before `submit` might block; a timed fence or a kibibyte of
-  // data counts as one more. The core holds back the rest. 0 if there is no limit.
+  // How many launches a stream takes before `submit` might block; tuning.h weighs other work. The
+  // core holds back the rest. 0 if there is no limit.
   unsigned depth;
 
   ol_result_t (*create)(struct plugin_device *device, const struct stream_options *options,

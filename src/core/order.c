@@ -78,7 +78,7 @@ static ol_result_t start_timing(struct queue *queue, struct marker *marker) {
   if (!marker || !marker->timing)
     return OL_SUCCESS;
   marker->timing->submitted = now_ns();
-  queue->load += 2; // its two fences
+  queue->load += COMMAND_LOAD; // its two fences
   return queue->ops->record(queue->stream, true, &marker->timing->before);
 }
 
@@ -111,19 +111,25 @@ static struct marker *obstacle(struct queue *queue, const struct work *work, uin
   return await_room(queue, position);
 }
 
+static unsigned load_of(const struct command *command) {
+  unsigned base = command->kind == COMMAND_LAUNCH     ? 1
+                  : command->kind == COMMAND_PREFETCH ? PREFETCH_LOAD
+                                                      : COMMAND_LOAD;
+  return base + command->data_size / BYTES_PER_LOAD;
+}
+
 // Gives the stream work that has no obstacle. A failure that it only passes on is not an error.
 static ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,
                          struct marker *marker) {
   TRY(start_timing(queue, marker));
   if (work->kind == WORK_COMMAND && !queue->failure) {
-    queue->load += (work->command.kind == COMMAND_PREFETCH ? PREFETCH_LOAD : 1) +
-                   work->command.data_size / KIB;
+    queue->load += load_of(&work->command);
     return queue->ops->submit(queue->stream, &work->command);
   }
   if (work->kind == WORK_WAIT && marker_is_done(work->awaited)) {
     note_failure(queue, position, work->awaited->error);
   } else if (work->kind == WORK_WAIT && work->awaited->queue != queue) {
-    queue->load++;
+    queue->load += COMMAND_LOAD;
     return queue->ops->wait_for(queue->stream, work->awaited->fence);
   }
   if (queue->completed == position - 1)
@@ -153,7 +159,7 @@ static void run_native(struct queue *queue, struct held *held) {
     pthread_mutex_unlock(&queue->lock);
     error = queue->ops->run_native(queue->stream, held->work.native_function, held->work.user_data);
     pthread_mutex_lock(&queue->lock);
-    queue->load++;
+    queue->load += COMMAND_LOAD;
   }
   note_failure(queue, held->position, error);
   if (held->marker)

@@ -25,8 +25,11 @@ enum {
   // The poller keeps ticking this long after the last nudge, so that the next needs no wake-up.
   NUDGE_LINGER_NS = 2000000,
 
-  // A prefetch takes as much room in a CUDA stream as about this many launches (H100).
-  PREFETCH_LOAD = 18,
+  // The room that work takes in a stream, in plain launches. On an H100 a copy or a fill takes up
+  // to 2, a timed fence 1, a prefetch 18 and 4 KiB of data 1; these leave a margin.
+  COMMAND_LOAD = 4,
+  PREFETCH_LOAD = 64,
+  BYTES_PER_LOAD = 256,
 
   MAX_CALLBACK_THREADS = 256,
   MAX_SERVICE_THREADS = 32,
@@ -50,9 +53,10 @@ enum {
   STAGING_MIN_PIECE = 128 * KIB,
   // 12 lanes moved 256 MiB in 9 to 13 ms, and 8 lanes in 11 to 18 ms (H200, PCIe 5).
   STAGING_MAX_LANES = 12,
-  STAGING_BYTES_PER_LANE = 2 * MIB,
-  // A staged copy of this size starts at once: the wake-up no longer matters.
-  STAGING_EAGER_BYTES = 4 * MIB,
+  // Against the driver, 3 MiB to the host took 1.09 on one lane and 0.87 on three (H100).
+  STAGING_BYTES_PER_LANE = MIB,
+  // A staged copy of this size starts at once, on another thread. At 5 MiB that doubled its time.
+  STAGING_EAGER_BYTES = 32 * MIB,
 
   // The host device shares out copies and fills in units of this size.
   HOST_MEMORY_UNIT = 256 * KIB,
@@ -68,8 +72,8 @@ enum {
   // that it naps for this share of the time so far.
   CUDA_SPIN_NS = 1000000,
   CUDA_NAP_DIVISOR = 64,
-  // The driver blocks its caller at 1,021 entries, and a timed command can take four.
-  CUDA_STREAM_DEPTH = 240,
+  // The driver blocks its caller at 1,021 launches. A depth of 240 made each launch 0.08 us slower.
+  CUDA_STREAM_DEPTH = 960,
   // Making and destroying a stream costs 6.6 us.
   CUDA_SPARE_STREAMS = 32,
   CUDA_SPARE_FENCES = 1024,

@@ -91,6 +91,20 @@ static void flood(ol_queue_flags_t flags, size_t data_size, uint32_t rounds) {
   OK(olDestroyQueue(flooded));
 }
 
+CUDA_TEST(launches_behind_a_running_kernel_never_block) {
+  enum { LAUNCHES = 5000 };
+  uint32_t *count = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  kernel("multiply_add");
+  uint32_t *flag = keep_busy(queue);
+  for (uint32_t i = 0; i < LAUNCHES; i++) {
+    step(queue, count, 1, 1);
+    OK(olDestroyEvent(new_event(queue)));
+  }
+  set_flag(flag);
+  OK(olSyncQueue(queue));
+  assert_int_equal(read_word(count), LAUNCHES);
+}
+
 CUDA_TEST(small_commands_behind_a_running_kernel_never_block) { flood(0, 12, 4000); }
 CUDA_TEST(large_commands_behind_a_running_kernel_never_block) { flood(0, CAPTURE_MAX, 50); }
 CUDA_TEST(timed_commands_behind_a_running_kernel_never_block) {
