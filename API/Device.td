@@ -319,10 +319,7 @@ defvar DeviceList = [
               Range<"0", "NumEntries">>,
   Param<"size_t *", "NumDevicesRet", "receives how many there are in all", PARAM_OUT_OPTIONAL>,
 ];
-defvar BadDeviceList = [
-  Return<"OL_ERRC_INVALID_SIZE", ["`NumEntries == 0 && Devices != NULL`"]>,
-  Return<"OL_ERRC_INVALID_NULL_POINTER", ["`NumEntries > 0 && Devices == NULL`"]>,
-];
+defvar NoRoomInList = Return<"OL_ERRC_INVALID_SIZE", ["`NumEntries == 0 && Devices != NULL`"]>;
 
 class DeviceSearch : Function {
   let params = [
@@ -334,7 +331,9 @@ class DeviceSearch : Function {
 
 def olGetDevices : DeviceSearch {
   let desc = "Gives the root devices of one kind, in the order of `olIterateDevices`.";
-  let returns = BadDeviceList;
+  let returns = [
+    NoRoomInList, Return<"OL_ERRC_INVALID_NULL_POINTER", ["`NumEntries > 0 && Devices == NULL`"]>,
+  ];
 }
 
 def olGetSelectedDevices : DeviceSearch {
@@ -343,7 +342,7 @@ def olGetSelectedDevices : DeviceSearch {
     "The variable is read at each call. Unset or empty, it selects every root device.",
     "Sub-devices that it names are like root devices: they last until `olShutDown`.",
   ];
-  let returns = BadDeviceList # [Return<"OL_ERRC_INVALID_VALUE", ["The variable is malformed."]>];
+  let returns = [NoRoomInList, Return<"OL_ERRC_INVALID_VALUE", ["The variable is malformed."]>];
 }
 
 def olPartitionDevice : Function {
@@ -360,7 +359,7 @@ def olPartitionDevice : Function {
                 Range<"0", "NumProperties">>,
     Param<"size_t", "NumProperties", "the length of `Properties`", PARAM_IN>,
   ] # DeviceList;
-  let returns = BadDeviceList # [
+  let returns = [
     Return<"OL_ERRC_INVALID_SIZE", [
       "`NumProperties == 0`", "A part would be empty, or the parts need more than the device has.",
     ]>,

@@ -92,6 +92,7 @@ def olSyncEvents : Function {
     Return<"OL_ERRC_INVALID_VALUE", ["`NumEvents == 0`"]>,
     Return<"OL_ERRC_INVALID_NULL_HANDLE", ["An element of `Events` is NULL."]>,
     Return<"OL_ERRC_INVALID_EVENT", ["An element of `Events` is not a live event."]>,
+    Return<"OL_ERRC_INVALID_ARGUMENT", ["The caller is a host function that an event follows."]>,
   ];
 }
 

@@ -61,7 +61,7 @@ def ol_device_limit_t : Enum {
   let etors = [
     Etor<"STACK_SIZE", "The stack of one item, where a kernel's need is not known in advance.">,
     Etor<"HEAP_SIZE", "What `malloc` in kernels can hand out in all.">,
-    Etor<"PRINT_BUFFER_SIZE", "The output of `printf` that can wait for a sync.">,
+    Etor<"PRINTF_BUFFER_SIZE", "The output of `printf` that can wait for a sync.">,
   ];
 }
 

@@ -167,7 +167,8 @@ def ol_usm_pool_info_t : Enum {
 
 defm olGetUSMPoolInfo : InfoQuery<"a pool", ThePool, "ol_usm_pool_info_t">;
 
-class USMHint<string FlagsType, string FlagsName, string FlagsDesc> : Function {
+class USMHint<string FlagsType, string FlagsName, string FlagsDesc, list<Return> More = []>
+    : Function {
   let details = ["On memory that cannot move it does nothing."];
   let params = [
     Param<"ol_queue_handle_t", "Queue", "the queue, whose device is the one meant", PARAM_IN>,
@@ -179,14 +180,16 @@ class USMHint<string FlagsType, string FlagsName, string FlagsDesc> : Function {
     Return<"OL_ERRC_INVALID_SIZE", ["`Size == 0`", LeavesAllocation]>,
     Return<"OL_ERRC_INVALID_ENUMERATION", ["A flag is unknown."]>,
     InFreedBlock,
-  ];
+  ] # More;
 }
 
 def olUSMPrefetch : USMHint<"ol_usm_migration_flags_t", "Flags", "options"> {
   let desc = "Enqueues a move of shared memory to where it is about to be used.";
 }
 
-def olUSMAdvise : USMHint<"ol_usm_advice_flags_t", "Advice", "the advice; it must not contradict itself"> {
+def olUSMAdvise : USMHint<"ol_usm_advice_flags_t", "Advice", "the advice", [
+  Return<"OL_ERRC_INVALID_VALUE", ["The advice contradicts itself."]>,
+]> {
   let desc = "Enqueues advice on how shared memory will be used.";
 }
 

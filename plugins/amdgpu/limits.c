@@ -25,7 +25,7 @@ static ol_result_t set_print_size(struct plugin_device *device, size_t value) {
 }
 
 ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value) {
-  if (limit == OL_DEVICE_LIMIT_PRINT_BUFFER_SIZE)
+  if (limit == OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE)
     return set_print_size(device, value);
   if (limit != OL_DEVICE_LIMIT_STACK_SIZE)
     return no_heap();
@@ -38,7 +38,7 @@ ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t lim
 
 ol_result_t amdgpu_get_limit(struct plugin_device *device, ol_device_limit_t limit,
                              size_t *out_value) {
-  if (limit != OL_DEVICE_LIMIT_STACK_SIZE && limit != OL_DEVICE_LIMIT_PRINT_BUFFER_SIZE)
+  if (limit != OL_DEVICE_LIMIT_STACK_SIZE && limit != OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE)
     return no_heap();
   *out_value = limit == OL_DEVICE_LIMIT_STACK_SIZE ? device->stack_size : device->print_size;
   return OL_SUCCESS;

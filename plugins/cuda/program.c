@@ -352,12 +352,12 @@ static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic
 
 static const CUlimit limits[] = {[OL_DEVICE_LIMIT_STACK_SIZE] = CU_LIMIT_STACK_SIZE,
                                  [OL_DEVICE_LIMIT_HEAP_SIZE] = CU_LIMIT_MALLOC_HEAP_SIZE,
-                                 [OL_DEVICE_LIMIT_PRINT_BUFFER_SIZE] = CU_LIMIT_PRINTF_FIFO_SIZE};
+                                 [OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE] = CU_LIMIT_PRINTF_FIFO_SIZE};
 
 // The driver's buffer, which kernels from nvcc print to, is given the size of ours.
 static ol_result_t set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value) {
   IN_CONTEXT(device->context);
-  bool is_ring = limit == OL_DEVICE_LIMIT_PRINT_BUFFER_SIZE;
+  bool is_ring = limit == OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE;
   pthread_mutex_lock(&device->printer_lock);
   CUresult status = is_ring && device->printer.buffer ? CUDA_ERROR_INVALID_VALUE
                                                       : cuda.CtxSetLimit(limits[limit], value);
@@ -376,7 +376,7 @@ static ol_result_t set_limit(struct plugin_device *device, ol_device_limit_t lim
 static ol_result_t get_limit(struct plugin_device *device, ol_device_limit_t limit,
                              size_t *out_value) {
   IN_CONTEXT(device->context);
-  if (limit != OL_DEVICE_LIMIT_PRINT_BUFFER_SIZE)
+  if (limit != OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE)
     return CU(CtxGetLimit, out_value, limits[limit]);
   *out_value = device->print_capacity;
   return OL_SUCCESS;

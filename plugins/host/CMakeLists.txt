@@ -1,4 +1,4 @@
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET GLOBAL hwloc)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.5)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 target_sources(offramp PRIVATE ${sources})
