@@ -11,15 +11,20 @@ atomic_uint libraries_version = 1, libraries_unloaded, requirements;
 
 //===-- Images ------------------------------------------------------------------------------===//
 
-static void visit_images(const struct descriptor *descriptor,
-                         void (*visit)(const struct image *, void *), void *argument) {
+// Passes over an image that cannot be read, since the program may have no need of it. Returns what
+// is wrong with the last such one, or NULL.
+static const char *visit_images(const struct descriptor *descriptor,
+                                void (*visit)(const struct image *, void *), void *argument) {
+  const char *problem = NULL;
   for (int32_t i = 0; i < descriptor->image_count; i++) {
     const struct device_image *image = &descriptor->images[i];
-    const char *damage =
-        container_visit(image->begin, (size_t)(image->end - image->begin), visit, argument);
-    if (damage)
-      FATAL(NULL, "device image %d of the program is damaged: %s", i, damage);
+    size_t size = (size_t)(image->end - image->begin);
+    const char *damage = size >= 4 && !memcmp(image->begin, "BC\xc0\xde", 4)
+                             ? "it is LLVM bitcode; compile the program without -fopenmp-target-jit"
+                             : container_visit(image->begin, size, visit, argument);
+    problem = damage ? damage : problem;
   }
+  return problem;
 }
 
 static unsigned machine_of(const struct image *image) {
@@ -119,7 +124,9 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   // Exit handlers run in reverse. A driver that starts now therefore stops after the library's
   // destructors, which may still offload.
   bool is_for_gpu = false;
-  visit_images(descriptor, spot_gpu_image, &is_for_gpu);
+  const char *problem = visit_images(descriptor, spot_gpu_image, &is_for_gpu);
+  if (problem && __kmpc_get_target_offload() != OFFLOAD_DISABLED)
+    warn(NULL, "ignoring a device image: %s", problem);
   if (is_for_gpu)
     devices_open();
 

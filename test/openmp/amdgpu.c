@@ -17,6 +17,14 @@
 // UNIFIED: warning: leaving out gfx90a: the program requires unified_shared_memory, and the device
 // UNIFIED: error: OMP_TARGET_OFFLOAD is mandatory, but there is no device to offload to
 // UNIFIED: The program has an image for an AMD GPU.
+
+// RUN: not --crash %{run} amdgpu-sim %t unified late 2>&1 | FileCheck --check-prefix=LATE %s
+// LATE: error: device 0 (gfx90a) is already in use, but now the program requires unified_shared
+
+// RUN: %{run} LIBOMPTARGET_STACK_SIZE=0x10000000000 amdgpu-sim %t 2>&1 \
+// RUN:   | FileCheck --check-prefix=STACK %s
+// STACK: warning: ignoring LIBOMPTARGET_STACK_SIZE on device 0:
+// STACK: done
 #include <omp.h>
 
 #ifdef __AMDGCN__
@@ -50,6 +58,8 @@ int main(int argc, char **argv) {
   (void)argv;
   int data[48] = {0};
   struct span s = {48, data};
+  if (argc > 2)
+    require_offramp();
   if (argc > 1)
     __tgt_register_requires(8);
   add_indexes(omp_get_default_device() - (argc > 1), &s);

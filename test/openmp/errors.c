@@ -77,6 +77,14 @@ static void freed(void) {
 #pragma omp target update to(a)
 }
 
+// RUN: %{dies} %t late 2>&1 | %{check} LATE
+// LATE: warning: omp_target_memcpy_async: 400 bytes at offset 0 leave an allocation of 4 bytes
+// LATE-NEXT: error: omp_target_memcpy_async failed after it had returned
+static void late(void) {
+  omp_target_memcpy_async(omp_target_alloc(4, 0), a, sizeof a, 0, 0, 0, -1, 0, NULL);
+#pragma omp taskwait
+}
+
 // RUN: %{dies} %t bad_device 2>&1 | %{check} DEVICE
 // DEVICE: error: there is no device 7
 // DEVICE-NEXT: A device number must be from 0 to 1, the last being the initial device.
@@ -143,10 +151,10 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(absent),        CASE(absent_update),  CASE(absent_exit), CASE(overlap),
-               CASE(null),          CASE(negative),       CASE(huge),        CASE(freed),
-               CASE(bad_device),    CASE(invalid_device), CASE(plain),       CASE(unknown_step),
-               CASE(partial_update)};
+  } cases[] = {CASE(absent),       CASE(absent_update),  CASE(absent_exit), CASE(overlap),
+               CASE(null),         CASE(negative),       CASE(huge),        CASE(freed),
+               CASE(bad_device),   CASE(invalid_device), CASE(late),        CASE(plain),
+               CASE(unknown_step), CASE(partial_update)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 2 && !strcmp(argv[1], cases[i].name))
       cases[i].run();

@@ -109,13 +109,49 @@ int main(int argc, char **argv) {
   // RUN: %{dies} truncated %{check} TRUNCATED
   // TRUNCATED: error: OMP_TARGET_OFFLOAD is mandatory, but there is no device to offload to
   // TRUNCATED: The program has an image for x86-64, which is damaged:
+  // RUN: echo 'void absent(void); void add(void) { absent(); }' \
+  // RUN:   | clang -shared -fPIC -xc - -o %t-bad.so
+  // RUN: not --crash %{run} %t %t-bad.so works %{check} UNLOADABLE
+  // UNLOADABLE: error: cannot load the program on device 0 {{.*}} undefined symbol: absent
+  // RUN: clang -c -emit-llvm %S/Inputs/plain_kernels.c -o %t.bc
+  // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t.bc works %{check} BITCODE
+  // BITCODE: warning: ignoring a device image: it is LLVM bitcode; compile the program without
+  // BITCODE-NEXT: error: OMP_TARGET_OFFLOAD is mandatory, but there is no device to offload to
+  // RUN: %{run} OMP_TARGET_OFFLOAD=disabled %t %t.bc declined 2>&1 | count 0
+  // RUN: llvm-offload-binary -o %t.jit --image=file=%t.bc,triple=x86_64-pc-linux-gnu,kind=openmp
+  // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t.jit works %{check} JIT
+  // JIT: The program has an image for a just-in-time compiler, which Offramp does not have.
+  // RUN: clang -c --target=aarch64-linux-gnu -ffreestanding %S/Inputs/plain_kernels.c -o %t-arm.o
+  // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t-arm.o works %{check} FOREIGN
+  // FOREIGN: The program has an image for a processor that Offramp has no backend for.
+  // RUN: printf '\020\377\020\255\001' > %t.short
+  // RUN: %{run} %t %t.short declined %{check} CONTAINER
+  // CONTAINER: warning: ignoring a device image: the file is cut short
   register_image(argv[1], strcmp(mode, "truncated") ? 0 : 4096, entries, 3);
+  if (!strcmp(mode, "declined"))
+    return !run(&add, &variable, &variable, 4, 0);
 
   // RUN: %{dies} unknown %{check} UNKNOWN
   // UNKNOWN: error: this target region has no code for device 0
   // UNKNOWN-NEXT: Its executable or library has registered no device image.
   if (!strcmp(mode, "unknown"))
     return run(&unknown, &variable, &variable, 4, 0);
+  // RUN: %{dies} elsewhere %{check} ELSEWHERE
+  // ELSEWHERE: error: this target region has no code for device 0
+  // ELSEWHERE-NEXT: Its executable or library was not compiled for that device.
+  if (!strcmp(mode, "elsewhere")) {
+    static const struct offload_entry entry = KERNEL(unknown);
+    __tgt_register_lib(&(struct descriptor){.entries = &entry, .entries_end = &entry + 1});
+    return run(&unknown, &variable, &variable, 4, 0);
+  }
+  // RUN: %{dies} private %{check} PRIVATE
+  // PRIVATE: error: cannot allocate this region's private data: cannot allocate
+  if (!strcmp(mode, "private"))
+    return run(&add, &variable, &variable, 1L << 62, TYPE_PRIVATE);
+  // RUN: %{dies} dimensions %{check} DIMENSIONS
+  // DIMENSIONS: error: a strided array section has more than 32 dimensions
+  if (!strcmp(mode, "dimensions"))
+    __tgt_target_data_update(ONE(&variable, (struct dimension[40]){0}, 40, TYPE_STRIDED | TYPE_TO));
   // RUN: %{dies} newer %{check} NEWER
   // NEWER: error: this region's arguments have version 4; that of clang 22 is 3
   if (!strcmp(mode, "newer"))

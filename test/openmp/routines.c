@@ -1,6 +1,9 @@
 // The device memory routines, also when they are misused.
 // RUN: %{omp-cc} %s -o %t
-// RUN: %{run} %t 2>&1 | FileCheck --implicit-check-not=offramp: %s
+// libomp leaks in a hard pause.
+// RUN: echo leak:libomp.so > %t.leaks
+// RUN: %{run} LSAN_OPTIONS=suppressions=%t.leaks %t 2>&1 \
+// RUN:   | FileCheck --implicit-check-not=offramp: %s
 #include "check.h"
 
 #include <limits.h>
