@@ -3,7 +3,7 @@
 
 #include "driver.h"
 #include "support/gpu_print.h"
-#include "support/tuning.h"
+#include "support/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -16,7 +16,7 @@ struct spare {
 };
 
 struct spares {
-  pthread_mutex_t lock; // guards the rest
+  struct spin_lock lock; // guards the rest
   struct spare *first;
   unsigned count;
 };

@@ -19,10 +19,11 @@ struct call {
 // For the generated entry points. `call_end` follows `call_begin` even if that fails.
 ol_result_t call_begin(struct call *call, const struct api_function *function,
                        const ol_code_location_t *location);
-void call_report(const struct call *call, const void *const *arguments, ol_result_t result);
+void call_report(const struct call *call, const void *const *arguments, ol_result_t result)
+    __attribute__((cold));
 void call_end(struct call *call);
 bool call_validates(void);
-ol_result_t call_invalid(ol_errc_t code, const char *condition);
+ol_result_t call_invalid(ol_errc_t code, const char *condition) __attribute__((cold));
 ol_result_t call_check_enum(const struct api_type *type, uint32_t value, const char *parameter);
 
 // Checks that flags are known, and that a descriptor is at least as long as `size`. A longer one is

@@ -11,8 +11,8 @@ enum { CLASSES_PER_DOUBLING = 4, CLASS_COUNT = 48 * CLASSES_PER_DOUBLING };
 struct heap {
   struct list link; // guarded by all_heaps_lock
 
-  pthread_mutex_t lock; // guards the rest, and the heap's part of its slabs
-  struct list idle;     // empty slabs, oldest first
+  struct spin_lock lock; // guards the rest, and the heap's part of its slabs
+  struct list idle;      // empty slabs, oldest first
   size_t idle_bytes;
   struct size_class {
     struct list slabs; // with free blocks
@@ -43,7 +43,6 @@ static ol_result_t find_heap(const struct block_request *request, struct heap **
     pthread_mutex_lock(&all_heaps_lock);
     struct heap *heap = *slot ? NULL : calloc(1, sizeof *heap);
     if (heap) {
-      short_mutex_init(&heap->lock);
       list_init(&heap->idle);
       for (size_t i = 0; i < CLASS_COUNT; i++)
         list_init(&heap->classes[i].slabs);
@@ -87,9 +86,9 @@ static void destroy_slabs(struct list *doomed) {
 
 void heap_trim(struct heap *heap, size_t bytes) {
   struct list doomed = LIST_INITIALIZER(doomed);
-  pthread_mutex_lock(&heap->lock);
+  spin_lock(&heap->lock);
   evict(heap, heap->idle_bytes > bytes ? heap->idle_bytes - bytes : 0, &doomed);
-  pthread_mutex_unlock(&heap->lock);
+  spin_unlock(&heap->lock);
   destroy_slabs(&doomed);
 }
 
@@ -98,9 +97,9 @@ static void trim_all(void) {
   pthread_mutex_lock(&all_heaps_lock);
   FOR_LIST (node, &all_heaps) {
     struct heap *heap = CONTAINER_OF(node, struct heap, link);
-    pthread_mutex_lock(&heap->lock);
+    spin_lock(&heap->lock);
     evict(heap, 0, &doomed);
-    pthread_mutex_unlock(&heap->lock);
+    spin_unlock(&heap->lock);
   }
   pthread_mutex_unlock(&all_heaps_lock);
   destroy_slabs(&doomed);
@@ -115,7 +114,7 @@ static void put_back(struct deferred *deferred) {
     return;
   }
   struct list doomed = LIST_INITIALIZER(doomed);
-  pthread_mutex_lock(&heap->lock);
+  spin_lock(&heap->lock);
   block->deferred.next = slab->free ? &slab->free->deferred : NULL;
   slab->free = block;
   if (slab->used-- == slab->capacity)
@@ -126,7 +125,7 @@ static void put_back(struct deferred *deferred) {
     // A pool whose own limits ask for a larger slab than the cap still caches one.
     evict(heap, slab->pool->is_closed ? 0 : larger(POOL_CACHE_CAP, slab->driver_size), &doomed);
   }
-  pthread_mutex_unlock(&heap->lock);
+  spin_unlock(&heap->lock);
   destroy_slabs(&doomed);
 }
 
@@ -161,7 +160,7 @@ static struct block *carve(struct slab *slab) {
 
 static struct block *take_cached(struct heap *heap, struct size_class *class) {
   struct block *block = NULL;
-  pthread_mutex_lock(&heap->lock);
+  spin_lock(&heap->lock);
   if (!list_empty(&class->slabs)) {
     struct slab *slab = CONTAINER_OF(class->slabs.next, struct slab, class_link);
     if (!slab->used) {
@@ -170,7 +169,7 @@ static struct block *take_cached(struct heap *heap, struct size_class *class) {
     }
     block = carve(slab);
   }
-  pthread_mutex_unlock(&heap->lock);
+  spin_unlock(&heap->lock);
   return block;
 }
 
@@ -198,10 +197,10 @@ static ol_result_t take_from_new_slab(const struct block_request *request, struc
                                       struct block **out_block) {
   struct device *root = request->device->root;
   size_t page = root->limits.page_size[request->type];
-  pthread_mutex_lock(&heap->lock);
+  spin_lock(&heap->lock);
   size_t size = larger(class->next_slab_size, POOL_FIRST_SLAB);
   class->next_slab_size = size < POOL_FULL_SLAB ? 2 * size : size;
-  pthread_mutex_unlock(&heap->lock);
+  spin_unlock(&heap->lock);
   size = larger(size, request->pool->min_slab);
   size = round_up(round_up(size, block_size), page);
 
@@ -211,10 +210,10 @@ static ol_result_t take_from_new_slab(const struct block_request *request, struc
                   &slab));
   slab->heap = heap;
   slab->size_class = &class->slabs;
-  pthread_mutex_lock(&heap->lock);
+  spin_lock(&heap->lock);
   list_prepend(&class->slabs, &slab->class_link);
   *out_block = carve(slab);
-  pthread_mutex_unlock(&heap->lock);
+  spin_unlock(&heap->lock);
   return OL_SUCCESS;
 }
 

@@ -123,7 +123,7 @@ static bool unpark(unsigned shard, struct slot *slot) {
   return *place == slot && atomic_compare_exchange_strong(place, &slot, NULL);
 }
 
-static void park(struct slot *slot) {
+__attribute__((noinline)) static void park(struct slot *slot) {
   unsigned shard = thread_shard();
   struct slot *displaced = atomic_exchange(parking_place(shard, slot), slot);
   // Park and look again: either this sees the handle end, or object_close sees the reference.
@@ -161,8 +161,7 @@ bool object_close(void *object) {
 
 void object_dispose(void *object) { destroy(object); }
 
-__attribute__((cold)) static ol_result_t refuse(const void *handle, enum object_kind kind,
-                                                const char *name) {
+ol_result_t object_refuse(const void *handle, enum object_kind kind, const char *name) {
   if (!handle)
     return fail(OL_ERRC_INVALID_NULL_HANDLE, "%s is NULL", name);
   // The handle's value stays out of the text, or each stale handle would make a new error.
@@ -172,26 +171,35 @@ __attribute__((cold)) static ol_result_t refuse(const void *handle, enum object_
                             : "it is another kind of handle, or no handle at all");
 }
 
-ol_result_t object_acquire(const void *handle, enum object_kind kind, const char *name,
-                           void *out_object) {
+static bool is_handle_of(uint64_t state, uint64_t handle) {
+  return (state & (IDENTITY | VALID)) == ((handle & IDENTITY) | VALID);
+}
+
+static struct object *take_counted(struct slot *slot, uint64_t handle) {
+  for (uint64_t state = slot->state; is_handle_of(state, handle);) {
+    if (state & PERMANENT || atomic_compare_exchange_weak(&slot->state, &state, state + 1))
+      return slot->object;
+  }
+  return NULL;
+}
+
+// Not inlined, so that other kinds pay for none of its registers.
+__attribute__((noinline)) static struct object *take_parked(struct slot *slot, uint64_t handle) {
+  if (!unpark(thread_shard(), slot))
+    return take_counted(slot, handle);
+  if (is_handle_of(slot->state, handle))
+    return slot->object;
+  drop_reference(slot);
+  return NULL;
+}
+
+void *object_take(const void *handle, enum object_kind kind) {
   uint64_t bits = (uintptr_t)handle, index = bits & INDEX;
   struct slot *chunk = index / CHUNK_SLOTS < MAX_CHUNKS ? chunks[index / CHUNK_SLOTS] : NULL;
   if (!chunk || (bits >> KIND_SHIFT & 0xf) != kind)
-    return refuse(handle, kind, name);
-
+    return NULL;
   struct slot *slot = &chunk[index % CHUNK_SLOTS];
-  bool has_reference = kind == OBJECT_SYMBOL && unpark(thread_shard(), slot);
-  uint64_t state = slot->state;
-  do {
-    if ((state & (IDENTITY | VALID)) != ((bits & IDENTITY) | VALID)) {
-      if (has_reference)
-        drop_reference(slot);
-      return refuse(handle, kind, name);
-    }
-  } while (!has_reference && !(state & PERMANENT) &&
-           !atomic_compare_exchange_weak(&slot->state, &state, state + 1));
-  memcpy(out_object, (void *)&slot->object, sizeof(void *));
-  return OL_SUCCESS;
+  return kind == OBJECT_SYMBOL ? take_parked(slot, bits) : take_counted(slot, bits);
 }
 
 void *object_retain(void *object) {

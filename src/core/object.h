@@ -7,6 +7,7 @@
 #include "api_declarations.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 struct object_class {
   enum object_kind kind;
@@ -37,9 +38,18 @@ bool object_close(void *object);
 // Destroys a permanent object that nothing uses any more.
 void object_dispose(void *object);
 
-// Gives the object of a valid handle, with a reference. `name` is for the error.
-ol_result_t object_acquire(const void *handle, enum object_kind kind, const char *name,
-                           void *out_object);
+// The object of a valid handle, with a reference, or NULL.
+void *object_take(const void *handle, enum object_kind kind);
+ol_result_t object_refuse(const void *handle, enum object_kind kind, const char *name)
+    __attribute__((returns_nonnull, cold));
+
+// The same, with an error that calls the handle `name`.
+static inline ol_result_t object_acquire(const void *handle, enum object_kind kind,
+                                         const char *name, void *out_object) {
+  void *object = object_take(handle, kind);
+  memcpy(out_object, (void *)&object, sizeof object);
+  return object ? OL_SUCCESS : object_refuse(handle, kind, name);
+}
 void *object_retain(void *object);
 // Fails if the object is being destroyed.
 bool object_try_retain(void *object);

@@ -26,7 +26,7 @@ const char *container_visit(const void *bytes, size_t size,
 enum { OFFLOAD_BINARY_VERSION = 1, OFFLOAD_BINARY_ALIGNMENT = 8 };
 
 struct offload_binary_header {
-  char magic[4];
+  __attribute__((nonstring)) char magic[4];
   uint32_t version;
   uint64_t size, entry_offset, entry_size;
 };

@@ -1,9 +1,9 @@
 #include "support/thread.h"
 
 #include "support/list.h"
+#include "support/wait.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 
 int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
                  void *(*run)(void *), void *argument) {
@@ -32,6 +32,14 @@ void short_mutex_init(pthread_mutex_t *mutex) {
   *mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
+// The nap lets a holder of lower priority run.
+void spin_lock_contended(struct spin_lock *lock) {
+  for (struct spin spin = {0}; lock->is_held || atomic_exchange(&lock->is_held, true);) {
+    if (!spin_again(&spin))
+      sleep_ns(SPIN_NS);
+  }
+}
+
 _Thread_local unsigned thread_number;
 
 unsigned thread_take_number(void) {
@@ -39,20 +47,18 @@ unsigned thread_take_number(void) {
   return thread_number = ++threads_seen;
 }
 
-void sharded_read_lock(struct sharded_lock *lock) {
-  pthread_mutex_lock(&lock->shards[thread_shard()].mutex);
-}
+void sharded_read_lock(struct sharded_lock *lock) { spin_lock(&lock->shards[thread_shard()].lock); }
 
 void sharded_read_unlock(struct sharded_lock *lock) {
-  pthread_mutex_unlock(&lock->shards[thread_shard()].mutex);
+  spin_unlock(&lock->shards[thread_shard()].lock);
 }
 
 void sharded_write_lock(struct sharded_lock *lock) {
   for (size_t i = 0; i < SHARD_COUNT; i++)
-    pthread_mutex_lock(&lock->shards[i].mutex);
+    spin_lock(&lock->shards[i].lock);
 }
 
 void sharded_write_unlock(struct sharded_lock *lock) {
   for (size_t i = 0; i < SHARD_COUNT; i++)
-    pthread_mutex_unlock(&lock->shards[i].mutex);
+    spin_unlock(&lock->shards[i].lock);
 }

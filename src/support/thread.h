@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 
 // Starts a thread that takes none of the application's signals. `cpus` may be NULL, to inherit the
 // caller's. Returns 0 or an errno value.
@@ -14,6 +16,24 @@ int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
 
 // Initialises a mutex that spins before it sleeps, for locks held for well under a microsecond.
 void short_mutex_init(pthread_mutex_t *mutex);
+
+// For a few instructions that never block. It takes one atomic step where a mutex takes two, since
+// waiters poll. All zero is unlocked.
+struct spin_lock {
+  atomic_bool is_held;
+};
+
+void spin_lock_contended(struct spin_lock *lock);
+
+static inline void spin_lock(struct spin_lock *lock) {
+  if (atomic_exchange(&lock->is_held, true))
+    spin_lock_contended(lock);
+}
+
+// Release is enough: nobody sleeps until woken.
+static inline void spin_unlock(struct spin_lock *lock) {
+  atomic_store_explicit(&lock->is_held, false, memory_order_release);
+}
 
 extern _Thread_local unsigned thread_number; // 0 until taken
 unsigned thread_take_number(void);
@@ -27,7 +47,7 @@ static inline unsigned thread_shard(void) {
 // different cache lines, and a writer takes them all. All zero is unlocked.
 struct sharded_lock {
   struct {
-    alignas(CACHE_LINE) pthread_mutex_t mutex;
+    alignas(CACHE_LINE) struct spin_lock lock;
   } shards[SHARD_COUNT];
 };
 
