@@ -24,7 +24,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/debian/Options.cmake)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, libclc-22, libllvm22, lld-22")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-tools-22, libomp-22-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-tools-22, libomp-22-dev, llvm-22")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcuda1, libhsa-runtime64-1")
 # Ours by hand: a generated list would offer this package as the source of libomptarget.
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/shlibs)
