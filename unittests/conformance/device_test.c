@@ -299,6 +299,7 @@ TEST(a_devices_id_selects_it_alone) {
   setenv("ONEAPI_DEVICE_SELECTOR", TEXT(device, SELECTOR_ID), 1);
   OK(olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 1, &found, &count));
   assert_true(count == 1 && found == device);
+  OK(olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 1, NULL, NULL));
   setenv("ONEAPI_DEVICE_SELECTOR", "*:*;cuda:banana", 1);
   FAILS(INVALID_VALUE, "'cuda:banana'",
         olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 1, &found, &count));

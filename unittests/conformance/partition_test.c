@@ -39,6 +39,9 @@ TEST(a_part_tells_where_it_came_from) {
   OK(olPartitionDevice(device, &equally, 1, 0, NULL, &count));
   assert_in_range(count, 2, ASK(uint32_t, device, NUM_COMPUTE_UNITS) / equally.Value);
   assert_in_range(count, 2, ASK(uint32_t, device, PARTITION_MAX_SUB_DEVICES));
+  OK(olPartitionDevice(device, &equally, 1, 2, NULL, NULL));
+  OK(olPartitionDevice(device, &equally, 1, 0, parts, NULL));
+  assert_null(parts[0]);
   OK(olPartitionDevice(device, &equally, 1, 2, parts, NULL));
   assert_null(parts[2]);
 
