@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Room for all of a GPU's own engines. Only busy sub-devices can have more.
-enum { MAX_WATCHED = LEASED_QUEUES + (PRIORITY_COUNT + 1) * COMMON_ENGINE_LOAD + 1 };
+enum { MAX_WATCHED = LEASED_QUEUES + (PRIORITY_COUNT + 1) * AMDGPU_COMMON_ENGINE_LOAD + 1 };
 
 // Caller holds the schedule's lock.
 static uint32_t list_watched(struct schedule *schedule, hsa_signal_t *out_signals) {
@@ -51,7 +51,8 @@ static void *run(void *argument) {
     uint32_t count = list_watched(schedule, signals + 1);
     schedule->has_news = false;
     schedule_unlock(device);
-    unsigned looks = count == MAX_WATCHED ? CROWDED_LOOKS_PER_SECOND : MONITOR_LOOKS_PER_SECOND;
+    unsigned looks =
+        count == MAX_WATCHED ? AMDGPU_CROWDED_LOOKS_PER_SECOND : AMDGPU_MONITOR_LOOKS_PER_SECOND;
     if (count)
       rocr.amd_signal_wait_any(1 + count, signals, conditions, values,
                                rocr_ticks_per_second() / looks, HSA_WAIT_STATE_BLOCKED, &value);

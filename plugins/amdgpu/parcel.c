@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-_Static_assert(PARCEL_MIN << (PARCEL_CLASSES - 1) == PARCEL_CHUNK, "the last class is a chunk");
+_Static_assert(AMDGPU_PARCEL_MIN << (PARCEL_CLASSES - 1) == AMDGPU_PARCEL_CHUNK,
+               "the last class is a chunk");
 
 // One allocation of the driver's, cut into parcels of one size.
 struct parcel_chunk {
@@ -36,9 +37,9 @@ static void free_chunk(struct parcel_chunk *chunk) {
 
 // Caller holds store->lock.
 static ol_result_t restock(struct parcel_store *store, unsigned size_class) {
-  size_t size = (size_t)PARCEL_MIN << size_class;
+  size_t size = (size_t)AMDGPU_PARCEL_MIN << size_class;
   struct parcel_chunk *chunk;
-  TRY(make_chunk(store, size_class, size, PARCEL_CHUNK / size, &chunk));
+  TRY(make_chunk(store, size_class, size, AMDGPU_PARCEL_CHUNK / size, &chunk));
   chunk->next = store->chunks;
   store->chunks = chunk;
   store->spares[size_class] = chunk->parcels;
@@ -46,14 +47,14 @@ static ol_result_t restock(struct parcel_store *store, unsigned size_class) {
 }
 
 ol_result_t parcel_take(struct parcel_store *store, size_t size, struct parcel **out_parcel) {
-  if (size > PARCEL_CHUNK) {
+  if (size > AMDGPU_PARCEL_CHUNK) {
     struct parcel_chunk *chunk;
     TRY(make_chunk(store, PARCEL_CLASSES, size, 1, &chunk));
     *out_parcel = chunk->parcels;
     return OL_SUCCESS;
   }
   unsigned size_class = 0;
-  while ((size_t)PARCEL_MIN << size_class < size)
+  while ((size_t)AMDGPU_PARCEL_MIN << size_class < size)
     size_class++;
   pthread_mutex_lock(&store->lock);
   ol_result_t result = store->spares[size_class] ? OL_SUCCESS : restock(store, size_class);

@@ -1,8 +1,8 @@
 #include "rocr.h"
 
 #include "support/list.h"
+#include "support/tuning.h"
 #include "support/wait.h"
-#include "tuning.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -103,7 +103,7 @@ uint64_t rocr_ticks_per_second(void) { return anchor.frequency; }
 // Reading HSA's clock is a system call, which may be interrupted. The quickest of a few is best.
 static void match_clocks(void) {
   uint64_t quickest = UINT64_MAX;
-  for (unsigned i = 0; i < CLOCK_SAMPLES; i++) {
+  for (unsigned i = 0; i < AMDGPU_CLOCK_SAMPLES; i++) {
     uint64_t ticks = 0, before = now_ns();
     rocr.system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &ticks);
     uint64_t taken = now_ns() - before;
@@ -118,7 +118,7 @@ static void match_clocks(void) {
 uint64_t rocr_time_ns(uint64_t ticks) {
   pthread_mutex_lock(&anchor.lock);
   uint64_t now = now_ns();
-  if (!anchor.ns || now - anchor.ns > CLOCK_MATCH_NS)
+  if (!anchor.ns || now - anchor.ns > AMDGPU_CLOCK_MATCH_NS)
     match_clocks();
   double seconds = (double)(int64_t)(ticks - anchor.ticks) / (double)anchor.frequency;
   double time = (double)anchor.ns + seconds * 1e9;

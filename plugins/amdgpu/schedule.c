@@ -132,7 +132,7 @@ static void abandon(struct schedule *schedule) {
   FOR_LIST (node, &schedule->engines)
     engine_destroy_queue(engine_of(node));
   schedule->is_abandoned = true;
-  uint64_t deadline = now_ns() + LOST_COPY_WAIT_NS;
+  uint64_t deadline = now_ns() + AMDGPU_LOST_COPY_WAIT_NS;
   FOR_LIST (node, &schedule->copy_engine.in_flight) {
     struct signal *signal = in_engine(node)->signal;
     while (rocr.signal_load_scacquire(signal->handle) > 0 && now_ns() < deadline)
@@ -340,10 +340,11 @@ void schedule_lose_device(struct plugin_device *device, ol_result_t error) {
 
 static void init_engine(struct engine *engine, struct plugin_device *owner,
                         enum stream_priority priority, bool is_leased) {
-  *engine = (struct engine){.owner = owner,
-                            .priority = priority,
-                            .is_leased = is_leased,
-                            .capacity = is_leased ? LEASED_QUEUE_LOAD : COMMON_ENGINE_LOAD};
+  *engine =
+      (struct engine){.owner = owner,
+                      .priority = priority,
+                      .is_leased = is_leased,
+                      .capacity = is_leased ? AMDGPU_LEASED_QUEUE_LOAD : AMDGPU_COMMON_ENGINE_LOAD};
   list_init(&engine->link);
   list_init(&engine->in_flight);
   list_init(&engine->starved);
@@ -353,7 +354,8 @@ ol_result_t schedule_add_queues(struct plugin_device *owner) {
   struct engine *leased = owner->queues.leased, *common = owner->queues.common;
   for (enum stream_priority priority = 0; priority < PRIORITY_COUNT; priority++) {
     init_engine(&common[priority], owner, priority, false);
-    unsigned count = priority == PRIORITY_NORMAL ? LEASED_NORMAL_QUEUES : LEASED_OTHER_QUEUES;
+    unsigned count =
+        priority == PRIORITY_NORMAL ? AMDGPU_LEASED_NORMAL_QUEUES : AMDGPU_LEASED_OTHER_QUEUES;
     while (count--)
       init_engine(leased++, owner, priority, true);
   }

@@ -11,9 +11,11 @@
 #pragma once
 
 #include "engine.h"
-#include "tuning.h"
+#include "support/tuning.h"
 
-enum { LEASED_QUEUES = LEASED_NORMAL_QUEUES + (PRIORITY_COUNT - 1) * LEASED_OTHER_QUEUES };
+enum {
+  LEASED_QUEUES = AMDGPU_LEASED_NORMAL_QUEUES + (PRIORITY_COUNT - 1) * AMDGPU_LEASED_OTHER_QUEUES
+};
 
 // Those of a GPU or of a sub-device. Each gets its HSA queue when it is first needed.
 struct queue_set {

@@ -200,7 +200,7 @@ static void recover(struct plugin_stream *stream) {
 }
 
 const struct plugin_stream_ops amdgpu_stream_ops = {
-    .depth = STREAM_DEPTH,
+    .depth = AMDGPU_STREAM_DEPTH,
     .create = create,
     .destroy = destroy,
     .submit = submit,

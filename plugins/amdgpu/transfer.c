@@ -19,8 +19,9 @@ static void attach(struct plugin_device *device, struct list *plan, struct parce
 
 static struct transfer_arguments describe(const struct plugin_device *device,
                                           const struct transfer *transfer) {
-  size_t most = (size_t)device->compute_units * TRANSFER_GROUPS_PER_UNIT;
-  size_t group_bytes = (size_t)TRANSFER_GROUP_ITEMS * TRANSFER_VECTOR * TRANSFER_VECTORS_PER_ITEM;
+  size_t most = (size_t)device->compute_units * AMDGPU_TRANSFER_GROUPS_PER_UNIT;
+  size_t group_bytes =
+      (size_t)TRANSFER_GROUP_ITEMS * TRANSFER_VECTOR * AMDGPU_TRANSFER_VECTORS_PER_ITEM;
   size_t row_groups = smaller(divide_up(transfer->width, group_bytes), most);
   return (struct transfer_arguments){.target = (uintptr_t)transfer->target.address,
                                      .target_pitch = transfer->target.pitch,
@@ -107,7 +108,7 @@ static ol_result_t plan_rows(const struct plugin_device *device, const struct tr
 static ol_result_t take_relay(struct plugin_stream *stream, size_t size,
                               struct parcel **out_relay) {
   struct plugin_device *device = stream->device;
-  if (size <= PARCEL_CHUNK)
+  if (size <= AMDGPU_PARCEL_CHUNK)
     return parcel_take(&device->parcels, size, out_relay);
   schedule_lock(device);
   if ((*out_relay = stream->relay))
@@ -115,7 +116,7 @@ static ol_result_t take_relay(struct plugin_stream *stream, size_t size,
   schedule_unlock(device);
   if (*out_relay)
     return OL_SUCCESS;
-  TRY(parcel_take(&device->parcels, RELAY_PIECE, out_relay));
+  TRY(parcel_take(&device->parcels, AMDGPU_RELAY_PIECE, out_relay));
   (*out_relay)->users++;
   schedule_lock(device);
   stream->relay = *out_relay;
@@ -128,7 +129,7 @@ static ol_result_t plan_copy(struct plugin_stream *stream, const struct transfer
   struct plugin_device *device = stream->device;
   struct region target = transfer->target, source = transfer->source;
   // Within one GPU, ROCr too would use a kernel, but on a queue of its own.
-  bool suits_kernel = transfer->height > 1 || transfer->width < COPY_ENGINE_MIN_BYTES ||
+  bool suits_kernel = transfer->height > 1 || transfer->width < AMDGPU_COPY_ENGINE_MIN_BYTES ||
                       target.owner == source.owner;
   if (suits_kernel && amdgpu_can_reach(device, target) && amdgpu_can_reach(device, source)) {
     struct transfer_arguments job = describe(device, transfer);
@@ -139,7 +140,7 @@ static ol_result_t plan_copy(struct plugin_stream *stream, const struct transfer
       (amdgpu_can_reach(target.owner, source) && amdgpu_can_reach(source.owner, target)))
     return plan_rows(device, transfer, transfer->width, NULL, plan);
 
-  size_t piece = smaller(transfer->width, RELAY_PIECE);
+  size_t piece = smaller(transfer->width, AMDGPU_RELAY_PIECE);
   struct parcel *relay;
   TRY(take_relay(stream, piece, &relay));
   ol_result_t result = plan_rows(device, transfer, piece, relay, plan);

@@ -96,3 +96,46 @@ enum {
   // How long a thread waits for another to load the CPU's images, which takes about a millisecond.
   OPENMP_LOAD_PATIENCE_SECONDS = 1,
 };
+
+// The AMDGPU plugin. These come from reasoning, since none has been measured on hardware.
+enum {
+  // The HSA queues that streams may lease, for normal work and for each other priority. A GPU maps
+  // about 24 queues at once for all processes, and takes turns with any more.
+  AMDGPU_LEASED_NORMAL_QUEUES = 4,
+  AMDGPU_LEASED_OTHER_QUEUES = 2,
+  // Operations in flight on one engine. Each has a signal, and a process has 4,096 that can wake a
+  // thread.
+  AMDGPU_LEASED_QUEUE_LOAD = 128,
+  AMDGPU_COMMON_ENGINE_LOAD = 32,
+  // An operation is up to two packets. The rest allows for a read index that lags.
+  AMDGPU_QUEUE_PACKETS = 4 * AMDGPU_LEASED_QUEUE_LOAD,
+  // The core keeps commands beyond this many, in memory that is not pinned.
+  AMDGPU_STREAM_DEPTH = 1024,
+
+  // A kernel does smaller copies, since it follows other kernels with no help from the host. At
+  // PCIe speeds, this size takes about as long as that help.
+  AMDGPU_COPY_ENGINE_MIN_BYTES = 128 * KIB,
+  // GPUs that cannot reach each other exchange pieces of this size through the host.
+  AMDGPU_RELAY_PIECE = 4 * MIB,
+  // The copy and fill kernels run enough groups to hide the latency of memory, while each item has
+  // at least this many vectors to move.
+  AMDGPU_TRANSFER_GROUPS_PER_UNIT = 8,
+  AMDGPU_TRANSFER_VECTORS_PER_ITEM = 4,
+
+  // Parcels are cut from pinned chunks of this size. Larger ones go back to the driver after use.
+  AMDGPU_PARCEL_CHUNK = 128 * KIB,
+  AMDGPU_PARCEL_MIN = 64,
+
+  // Added to each item's frame if the compiler cannot bound its stack.
+  AMDGPU_DEFAULT_STACK_SIZE = 16 * KIB,
+
+  // The clocks drift apart by some parts per million, so they are matched anew after this long.
+  AMDGPU_CLOCK_MATCH_NS = 100000000,
+  AMDGPU_CLOCK_SAMPLES = 3,
+  // The monitor looks this often while work is awaited, in case an interrupt is lost.
+  AMDGPU_MONITOR_LOOKS_PER_SECOND = 10,
+  // And this often if there are too many signals to sleep on them all.
+  AMDGPU_CROWDED_LOOKS_PER_SECOND = 2000,
+  // A copy cannot be cancelled, and may or may not end after a fault. It gets this long.
+  AMDGPU_LOST_COPY_WAIT_NS = 500000000,
+};
