@@ -7,6 +7,8 @@ const struct setting_description setting_descriptions[SETTING_COUNT] = {
     [SETTING_GPUS] = {"gpus", "N", "AMDGPU_SIM_GPUS", 2, 1, MAX_GPUS, "how many GPUs there are"},
     [SETTING_NO_PEER] = {"no-peer", NULL, "AMDGPU_SIM_NO_PEER", 0, 0, 1,
                          "leave out the link between the GPUs"},
+    [SETTING_SVM] = {"svm", NULL, "AMDGPU_SIM_SVM", 0, 0, 1,
+                     "let the GPUs share ordinary pages, once asked to"},
     [SETTING_MEMORY] = {"memory", "MIB", "AMDGPU_SIM_MEMORY", 4096, 16, 65536,
                         "the size of each GPU's memory"},
     [SETTING_SEED] = {"seed", "N", "AMDGPU_SIM_SEED", 1, 0, UINT32_MAX,

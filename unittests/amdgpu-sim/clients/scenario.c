@@ -180,6 +180,43 @@ static void meddle(char **arguments) {
   await(second.completion_signal);
 }
 
+// CONDITION RESERVED OFFSET: waits for a signal to be 1, by a handle that is OFFSET too high.
+static void wait_for_value(char **arguments) {
+  hsa_amd_barrier_value_packet_t wait = {
+      .header = {ORDERED | HSA_PACKET_TYPE_VENDOR_SPECIFIC, HSA_AMD_PACKET_TYPE_BARRIER_VALUE},
+      .signal = {new_signal().handle + number(arguments[2])},
+      .value = 1,
+      .mask = -1,
+      .cond = number(arguments[0]),
+      .reserved1 = number(arguments[1]),
+      .completion_signal = new_signal()};
+  ring(gpus, publish(gpus, &wait));
+  await(wait.completion_signal);
+  puts("passed");
+}
+
+// OFFSET: a barrier packet depends on a signal at 0, by a handle that is so much too high.
+static void depend_on(char **arguments) {
+  hsa_barrier_and_packet_t wait = {.header = ORDERED | HSA_PACKET_TYPE_BARRIER_AND,
+                                   .dep_signal[2] = new_signal(),
+                                   .completion_signal = new_signal()};
+  hsa_signal_store_screlease(wait.dep_signal[2], 0);
+  wait.dep_signal[2].handle += number(arguments[0]);
+  ring(gpus, publish(gpus, &wait));
+  await(wait.completion_signal);
+  puts("passed");
+}
+
+// GPU: gives that one access to ordinary memory, to which the first one then writes.
+static void share_pages(char **arguments) {
+  static uint32_t plain[WORDS];
+  hsa_amd_svm_attribute_pair_t access = {HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE,
+                                         gpus[number(arguments[0])].agent.handle};
+  CHECK(hsa_amd_svm_attributes_set(plain, BYTES, &access, 1));
+  run(gpus, increment(gpus, "barrier", plain, host_words(fine_pool, 5)));
+  print_result(plain);
+}
+
 static void ring_ahead(char **arguments) {
   (void)arguments;
   dispatch_packet packet = increment(gpus, "barrier", vram(gpus), vram(gpus));
@@ -331,6 +368,7 @@ static const struct {
     SCENARIO(copy_unmapped, 0),    SCENARIO(copy_overlapping, 0), SCENARIO(copy_box, 0),
     SCENARIO(read_vram, 0),        SCENARIO(launch, 4),           SCENARIO(show_order, 1),
     SCENARIO(allocate_often, 2),   SCENARIO(profile, 0),          SCENARIO(restart, 1),
+    SCENARIO(wait_for_value, 3),   SCENARIO(depend_on, 1),        SCENARIO(share_pages, 1),
 };
 
 int main(int argc, char **argv) {

@@ -12,6 +12,10 @@
 
 // Signal events have ids below the limit, and a mailbox each. The other kinds follow.
 enum { EVENT_LIMIT = KFD_SIGNAL_EVENT_LIMIT + 64 };
+// All of ROCr's queues share one event, so its own thread can take the wake-up that is meant for a
+// thread in hsa_queue_destroy. KFD 1.14 ends that with event ages, which ROCr 5.2 does not use.
+// Here no wait is longer than this, and ROCr then looks again.
+enum { LONGEST_WAIT_MS = 100 };
 #define EMPTY_MAILBOX UINT64_MAX
 
 struct event {
@@ -145,7 +149,8 @@ static uint32_t wait_result(const struct watch *watches, uint32_t count, bool fo
 int events_wait(struct kfd_ioctl_wait_events_args *request) {
   struct kfd_event_data *wanted = (void *)request->events_ptr;
   uint32_t count = request->num_events;
-  uint64_t end = nanoseconds(CLOCK_REALTIME) + request->timeout * UINT64_C(1000000);
+  uint64_t timeout = request->timeout < LONGEST_WAIT_MS ? request->timeout : LONGEST_WAIT_MS;
+  uint64_t end = nanoseconds(CLOCK_REALTIME) + timeout * 1000000;
   struct timespec deadline = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
   pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
   struct watch watches[count + 1];

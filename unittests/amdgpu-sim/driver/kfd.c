@@ -1,6 +1,7 @@
 #include "driver/kfd.h"
 #include "driver/events.h"
 #include "driver/memory.h"
+#include "driver/svm.h"
 #include "gpu/engine.h"
 #include "machine.h"
 #include "report.h"
@@ -77,6 +78,7 @@ static const struct {
     IOCTL(MAP_MEMORY_TO_GPU, memory_map, LOCKED),
     IOCTL(UNMAP_MEMORY_FROM_GPU, memory_unmap, LOCKED),
     IOCTL(AVAILABLE_MEMORY, memory_available, LOCKED),
+    IOCTL(SVM, svm_set_attributes, LOCKED),
     IOCTL(CREATE_QUEUE, engine_create_queue, LOCKED),
     IOCTL(UPDATE_QUEUE, engine_update_queue, LOCKED),
     IOCTL(DESTROY_QUEUE, engine_destroy_queue, UNLOCKED),

@@ -1,6 +1,7 @@
 // One sparse file holds all that the driver allocates. The simulator maps each buffer for itself,
 // so ROCr's own mapping of VRAM stays as inaccessible to the CPU as it is with a small BAR.
 #include "driver/memory.h"
+#include "driver/svm.h"
 #include "gpu/coherence.h"
 #include "machine.h"
 #include "report.h"
@@ -17,7 +18,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, DOORBELL_BYTES = DOORBELL_COUNT * sizeof(uint64_t) };
+enum { DOORBELL_BYTES = DOORBELL_COUNT * sizeof(uint64_t) };
 
 // Set once, when the device is first opened.
 static int file = -1;
@@ -113,6 +114,7 @@ int memory_allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *request) {
   struct buffer *kept = allocate(sizeof *kept);
   *kept = buffer;
   range_map_insert(&buffers, &kept->range);
+  svm_forget(kept->range);
   request->handle = request->va_addr;
   return 0;
 }
@@ -191,7 +193,9 @@ const struct buffer *memory_find(unsigned gpu, uint64_t address) {
   const struct buffer **slot = &recent[address / PAGE % COUNT_OF(recent)];
   if (!*slot || address < (*slot)->range.begin || address >= (*slot)->range.end)
     *slot = buffer_holding(address);
-  return *slot && (*slot)->mapped >> gpu & 1 ? *slot : NULL;
+  if (!*slot)
+    return svm_find(gpu, address);
+  return (*slot)->mapped >> gpu & 1 ? *slot : NULL;
 }
 
 void *memory_at(unsigned gpu, uint64_t address, size_t size) {

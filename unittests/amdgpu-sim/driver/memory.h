@@ -7,7 +7,8 @@
 #include <linux/kfd_ioctl.h>
 #include <stddef.h>
 
-enum { DOORBELL_COUNT = 1024 };
+enum { PAGE = 4096, DOORBELL_COUNT = 1024 };
+#define BUFFER_WRITABLE 0x80000000u // The kernel's own macro for it overflows an int.
 
 struct buffer {
   struct range range; // Where the GPUs see it.
@@ -50,7 +51,7 @@ static inline char *buffer_at(const struct buffer *buffer, uint64_t address) {
 }
 
 static inline bool buffer_is_writable(const struct buffer *buffer) {
-  return buffer->flags >> 31; // KFD_IOC_ALLOC_MEM_FLAGS_WRITABLE, which overflows an int.
+  return buffer->flags & BUFFER_WRITABLE;
 }
 
 // Whether a GPU may keep its bytes in a cache until a fence.

@@ -12,7 +12,8 @@
 static const char root[] = "/sys/devices/virtual/kfd/kfd/topology/";
 
 enum { HEAP_SYSTEM = 0, HEAP_PRIVATE_VRAM = 2, LINK_PCIE = 2, LINK_XGMI = 11, CACHE_LEVELS = 2 };
-enum { SIMDS_PER_UNIT = 4, CAPABILITY_DOORBELL_TYPE_2 = 0x2000, CACHE_OF_GPU_DATA = 9 };
+enum { SIMDS_PER_UNIT = 4, CACHE_OF_GPU_DATA = 9 };
+enum { CAPABILITY_DOORBELL_TYPE_2 = 0x2000, CAPABILITY_SVM = 0x8000000 };
 
 static bool linked(void) { return settings[SETTING_GPUS] > 1 && !settings[SETTING_NO_PEER]; }
 static uint64_t first_simd(unsigned node) { return 0x80000000 + 0x1000 * node; }
@@ -73,7 +74,8 @@ static void write_node(FILE *file, unsigned node, unsigned index) {
   put(file, "max_engine_clk_fcompute", 1700);
   put(file, "fw_version", 120);
   put(file, "sdma_fw_version", 80);
-  put(file, "capability", CAPABILITY_DOORBELL_TYPE_2);
+  put(file, "capability",
+      CAPABILITY_DOORBELL_TYPE_2 | (settings[SETTING_SVM] ? CAPABILITY_SVM : 0));
   put(file, "unique_id", UINT64_C(0x51d0000000000000) + node);
   put(file, "num_xcc", 1);
 }

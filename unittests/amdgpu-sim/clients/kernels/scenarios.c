@@ -36,3 +36,13 @@ __gpu_kernel void trap(void *first, void *second) { __builtin_trap(); }
 __gpu_kernel void unknown_instruction(void *first, void *second) {
   __asm__ volatile("v_cubeid_f32 v0, v0, v0, v0" : : : "v0");
 }
+
+__gpu_kernel void jump_to(void (*target)(void), void *second) { target(); }
+
+// Uses of known instructions that are not simulated, or do not exist.
+#define KERNEL_OF(name, code)                                                                      \
+  __gpu_kernel void name(void *first, void *second) { __asm__ volatile(code : : : "v0", "s0"); }
+KERNEL_OF(rotating_swizzle, "ds_swizzle_b32 v0, v0 offset:0xc000")
+KERNEL_OF(unknown_register, "s_getreg_b32 s0, hwreg(HW_REG_TRAPSTS)")
+KERNEL_OF(round_upwards, "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 1")
+KERNEL_OF(indexed_buffer, "buffer_load_dword v0, v0, s[0:3], 0 idxen")
