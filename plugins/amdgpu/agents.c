@@ -5,24 +5,28 @@
 
 struct amdgpu_system amdgpu_system;
 
-size_t amdgpu_pool_size(hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_info_t name) {
-  size_t size = 0;
-  return rocr.amd_memory_pool_get_info(pool, name, &size) == HSA_STATUS_SUCCESS ? size : 0;
-}
+// As TRY, for a callback: ROCr stops at its failure, and returns that.
+#define PASS(call)                                                                                 \
+  do {                                                                                             \
+    hsa_status_t pass_status = (call);                                                             \
+    if (pass_status != HSA_STATUS_SUCCESS)                                                         \
+      return pass_status;                                                                          \
+  } while (0)
 
-bool amdgpu_find_link(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
-                      hsa_amd_memory_pool_link_info_t *out_link) {
+hsa_status_t amdgpu_find_link(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
+                              struct link *out_link) {
   hsa_amd_memory_pool_link_info_t links[8] = {0};
-  hsa_amd_memory_pool_access_t access = HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
-  uint32_t hops = 0;
-  rocr.amd_agent_memory_pool_get_info(agent, pool, HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, &access);
-  rocr.amd_agent_memory_pool_get_info(agent, pool, HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS,
-                                      &hops);
+  hsa_amd_memory_pool_access_t access;
+  uint32_t hops;
+  PASS(rocr.amd_agent_memory_pool_get_info(agent, pool, HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS,
+                                           &access));
+  PASS(rocr.amd_agent_memory_pool_get_info(agent, pool,
+                                           HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS, &hops));
   if (hops && hops <= COUNT_OF(links))
-    rocr.amd_agent_memory_pool_get_info(agent, pool, HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO,
-                                        links);
-  *out_link = links[0];
-  return access != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+    PASS(rocr.amd_agent_memory_pool_get_info(agent, pool, HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO,
+                                             links));
+  *out_link = (struct link){access != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED, links[0]};
+  return HSA_STATUS_SUCCESS;
 }
 
 //===-- Pools -------------------------------------------------------------------------------===//
@@ -37,10 +41,11 @@ static hsa_status_t sort_pool(hsa_amd_memory_pool_t pool, void *argument) {
   hsa_amd_segment_t segment = HSA_AMD_SEGMENT_PRIVATE;
   uint32_t flags = 0;
   bool can_allocate = false;
-  rocr.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &segment);
-  rocr.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags);
-  rocr.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED,
-                                &can_allocate);
+  PASS(rocr.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &segment));
+  PASS(rocr.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED,
+                                     &can_allocate));
+  if (segment == HSA_AMD_SEGMENT_GLOBAL) // no other has flags
+    PASS(rocr.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags));
   hsa_amd_memory_pool_t *kind = NULL;
   if (segment == HSA_AMD_SEGMENT_GROUP)
     kind = &pools->group;
@@ -56,12 +61,6 @@ static hsa_status_t sort_pool(hsa_amd_memory_pool_t pool, void *argument) {
   return HSA_STATUS_SUCCESS;
 }
 
-static bool is_of_type(hsa_agent_t agent, hsa_device_type_t wanted) {
-  hsa_device_type_t type;
-  return rocr.agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type) == HSA_STATUS_SUCCESS &&
-         type == wanted;
-}
-
 struct host_search {
   struct plugin_device *device;
   uint64_t distance;
@@ -72,13 +71,16 @@ static hsa_status_t consider_host(hsa_agent_t agent, void *argument) {
   struct host_search *search = argument;
   struct plugin_device *device = search->device;
   struct pools pools = {0};
-  hsa_amd_memory_pool_link_info_t link;
-  if (is_of_type(agent, HSA_DEVICE_TYPE_CPU))
-    rocr.amd_agent_iterate_memory_pools(agent, sort_pool, &pools);
-  if (!pools.kernarg.handle || !amdgpu_find_link(device->agent, pools.kernarg, &link) ||
-      link.numa_distance >= search->distance)
+  hsa_device_type_t type;
+  PASS(rocr.agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type));
+  if (type == HSA_DEVICE_TYPE_CPU)
+    PASS(rocr.amd_agent_iterate_memory_pools(agent, sort_pool, &pools));
+  struct link link = {0};
+  if (pools.kernarg.handle)
+    PASS(amdgpu_find_link(device->agent, pools.kernarg, &link));
+  if (!link.exists || link.first_hop.numa_distance >= search->distance)
     return HSA_STATUS_SUCCESS;
-  search->distance = link.numa_distance;
+  search->distance = link.first_hop.numa_distance;
   device->host = agent;
   device->parcels.pool = pools.kernarg;
   device->host_pool = pools.fine.handle ? pools.fine : pools.kernarg;
@@ -91,11 +93,12 @@ static hsa_status_t add_target(hsa_isa_t isa, void *argument) {
   struct plugin_device *device = argument;
   char name[256] = "";
   uint32_t length = 0; // some versions count the NUL
-  rocr.isa_get_info_alt(isa, HSA_ISA_INFO_NAME_LENGTH, &length);
+  PASS(rocr.isa_get_info_alt(isa, HSA_ISA_INFO_NAME_LENGTH, &length));
+  if (length >= sizeof name || device->target_count == MAX_TARGETS)
+    return HSA_STATUS_SUCCESS;
+  PASS(rocr.isa_get_info_alt(isa, HSA_ISA_INFO_NAME, name));
   struct amdgpu_target target;
-  if (length >= sizeof name || device->target_count == MAX_TARGETS ||
-      rocr.isa_get_info_alt(isa, HSA_ISA_INFO_NAME, name) != HSA_STATUS_SUCCESS ||
-      !amdgpu_target_parse(name, length, &target))
+  if (!amdgpu_target_parse(name, length, &target))
     return HSA_STATUS_SUCCESS;
   size_t place = amdgpu_target_is_generic(&target) ? device->target_count : 0;
   device->targets[device->target_count++] = device->targets[place];
@@ -110,21 +113,24 @@ static ol_result_t describe(struct plugin_device *device) {
   TRY(HSA(agent_iterate_isas, device->agent, add_target, device));
   TRY(HSA(agent_get_info, device->agent, (int)HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT,
           &device->compute_units));
+  TRY(HSA(agent_get_info, device->agent, (int)HSA_AMD_AGENT_INFO_DRIVER_NODE_ID, &device->node));
   if (!device->target_count || !device->compute_units || !device->host.handle ||
       !pools.group.handle)
     return fail(OL_ERRC_UNSUPPORTED, "ROCr lists a GPU with no known target, or with no memory");
   // An integrated GPU may have no memory of its own.
   device->device_pool = pools.coarse.handle ? pools.coarse : device->host_pool;
   device->has_own_memory = pools.coarse.handle;
-  device->local_memory = amdgpu_pool_size(pools.group, HSA_AMD_MEMORY_POOL_INFO_SIZE);
-  return OL_SUCCESS;
+  return HSA(amd_memory_pool_get_info, pools.group, HSA_AMD_MEMORY_POOL_INFO_SIZE,
+             &device->local_memory);
 }
 
 // A GPU that cannot be used is left out, and `argument` gets the reason.
 static hsa_status_t add_gpu(hsa_agent_t agent, void *argument) {
-  uint32_t features = 0;
-  rocr.agent_get_info(agent, HSA_AGENT_INFO_FEATURE, &features);
-  if (!is_of_type(agent, HSA_DEVICE_TYPE_GPU) || !(features & HSA_AGENT_FEATURE_KERNEL_DISPATCH) ||
+  hsa_device_type_t type;
+  uint32_t features;
+  PASS(rocr.agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type));
+  PASS(rocr.agent_get_info(agent, HSA_AGENT_INFO_FEATURE, &features));
+  if (type != HSA_DEVICE_TYPE_GPU || !(features & HSA_AGENT_FEATURE_KERNEL_DISPATCH) ||
       amdgpu_system.gpu_count == MAX_GPUS)
     return HSA_STATUS_SUCCESS;
   struct plugin_device *device = calloc(1, sizeof *device);
@@ -154,12 +160,14 @@ ol_result_t amdgpu_find_gpus(void) {
     return refusal ? refusal
                    : fail(OL_ERRC_NOT_FOUND, "ROCr finds no GPU that it supports; check "
                                              "ROCR_VISIBLE_DEVICES and the access to /dev/dri");
-  rocr.system_get_info(HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED, &amdgpu_system.has_svm);
+  TRY(HSA(system_get_info, HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED, &amdgpu_system.has_svm));
   for (size_t i = 0; i < amdgpu_system.gpu_count; i++) {
     struct plugin_device *device = amdgpu_system.gpus[i];
-    hsa_amd_memory_pool_link_info_t link;
     for (size_t j = 0; j < amdgpu_system.gpu_count; j++) {
-      if (i == j || amdgpu_find_link(amdgpu_system.agents[j], device->device_pool, &link))
+      struct link link;
+      TRY(rocr_check("amd_agent_memory_pool_get_info",
+                     amdgpu_find_link(amdgpu_system.agents[j], device->device_pool, &link)));
+      if (i == j || link.exists)
         device->peers[device->peer_count++] = amdgpu_system.agents[j];
     }
   }

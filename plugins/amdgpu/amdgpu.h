@@ -23,7 +23,8 @@ struct plugin_device {
 
   // A sub-device has none of the rest.
   hsa_agent_t agent;
-  hsa_agent_t host;                          // the nearest CPU
+  uint32_t node;    // the kernel driver's number for it, which outlasts ROCr's handles
+  hsa_agent_t host; // the nearest CPU
   struct amdgpu_target targets[MAX_TARGETS]; // its own, and any generic ones that ROCr lists
   size_t target_count;
   hsa_amd_memory_pool_t device_pool, host_pool;
@@ -66,11 +67,12 @@ extern const struct plugin_program_ops amdgpu_program_ops;
 // agents.c
 ol_result_t amdgpu_find_gpus(void);
 void amdgpu_forget_gpus(void);
-// A property of a pool that is a size_t, or 0.
-size_t amdgpu_pool_size(hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_info_t name);
-// The way from an agent to a pool. False if there is none.
-bool amdgpu_find_link(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
-                      hsa_amd_memory_pool_link_info_t *out_link);
+// The way from an agent to a pool.
+struct link {
+  bool exists;
+  hsa_amd_memory_pool_link_info_t first_hop;
+};
+hsa_status_t amdgpu_find_link(hsa_agent_t agent, hsa_amd_memory_pool_t pool, struct link *out_link);
 
 // device.c
 ol_result_t amdgpu_read_limits(const struct plugin_device *device,

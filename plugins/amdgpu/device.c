@@ -11,9 +11,10 @@ ol_result_t amdgpu_read_limits(const struct plugin_device *device,
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_WORKGROUP_MAX_DIM, group));
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_WORKGROUP_MAX_SIZE, &items));
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_GRID_MAX_DIM, &grid));
+  uint32_t rows = amdgpu_target_max_rows(device->targets);
   *out_limits = (struct device_limits){
       .group_size = {group[0], group[1], group[2]},
-      .group_count = {grid.x, grid.y, grid.z},
+      .group_count = {grid.x, grid.y < rows ? grid.y : rows, grid.z < rows ? grid.z : rows},
       .items_per_side = UINT32_MAX, // a packet counts items, not groups
       .group_items = items,
       .local_memory = device->local_memory,
@@ -49,6 +50,7 @@ static void close_device(struct plugin_device *device) {
 }
 
 static ol_result_t open_device(struct plugin_device *device, struct device_limits *out_limits) {
+  TRY(device->gpu->schedule.loss);
   TRY(amdgpu_read_limits(device->gpu, out_limits));
   if (device != device->gpu)
     return schedule_add_queues(device);

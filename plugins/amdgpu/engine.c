@@ -113,15 +113,20 @@ static ol_result_t start_packets(const struct engine *engine, struct operation *
   return publish(engine, &packet);
 }
 
+static hsa_agent_t agent_of(const struct engine *engine, const struct plugin_device *gpu) {
+  return gpu ? gpu->agent : engine->owner->host;
+}
+
 ol_result_t engine_start(struct engine *engine, struct operation *operation) {
   const struct signal *gate = operation->gates[0];
   if (operation->kind == OPERATION_COPY)
-    return HSA(amd_memory_async_copy, operation->copy.target, operation->copy.target_agent,
-               operation->copy.source, operation->copy.source_agent, operation->copy.size,
-               gate ? 1 : 0, gate ? &gate->handle : NULL, operation->signal->handle);
+    return HSA(amd_memory_async_copy, operation->copy.target,
+               agent_of(engine, operation->copy.target_gpu), operation->copy.source,
+               agent_of(engine, operation->copy.source_gpu), operation->copy.size, gate ? 1 : 0,
+               gate ? &gate->handle : NULL, operation->signal->handle);
   if (operation->kind == OPERATION_PREFETCH)
     return HSA(amd_svm_prefetch_async, operation->copy.target, operation->copy.size,
-               operation->copy.target_agent, 0, NULL, operation->signal->handle);
+               agent_of(engine, operation->copy.target_gpu), 0, NULL, operation->signal->handle);
   return start_packets(engine, operation);
 }
 

@@ -1,7 +1,6 @@
 // Device queries.
 #include "amdgpu.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -37,17 +36,9 @@ static ol_result_t answer_if_known(struct answer *answer, uint64_t number) {
 
 //===-- What it is --------------------------------------------------------------------------===//
 
-// gfx90a gives 0x09000a, and gfx1151 0x0b0501.
-static uint32_t generation(const struct plugin_device *device) {
-  const char *name = device->targets[0].processor;
-  unsigned long digits = strtoul(name + strcspn(name, "0123456789"), NULL, 16);
-  unsigned long major = (digits >> 12) * 10 + (digits >> 8 & 0xf);
-  return (uint32_t)(major << 16 | (digits >> 4 & 0xf) << 8 | (digits & 0xf));
-}
-
 static ol_result_t identity(struct plugin_device *device, ol_device_info_t name,
                             struct answer *answer) {
-  uint32_t number = generation(device);
+  uint32_t number = amdgpu_target_version(device->targets);
   if (name == INFO(IP_VERSION))
     return answer_number(answer, number);
   if (name == INFO(VERSION))
@@ -71,15 +62,14 @@ static ol_result_t location(struct plugin_device *device, ol_device_info_t name,
                        place >> 8 & 0xff, place >> 3 & 0x1f, place & 7);
   }
   // "GPU-" and 16 hexadecimal digits, or "GPU-XX" if it has no serial number.
-  rocr.agent_get_info(device->agent, (int)AMD(UUID), text);
+  TRY(ask(device, AMD(UUID), text));
   const char *digits = text + strlen("GPU-");
   bool has_uuid = strlen(digits) == 16;
   if (name == INFO(UUID))
     return has_uuid ? answer_bytes(answer, digits, 16) // the characters, as in HIP
                     : fail(OL_ERRC_UNSUPPORTED, "this GPU has no serial number");
   // The partitions of one GPU may share a serial number, but each is a node of the driver.
-  return answer_text(answer, "AMDGPU-%s-%lu", has_uuid ? digits : "node",
-                     number_of(device, AMD(DRIVER_NODE_ID)));
+  return answer_text(answer, "AMDGPU-%s-%u", has_uuid ? digits : "node", device->node);
 }
 
 static ol_result_t runtime_version(struct plugin_device *device, ol_device_info_t name,
@@ -164,10 +154,10 @@ static ol_result_t memory(struct plugin_device *device, ol_device_info_t name,
   case INFO(HOST_UNIFIED_MEMORY):
     return answer_number(answer, !device->has_own_memory ||
                                      number_of(device, ROCR_AGENT_INFO_MEMORY_PROPERTIES) &
-                                         ROCR_MEMORY_PROPERTY_IS_APU);
+                                         1U << ROCR_MEMORY_PROPERTY_IS_APU);
   default:
-    return answer_number(answer,
-                         amdgpu_pool_size(device->device_pool, HSA_AMD_MEMORY_POOL_INFO_SIZE));
+    TRY(HSA(amd_memory_pool_get_info, device->device_pool, HSA_AMD_MEMORY_POOL_INFO_SIZE, &bytes));
+    return answer_number(answer, bytes);
   }
 }
 
@@ -177,11 +167,12 @@ static ol_result_t host_access(struct plugin_device *device, ol_device_info_t na
   rocr.system_get_info(HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT, &reaches_all);
   if (name == INFO(USM_SYSTEM_SHARED_SUPPORT) && !reaches_all)
     return answer_number(answer, 0);
-  hsa_amd_memory_pool_link_info_t link;
-  amdgpu_find_link(device->agent, device->host_pool, &link);
+  struct link link;
+  TRY(rocr_check("amd_agent_memory_pool_get_info",
+                 amdgpu_find_link(device->agent, device->host_pool, &link)));
   // PCIe has only some atomic operations.
-  bool is_atomic = link.atomic_support_64bit && link.coherent_support &&
-                   link.link_type == HSA_AMD_LINK_INFO_TYPE_XGMI;
+  bool is_atomic = link.first_hop.atomic_support_64bit && link.first_hop.coherent_support &&
+                   link.first_hop.link_type == HSA_AMD_LINK_INFO_TYPE_XGMI;
   return answer_number(
       answer, OWN_ACCESS | OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS |
                   (is_atomic ? OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS : 0));
@@ -282,8 +273,10 @@ ol_result_t amdgpu_query(struct plugin_device *device, ol_device_info_t name,
       return fail(OL_ERRC_UNSUPPORTED, "%s", rule->refusal);
     if (rule->text)
       return answer_text(answer, "%s", rule->text);
-    return answer_number(answer,
-                         rule->attribute ? number_of(device->gpu, rule->attribute) : rule->number);
+    uint64_t number = rule->number;
+    if (rule->attribute)
+      TRY(ask(device->gpu, rule->attribute, &number));
+    return answer_number(answer, number);
   }
   return fail(OL_ERRC_UNSUPPORTED, "an AMD GPU has no such property");
 }

@@ -181,6 +181,9 @@ static ol_result_t pin(struct plugin_device *device, void *address, size_t size,
     if (info.agentOwner.handle == amdgpu_system.agents[i].handle)
       return fail(OL_ERRC_INVALID_ARGUMENT, "%p is a GPU's own memory, not the host's", address);
   }
+  if ((char *)address + size > (char *)info.agentBaseAddress + info.sizeInBytes)
+    return fail(OL_ERRC_INVALID_SIZE, "%zu bytes at %p run past the end of an allocation of ROCr's",
+                size, address);
   *out_alias = address;
   return HSA(amd_agents_allow_access, amdgpu_system.gpu_count, amdgpu_system.agents, NULL,
              info.agentBaseAddress);

@@ -10,13 +10,14 @@ enum operation_kind {
   OPERATION_DISPATCH,
   OPERATION_WAIT,
   OPERATION_COPY,
-  OPERATION_PREFETCH, // of the copy's target, to the target's agent
+  OPERATION_PREFETCH, // of the copy's target, to the target's GPU or to the host
 };
 
 // A completion signal. It is used again only when no packet looks at it any more.
 struct signal {
   hsa_signal_t handle;
   unsigned users;
+  bool is_spoiled; // by a copy that was given up, and might yet lower it
   struct signal *next_spare;
 };
 
@@ -40,8 +41,9 @@ struct operation {
     struct {
       void *target;
       const void *source;
-      hsa_agent_t target_agent, source_agent;
+      const struct plugin_device *target_gpu, *source_gpu; // NULL for the host
       size_t size;
+      uint64_t deadline; // set once one of them is found to be lost
     } copy;
   };
 

@@ -1,6 +1,14 @@
 // Starting and stopping the AMDGPU plugin, and hearing of faults.
 #include "amdgpu.h"
 
+// After a memory fault or a reset, the kernel driver never again runs this process's queues on that
+// GPU, even new ones. So these outlast `stop`. amdgpu_system.lock guards them.
+static struct {
+  uint32_t node;
+  ol_result_t fault;
+} halted[MAX_GPUS];
+static size_t halted_count;
+
 static ol_result_t describe_fault(const hsa_amd_event_t *event) {
   static const struct {
     uint32_t reasons;
@@ -35,12 +43,24 @@ static hsa_status_t on_system_event(const hsa_amd_event_t *event, void *unused) 
     struct plugin_device *device = amdgpu_system.gpus[i];
     // Both kinds of event start with their agent.
     if (device->is_open && device->agent.handle == event->memory_fault.agent.handle) {
-      schedule_lose_device(device, describe_fault(event));
+      ol_result_t fault = describe_fault(event);
+      schedule_lose_device(device, fault);
+      if (halted_count < COUNT_OF(halted)) {
+        halted[halted_count].node = device->node;
+        halted[halted_count++].fault = fault;
+      }
       status = HSA_STATUS_SUCCESS;
     }
   }
   pthread_mutex_unlock(&amdgpu_system.lock);
   return status;
+}
+
+static ol_result_t listen_for_faults(void) {
+  hsa_status_t status = rocr.amd_register_system_event_handler(on_system_event, NULL);
+  // HSA may take only one handler. The application's, or ours from an earlier start, then stays.
+  return status == HSA_STATUS_ERROR ? OL_SUCCESS
+                                    : rocr_check("amd_register_system_event_handler", status);
 }
 
 static void stop(void) {
@@ -52,7 +72,7 @@ static ol_result_t start(size_t *out_device_count) {
   TRY(rocr_start());
   ol_result_t result = amdgpu_find_gpus();
   if (!result)
-    result = HSA(amd_register_system_event_handler, on_system_event, NULL);
+    result = listen_for_faults();
   if (result)
     stop();
   *out_device_count = amdgpu_system.gpu_count;
@@ -60,7 +80,15 @@ static ol_result_t start(size_t *out_device_count) {
 }
 
 static ol_result_t create_device(size_t index, struct plugin_device **out_device) {
-  *out_device = amdgpu_system.gpus[index];
+  struct plugin_device *device = *out_device = amdgpu_system.gpus[index];
+  pthread_mutex_lock(&amdgpu_system.lock);
+  for (size_t i = 0; i < halted_count; i++) {
+    if (halted[i].node == device->node)
+      device->schedule.loss =
+          fail(OL_ERRC_BACKEND_FAILURE, "only a new process can use this GPU again, since %s",
+               halted[i].fault->Details);
+  }
+  pthread_mutex_unlock(&amdgpu_system.lock);
   return OL_SUCCESS;
 }
 

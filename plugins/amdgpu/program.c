@@ -103,10 +103,11 @@ static ol_result_t rank(struct plugin_device *device, const struct image *image,
 
 //===-- Loading -----------------------------------------------------------------------------===//
 
-static ol_result_t refuse(const struct plugin_program *program, hsa_status_t status) {
+static ol_result_t refuse(const struct plugin_program *program, const char *function,
+                          hsa_status_t status) {
   const struct code_object *code = &program->code;
   if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES)
-    return rocr_fail("executable_load_agent_code_object", status);
+    return rocr_fail(function, status);
   if (status == HSA_STATUS_ERROR_VARIABLE_UNDEFINED)
     return fail(OL_ERRC_INVALID_BINARY, "the code object uses a symbol that it does not define");
   if (amdgpu_target_is_generic(&code->metadata.target))
@@ -127,14 +128,16 @@ static ol_result_t refuse(const struct plugin_program *program, hsa_status_t sta
 static ol_result_t find_address(const struct plugin_program *program, const char *name,
                                 hsa_executable_symbol_info_t kind, uint64_t *out_address) {
   hsa_executable_symbol_t symbol;
+  hsa_status_t status = rocr.executable_get_symbol_by_name(program->executable, name,
+                                                           &program->device->agent, &symbol);
+  if (status == HSA_STATUS_ERROR_INVALID_SYMBOL_NAME)
+    return fail(OL_ERRC_INVALID_BINARY,
+                "ROCr does not find the symbol '%s'; was the code object stripped?", name);
+  TRY(rocr_check("executable_get_symbol_by_name", status));
   *out_address = 0;
-  if (rocr.executable_get_symbol_by_name(program->executable, name, &program->device->agent,
-                                         &symbol) == HSA_STATUS_SUCCESS)
-    rocr.executable_symbol_get_info(symbol, kind, out_address);
-  return *out_address
-             ? OL_SUCCESS
-             : fail(OL_ERRC_INVALID_BINARY,
-                    "ROCr does not find the symbol '%s'; was the code object stripped?", name);
+  TRY(HSA(executable_symbol_get_info, symbol, kind, out_address));
+  return *out_address ? OL_SUCCESS
+                      : fail(OL_ERRC_INVALID_BINARY, "the symbol '%s' has no address", name);
 }
 
 static ol_result_t prepare_kernel(struct plugin_program *program,
@@ -145,6 +148,9 @@ static ol_result_t prepare_kernel(struct plugin_program *program,
   if (metadata->private_segment_size > MAX_PRIVATE_SEGMENT * (64 / metadata->wavefront_size))
     return fail(OL_ERRC_INVALID_BINARY, "kernel '%s' needs %u bytes of stack for each item",
                 metadata->name, metadata->private_segment_size);
+  if (metadata->group_segment_size > program->device->local_memory)
+    return fail(OL_ERRC_INVALID_BINARY, "kernel '%s' needs %u bytes of local memory",
+                metadata->name, metadata->group_segment_size);
   *kernel = (struct plugin_kernel){.device = program->device, .metadata = metadata};
   *out_kernel = kernel;
   return find_address(program, metadata->symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
@@ -206,13 +212,14 @@ static ol_result_t build(struct plugin_program *program, const struct image *ima
   hsa_profile_t profile;
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_PROFILE, &profile));
   TRY(HSA(code_object_reader_create_from_memory, image->bytes, image->size, &program->reader));
-  TRY(HSA(executable_create_alt, profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, NULL,
+  TRY(HSA(executable_create_alt, profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR, NULL,
           &program->executable));
   hsa_status_t status = rocr.executable_load_agent_code_object(program->executable, device->agent,
                                                                program->reader, NULL, NULL);
   if (status != HSA_STATUS_SUCCESS)
-    return refuse(program, status);
-  TRY(HSA(executable_freeze, program->executable, NULL));
+    return refuse(program, "executable_load_agent_code_object", status);
+  if ((status = rocr.executable_freeze(program->executable, NULL)) != HSA_STATUS_SUCCESS)
+    return refuse(program, "executable_freeze", status);
   TRY(connect_printer(program));
   TRY(run_all(program, KERNEL_INIT));
   program->is_constructed = true;

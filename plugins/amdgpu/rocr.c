@@ -10,14 +10,17 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define DEVICE_NODE "/dev/kfd"
 #define LIBRARY "libhsa-runtime64.so.1"
+#define AMD_FOLDER "/opt/rocm/lib/" // AMD's packages leave it off the loader's path
 
 struct rocr rocr;
 
-static bool is_loaded; // for good: ROCr leaves exit handlers and thread-local state behind
+// The process that loaded ROCr, which is for good: it leaves exit handlers and thread-local state.
+static pid_t loader;
 static atomic_bool is_exiting;
 
 // One moment on both clocks.
@@ -53,6 +56,17 @@ static ol_result_t check_device_node(void) {
               errno == EACCES ? "; join the group that owns it, usually 'render'" : "");
 }
 
+// ROCr reserves this much for a GPU's scratch memory as it starts, and may abort if it cannot.
+static ol_result_t check_address_space(void) {
+  const size_t size = (size_t)4 << 30;
+  void *probe = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (probe == MAP_FAILED)
+    return fail(OL_ERRC_OUT_OF_RESOURCES,
+                "ROCr needs at least 4 GiB of address space for each GPU; raise `ulimit -v`");
+  munmap(probe, size);
+  return OL_SUCCESS;
+}
+
 static void note_exit(void) { is_exiting = true; }
 
 static ol_result_t load(void) {
@@ -65,6 +79,8 @@ static ol_result_t load(void) {
 #undef ROCR_SYMBOL
   };
   void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NODELETE);
+  if (!library && access(AMD_FOLDER LIBRARY, F_OK) == 0)
+    library = dlopen(AMD_FOLDER LIBRARY, RTLD_NOW | RTLD_NODELETE);
   if (!library)
     return fail(OL_ERRC_NOT_FOUND, "%s; install ROCr, or put its folder on LD_LIBRARY_PATH",
                 dlerror());
@@ -76,13 +92,20 @@ static ol_result_t load(void) {
     memcpy(symbols[i].slot, (const void *)&address, sizeof address);
   }
   // Registered after ROCr's static destructors, so it runs before them.
-  is_loaded = atexit(note_exit) == 0;
-  return is_loaded ? OL_SUCCESS : out_of_memory();
+  if (atexit(note_exit) != 0)
+    return out_of_memory();
+  loader = getpid();
+  return OL_SUCCESS;
 }
 
 ol_result_t rocr_start(void) {
+  // If anything kept ROCr open, a child would have its queues but not its threads.
+  if (loader && loader != getpid())
+    return fail(OL_ERRC_UNSUPPORTED, "this process was forked from one that had started ROCr; "
+                                     "fork before the first use of a device, or exec");
   TRY(check_device_node());
-  if (!is_loaded)
+  TRY(check_address_space());
+  if (!loader)
     TRY(load());
   TRY(HSA(init));
   anchor.ns = 0;
@@ -105,9 +128,9 @@ static void match_clocks(void) {
   uint64_t quickest = UINT64_MAX;
   for (unsigned i = 0; i < AMDGPU_CLOCK_SAMPLES; i++) {
     uint64_t ticks = 0, before = now_ns();
-    rocr.system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &ticks);
+    hsa_status_t status = rocr.system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &ticks);
     uint64_t taken = now_ns() - before;
-    if (taken < quickest) {
+    if (status == HSA_STATUS_SUCCESS && taken < quickest) {
       quickest = taken;
       anchor.ticks = ticks;
       anchor.ns = before + taken / 2;

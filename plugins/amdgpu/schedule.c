@@ -25,7 +25,7 @@ static ol_result_t take_signal(struct schedule *schedule, struct signal **out_si
     schedule->spare_signals = signal->next_spare;
     rocr.signal_silent_store_relaxed(signal->handle, 1);
   } else {
-    if (!(signal = malloc(sizeof *signal)))
+    if (!(signal = calloc(1, sizeof *signal)))
       return out_of_memory();
     ol_result_t result = HSA(signal_create, 1, 0, NULL, &signal->handle);
     if (result) {
@@ -40,8 +40,10 @@ static ol_result_t take_signal(struct schedule *schedule, struct signal **out_si
 
 static void drop_signal(struct schedule *schedule, struct signal **signal) {
   if (*signal && --(*signal)->users == 0) {
-    (*signal)->next_spare = schedule->spare_signals;
-    schedule->spare_signals = *signal;
+    struct signal **pile =
+        (*signal)->is_spoiled ? &schedule->spoiled_signals : &schedule->spare_signals;
+    (*signal)->next_spare = *pile;
+    *pile = *signal;
   }
   *signal = NULL;
 }
@@ -50,6 +52,50 @@ static void drop_signals(struct schedule *schedule, struct operation *operation)
   drop_signal(schedule, &operation->signal);
   for (size_t i = 0; i < MAX_GATES; i++)
     drop_signal(schedule, &operation->gates[i]);
+}
+
+static void destroy_signals(struct signal **pile) {
+  for (struct signal *signal; (signal = *pile);) {
+    *pile = signal->next_spare;
+    rocr.signal_destroy(signal->handle);
+    free(signal);
+  }
+}
+
+//===-- Other GPUs --------------------------------------------------------------------------===//
+
+// ROCr may give a copy to the engines of any GPU whose memory it touches, and those stop for good
+// if that GPU has a memory fault.
+
+static bool is_foreign(const struct operation *copy, const struct plugin_device *gpu) {
+  return gpu && gpu != copy->stream->device;
+}
+
+static bool needs_other_gpu(const struct operation *operation) {
+  return operation->kind == OPERATION_COPY && (is_foreign(operation, operation->copy.target_gpu) ||
+                                               is_foreign(operation, operation->copy.source_gpu));
+}
+
+static ol_result_t loss_of(const struct plugin_device *gpu) {
+  return gpu ? gpu->schedule.loss : OL_SUCCESS;
+}
+
+// The fault, if there is one, of a GPU that the operation needs.
+static ol_result_t loss_for(const struct operation *operation) {
+  ol_result_t loss = loss_of(operation->stream->device);
+  if (loss || !needs_other_gpu(operation))
+    return loss;
+  loss = loss_of(operation->copy.target_gpu);
+  return loss ? loss : loss_of(operation->copy.source_gpu);
+}
+
+// Whether an operation in flight has waited long enough for another GPU that is lost.
+static bool is_hopeless(struct operation *operation) {
+  if (!needs_other_gpu(operation) || !loss_for(operation))
+    return false;
+  if (!operation->copy.deadline)
+    operation->copy.deadline = now_ns() + AMDGPU_LOST_COPY_WAIT_NS;
+  return now_ns() > operation->copy.deadline;
 }
 
 //===-- Finishing ---------------------------------------------------------------------------===//
@@ -120,10 +166,14 @@ static void retire(struct plugin_device *device, struct engine *engine) {
                                         operation->copy.size));
       return;
     }
-    if (value <= 0)
+    if (value <= 0) {
       finish_through(operation, OL_SUCCESS);
-    else if (engine->is_leased)
+    } else if (is_hopeless(operation)) {
+      operation->signal->is_spoiled = true;
+      finish_through(operation, loss_for(operation));
+    } else if (engine->is_leased) {
       return;
+    }
   }
 }
 
@@ -198,16 +248,16 @@ static struct engine *common_queue(const struct plugin_stream *stream) {
   return &common[prepare(&common[stream->priority]) ? PRIORITY_NORMAL : stream->priority];
 }
 
-// Whether a packet can wait for it. A prefetch's signal need not come to 0.
+// Whether a packet can wait for it. The signal of a prefetch, or of a copy that needs another GPU,
+// might never come to 0.
 static bool can_be_gate(const struct operation *operation) {
-  return operation->engine && operation->kind != OPERATION_PREFETCH;
+  return operation->engine && operation->kind != OPERATION_PREFETCH && !needs_other_gpu(operation);
 }
 
 // Such copies share an engine, so the second holds up nothing by waiting for the first.
 static bool are_copies_alike(const struct operation *a, const struct operation *b) {
   return a->kind == OPERATION_COPY && b->kind == OPERATION_COPY &&
-         a->copy.target_agent.handle == b->copy.target_agent.handle &&
-         a->copy.source_agent.handle == b->copy.source_agent.handle;
+         a->copy.target_gpu == b->copy.target_gpu && a->copy.source_gpu == b->copy.source_gpu;
 }
 
 // The engine that can take an operation in spite of its `gates`, which are not done. NULL if it has
@@ -257,7 +307,7 @@ static void move_on(struct plugin_stream *stream) {
     struct list *link = &operation->link;
     struct operation *awaited = operation->awaited;
     if (!operation->error)
-      operation->error = stream->failure ? stream->failure : stream->device->schedule.loss;
+      operation->error = stream->failure ? stream->failure : loss_for(operation);
     if (!operation->error && awaited && operation_is_done(awaited))
       operation->error = awaited->error;
     struct operation *gates[MAX_GATES] = {
@@ -393,9 +443,6 @@ void schedule_stop(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
   schedule_remove_queues(device);
   monitor_stop(schedule);
-  for (struct signal *signal; (signal = schedule->spare_signals);) {
-    schedule->spare_signals = signal->next_spare;
-    rocr.signal_destroy(signal->handle);
-    free(signal);
-  }
+  destroy_signals(&schedule->spare_signals);
+  destroy_signals(&schedule->spoiled_signals);
 }

@@ -28,7 +28,7 @@ struct schedule {
   struct list engines;
   struct engine copy_engine;
   struct list ready; // streams whose first held operation is worth another try
-  struct signal *spare_signals;
+  struct signal *spare_signals, *spoiled_signals;
   bool has_news;             // the monitor has more to watch
   _Atomic(ol_result_t) loss; // the fault that ended the device
   atomic_bool is_abandoned;  // its queues have been stopped since

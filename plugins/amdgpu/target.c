@@ -2,6 +2,7 @@
 
 #include "support/list.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const feature_names[FEATURE_COUNT] = {[FEATURE_SRAMECC] = ":sramecc",
@@ -53,6 +54,17 @@ bool amdgpu_target_parse(const char *name, size_t size, struct amdgpu_target *ou
 
 bool amdgpu_target_is_generic(const struct amdgpu_target *target) {
   return strstr(target->processor, "-generic");
+}
+
+uint32_t amdgpu_target_version(const struct amdgpu_target *target) {
+  const char *name = target->processor;
+  unsigned long digits = strtoul(name + strcspn(name, "0123456789"), NULL, 16);
+  unsigned long major = (digits >> 12) * 10 + (digits >> 8 & 0xf);
+  return (uint32_t)(major << 16 | (digits >> 4 & 0xf) << 8 | (digits & 0xf));
+}
+
+uint32_t amdgpu_target_max_rows(const struct amdgpu_target *target) {
+  return amdgpu_target_version(target) >> 16 >= 12 ? UINT16_MAX : UINT32_MAX;
 }
 
 static bool is_in_family(const char *processor, const char *generic) {

@@ -69,14 +69,14 @@ static ol_result_t plan_fill(struct plugin_device *device, const struct command 
 
 //===-- By copy engine ----------------------------------------------------------------------===//
 
-static ol_result_t plan_piece(const struct plugin_device *device, struct region target,
-                              struct region source, size_t size, struct list *plan) {
+static ol_result_t plan_piece(struct region target, struct region source, size_t size,
+                              struct list *plan) {
   struct operation *operation;
   TRY(operation_add(plan, OPERATION_COPY, &operation));
   operation->copy.target = target.address;
-  operation->copy.target_agent = target.owner ? target.owner->agent : device->host;
+  operation->copy.target_gpu = target.owner;
   operation->copy.source = source.address;
-  operation->copy.source_agent = source.owner ? source.owner->agent : device->host;
+  operation->copy.source_gpu = source.owner;
   operation->copy.size = size;
   return OL_SUCCESS;
 }
@@ -87,18 +87,18 @@ static struct region offset(struct region region, size_t x, size_t y) {
 }
 
 // With a `relay`, everything passes through that buffer of `piece` bytes.
-static ol_result_t plan_rows(const struct plugin_device *device, const struct transfer *transfer,
-                             size_t piece, const struct parcel *relay, struct list *plan) {
+static ol_result_t plan_rows(const struct transfer *transfer, size_t piece,
+                             const struct parcel *relay, struct list *plan) {
   for (size_t y = 0; y < transfer->height; y++) {
     for (size_t x = 0; x < transfer->width; x += piece) {
       size_t size = smaller(piece, transfer->width - x);
       struct region source = offset(transfer->source, x, y);
       if (relay) {
         struct region buffer = {.address = relay->bytes};
-        TRY(plan_piece(device, buffer, source, size, plan));
+        TRY(plan_piece(buffer, source, size, plan));
         source = buffer;
       }
-      TRY(plan_piece(device, offset(transfer->target, x, y), source, size, plan));
+      TRY(plan_piece(offset(transfer->target, x, y), source, size, plan));
     }
   }
   return OL_SUCCESS;
@@ -138,12 +138,12 @@ static ol_result_t plan_copy(struct plugin_stream *stream, const struct transfer
   // ROCr may choose either GPU's engine.
   if (!target.owner || !source.owner ||
       (amdgpu_can_reach(target.owner, source) && amdgpu_can_reach(source.owner, target)))
-    return plan_rows(device, transfer, transfer->width, NULL, plan);
+    return plan_rows(transfer, transfer->width, NULL, plan);
 
   size_t piece = smaller(transfer->width, AMDGPU_RELAY_PIECE);
   struct parcel *relay;
   TRY(take_relay(stream, piece, &relay));
-  ol_result_t result = plan_rows(device, transfer, piece, relay, plan);
+  ol_result_t result = plan_rows(transfer, piece, relay, plan);
   attach(device, plan, relay);
   return result;
 }
@@ -166,8 +166,7 @@ static ol_result_t plan_prefetch(const struct plugin_device *device,
   struct operation *operation;
   TRY(operation_add(plan, OPERATION_PREFETCH, &operation));
   operation->copy.target = transfer->target.address;
-  operation->copy.target_agent =
-      transfer->flags & OL_USM_MIGRATION_FLAG_TO_HOST ? device->host : device->agent;
+  operation->copy.target_gpu = transfer->flags & OL_USM_MIGRATION_FLAG_TO_HOST ? NULL : device;
   operation->copy.size = transfer->width;
   return OL_SUCCESS;
 }

@@ -1,11 +1,13 @@
-// A fault fails all of its GPU's work and leaves no waiter hanging. The other GPU goes on, and a
-// new start brings the first one back.
+// A fault fails all of its GPU's work and leaves no waiter hanging. The other GPU goes on. A new
+// start brings the first one back, unless the kernel driver has halted it.
 // RUN: offramp-cc --arch=gfx90a -mcode-object-version=5 %S/Inputs/kernels.c -o %t.bin
 // RUN: %client -pthread %s -o %t
-// RUN: amdgpu-sim %t %t.bin trap | FileCheck %s -DCAUSE="stopped at a trap in a kernel"
-// RUN: amdgpu-sim %t %t.bin mark | FileCheck %s -DCAUSE="had a memory fault at 0x1000: nothing is mapped there"
-// RUN: amdgpu-sim --queue-error=9 %t %t.bin await_flag | FileCheck %s -DCAUSE="stopped with an error"
-// RUN: amdgpu-sim --memory-fault=9 %t %t.bin await_flag | FileCheck %s -DCAUSE="had a memory fault"
+// DEFINE: %{back} = FileCheck %s --check-prefixes=CHECK,BACK
+// DEFINE: %{halted} = FileCheck %s --check-prefixes=CHECK,HALTED
+// RUN: amdgpu-sim %t %t.bin trap | %{back} -DCAUSE="stopped at a trap in a kernel"
+// RUN: amdgpu-sim %t %t.bin mark | %{halted} -DCAUSE="had a memory fault at 0x1000: nothing is mapped there"
+// RUN: amdgpu-sim --queue-error=9 %t %t.bin await_flag | %{back} -DCAUSE="stopped with an error"
+// RUN: amdgpu-sim --memory-fault=9 %t %t.bin await_flag | %{halted} -DCAUSE="had a memory fault"
 
 // CHECK: culprit: the GPU [[CAUSE]]
 // CHECK-COUNT-8: sleeper: the GPU [[CAUSE]]
@@ -14,8 +16,10 @@
 // CHECK-NEXT: second sync: the GPU [[CAUSE]]
 // CHECK-NEXT: later launch: the GPU [[CAUSE]]
 // CHECK-NEXT: available: 0
-// CHECK-NEXT: other GPU: 1
-// CHECK-NEXT: new start: 1
+// CHECK-NEXT: other GPU: success
+// BACK-NEXT: new start: success
+// HALTED-NEXT: new start: only a new process can use this GPU again, since the GPU [[CAUSE]]
+// CHECK-NEXT: other GPU: success
 #include "Inputs/client.h"
 
 #include <pthread.h>
@@ -24,14 +28,16 @@ enum { BYSTANDERS = 8, LARGE = 1 << 20 };
 
 static void *sync_queue(void *queue) { return (void *)olSyncQueue(queue); }
 
-static uint32_t try_gpu(ol_device_handle_t gpu, const char *path) {
+static const char *try_gpu(ol_device_handle_t gpu, const char *path) {
   ol_program_handle_t program;
   uint32_t *word;
-  MUST(load(gpu, path, &program));
+  ol_result_t refusal = load(gpu, path, &program);
+  if (refusal)
+    return outcome(refusal);
   MUST(olMemAlloc(gpu, OL_ALLOC_TYPE_HOST, sizeof *word, (void **)&word));
   *word = 0;
   MUST(launch(NULL, gpu, program, "mark", word));
-  return *word;
+  return *word == 1 ? "success" : "a wrong result";
 }
 
 int main(int argc, char **argv) {
@@ -75,10 +81,11 @@ int main(int argc, char **argv) {
   bool is_available;
   MUST(olGetDeviceInfo(gpu, OL_DEVICE_INFO_AVAILABLE, sizeof is_available, &is_available));
   printf("available: %d\n", is_available);
-  printf("other GPU: %u\n", try_gpu(gpus[1], argv[1]));
+  printf("other GPU: %s\n", try_gpu(gpus[1], argv[1]));
   MUST(olShutDown());
 
   start();
-  printf("new start: %u\n", try_gpu(gpus[0], argv[1]));
+  printf("new start: %s\n", try_gpu(gpus[0], argv[1]));
+  printf("other GPU: %s\n", try_gpu(gpus[1], argv[1]));
   MUST(olShutDown());
 }

@@ -6,6 +6,7 @@ add_executable(offramp-amdgpu-metadata-tests metadata_test.c)
 target_link_libraries(offramp-amdgpu-metadata-tests PRIVATE
   offramp_amdgpu_metadata offramp_options PkgConfig::CMOCKA PkgConfig::MSGPACK)
 add_test(NAME amdgpu-metadata COMMAND offramp-amdgpu-metadata-tests)
+set_tests_properties(amdgpu-metadata PROPERTIES LABELS sanitize)
 
 # These run on the simulator, and as well on a real GPU.
 set(archs ${OFFRAMP_TEST_ARCHS})
@@ -28,7 +29,28 @@ add_dependencies(offramp-amdgpu-tests offramp_amdgpu_test_kernels offramp_confor
 if(NOT TARGET amdgpu-sim)
   return()
 endif()
-add_test(NAME amdgpu-conformance COMMAND amdgpu-sim $<TARGET_FILE:offramp-conformance> * amdgpu)
-add_test(NAME amdgpu-plugin COMMAND amdgpu-sim $<TARGET_FILE:offramp-amdgpu-tests> * amdgpu)
-add_test(NAME amdgpu-no-peer
-  COMMAND amdgpu-sim --no-peer $<TARGET_FILE:offramp-amdgpu-tests> *between_gpus* amdgpu)
+
+get_target_property(runtime_libraries offramp LINK_LIBRARIES)
+add_executable(offramp-amdgpu-failures failure_test.c $<TARGET_OBJECTS:offramp>)
+target_include_directories(offramp-amdgpu-failures PRIVATE ../reliability)
+target_include_directories(offramp-amdgpu-failures SYSTEM PRIVATE ${OFFRAMP_HSA_INCLUDE_DIR})
+target_link_libraries(offramp-amdgpu-failures PRIVATE offramp_reliability ${runtime_libraries})
+
+# add_simulated_test(NAME [OPTIONS OF amdgpu-sim] [LABELS ...] RUN TARGET [ARGUMENT]...)
+function(add_simulated_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "LABELS;RUN")
+  list(POP_FRONT test_RUN program)
+  add_test(NAME amdgpu-${name}
+    COMMAND amdgpu-sim ${test_UNPARSED_ARGUMENTS} $<TARGET_FILE:${program}> ${test_RUN})
+  set_tests_properties(amdgpu-${name} PROPERTIES LABELS "${test_LABELS}")
+endfunction()
+
+add_simulated_test(conformance LABELS sanitize RUN offramp-conformance * amdgpu)
+add_simulated_test(conformance-svm --svm --seed=2 RUN offramp-conformance * amdgpu)
+add_simulated_test(plugin --svm LABELS sanitize RUN offramp-amdgpu-tests * amdgpu)
+add_simulated_test(no-peer --no-peer LABELS sanitize RUN offramp-amdgpu-tests *between_gpus* amdgpu)
+add_simulated_test(failures --svm LABELS sanitize RUN offramp-amdgpu-failures)
+add_simulated_test(model --svm LABELS sanitize RUN offramp-model 1 2)
+add_simulated_test(shortage --gpus=1 RUN offramp-shortage)
+add_simulated_test(truncation RUN offramp-truncation)
+add_simulated_test(life RUN offramp-life)

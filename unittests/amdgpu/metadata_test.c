@@ -68,6 +68,21 @@ TEST(more_specific_code_is_preferred) {
     assert_true(fit(rising[i - 1], gpu) < fit(rising[i], gpu));
 }
 
+TEST(a_name_gives_the_version_and_the_most_rows_of_groups) {
+  static const struct {
+    const char *id;
+    uint32_t version, rows;
+  } cases[] = {{"gfx90a:xnack-", 0x09000a, UINT32_MAX},
+               {"gfx1151", 0x0b0501, UINT32_MAX},
+               {"gfx1200", 0x0c0000, UINT16_MAX}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    struct amdgpu_target target;
+    assert_true(parse(cases[i].id, &target));
+    assert_int_equal(amdgpu_target_version(&target), cases[i].version);
+    assert_int_equal(amdgpu_target_max_rows(&target), cases[i].rows);
+  }
+}
+
 TEST(malformed_targets_are_refused) {
   static const char *const ids[] = {"",
                                     ":xnack+",
@@ -261,6 +276,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(code_runs_only_where_its_processor_and_features_agree),
       cmocka_unit_test(more_specific_code_is_preferred),
+      cmocka_unit_test(a_name_gives_the_version_and_the_most_rows_of_groups),
       cmocka_unit_test(malformed_targets_are_refused),
       cmocka_unit_test(kernels_are_read_with_their_arguments),
       cmocka_unit_test(values_that_would_mislead_a_launch_are_refused),

@@ -24,8 +24,8 @@ static void start(void) {
   MUST(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL));
 }
 
-static ol_result_t load(ol_device_handle_t gpu, const char *path,
-                        ol_program_handle_t *out_program) {
+static inline ol_result_t load(ol_device_handle_t gpu, const char *path,
+                               ol_program_handle_t *out_program) {
   static char bytes[4 << 20];
   FILE *file = fopen(path, "rb");
   if (!file) {
