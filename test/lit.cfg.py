@@ -25,6 +25,8 @@ client += ["-Wl,--no-as-needed", "-lofframp"]
 if config.sanitizers:
     client.append(f"-fsanitize={config.sanitizers}")
     config.available_features.add("sanitized")
+if os.path.exists(os.path.join(config.build_dir, "bin", "amdgpu-sim")):
+    config.available_features.add("amdgpu-sim")
 if config.in_llvm_tree:
     config.available_features.add("llvm-tree")
 if os.path.exists(os.path.join(config.llvm_lib_dir, "libLLVMOffload.so")):
