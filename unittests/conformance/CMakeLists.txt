@@ -5,6 +5,7 @@ add_executable(offramp-conformance harness.c ${tests})
 target_link_libraries(offramp-conformance PRIVATE
   offramp offramp_options PkgConfig::CMOCKA Threads::Threads m)
 add_test(NAME conformance COMMAND offramp-conformance)
+set_tests_properties(conformance PROPERTIES LABELS sanitize)
 
 add_library(offramp_plain_library MODULE plain_library.c)
 set_target_properties(offramp_plain_library PROPERTIES

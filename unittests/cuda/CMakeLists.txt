@@ -41,5 +41,5 @@ add_dependencies(offramp-conformance offramp_cuda_stand_in)
 
 add_test(NAME cuda COMMAND offramp-cuda-tests * cuda)
 add_test(NAME cuda-conformance COMMAND offramp-conformance * cuda)
-set_tests_properties(cuda cuda-conformance PROPERTIES
+set_tests_properties(cuda cuda-conformance PROPERTIES LABELS sanitize
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:offramp_cuda_stand_in>)

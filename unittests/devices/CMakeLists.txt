@@ -7,6 +7,7 @@ target_link_libraries(offramp-devices-test PRIVATE
 target_link_options(offramp-devices-test PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)
 add_test(NAME devices COMMAND offramp-devices-test)
+set_tests_properties(devices PROPERTIES LABELS sanitize)
 
 add_library(offramp_cpu_probe MODULE cpu_probe.c)
 target_compile_definitions(offramp_cpu_probe PRIVATE _GNU_SOURCE)

@@ -23,6 +23,7 @@ function(offramp_add_fuzzer name)
   file(GLOB findings CONFIGURE_DEPENDS findings/${name}/*)
   add_test(NAME fuzz-${name} COMMAND sh -c [[seeds=$1; shift; exec "$@" "$seeds"/*]] sh
                                      ${seeds}/${name} $<TARGET_FILE:fuzz-${name}> ${findings})
+  set_tests_properties(fuzz-${name} PROPERTIES LABELS sanitize)
 endfunction()
 
 offramp_add_fuzzer(selector)

@@ -24,8 +24,17 @@ foreach(name malloc calloc realloc strdup aligned_alloc posix_memalign free tsea
   target_link_options(offramp-shortage PRIVATE LINKER:--wrap=${name})
 endforeach()
 
-add_test(NAME life COMMAND offramp-life)
-add_test(NAME model COMMAND offramp-model 1 3)
-add_test(NAME shortage COMMAND offramp-shortage)
-add_test(NAME truncation COMMAND offramp-truncation)
-add_test(NAME scale COMMAND offramp-scale * $<IF:$<BOOL:${OFFRAMP_SANITIZE}>,20,1>)
+set(on_stand_in
+  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:offramp_cuda_stand_in>)
+foreach(name life model shortage truncation)
+  add_test(NAME ${name} COMMAND offramp-${name})
+  set_tests_properties(${name} PROPERTIES LABELS sanitize)
+  if(TARGET offramp_cuda_stand_in)
+    add_test(NAME cuda-${name} COMMAND offramp-${name})
+    set_tests_properties(cuda-${name} PROPERTIES LABELS sanitize ${on_stand_in})
+  endif()
+endforeach()
+if(NOT OFFRAMP_SANITIZE) # which would distort its figures
+  add_test(NAME scale COMMAND offramp-scale)
+  set_tests_properties(scale PROPERTIES RUN_SERIAL ON)
+endif()

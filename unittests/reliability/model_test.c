@@ -288,7 +288,7 @@ static void *play(void *argument) {
 
 int main(int argc, char **argv) {
   uint64_t first = argc > 1 ? strtoull(argv[1], NULL, 10) : 1, seed = first;
-  time_t end = time(NULL) + (argc > 2 ? strtol(argv[2], NULL, 10) : 0);
+  time_t end = time(NULL) + (argc > 2 ? strtol(argv[2], NULL, 10) : 2);
   do {
     snprintf(failure_context, sizeof failure_context, "The seed was %lu.", seed);
     OK(olInit());

@@ -115,6 +115,12 @@ static void a_fill_and_a_copy_can_pass_four_gibibytes(void) {
   size_t size = (((size_t)1 << 32) + 3000000) / divisor / 3 * 3;
   char *from, *to, found[3];
   start();
+  uint64_t room;
+  OK(olGetDeviceInfo(device, OL_DEVICE_INFO_GLOBAL_MEM_FREE, sizeof room, &room));
+  if (room < size / 2 * 5) {
+    puts("skipped: the device has less than 10 GiB free");
+    return;
+  }
   OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, (void **)&from));
   OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, (void **)&to));
   OK(olMemFill(queue, from, 3, "abc", size));
