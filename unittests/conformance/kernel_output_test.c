@@ -110,6 +110,7 @@ static void fail_assertion(void) {
 TEST(a_failed_assertion_says_where_and_fails_the_command) {
   if (getenv(IN_CHILD))
     fail_assertion();
+  kernel("assert_index_differs"); // a device that cannot run it is skipped here
   char platform[64];
   OK(olGetPlatformInfo(INFO(ol_platform_handle_t, olGetDeviceInfo, device, OL_DEVICE_INFO_PLATFORM),
                        OL_PLATFORM_INFO_NAME, sizeof platform, platform));

@@ -66,6 +66,46 @@ enum stride stride_of(const struct plan *plan, LLVMValueRef value) {
   return fact->stride;
 }
 
+// Whether a 32-bit value is a * x + b, where a and b are the same all along a row.
+static bool is_affine(const struct plan *plan, LLVMValueRef value) {
+  if (stride_of(plan, value) == STRIDE_ZERO || is_call_to(value, BUILTIN_ID))
+    return true;
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+  bool is_scaled = opcode == LLVMShl
+                       ? operand_stride(plan, value, 1) == STRIDE_ZERO
+                       : opcode == LLVMMul && (operand_stride(plan, value, 0) == STRIDE_ZERO ||
+                                               operand_stride(plan, value, 1) == STRIDE_ZERO);
+  return LLVMTypeOf(value) == ir.i32 && (is_scaled || opcode == LLVMAdd || opcode == LLVMSub) &&
+         is_affine(plan, LLVMGetOperand(value, 0)) && is_affine(plan, LLVMGetOperand(value, 1));
+}
+
+// Whether a condition is made only of comparisons of what rises evenly along a row with what stays.
+static bool changes_in_runs(const struct plan *plan, LLVMValueRef condition) {
+  if (stride_of(plan, condition) == STRIDE_ZERO)
+    return true;
+  if (LLVMIsAICmpInst(condition)) {
+    unsigned side = operand_stride(plan, condition, 0) == STRIDE_ZERO;
+    LLVMValueRef rising = LLVMGetOperand(condition, side);
+    LLVMTypeRef type = LLVMTypeOf(rising);
+    return (type == ir.i32 || type == ir.i64) &&
+           operand_stride(plan, condition, !side) == STRIDE_ZERO &&
+           (stride_of(plan, rising) == STRIDE_ONE || is_affine(plan, rising));
+  }
+  if (!LLVMIsABinaryOperator(condition) && !LLVMIsASelectInst(condition))
+    return false;
+  FOR_EACH (operand, operands_of(condition))
+    if (!changes_in_runs(plan, operand))
+      return false;
+  return true;
+}
+
+static bool does_nothing(const struct plan *plan, const struct node *node) {
+  FOR_EACH (value, node->body)
+    if (!fact_of(plan, value)->is_recomputed && !is_intrinsic(value, "llvm.lifetime."))
+      return false;
+  return true;
+}
+
 //===-- Loops -------------------------------------------------------------------------------===//
 
 static struct nodes loop_of(struct plan *plan, struct node *head) {
@@ -115,6 +155,40 @@ static bool has_much_private_memory(const struct plan *plan) {
   return size > PRIVATE_BYTES_LIMIT;
 }
 
+// Whether an innermost loop is entered only at its head, and left only by the test that follows the
+// head, or by a trap. Then only the head's phis show at which round an item left.
+static bool has_one_way_through(const struct plan *plan, const struct nodes *loop) {
+  const struct node *head = loop->at[0], *test = head->next.at[0];
+  if (!condition_of(test) || !LLVMIsABranchInst(test->terminator) ||
+      nodes_contain(loop, test->next.at[0]) == nodes_contain(loop, test->next.at[1]))
+    return false;
+  FOR_EACH (value, test->body)
+    if (is_used_outside(plan, value, loop))
+      return false;
+  FOR_NODES (node, *loop) {
+    FOR_NODES (previous, node->previous)
+      if (node != head && (node->is_loop_head || !nodes_contain(loop, previous)))
+        return false;
+    FOR_NODES (next, node->next)
+      if (node != test && !nodes_contain(loop, next) && (next->may_return || next->reaches_cut))
+        return false;
+  }
+  return true;
+}
+
+// Analyses the plan, and tells whether its cuts can be written.
+static bool cuts_hold(struct plan *plan) {
+  analyze(plan);
+  // Before each round of a soft loop, it must be cheap to tell whether every item takes it.
+  FOR_NODES (node, plan->nodes)
+    if (soft_cut_before(node) &&
+        !(does_nothing(plan, node) && is_varying(plan, condition_of(node)) &&
+          fact_of(plan, condition_of(node))->is_recomputed &&
+          changes_in_runs(plan, condition_of(node))))
+      return false;
+  return !plan->is_ragged;
+}
+
 // A cut that all the items reach together changes only the order in which they run. That is safe
 // unless one can wait for another, which might hold a lock at the cut.
 void cut_loops(struct plan *plan, bool only_with_barriers) {
@@ -127,8 +201,14 @@ void cut_loops(struct plan *plan, bool only_with_barriers) {
     if (!loop.count || (only_with_barriers && !has_barrier(&loop)))
       continue;
     head->is_cut = true;
-    analyze(plan);
-    head->is_cut = !plan->is_ragged && (has_barrier(&loop) || vectorizes_across_items(plan, &loop));
+    bool holds = cuts_hold(plan);
+    if (!holds && !has_barrier(&loop) && has_one_way_through(plan, &loop)) {
+      head->soft_loop = loop;
+      holds = cuts_hold(plan);
+    }
+    head->is_cut = holds && (has_barrier(&loop) || vectorizes_across_items(plan, &loop));
+    if (!head->is_cut)
+      head->soft_loop = (struct nodes){0};
     plan->has_cuts_for_vectors |= head->is_cut && !has_barrier(&loop);
   }
   analyze(plan);
@@ -151,46 +231,6 @@ static bool is_known_ahead(const struct plan *plan, const struct region *region,
     if (!is_known_ahead(plan, region, LLVMGetOperand(value, i)))
       return false;
   return !LLVMIsAAllocaInst(value);
-}
-
-// Whether a 32-bit value is a * x + b, where a and b are the same all along a row.
-static bool is_affine(const struct plan *plan, LLVMValueRef value) {
-  if (stride_of(plan, value) == STRIDE_ZERO || is_call_to(value, BUILTIN_ID))
-    return true;
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
-  bool is_scaled = opcode == LLVMShl
-                       ? operand_stride(plan, value, 1) == STRIDE_ZERO
-                       : opcode == LLVMMul && (operand_stride(plan, value, 0) == STRIDE_ZERO ||
-                                               operand_stride(plan, value, 1) == STRIDE_ZERO);
-  return LLVMTypeOf(value) == ir.i32 && (is_scaled || opcode == LLVMAdd || opcode == LLVMSub) &&
-         is_affine(plan, LLVMGetOperand(value, 0)) && is_affine(plan, LLVMGetOperand(value, 1));
-}
-
-// Whether a condition is made only of comparisons of what rises evenly along a row with what stays.
-static bool changes_in_runs(const struct plan *plan, LLVMValueRef condition) {
-  if (stride_of(plan, condition) == STRIDE_ZERO)
-    return true;
-  if (LLVMIsAICmpInst(condition)) {
-    unsigned side = operand_stride(plan, condition, 0) == STRIDE_ZERO;
-    LLVMValueRef rising = LLVMGetOperand(condition, side);
-    LLVMTypeRef type = LLVMTypeOf(rising);
-    return (type == ir.i32 || type == ir.i64) &&
-           operand_stride(plan, condition, !side) == STRIDE_ZERO &&
-           (stride_of(plan, rising) == STRIDE_ONE || is_affine(plan, rising));
-  }
-  if (!LLVMIsABinaryOperator(condition) && !LLVMIsASelectInst(condition))
-    return false;
-  FOR_EACH (operand, operands_of(condition))
-    if (!changes_in_runs(plan, operand))
-      return false;
-  return true;
-}
-
-static bool does_nothing(const struct plan *plan, const struct node *node) {
-  FOR_EACH (value, node->body)
-    if (!fact_of(plan, value)->is_recomputed && !is_intrinsic(value, "llvm.lifetime."))
-      return false;
-  return true;
 }
 
 // The first node from here on that does something, branches or ends the region.

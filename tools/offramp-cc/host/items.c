@@ -378,7 +378,7 @@ static void write_node(struct writer *writer, const struct node *node) {
   if (last)
     copy_debug_records(writer, last);
 
-  if (node->is_cut)
+  if (node->is_cut && node != writer->ignored_cut)
     write_cut(writer, node->next.at[0]->region);
   else if (node->next.count)
     write_branch(writer, node);

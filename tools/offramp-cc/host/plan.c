@@ -15,6 +15,15 @@ bool is_in_arguments(LLVMValueRef value) {
   return LLVMIsAArgument(value);
 }
 
+bool is_used_outside(const struct plan *plan, LLVMValueRef value, const struct nodes *loop) {
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use)) {
+    const struct fact *user = fact_of(plan, LLVMGetUser(use));
+    if (user && !nodes_contain(loop, user->node))
+      return true;
+  }
+  return false;
+}
+
 //===-- Variance ----------------------------------------------------------------------------===//
 
 static bool varies(const struct plan *plan, const struct fact *fact) {
@@ -22,7 +31,8 @@ static bool varies(const struct plan *plan, const struct fact *fact) {
   const struct node *node = fact->node;
   switch (LLVMGetInstructionOpcode(value)) {
   case LLVMPHI:
-    if (node->is_divergent || node->is_join || plan->is_ragged)
+    if (node->is_divergent || node->is_join || plan->is_ragged ||
+        (node->soft_loop.count && is_used_outside(plan, value, &node->soft_loop)))
       return true;
     break;
   case LLVMLoad:
@@ -96,7 +106,8 @@ static bool spread_variance(struct plan *plan) {
   FOR_NODES (node, plan->nodes) {
     is_changed |= update(plan, &node->phis);
     is_changed |= update(plan, &node->body);
-    if (plan->is_ragged || !has_varying_branch(plan, node) || !has_two_ways_to_a_cut(node))
+    if (plan->is_ragged || !has_varying_branch(plan, node) || !has_two_ways_to_a_cut(node) ||
+        soft_cut_before(node))
       continue;
     if (node->meeting)
       is_changed |= diverge(node, node->meeting, ++plan->mark);

@@ -4,6 +4,10 @@
 // cut. It becomes a loop over the group's items. Every barrier is a cut. So is the head of a loop
 // that items go round together, where that lets the body vectorise across them.
 //
+// Items may leave a loop at different rounds, and all go on to another cut. The cut at its head is
+// then soft: it holds for the rounds that every item takes, and after those each item finishes the
+// loop by itself. That is how a grid-stride loop before a barrier vectorises.
+//
 // Nothing here changes the function, so it can have several plans.
 #pragma once
 
@@ -45,6 +49,7 @@ struct node {
   LLVMValueRef barrier; // at its end, or NULL
   bool is_loop_head;
   bool is_cut; // at its end
+  struct nodes soft_loop; // of which this is the head, if the cut is soft
   bool may_return;
 
   bool reaches_cut;
@@ -88,6 +93,11 @@ static inline bool is_varying(const struct plan *plan, LLVMValueRef value) {
   return fact_of(plan, value) && fact_of(plan, value)->is_varying;
 }
 
+// The head of the loop with a soft cut that `node` is the test of, or NULL.
+static inline const struct node *soft_cut_before(const struct node *node) {
+  return node->previous.count && node->previous.at[0]->soft_loop.count ? node->previous.at[0] : NULL;
+}
+
 // graph.c
 void nodes_add(struct nodes *list, struct node *node);
 bool nodes_contain(const struct nodes *list, const struct node *node);
@@ -104,6 +114,7 @@ LLVMValueRef incoming_value(LLVMValueRef phi, const struct node *from);
 void analyze(struct plan *plan);
 // Makes the regions.
 void finish_plan(struct plan *plan);
+bool is_used_outside(const struct plan *plan, LLVMValueRef value, const struct nodes *loop);
 // Whether it loads from a fixed place in the arguments, or is the address of one.
 bool is_in_arguments(LLVMValueRef value);
 

@@ -186,20 +186,33 @@ static void write_guarded_row(struct writer *writer, const struct node *guard, L
 
 //===-- Regions -----------------------------------------------------------------------------===//
 
-static void write_rows(struct writer *writer, const struct node *guard, bool is_masked) {
-  struct frame *frame = writer->frame;
+struct rows {
+  struct loop z, y;
+  LLVMValueRef first_index; // of the row at hand
+};
+
+static struct rows open_rows(struct frame *frame) {
   const LLVMValueRef *size = &frame->ids[ID_GROUP_SIZE];
   struct loop z = open_loop(frame, int32(0), "z"), y = open_loop(frame, int32(0), "y");
   frame->ids[ID_ITEM + 1] = y.counter;
   frame->ids[ID_ITEM + 2] = z.counter;
   LLVMValueRef row = add_ids(LLVMBuildNUWMul(ir.builder, z.counter, size[1], ""), y.counter);
-  row = LLVMBuildNUWMul(ir.builder, row, size[0], "row");
+  return (struct rows){z, y, LLVMBuildNUWMul(ir.builder, row, size[0], "row")};
+}
+
+static void close_rows(const struct frame *frame, struct rows rows) {
+  const LLVMValueRef *size = &frame->ids[ID_GROUP_SIZE];
+  keep_rolled(close_loop(frame, rows.y, add_ids(rows.y.counter, int32(1)), size[1]));
+  keep_rolled(close_loop(frame, rows.z, add_ids(rows.z.counter, int32(1)), size[2]));
+}
+
+static void write_rows(struct writer *writer, const struct node *guard, bool is_masked) {
+  struct rows rows = open_rows(writer->frame);
   if (guard)
-    write_guarded_row(writer, guard, row);
+    write_guarded_row(writer, guard, rows.first_index);
   else
-    write_run(writer, row, int32(0), size[0], is_masked);
-  keep_rolled(close_loop(frame, y, add_ids(y.counter, int32(1)), size[1]));
-  keep_rolled(close_loop(frame, z, add_ids(z.counter, int32(1)), size[2]));
+    write_run(writer, rows.first_index, int32(0), writer->frame->ids[ID_GROUP_SIZE], is_masked);
+  close_rows(writer->frame, rows);
 }
 
 // Writes a separate set of loops for each outcome of the first `forks` branches that the whole
@@ -225,6 +238,44 @@ static void write_forks(struct writer *writer, const struct node *start, unsigne
   }
   writer->outcomes[fork->index] = 0;
   build_in(after);
+}
+
+// One more round if every item passes the test, and otherwise the rest of the loop item by item.
+static void write_soft_round(struct writer *writer, const struct node *test, bool is_masked) {
+  struct frame *frame = writer->frame;
+  const struct node *head = soft_cut_before(test);
+  unsigned onward = nodes_contain(&head->soft_loop, test->next.at[1]);
+  LLVMValueRef condition = condition_of(test), width = frame->ids[ID_GROUP_SIZE];
+  LLVMBasicBlockRef row_passes = add_block(frame), apart = add_block(frame), after = add_block(frame);
+  struct rows rows = open_rows(frame);
+  begin_item(writer);
+  LLVMValueRef run = condition_run(writer, condition, int32(0), width);
+  LLVMValueRef first = value_at(writer, condition, int32(0));
+  LLVMValueRef passes = LLVMBuildAnd(ir.builder, LLVMBuildICmp(ir.builder, LLVMIntEQ, run, width, ""),
+                                     onward ? LLVMBuildNot(ir.builder, first, "") : first, "");
+  LLVMBuildCondBr(ir.builder, LLVMBuildFreeze(ir.builder, passes, ""), row_passes, apart);
+  build_in(row_passes);
+  close_rows(frame, rows);
+
+  writer->outcomes[test->index] = onward + 1;
+  write_forks(writer, test->next.at[onward], FORKS - 1, is_masked);
+  writer->outcomes[test->index] = 0;
+  LLVMBuildBr(ir.builder, after);
+
+  build_in(apart);
+  writer->ignored_cut = head;
+  write_rows(writer, NULL, is_masked);
+  writer->ignored_cut = NULL;
+  LLVMBuildBr(ir.builder, after);
+  build_in(after);
+}
+
+static void write_items(struct writer *writer, bool is_masked) {
+  const struct node *start = writer->region->nodes.at[0];
+  if (soft_cut_before(start))
+    write_soft_round(writer, start, is_masked);
+  else
+    write_forks(writer, start, FORKS, is_masked);
 }
 
 static LLVMValueRef places_size(const struct frame *frame) {
@@ -266,9 +317,8 @@ static void write_rounds(struct writer *writer, LLVMBasicBlockRef done) {
 static void write_region(struct writer *writer) {
   read_shared_values(writer);
   LLVMBuildStore(ir.builder, int32(0), writer->next_region);
-  const struct node *start = writer->region->nodes.at[0];
-  if (!start->follows_loss) {
-    write_forks(writer, start, FORKS, false);
+  if (!writer->region->nodes.at[0]->follows_loss) {
+    write_items(writer, false);
     return;
   }
   // Most groups lose no item, and need no mask.
@@ -278,7 +328,7 @@ static void write_region(struct writer *writer) {
   LLVMBuildCondBr(ir.builder, LLVMBuildIsNull(ir.builder, losses, ""), versions[0], versions[1]);
   for (int is_masked = 0; is_masked < 2; is_masked++) {
     build_in(versions[is_masked]);
-    write_forks(writer, start, FORKS, is_masked);
+    write_items(writer, is_masked);
     LLVMBuildBr(ir.builder, after);
   }
   build_in(after);
