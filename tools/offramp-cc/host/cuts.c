@@ -1,5 +1,5 @@
 // Choices that only bear on speed: which loops to cut, which branches to take out of a loop over
-// items, and how far to interleave it.
+// items, how far to interleave it, and what to prefetch.
 #include "plan.h"
 
 enum {
@@ -9,6 +9,8 @@ enum {
   PRIVATE_BYTES_LIMIT = 256,
   // From about this length, a core no longer overlaps one vector's chain with the next by itself.
   LONG_CHAIN = 12,
+  // Prefetches for each row of a region.
+  MAX_STREAMS = 4,
 };
 
 //===-- Strides -----------------------------------------------------------------------------===//
@@ -316,4 +318,44 @@ unsigned choose_interleaving(const struct plan *plan, const struct region *regio
   if (plan->has_rows)
     return is_chain ? 2 : 1;
   return is_chain ? 4 : 0;
+}
+
+//===-- Prefetching -------------------------------------------------------------------------===//
+
+// Adds a bit for each id that a value is computed from. False if it needs more than ids and arguments.
+static bool collect_ids(const struct plan *plan, LLVMValueRef value, unsigned *ids) {
+  const struct fact *fact = fact_of(plan, value);
+  if (is_call_to(value, BUILTIN_ID))
+    *ids |= 1U << constant_operand(value, 0);
+  if (fact && (!fact->is_recomputed || LLVMIsAAllocaInst(value)))
+    return false;
+  for (int i = 0; fact && i < LLVMGetNumOperands(value); i++)
+    if (!collect_ids(plan, LLVMGetOperand(value, i), ids))
+      return false;
+  return true;
+}
+
+// A tile touches a cache line or two in each of many rows, which is more streams than a CPU follows.
+struct values find_streams(const struct plan *plan, const struct region *region) {
+  const unsigned needed = 1U << ID_GROUP | 1U << (ID_ITEM + 1);
+  struct values streams = {0}, arrays = {0};
+  FOR_NODES (node, region->nodes)
+    FOR_EACH (value, node->body) {
+      LLVMValueRef address =
+          is_plain_access(value) ? LLVMGetOperand(value, LLVMGetNumOperands(value) - 1) : NULL;
+      unsigned ids = 0;
+      if (!address || stride_of(plan, address) != STRIDE_ONE || !collect_ids(plan, address, &ids) ||
+          (ids & needed) != needed)
+        continue;
+      // A second access to an array is mostly to a row that some item reads as its first.
+      LLVMValueRef array = address;
+      while (LLVMIsAGetElementPtrInst(array))
+        array = LLVMGetOperand(array, 0);
+      if (LLVMTypeOf(address) == ir.pointer && !values_contain(&arrays, array) &&
+          streams.count < MAX_STREAMS) {
+        values_add(&arrays, array);
+        values_add(&streams, address);
+      }
+    }
+  return streams;
 }

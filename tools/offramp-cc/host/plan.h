@@ -132,3 +132,5 @@ const struct node *find_guard(struct plan *plan, const struct region *region,
                               const struct node *start);
 // How many vectors of items the region's loop should work on at once, or 0 to leave that to LLVM.
 unsigned choose_interleaving(const struct plan *plan, const struct region *region);
+// Addresses in the region that later groups along x carry on from, and that the CPU would not foresee.
+struct values find_streams(const struct plan *plan, const struct region *region);

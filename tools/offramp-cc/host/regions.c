@@ -1,8 +1,12 @@
 // The loops over a group's items, and the way from one region to the next.
 #include "emit.h"
 
+#include <string.h>
+
 // Each fork can double the code of a region.
 enum { FORKS = 2 };
+// How many groups ahead a row is prefetched.
+enum { PREFETCH_GROUPS = 2 };
 
 struct loop {
   LLVMValueRef counter;
@@ -206,8 +210,22 @@ static void close_rows(const struct frame *frame, struct rows rows) {
   keep_rolled(close_loop(frame, rows.z, add_ids(rows.z.counter, int32(1)), size[2]));
 }
 
+static void prefetch_row(struct writer *writer) {
+  enum { READ = 0, SECOND_LEVEL = 2, DATA = 1 };
+  unsigned prefetch = LLVMLookupIntrinsicID("llvm.prefetch", strlen("llvm.prefetch"));
+  LLVMValueRef width = writer->frame->ids[ID_GROUP_SIZE];
+  FOR_EACH (stream, find_streams(writer->plan, writer->region)) {
+    LLVMValueRef x = LLVMBuildMul(ir.builder, width, int32(PREFETCH_GROUPS), "");
+    build_call(LLVMGetIntrinsicDeclaration(ir.module, prefetch, &ir.pointer, 1),
+               (LLVMValueRef[]){value_at(writer, stream, x), int32(READ), int32(SECOND_LEVEL),
+                                int32(DATA)});
+  }
+}
+
 static void write_rows(struct writer *writer, const struct node *guard, bool is_masked) {
   struct rows rows = open_rows(writer->frame);
+  if (writer->frame->program->is_optimized)
+    prefetch_row(writer);
   if (guard)
     write_guarded_row(writer, guard, rows.first_index);
   else
