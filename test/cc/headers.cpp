@@ -10,6 +10,7 @@
 #include <bit>
 #include <cassert>
 #include <cfloat>
+#include <cinttypes>
 #include <climits>
 #include <cmath>
 #include <concepts>
@@ -45,6 +46,7 @@ shape global;
 
 extern "C" __gpu_kernel void check(float *values) {
   assert(std::isfinite(*values));
+  std::printf("%" PRId64 " %" PRIx8 "\n", INT64_MAX, std::uint8_t{1});
   std::span<float, 4> all(values, 4);
   *values = std::accumulate(all.begin(), all.end(), std::numbers::pi_v<float>) * global.sides;
 }

@@ -355,6 +355,29 @@ KERNEL(grid_stride_loop_with_a_sum) {
   out[2048 + id()] += sum;
 }
 
+// Items leave these loops at different rounds, and meet again at a barrier.
+KERNEL(grid_stride_loops_before_barriers) {
+  uint32_t sum = 0, rounds = 0;
+  for (uint32_t i = id(); i < 9 * n; i += total(), rounds++)
+    sum = sum * 3 + in[i];
+  tile[item()] = 0;
+  if (in[id()] % 8 == 0)
+    return;
+  for (uint32_t pair = 0; pair < 2; pair++) {
+    for (uint32_t i = item(); i <= 3 * n; i += size())
+      sum += in[i + pair] * rounds;
+    sum = pass(sum);
+  }
+  out[id()] = sum + rounds;
+}
+
+KERNEL(a_chain_of_bounds_checks) {
+  out[2048 + id()] = in[id()];
+  if (x() == 0 || x() + 2 >= width() || __gpu_thread_id(1) == 1 || id() * 3 > 5 * n)
+    return;
+  out[id()] = in[id() - 1] + in[id() + 1];
+}
+
 KERNEL(loops_under_a_bounds_check) {
   if (id() >= n)
     return;

@@ -9,6 +9,8 @@ enum {
   PRIVATE_BYTES_LIMIT = 256,
   // From about this length, a core no longer overlaps one vector's chain with the next by itself.
   LONG_CHAIN = 12,
+  // Each guard adds a copy of the code before it.
+  MAX_GUARDS = 4,
   // Prefetches for each row of a region.
   MAX_STREAMS = 4,
 };
@@ -242,7 +244,7 @@ static const struct node *skip_idle(const struct plan *plan, const struct node *
   return node;
 }
 
-static bool is_idle(const struct plan *plan, const struct node *node) {
+bool is_idle(const struct plan *plan, const struct node *node) {
   node = skip_idle(plan, node);
   return does_nothing(plan, node) && (node->is_cut || !node->next.count);
 }
@@ -262,11 +264,14 @@ const struct node *find_fork(const struct plan *plan, const struct region *regio
              : NULL;
 }
 
+static bool is_guard(const struct plan *plan, const struct region *region, const struct node *node) {
+  return is_decided_ahead(plan, region, node) && changes_in_runs(plan, condition_of(node)) &&
+         (is_idle(plan, node->next.at[0]) || is_idle(plan, node->next.at[1]));
+}
+
 static const struct node *search_guard(const struct plan *plan, const struct region *region,
                                        const struct node *node) {
-  if (is_decided_ahead(plan, region, node) && stride_of(plan, condition_of(node)) != STRIDE_ZERO &&
-      changes_in_runs(plan, condition_of(node)) &&
-      (is_idle(plan, node->next.at[0]) || is_idle(plan, node->next.at[1])))
+  if (is_guard(plan, region, node) && stride_of(plan, condition_of(node)) != STRIDE_ZERO)
     return node;
   const struct node *guard = NULL;
   FOR_NODES (next, node->next)
@@ -277,10 +282,16 @@ static const struct node *search_guard(const struct plan *plan, const struct reg
   return guard;
 }
 
-const struct node *find_guard(struct plan *plan, const struct region *region,
-                              const struct node *start) {
+struct nodes find_guards(struct plan *plan, const struct region *region, const struct node *start) {
+  struct nodes guards = {0};
   plan->mark++;
-  return search_guard(plan, region, start);
+  for (const struct node *guard = search_guard(plan, region, start); guard;) {
+    nodes_add(&guards, plan->nodes.at[guard->index]);
+    guard = skip_idle(plan, guard->next.at[is_idle(plan, guard->next.at[0])]);
+    if (guards.count == MAX_GUARDS || !does_nothing(plan, guard) || !is_guard(plan, region, guard))
+      break;
+  }
+  return guards;
 }
 
 //===-- Interleaving ------------------------------------------------------------------------===//

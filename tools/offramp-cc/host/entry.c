@@ -68,24 +68,6 @@ static void load_ids(struct frame *frame) {
   }
 }
 
-// Shows a local variable in the debugger, in the entry's frame.
-static void declare_local(const struct frame *frame, const struct local *local,
-                          LLVMValueRef memory) {
-  enum { NAME_OPERAND = 1, TYPE_OPERAND = 3 };
-  if (!local->debug_variable || !frame->location)
-    return;
-  LLVMValueRef global = LLVMMetadataAsValue(ir.context, local->debug_variable);
-  unsigned length;
-  const char *name = LLVMGetMDString(LLVMGetOperand(global, NAME_OPERAND), &length);
-  LLVMDIBuilderRef builder = frame->program->debug_builder;
-  LLVMMetadataRef variable = LLVMDIBuilderCreateAutoVariable(
-      builder, LLVMDILocationGetScope(frame->location), name, length, frame->program->debug_file, 0,
-      LLVMValueAsMetadata(LLVMGetOperand(global, TYPE_OPERAND)), false, LLVMDIFlagZero, 0);
-  LLVMDIBuilderInsertDeclareRecordBefore(builder, memory, variable,
-                                         LLVMDIBuilderCreateExpression(builder, NULL, 0),
-                                         frame->location, frame->setup_end);
-}
-
 static void add_local(struct frame *frame, unsigned number) {
   const struct local *local = &frame->program->locals[number];
   LLVMValueRef memory;
@@ -101,7 +83,6 @@ static void add_local(struct frame *frame, unsigned number) {
   }
   set_name(memory, local->name);
   LLVMSetAlignment(memory, local->alignment);
-  declare_local(frame, local, memory);
   frame->locals[number] = memory;
   frame->kernel->info.local_memory += local->size;
 }

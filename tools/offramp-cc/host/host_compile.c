@@ -31,14 +31,32 @@ static void read_without_verifying(void) {
   is_done = true;
 }
 
+// clang drops the calling convention of a kernel that has the name of a built-in function, such as
+// `round` or `index`, and leaves only its visibility. Returns the flags that prevent that.
+static struct words flags_for_shadowed_kernels(LLVMModuleRef module) {
+  struct words flags = {0};
+  FOR_FUNCTIONS (function, module)
+    if (!LLVMIsDeclaration(function) && LLVMGetVisibility(function) == LLVMProtectedVisibility &&
+        LLVMGetFunctionCallConv(function) != LLVMSPIRKERNELCallConv)
+      words_append(&flags, format("-fno-builtin-%s", name_of(function)));
+  return flags;
+}
+
 static LLVMModuleRef compile_items(const struct compilation *compilation, const char *arch,
                                    LLVMContextRef context) {
   struct words flags = frontend_flags(arch);
   // clang warns that it ignores device_kernel, and yet honours it.
-  WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes", "-isystem",
+  WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes", "-Wno-incompatible-library-redeclaration", "-isystem",
             resource("host/include"));
   words_append(&flags, "-fno-discard-value-names"); // for check_parameters
   read_without_verifying();
+  LLVMModuleRef module = compile_sources(compilation, context, &flags);
+  struct words more = module ? flags_for_shadowed_kernels(module) : (struct words){0};
+  if (!more.count)
+    return module;
+  LLVMDisposeModule(module);
+  words_extend(&flags, &more);
+  words_append(&flags, "-w"); // the warnings have been given
   return compile_sources(compilation, context, &flags);
 }
 
@@ -75,7 +93,7 @@ static bool lower(const struct compilation *compilation, const char *arch,
   offer_vector_math(program);
   describe_image(program,
                  (compilation->debug_info ? HOST_IMAGE_DEBUG_INFO : 0) |
-                     (has_address_sanitizer(compilation) ? HOST_IMAGE_ADDRESS_SANITIZER : 0));
+                     (program->checks_addresses ? HOST_IMAGE_ADDRESS_SANITIZER : 0));
   if (program->debug_builder)
     LLVMDIBuilderFinalize(program->debug_builder);
   return run_passes("globaldce") && verify();
@@ -103,6 +121,11 @@ static bool link_image(const struct compilation *compilation, const char *output
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
   // A loop over items vectorises only once the branches that all its items agree on are outside it.
   WORDS_ADD(&command, "-mllvm", "-unswitch-threshold=400");
+  // An index would list the entries alone, and gdb would then look no further.
+  WORDS_ADD(&command, "-mllvm", "-accel-tables=Disable");
+  // A loop that became a memset would have no source line in a report.
+  if (compilation->sanitizers)
+    WORDS_ADD(&command, "-mllvm", "-disable-loop-idiom-all");
   add_backend_options(&command, &compilation->options);
   WORDS_ADD(&command, bitcode, "-o", output_path, "-Wl,-Bsymbolic,--build-id,--as-needed");
   // A sanitizer's functions come from the program that loads the image.
@@ -121,7 +144,7 @@ bool host_compile(const struct compilation *compilation, const char *arch,
   if (module) {
     ir_open(module);
     struct program program = {.is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0,
- .has_fast_math = compilation->fast_math};
+ .checks_addresses = has_address_sanitizer(compilation), .has_fast_math = compilation->fast_math};
     is_done = lower(compilation, arch, &program) && link_image(compilation, output_path);
     if (program.debug_builder)
       LLVMDisposeDIBuilder(program.debug_builder);

@@ -89,3 +89,4 @@ LLVMBasicBlockRef split_after(LLVMValueRef instruction);
 // For what the C API cannot build. The text is ours, so it is well formed.
 LLVMModuleRef parse_module(const char *text);
 bool run_passes(const char *pipeline);
+bool run_passes_on(LLVMValueRef function, const char *pipeline);

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { GUARDED_GAP = 32 };
+
 struct home *home_of(struct writer *writer, LLVMValueRef value) {
   struct home *home = map_get(&writer->homes, value);
   if (!home)
@@ -86,12 +88,18 @@ static LLVMValueRef private_memory(struct writer *writer, LLVMValueRef alloca) {
   struct home *home = home_of(writer, alloca);
   bool is_per_item = fact_of(writer->plan, alloca)->is_per_item;
   uint64_t alignment = LLVMGetAlignment(alloca);
-  uint64_t size = (alloca_size(alloca) + alignment - 1) / alignment * alignment;
+  // AddressSanitizer would see all the items' copies as one object, so they get gaps of their own.
+  uint64_t gap = frame->program->checks_addresses && is_per_item ? GUARDED_GAP : 0;
+  alignment = alignment < gap ? gap : alignment;
+  uint64_t size = (alloca_size(alloca) + gap + alignment - 1) / alignment * alignment;
   LLVMTypeRef type = LLVMArrayType2(ir.i8, is_per_item ? size : alloca_size(alloca));
   if (!home->fixed && is_per_item) {
     LLVMBasicBlockRef block = begin_setup(frame);
     home->fixed = LLVMBuildArrayAlloca(ir.builder, type, frame->items, "");
     frame->kernel->info.stack_per_item += size;
+    if (gap)
+      build_call(named_function("__offramp_guard_gaps"),
+                 (LLVMValueRef[]){home->fixed, int64(alloca_size(alloca)), int64(size), frame->items});
     build_in(block);
   } else if (!home->fixed) {
     home->fixed = add_variable(frame, type);
@@ -230,18 +238,18 @@ static bool expression_has(LLVMMetadataRef expression, const char *operation) {
 
 // A declaration holds for the whole function, so for memory by item it names a pointer that
 // point_debugger keeps up to date.
-static void declare(struct writer *writer, LLVMDbgRecordRef record, LLVMValueRef alloca) {
+static void declare(struct writer *writer, LLVMDbgRecordRef record, LLVMValueRef memory) {
   enum { DW_OP_DEREF = 6 };
   LLVMDIBuilderRef builder = writer->frame->program->debug_builder;
-  struct home *home = home_of(writer, alloca), *declaration = home_of(writer, (LLVMValueRef)record);
+  struct home *home = home_of(writer, memory), *declaration = home_of(writer, (LLVMValueRef)record);
   LLVMMetadataRef expression = LLVMDbgVariableRecordGetExpression(record);
-  bool is_per_item = fact_of(writer->plan, alloca)->is_per_item;
+  bool is_per_item = fact_of(writer->plan, memory)->is_per_item;
   if (declaration->is_declared ||
       (is_per_item && (!home->debug_pointer || expression_has(expression, "DW_OP"))))
     return;
   declaration->is_declared = true;
   LLVMDIBuilderInsertDeclareRecordAtEnd(
-      builder, is_per_item ? home->debug_pointer : value_of(writer, alloca),
+      builder, is_per_item ? home->debug_pointer : value_of(writer, memory),
       LLVMDbgVariableRecordGetVariable(record),
       is_per_item ? LLVMDIBuilderCreateExpression(builder, (uint64_t[]){DW_OP_DEREF}, 1)
                   : expression,
@@ -285,7 +293,7 @@ static void copy_debug_records(struct writer *writer, LLVMValueRef instruction) 
         expression_has(LLVMDbgVariableRecordGetExpression(record), "DW_OP_LLVM_arg"))
       continue;
     LLVMValueRef value = LLVMDbgVariableRecordGetValue(record, 0);
-    if (value && kind == LLVMDbgRecordDeclare && is_static_alloca(value))
+    if (value && kind == LLVMDbgRecordDeclare && (is_static_alloca(value) || is_call_to(value, BUILTIN_LOCAL)))
       declare(writer, record, value);
     if (value && kind == LLVMDbgRecordValue)
       LLVMDIBuilderInsertDbgValueRecordAtEnd(

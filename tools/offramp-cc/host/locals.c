@@ -63,27 +63,57 @@ static LLVMValueRef expand(LLVMValueRef constant, const struct map *numbers) {
                           : LLVMBuildBinOp(ir.builder, opcode, parts.at[0], parts.at[1], "");
 }
 
-static LLVMMetadataRef debug_variable_of(LLVMValueRef variable) {
+// Takes over a variable's name, under which a debugger would otherwise find one with no address.
+static void take_debug_variable(struct local *local, LLVMValueRef variable) {
+  enum { NAME_OPERAND = 1, TYPE_OPERAND = 3 };
   size_t count;
   LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(variable, &count);
-  LLVMMetadataRef found = NULL;
   for (unsigned i = 0; i < count; i++) {
     LLVMMetadataRef node = LLVMValueMetadataEntriesGetMetadata(entries, i);
-    if (LLVMGetMetadataKind(node) == LLVMDIGlobalVariableExpressionMetadataKind)
-      found = LLVMDIGlobalVariableExpressionGetVariable(node);
+    if (LLVMGetMetadataKind(node) != LLVMDIGlobalVariableExpressionMetadataKind)
+      continue;
+    LLVMValueRef global =
+        LLVMMetadataAsValue(ir.context, LLVMDIGlobalVariableExpressionGetVariable(node));
+    unsigned length;
+    const char *name = LLVMGetMDString(LLVMGetOperand(global, NAME_OPERAND), &length);
+    local->debug_name = format("%.*s", (int)length, name);
+    local->debug_type = LLVMValueAsMetadata(LLVMGetOperand(global, TYPE_OPERAND));
+    LLVMReplaceMDNodeOperandWith(global, NAME_OPERAND, NULL);
   }
   LLVMDisposeValueMetadataEntries(entries);
-  return found;
+}
+
+// Shows a debugger the local variables that a function names, as if they were its own.
+static void declare_locals(const struct program *program, LLVMValueRef function) {
+  LLVMMetadataRef scope = LLVMGetSubprogram(function);
+  LLVMDIBuilderRef builder = program->debug_builder;
+  struct map declared = {0};
+  FOR_EACH (call, calls_of(function)) {
+    struct local *local =
+        is_call_to(call, BUILTIN_LOCAL) ? &program->locals[constant_operand(call, 0)] : NULL;
+    if (!builder || !scope || !local || !local->debug_name || map_get(&declared, local))
+      continue;
+    map_put(&declared, local, local);
+    LLVMMetadataRef variable = LLVMDIBuilderCreateAutoVariable(
+        builder, scope, local->debug_name, strlen(local->debug_name), LLVMDIScopeGetFile(scope), 0,
+        local->debug_type, false, LLVMDIFlagZero, 0);
+    LLVMDIBuilderInsertDeclareRecordBefore(
+        builder, call, variable, LLVMDIBuilderCreateExpression(builder, NULL, 0),
+        LLVMDIBuilderCreateDebugLocation(ir.context, 0, 0, scope, NULL),
+        LLVMGetNextInstruction(call));
+  }
 }
 
 // Returns the variable's number.
 static unsigned add_local(struct program *program, LLVMValueRef variable) {
   unsigned number = LLVMIsDeclaration(variable) ? 0 : program->local_count++;
   struct local *local = &program->locals[number];
-  if (number)
-    *local = (struct local){format("%s", name_of(variable)),
-                            LLVMABISizeOfType(ir.layout, LLVMGlobalGetValueType(variable)),
-                            LOCAL_ALIGNMENT, debug_variable_of(variable)};
+  if (number) {
+    *local = (struct local){.name = format("%s", name_of(variable)),
+                            .size = LLVMABISizeOfType(ir.layout, LLVMGlobalGetValueType(variable)),
+                            .alignment = LOCAL_ALIGNMENT};
+    take_debug_variable(local, variable);
+  }
   if (local->alignment < LLVMGetAlignment(variable))
     local->alignment = LLVMGetAlignment(variable);
   return number;
@@ -131,5 +161,7 @@ bool collect_locals(struct program *program) {
         if (expanded != operand && LLVMGetOperand(user, j) == operand)
           LLVMSetOperand(user, j, expanded);
     }
+  FOR_EACH (function, defined_functions())
+    declare_locals(program, function);
   return true;
 }

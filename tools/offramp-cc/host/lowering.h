@@ -26,11 +26,12 @@ struct local {
   const char *name;
   uint64_t size;
   unsigned alignment;
-  LLVMMetadataRef debug_variable; // or NULL
+  const char *debug_name; // or NULL
+  LLVMMetadataRef debug_type;
 };
 
 struct program {
-  bool is_optimized, has_fast_math;
+  bool is_optimized, checks_addresses, has_fast_math;
   struct kernel *kernels;
   struct local *locals;
   unsigned local_count;

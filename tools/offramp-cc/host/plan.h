@@ -126,10 +126,11 @@ enum stride stride_of(const struct plan *plan, LLVMValueRef value);
 // whole group is known before the region runs; or NULL.
 const struct node *find_fork(const struct plan *plan, const struct region *region,
                              const struct node *start);
+// Whether an item has nothing more to do in its region from here.
+bool is_idle(const struct plan *plan, const struct node *node);
 // A branch after `start` that leaves some items with nothing to do, and whose outcome is known
-// ahead for whole runs of items; or NULL.
-const struct node *find_guard(struct plan *plan, const struct region *region,
-                              const struct node *start);
+// ahead for whole runs of items; then any more that follow at once, as the parts of `a && b` do.
+struct nodes find_guards(struct plan *plan, const struct region *region, const struct node *start);
 // How many vectors of items the region's loop should work on at once, or 0 to leave that to LLVM.
 unsigned choose_interleaving(const struct plan *plan, const struct region *region);
 // Addresses in the region that later groups along x carry on from, and that the CPU would not foresee.

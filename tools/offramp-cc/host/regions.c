@@ -164,27 +164,40 @@ static LLVMValueRef condition_run(struct writer *writer, LLVMValueRef condition,
   return left;
 }
 
-// Splits a row into runs that agree on the guard, so that neither kind needs a mask. `if (i < n)`
-// then costs nothing by item, and the items that it turns away take no time at all.
-static void write_guarded_row(struct writer *writer, const struct node *guard, LLVMValueRef row) {
-  struct frame *frame = writer->frame;
-  LLVMValueRef condition = condition_of(guard), width = frame->ids[ID_GROUP_SIZE];
-  struct loop runs = open_loop(frame, int32(0), "run");
-  begin_item(writer);
-  LLVMValueRef left = LLVMBuildNUWSub(ir.builder, width, runs.counter, "");
-  LLVMValueRef end = add_ids(runs.counter, condition_run(writer, condition, runs.counter, left));
+// Writes a loop over the run for each way that its items can take through the guards.
+static void write_guarded_run(struct writer *writer, struct node **guards, LLVMValueRef row,
+                              LLVMValueRef first, LLVMValueRef end) {
+  const struct frame *frame = writer->frame;
+  const struct node *guard = *guards;
   LLVMBasicBlockRef outcomes[] = {add_block(frame), add_block(frame)}, after = add_block(frame);
   LLVMBuildCondBr(ir.builder,
-                  LLVMBuildFreeze(ir.builder, value_at(writer, condition, runs.counter), ""),
+                  LLVMBuildFreeze(ir.builder, value_at(writer, condition_of(guard), first), ""),
                   outcomes[0], outcomes[1]);
   for (int i = 0; i < 2; i++) {
     build_in(outcomes[i]);
     writer->outcomes[guard->index] = i + 1;
-    write_run(writer, row, runs.counter, end, false);
+    if (guards[1] && !is_idle(writer->plan, guard->next.at[i]))
+      write_guarded_run(writer, guards + 1, row, first, end);
+    else
+      write_run(writer, row, first, end, false);
     LLVMBuildBr(ir.builder, after);
   }
   writer->outcomes[guard->index] = 0;
   build_in(after);
+}
+
+// Splits a row into runs that agree on the guards, so that none needs a mask. `if (i < n)` then
+// costs nothing by item, and the items that it turns away take no time at all.
+static void write_guarded_row(struct writer *writer, struct nodes guards, LLVMValueRef row) {
+  struct frame *frame = writer->frame;
+  LLVMValueRef width = frame->ids[ID_GROUP_SIZE];
+  struct loop runs = open_loop(frame, int32(0), "run");
+  begin_item(writer);
+  LLVMValueRef length = LLVMBuildNUWSub(ir.builder, width, runs.counter, "");
+  FOR_NODES (guard, guards)
+    length = condition_run(writer, condition_of(guard), runs.counter, length);
+  LLVMValueRef end = add_ids(runs.counter, length);
+  write_guarded_run(writer, guards.at, row, runs.counter, end);
   keep_rolled(close_loop(frame, runs, end, width));
 }
 
@@ -222,12 +235,12 @@ static void prefetch_row(struct writer *writer) {
   }
 }
 
-static void write_rows(struct writer *writer, const struct node *guard, bool is_masked) {
+static void write_rows(struct writer *writer, struct nodes guards, bool is_masked) {
   struct rows rows = open_rows(writer->frame);
   if (writer->frame->program->is_optimized)
     prefetch_row(writer);
-  if (guard)
-    write_guarded_row(writer, guard, rows.first_index);
+  if (guards.count)
+    write_guarded_row(writer, guards, rows.first_index);
   else
     write_run(writer, rows.first_index, int32(0), writer->frame->ids[ID_GROUP_SIZE], is_masked);
   close_rows(writer->frame, rows);
@@ -241,7 +254,7 @@ static void write_forks(struct writer *writer, const struct node *start, unsigne
   const struct node *fork = forks ? find_fork(writer->plan, writer->region, start) : NULL;
   if (!fork) {
     bool may_guard = frame->program->is_optimized && !is_masked;
-    write_rows(writer, may_guard ? find_guard(writer->plan, writer->region, start) : NULL,
+    write_rows(writer, may_guard ? find_guards(writer->plan, writer->region, start) : (struct nodes){0},
                is_masked);
     return;
   }
@@ -282,7 +295,7 @@ static void write_soft_round(struct writer *writer, const struct node *test, boo
 
   build_in(apart);
   writer->ignored_cut = head;
-  write_rows(writer, NULL, is_masked);
+  write_rows(writer, (struct nodes){0}, is_masked);
   writer->ignored_cut = NULL;
   LLVMBuildBr(ir.builder, after);
   build_in(after);
@@ -324,7 +337,7 @@ static void write_rounds(struct writer *writer, LLVMBasicBlockRef done) {
     }
     writer->region = &writer->plan->regions[i];
     read_shared_values(writer);
-    write_rows(writer, NULL, i > 0);
+    write_rows(writer, (struct nodes){0}, i > 0);
   }
   LLVMBuildBr(ir.builder, check);
   build_in(check);

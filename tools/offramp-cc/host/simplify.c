@@ -3,7 +3,7 @@
 
 #define CLEAN_UP "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg"
 
-enum { DEPENDENCE_DEPTH = 8 };
+enum { DEPENDENCE_DEPTH = 8, PAIR_BITS = 64 };
 
 static void describe_builtins(void) {
   static const char *const constant[] = {BUILTIN_ID, BUILTIN_LOCAL};
@@ -39,6 +39,18 @@ static void move_cast(LLVMValueRef cast) {
   build_before(cast);
   LLVMReplaceAllUsesWith(cast, build_cast_of_base(LLVMGetOperand(cast, 0), LLVMTypeOf(cast)));
   LLVMInstructionEraseFromParent(cast);
+}
+
+// AddressSanitizer looks only at accesses in the usual address space.
+static void expose_access(LLVMValueRef access) {
+  if (!LLVMIsALoadInst(access) && !LLVMIsAStoreInst(access) && !LLVMIsAAtomicRMWInst(access) &&
+      !LLVMIsAAtomicCmpXchgInst(access))
+    return;
+  unsigned index = LLVMIsAStoreInst(access) != NULL;
+  LLVMValueRef address = LLVMGetOperand(access, index);
+  build_before(access);
+  if (LLVMTypeOf(address) != ir.pointer)
+    LLVMSetOperand(access, index, build_cast_of_base(address, ir.pointer));
 }
 
 static bool depends_on_item_id(LLVMValueRef value, unsigned depth) {
@@ -102,8 +114,27 @@ static void rewrite(LLVMValueRef instruction) {
     share_counter(instruction, step_of(LLVMGetIncomingValue(instruction, 1), instruction) != NULL);
 }
 
+// The calling convention packs the floats of a small struct in pairs, and LLVM vectorises no loop
+// that has vectors in it. Wider ones are the user's own, and better left whole.
+static bool has_only_pairs(LLVMValueRef function) {
+  bool has_pairs = false;
+  FOR_EACH (instruction, instructions_of(function)) {
+    LLVMTypeRef type = LLVMTypeOf(LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : instruction);
+    if (LLVMGetTypeKind(type) != LLVMVectorTypeKind)
+      continue;
+    if (LLVMSizeOfTypeInBits(ir.layout, type) > PAIR_BITS)
+      return false;
+    has_pairs = true;
+  }
+  return has_pairs;
+}
+
 bool simplify(const struct program *program) {
   describe_builtins();
+  if (program->checks_addresses)
+    FOR_EACH (function, defined_functions())
+      FOR_EACH (instruction, instructions_of(function))
+        expose_access(instruction);
   if (!program->is_optimized)
     return run_passes("always-inline,globaldce");
   // The second round of inlining is for pointers to functions that the first made constant. Loops
@@ -111,8 +142,12 @@ bool simplify(const struct program *program) {
   if (!run_passes("always-inline,function(lower-expect," CLEAN_UP "),always-inline,globaldce,"
                   "function(" CLEAN_UP ",loop(loop-unroll-full)," CLEAN_UP ",adce,loop-simplify)"))
     return false;
-  for (const struct kernel *kernel = program->kernels; kernel; kernel = kernel->next)
+  for (const struct kernel *kernel = program->kernels; kernel; kernel = kernel->next) {
+    if (has_only_pairs(kernel->item) &&
+        !run_passes_on(kernel->item, "scalarizer<load-store>," CLEAN_UP ",adce,loop-simplify"))
+      return false;
     FOR_EACH (instruction, instructions_of(kernel->item))
       rewrite(instruction);
+  }
   return true;
 }

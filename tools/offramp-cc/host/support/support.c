@@ -48,6 +48,14 @@ uint32_t __offramp_set_status(uint32_t status) {
   return before;
 }
 
+void __asan_poison_memory_region(const volatile void *start, size_t size);
+
+// AddressSanitizer clears these marks with its own, as the kernel's entry returns.
+void __offramp_guard_gaps(char *copies, size_t size, size_t stride, uint32_t count) {
+  for (uint32_t i = 0; i < count; i++)
+    __asan_poison_memory_region(copies + i * stride + size, stride - size);
+}
+
 void __offramp_flush(void) { fflush(stdout); }
 
 __attribute__((noinline)) bool __offramp_is_local(void *pointer) {

@@ -1,0 +1,55 @@
+// Loops over a group's items become vector instructions, between barriers too.
+// RUN: offramp-cc --arch=x86-64-v3 %s -o %t
+#include <gpuintrin.h>
+
+static uint32_t item() { return __gpu_thread_id(0); }
+static uint32_t id() { return __gpu_block_id(0) * __gpu_num_threads(0) + item(); }
+
+// The bounds check costs no mask.
+// RUN: %{show} %t add | FileCheck %s --check-prefix=ADD --implicit-check-not=vmaskmov
+// ADD: vaddps {{.*}}%ymm
+extern "C" __gpu_kernel void add(float *out, const float *a, const float *b, uint32_t n) {
+  if (id() < n)
+    out[id()] = a[id()] + b[id()];
+}
+
+// Only the grid-stride loop multiplies, and only the loop with the barrier subtracts.
+// RUN: %{show} %t reduce | FileCheck %s --check-prefix=REDUCE --implicit-check-not=gather
+// REDUCE-DAG: vfmadd{{...}}ps {{.*}}%ymm
+// REDUCE-DAG: vsubps {{.*}}%ymm
+extern "C" __gpu_kernel void reduce(float *out, const float *a, const float *b, uint32_t n) {
+  static __gpu_local float sums[1024];
+  float sum = 0;
+  for (uint32_t i = id(); i < n; i += __gpu_num_blocks(0) * __gpu_num_threads(0))
+    sum += a[i] * b[i];
+  sums[item()] = sum;
+  for (uint32_t step = __gpu_num_threads(0) / 2; step; step /= 2) {
+    __gpu_sync_threads();
+    if (item() < step)
+      sums[item()] -= sums[item() + step];
+  }
+  if (item() == 0)
+    out[__gpu_block_id(0)] = sums[0];
+}
+
+// The calling convention passes this as two floats in one register.
+struct point {
+  float x, y;
+  point operator*(point other) const { return {x * other.x, y * other.y}; }
+};
+
+// RUN: %{show} %t scale | grep 'vmulps.*%ymm'
+extern "C" __gpu_kernel void scale(float *xs, float *ys, point factor) {
+  point scaled = point{xs[id()], ys[id()]} * factor;
+  xs[id()] = scaled.x;
+  ys[id()] = scaled.y;
+}
+
+// RUN: %{show} %t halve_inside | FileCheck %s --check-prefix=TILES --implicit-check-not=vmaskmov
+// TILES-DAG: prefetch
+// TILES-DAG: vmulps {{.*}}%ymm
+extern "C" __gpu_kernel void halve_inside(float *image, int n) {
+  int x = (int)id(), y = (int)(__gpu_block_id(1) * __gpu_num_threads(1) + __gpu_thread_id(1));
+  if (x > 0 && x < n - 1 && y > 0 && y < n - 1)
+    image[y * n + x] *= 0.5F;
+}
