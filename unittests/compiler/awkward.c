@@ -184,6 +184,24 @@ KERNEL(a_counter_read_under_a_lock) {
   out[group() * size() + ticket] = ticket + 1;
 }
 
+KERNEL(atomic_updates_of_local_memory) {
+  for (uint32_t i = item(); i < 16; i += size())
+    tile[i] = in[i];
+  barrier();
+  for (uint32_t i = 0; i < n % 3 + 1; i++) {
+    uint32_t value = in[id() + i];
+    __atomic_fetch_add(&tile[value % 4], 1, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&tile[4 + x() / 16], value, __ATOMIC_RELAXED);
+    __atomic_fetch_xor(&tile[8], value, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&tile[9], value & n, __ATOMIC_RELAXED);
+    __atomic_fetch_and(&tile[10], value | ~n, __ATOMIC_RELAXED);
+  }
+  barrier();
+  out[group() * size() + __atomic_fetch_add(&tile[11], 1, __ATOMIC_RELAXED) - in[11]] += 1;
+  if (item() < 11)
+    out[2048 + id()] = tile[item()];
+}
+
 KERNEL(a_shared_value_replaced_after_it_is_read) {
   if (item() == 0)
     dynamic_words[0] = in[group()];

@@ -1,6 +1,6 @@
 target_sources(offramp-cc PRIVATE
-  calls.c cuts.c entry.c exports.c graph.c host_compile.c ir.c items.c locals.c plan.c regions.c
-  simplify.c vector_math.c)
+  atomics.c calls.c cuts.c entry.c exports.c graph.c host_compile.c ir.c items.c locals.c plan.c
+  regions.c simplify.c vector_math.c)
 target_link_libraries(offramp-cc PRIVATE offramp_support)
 offramp_cc_resources(host/include
   include/cmath include/gpuintrin.h include/math.h include/offramp_math.h include/spirvintrin.h)

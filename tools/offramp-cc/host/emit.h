@@ -78,3 +78,7 @@ void begin_item(struct writer *writer);
 // Writes the region for one item, from the builder's block to `item_end`.
 void write_item(struct writer *writer);
 LLVMValueRef load_element(const struct writer *writer, LLVMTypeRef type, LLVMValueRef array);
+
+// atomics.c. Writes an atomic update of local memory as plain code and returns its result, or
+// returns NULL for any other instruction.
+LLVMValueRef write_local_update(struct writer *writer, LLVMValueRef instruction);

@@ -318,8 +318,10 @@ static void write_instruction(struct writer *writer, LLVMValueRef instruction) {
     return;
   if (writer->frame->state && LLVMIsACallInst(instruction) && call_effects(instruction))
     store_ids(writer->frame, writer->frame->state, ID_ITEM, AXES);
-  LLVMValueRef copy = insert(copy_of(writer, instruction));
-  if (is_plain_access(copy))
+  LLVMValueRef copy = write_local_update(writer, instruction);
+  if (!copy)
+    copy = insert(copy_of(writer, instruction));
+  if (is_plain_access(instruction))
     mark_parallel(writer, copy);
   if (LLVMIsACallInst(copy)) // it may now be given memory of the frame
     LLVMSetTailCallKind(copy, LLVMTailCallKindNone);

@@ -1,0 +1,52 @@
+// One thread runs all the items of a group, so an atomic update of local memory needs no lock.
+#include "emit.h"
+
+static bool is_in_local_memory(LLVMValueRef address) {
+  while (LLVMIsAGetElementPtrInst(address) || LLVMIsAAddrSpaceCastInst(address))
+    address = LLVMGetOperand(address, 0);
+  return is_call_to(address, BUILTIN_LOCAL);
+}
+
+// Each operation is one instruction, or keeps the old value where a comparison holds.
+static const struct operation {
+  LLVMAtomicRMWBinOp update;
+  LLVMOpcode opcode;
+  LLVMIntPredicate keeps_old;
+} operations[] = {
+    {LLVMAtomicRMWBinOpAdd, .opcode = LLVMAdd},
+    {LLVMAtomicRMWBinOpSub, .opcode = LLVMSub},
+    {LLVMAtomicRMWBinOpAnd, .opcode = LLVMAnd},
+    {LLVMAtomicRMWBinOpOr, .opcode = LLVMOr},
+    {LLVMAtomicRMWBinOpXor, .opcode = LLVMXor},
+    {LLVMAtomicRMWBinOpFAdd, .opcode = LLVMFAdd},
+    {LLVMAtomicRMWBinOpFSub, .opcode = LLVMFSub},
+    {LLVMAtomicRMWBinOpMax, .keeps_old = LLVMIntSGT},
+    {LLVMAtomicRMWBinOpMin, .keeps_old = LLVMIntSLT},
+    {LLVMAtomicRMWBinOpUMax, .keeps_old = LLVMIntUGT},
+    {LLVMAtomicRMWBinOpUMin, .keeps_old = LLVMIntULT},
+};
+
+static const struct operation *find_operation(LLVMValueRef update) {
+  for (size_t i = 0; i < COUNT_OF(operations); i++)
+    if (operations[i].update == LLVMGetAtomicRMWBinOp(update))
+      return &operations[i];
+  return NULL;
+}
+
+// The load and the store join no access group, since items do depend on each other here.
+LLVMValueRef write_local_update(struct writer *writer, LLVMValueRef instruction) {
+  const struct operation *operation =
+      LLVMIsAAtomicRMWInst(instruction) ? find_operation(instruction) : NULL;
+  if (!operation || !is_in_local_memory(LLVMGetOperand(instruction, 0)))
+    return NULL;
+  LLVMValueRef address = value_of(writer, LLVMGetOperand(instruction, 0));
+  LLVMValueRef operand = value_of(writer, LLVMGetOperand(instruction, 1));
+  LLVMValueRef old = LLVMBuildLoad2(ir.builder, LLVMTypeOf(operand), address, "");
+  LLVMBuildStore(ir.builder,
+                 operation->opcode
+                     ? LLVMBuildBinOp(ir.builder, operation->opcode, old, operand, "")
+                     : LLVMBuildSelect(ir.builder, LLVMBuildICmp(ir.builder, operation->keeps_old, old, operand, ""),
+                                       old, operand, ""),
+                 address);
+  return old;
+}
