@@ -48,6 +48,7 @@ struct compilation {
   struct target target;
   struct words sources;
   struct words options;      // the user's clang options that apply to this target
+  struct words portable_options; // of those, all but the ones that only a CPU can take
   struct words link_options; // -l, -L and -Wl, for the host
   const char *output;
   char optimization; // what follows the last -O: '0' to '3', 's' or 'z'; '2' by default
@@ -76,6 +77,10 @@ bool run_tool(const struct compilation *compilation, const struct words *command
 bool try_tool(const struct compilation *compilation, const struct words *command,
               const char **out_messages);
 
+// Between these two, all that this program and its tools write to stderr is collected instead.
+void hold_messages(void);
+const char *take_messages(void);
+
 // The bytes are followed by a zero. `out_size` may be NULL.
 const char *read_file(const char *path, size_t *out_size);
 bool write_file(const char *path, const char *mode, const void *bytes, size_t size);
@@ -91,6 +96,7 @@ static inline const char *name_of(LLVMValueRef value) {
   for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
        (variable) = LLVMGetNextGlobal(variable))
 
+bool is_kernel(LLVMValueRef function);
 // Whether a global variable is __gpu_local.
 static inline bool is_local_variable(LLVMValueRef variable) {
   enum { LOCAL_ADDRESS_SPACE = 3 };

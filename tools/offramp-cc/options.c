@@ -123,6 +123,7 @@ static void add_option(struct command_line *line, const char *word, const char *
       option->families = option_families[i].families;
       break;
     }
+  option->needs_cpu = option->families == FAMILY_HOST;
   if (!scope)
     return;
   if (matches(scope, "host device")) {
@@ -260,6 +261,8 @@ struct compilation compilation_for(const struct command_line *line, struct targe
         (option->arch && strcmp(option->arch, target.arch) != 0))
       continue;
     words_extend(option->links ? &compilation.link_options : &compilation.options, &option->words);
+    if (!option->needs_cpu)
+      words_extend(&compilation.portable_options, &option->words);
     note_option(&compilation, option->words.at[0]);
   }
   return compilation;

@@ -4,7 +4,7 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-static bool is_kernel(LLVMValueRef function) {
+bool is_kernel(LLVMValueRef function) {
   LLVMCallConv convention = LLVMGetFunctionCallConv(function);
   return !LLVMIsDeclaration(function) &&
          (convention == LLVMSPIRKERNELCallConv || convention == LLVMPTXKernelCallConv ||

@@ -134,6 +134,28 @@ bool try_tool(const struct compilation *compilation, const struct words *command
   return !failure;
 }
 
+static const char *held_messages;
+static int real_stderr = -1;
+
+void hold_messages(void) {
+  held_messages = scratch_file("messages");
+  int file = open(held_messages, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) {
+    report_error("cannot write '%s': %s", held_messages, strerror(errno));
+    exit(EXIT_FAILURE);
+  }
+  real_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+  dup2(file, STDERR_FILENO);
+  close(file);
+}
+
+const char *take_messages(void) {
+  dup2(real_stderr, STDERR_FILENO);
+  close(real_stderr);
+  const char *messages = read_file(held_messages, NULL);
+  return messages ? messages : "";
+}
+
 const char *read_file(const char *path, size_t *out_size) {
   FILE *file = fopen(path, "re");
   struct stat status;

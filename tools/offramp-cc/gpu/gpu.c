@@ -39,22 +39,30 @@ static void add_cxx_headers(const struct compilation *compilation, struct words 
       WORDS_ADD(flags, "-stdlib++-isystem", line + 1);
 }
 
+static void add_target(const struct compilation *compilation, const struct vendor *vendor,
+                       struct words *flags) {
+  WORDS_ADD(flags, format("--target=%s", vendor->triple), "-nogpulib",
+            "-nostdlibinc", "-isystem", resource("gpu/include"), "-fno-exceptions", "-fno-rtti",
+            "-fno-crash-diagnostics", "-Qunused-arguments");
+  // A long double then has the host's size, so structs keep their layout and check_features sees it.
+  WORDS_ADD(flags, "-Xclang", "-mlong-double-128");
+  words_append(flags, "-fasm"); // <nvptxintrin.h> spells it asm, whatever the -std
+  vendor->select_target(compilation, flags);
+}
+
+void add_gpu_dialect(const struct compilation *compilation, const struct vendor *vendor,
+                     struct words *flags) {
+  add_target(compilation, vendor, flags);
+  // Nothing is optimised until the program is whole.
+  WORDS_ADD(flags, "-Xclang", "-disable-llvm-passes");
+  add_cxx_headers(compilation, flags);
+}
+
 bool add_gpu_images(const struct compilation *compilation, struct kernel_file *file) {
   const struct vendor *vendor = compilation->target.family == FAMILY_NVIDIA ? &nvidia : &amd;
-  struct words flags = {0};
-  WORDS_ADD(&flags, format("--target=%s", vendor->triple), "-ffreestanding", "-nogpulib",
-            "-nostdlibinc", "-isystem", resource("gpu/include"), "-fno-exceptions", "-fno-rtti",
-            "-fvisibility=protected", "-fno-crash-diagnostics", "-Qunused-arguments");
-  // A long double then has the host's size, so structs keep their layout and check_features sees it.
-  WORDS_ADD(&flags, "-Xclang", "-mlong-double-128");
-  words_append(&flags, "-fasm"); // <nvptxintrin.h> spells it asm, whatever the -std
-  vendor->select_target(compilation, &flags);
-
-  // Nothing is optimised until the program is whole.
   struct words front = {0}, math = {0};
-  words_extend(&front, &flags);
-  WORDS_ADD(&front, "-Xclang", "-disable-llvm-passes");
-  add_cxx_headers(compilation, &front);
+  add_gpu_dialect(compilation, vendor, &front);
+  WORDS_ADD(&front, "-ffreestanding", "-fvisibility=protected");
   const char *bitcode = scratch_file("program.bc");
   LLVMContextRef context = create_context();
   LLVMModuleRef module = compile_sources(compilation, context, &front);
@@ -65,8 +73,8 @@ bool add_gpu_images(const struct compilation *compilation, struct kernel_file *f
     return false;
 
   struct words clang = {0};
-  WORDS_ADD(&clang, llvm_tool("clang"), "-O2");
-  words_extend(&clang, &flags);
+  WORDS_ADD(&clang, llvm_tool("clang"), "-O2", "-ffreestanding");
+  add_target(compilation, vendor, &clang);
   words_extend(&clang, &compilation->options);
   for (size_t i = 0; i < math.count; i++)
     WORDS_ADD(&clang, "-Xclang", "-mlink-builtin-bitcode", "-Xclang", math.at[i]);

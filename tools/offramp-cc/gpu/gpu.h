@@ -23,6 +23,10 @@ struct vendor {
 };
 extern const struct vendor nvidia, amd;
 
+// Adds the flags with which clang reads sources for a vendor's GPU.
+void add_gpu_dialect(const struct compilation *compilation, const struct vendor *vendor,
+                     struct words *flags);
+
 // The first of the paths that exists, or NULL.
 const char *first_existing(const struct words *paths);
 

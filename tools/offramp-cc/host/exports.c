@@ -4,12 +4,9 @@
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
-LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type) {
+void copy_attributes(LLVMValueRef model, LLVMValueRef function) {
   static const char *const inherited[] = {"sanitize_address", "sanitize_thread", "sanitize_memory",
                                           "optsize", "minsize"};
-  LLVMValueRef function = LLVMAddFunction(ir.module, name, type);
-  if (!model)
-    return function;
   unsigned count = LLVMGetAttributeCountAtIndex(model, LLVMAttributeFunctionIndex);
   LLVMAttributeRef *attributes = (LLVMAttributeRef *)allocate(count * sizeof(LLVMAttributeRef));
   LLVMGetAttributesAtIndex(model, LLVMAttributeFunctionIndex, attributes);
@@ -19,8 +16,14 @@ LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef
   for (size_t i = 0; i < COUNT_OF(inherited); i++)
     if (has_attribute(model, inherited[i]))
       add_attribute(function, inherited[i], 0);
-  add_attribute(function, "nounwind", 0);
   add_attribute(function, "uwtable", 2);
+}
+
+LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type) {
+  LLVMValueRef function = LLVMAddFunction(ir.module, name, type);
+  if (model)
+    copy_attributes(model, function);
+  add_attribute(function, "nounwind", 0);
   return function;
 }
 
@@ -191,7 +194,7 @@ static void wrap_constructors(struct program *program) {
 bool collect_kernels(struct program *program) {
   struct values functions = defined_functions();
   FOR_EACH (function, functions) {
-    if (LLVMGetFunctionCallConv(function) != LLVMSPIRKERNELCallConv)
+    if (!is_kernel(function))
       continue;
     if (!check_parameters(function))
       return false;

@@ -40,6 +40,13 @@ struct program {
   LLVMMetadataRef debug_file;
 };
 
+//===-- retarget.c --------------------------------------------------------------------------===//
+
+LLVMModuleRef compile_as_for_gpu(const struct compilation *compilation, LLVMContextRef context,
+                                 const struct words *common_flags);
+// Makes the open module like `sample`, which it uses up. False if it has what only a GPU can run.
+bool retarget(const struct compilation *compilation, LLVMModuleRef sample);
+
 //===-- exports.c ---------------------------------------------------------------------------===//
 
 // Finds the kernels, gives each its item function, and takes its name off the original.
@@ -48,7 +55,8 @@ bool collect_kernels(struct program *program);
 bool hide_symbols(const struct program *program);
 // Adds what the runtime reads, and hides the rest.
 void describe_image(const struct program *program, uint64_t flags);
-// A function with the attributes that the model has from the command line.
+// These two give a function the attributes that the model has from the command line.
+void copy_attributes(LLVMValueRef model, LLVMValueRef function);
 LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type);
 bool is_item_function(const struct program *program, LLVMValueRef function);
 // A function's name as it was written.

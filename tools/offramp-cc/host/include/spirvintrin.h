@@ -41,7 +41,11 @@ __OFFRAMP_INLINE uint32_t __gpu_num_blocks_z(void) { return __offramp_id(11); }
 
 __OFFRAMP_INLINE void __gpu_sync_threads(void) { __offramp_barrier(); }
 __attribute__((noreturn)) __OFFRAMP_INLINE void __gpu_exit(void) { __offramp_exit(); }
-__OFFRAMP_INLINE void __gpu_thread_suspend(void) { __builtin_ia32_pause(); }
+__OFFRAMP_INLINE void __gpu_thread_suspend(void) {
+#ifdef __x86_64__ // not so when the sources are read as for a GPU
+  __builtin_ia32_pause();
+#endif
+}
 __OFFRAMP_INLINE bool __gpu_is_ptr_local(void *__pointer) { return __offramp_is_local(__pointer); }
 __OFFRAMP_INLINE bool __gpu_is_ptr_private(void *__pointer) {
   return __offramp_is_private(__pointer);
