@@ -78,6 +78,18 @@ void epoch_forget(struct queue *queue) {
   pthread_mutex_unlock(&epoch.lock);
 }
 
+bool epoch_any_busy_queue(bool (*test)(struct queue *, const void *), const void *argument) {
+  bool is_found = false;
+  pthread_mutex_lock(&epoch.lock);
+  FOR_LIST (node, &epoch.queues) {
+    struct queue *queue = CONTAINER_OF(node, struct queue, busy_link);
+    if ((is_found = !unlist_if_idle(queue) && test(queue, argument)))
+      break;
+  }
+  pthread_mutex_unlock(&epoch.lock);
+  return is_found;
+}
+
 // Gives the busy queues that had work before `stamp`, each with a reference, or NULL if memory has
 // run out.
 static struct queue **busy_queues(uint64_t stamp, size_t *out_count) {
@@ -109,11 +121,12 @@ static struct batch *fence(uint64_t stamp) {
   for (size_t i = 0; batch && i < count; i++) {
     if (queue_poll(queues[i]))
       continue;
-    if (queue_mark(queues[i], &batch->markers[batch->count], NULL)) {
+    struct marker *marker = queue_mark(queues[i]);
+    if (marker) {
+      batch->markers[batch->count++] = marker;
+    } else {
       free_batch(batch);
       batch = NULL;
-    } else {
-      batch->count++;
     }
   }
   objects_release((void **)queues, count);
@@ -172,7 +185,7 @@ bool epoch_seal(void) {
   if (batch && !tasks_prepare()) {
     batch->items = items;
     batch->stamp = stamp;
-    batch->waiter = (struct waiter){{.run = on_marker_done, .pool = POOL_SERVICE}, STAGE_DONE};
+    batch->waiter = (struct waiter){{.run = on_marker_done, .pool = POOL_TEARDOWN}, STAGE_DONE};
     pthread_mutex_lock(&epoch.lock);
     list_append(&epoch.batches, &batch->link);
     pthread_mutex_unlock(&epoch.lock);

@@ -28,6 +28,8 @@ void epoch_settle(void);
 // For queues: the first after each command, with the queue's lock held, and the second at the end.
 void epoch_note_work(struct queue *queue, bool was_idle);
 void epoch_forget(struct queue *queue);
+// Whether a busy queue passes `test`, which must take no queue's lock.
+bool epoch_any_busy_queue(bool (*test)(struct queue *, const void *), const void *argument);
 
 // For shutdown. The first waits for every busy queue.
 void epoch_finish(void);

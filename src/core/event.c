@@ -18,6 +18,7 @@ struct event {
   struct marker *marker;
   struct context *context; // with a reference
   ol_command_t type;
+  uint64_t last_opaque_write; // on its queue, up to its command
 
   pthread_mutex_t lock;                                          // guards the rest
   struct callback *first[STAGE_DONE + 1], *last[STAGE_DONE + 1]; // not yet called, by stage
@@ -61,7 +62,12 @@ static ol_result_t publish_unless(ol_result_t error, struct event *event,
 ol_result_t api_create_event(struct queue *queue, ol_event_handle_t *out_event) {
   struct event *event;
   TRY(create(queue->context, &event));
-  return publish_unless(queue_mark(queue, &event->marker, &event->type), event, out_event);
+  pthread_mutex_lock(&queue->lock);
+  event->marker = queue_mark_locked(queue);
+  event->type = queue->last_type;
+  event->last_opaque_write = queue->writes.last_opaque;
+  pthread_mutex_unlock(&queue->lock);
+  return publish_unless(event->marker ? OL_SUCCESS : out_of_memory(), event, out_event);
 }
 
 ol_result_t api_retain_event(struct event *event) { return object_add_user(event); }
@@ -110,6 +116,12 @@ ol_result_t api_sync_events(const ol_event_handle_t *handles, size_t count) {
   return result;
 }
 
+// Nothing is known of the work ahead of an imported event.
+static bool may_follow_opaque_write(const struct event *event) {
+  const struct queue *queue = event->marker->queue;
+  return queue ? queue->completed < event->last_opaque_write : !marker_is_done(event->marker);
+}
+
 ol_result_t api_wait_events(struct queue *queue, ol_event_handle_t *handles, size_t count) {
   struct event **events;
   TRY(acquire_all(handles, count, &events));
@@ -117,10 +129,7 @@ ol_result_t api_wait_events(struct queue *queue, ol_event_handle_t *handles, siz
   for (size_t i = 0; i < count && !result; i++) {
     struct marker *awaited = events[i]->marker;
     struct work work = {.kind = WORK_WAIT, .type = OL_COMMAND_EVENTS_WAIT, .awaited = awaited};
-    // Once a GPU has a marker, nothing ahead of it writes ordinary host memory.
-    bool is_on_gpu =
-        marker_is_released(awaited) && awaited->queue && !device_is_host(awaited->device);
-    if (!is_on_gpu && !marker_is_done(awaited) && awaited->queue != queue)
+    if (awaited->queue != queue && may_follow_opaque_write(events[i]))
       work.writes = ALL_MEMORY;
     result = queue_enqueue(queue, &work);
   }

@@ -86,7 +86,7 @@ static bool on_poll(struct poll *poll, uint64_t round) {
 
 // Sees to it that someone learns of the device's progress. Caller holds marker->lock.
 static void follow_device(struct marker *marker) {
-  if (!marker->is_watched || marker_stage(marker) == STAGE_HELD || marker_is_done(marker) ||
+  if (!marker->waiters || marker_stage(marker) == STAGE_HELD || marker_is_done(marker) ||
       !marker->is_with_device)
     return;
   const struct plugin_stream_ops *ops = ops_of(marker);
@@ -97,11 +97,8 @@ static void follow_device(struct marker *marker) {
     ops->fence_notify(marker->fence, on_notify, marker_retain(marker));
   }
 
-  bool needs_poll = !ops->fence_notify;
-  for (struct waiter *waiter = marker->waiters; waiter && !needs_poll && !marker->is_polled;
-       waiter = (struct waiter *)waiter->task.next)
-    needs_poll = waiter->stage == STAGE_RUNNING;
-  if (needs_poll && !marker->is_polled) {
+  // A plugin tells only of the end.
+  if ((!ops->fence_notify || marker->is_start_awaited) && !marker->is_polled) {
     marker->is_polled = true;
     marker->poll = (struct poll){.check = on_poll};
     poller_add(&marker_retain(marker)->poll);
@@ -201,10 +198,10 @@ ol_result_t marker_wait(struct marker *marker) {
   for (enum stage stage; (stage = marker_stage(marker)) != STAGE_DONE;) {
     if (stage == STAGE_HELD || !marker->is_with_device)
       wait_word_await(&marker->stage, stage);
-    else if (marker->fence)
-      marker_finish(marker, ops_of(marker)->fence_sync(marker->fence));
-    else
+    else if (marker->queue && !marker->fence)
       marker_finish(marker, ops_of(marker)->sync(marker->queue->stream));
+    else
+      marker_finish(marker, ops_of(marker)->fence_sync(marker->fence));
   }
   return marker->error;
 }
@@ -216,15 +213,8 @@ void marker_add_waiter(struct marker *marker, struct waiter *waiter) {
   } else {
     waiter->task.next = (struct task *)marker->waiters;
     marker->waiters = waiter;
-    marker->is_watched = true;
+    marker->is_start_awaited |= waiter->stage == STAGE_RUNNING;
     follow_device(marker);
   }
-  pthread_mutex_unlock(&marker->lock);
-}
-
-void marker_watch(struct marker *marker) {
-  pthread_mutex_lock(&marker->lock);
-  marker->is_watched = true;
-  follow_device(marker);
   pthread_mutex_unlock(&marker->lock);
 }

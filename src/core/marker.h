@@ -38,7 +38,7 @@ struct marker {
 
   pthread_mutex_t lock; // guards changes of `stage`, and the rest
   struct waiter *waiters;
-  bool is_watched, is_notified, is_polled;
+  bool is_start_awaited, is_notified, is_polled;
   struct task arrival;
   struct poll poll;
 };
@@ -69,6 +69,5 @@ static inline bool marker_is_released(const struct marker *marker) {
 enum stage marker_poll(struct marker *marker);
 // Waits, helping where it can, and returns the marker's error.
 ol_result_t marker_wait(struct marker *marker);
-// These need tasks_prepare. The second only sees to it that the marker becomes done.
+// tasks_prepare has succeeded.
 void marker_add_waiter(struct marker *marker, struct waiter *waiter);
-void marker_watch(struct marker *marker);

@@ -225,15 +225,6 @@ static void drop_first(struct queue *queue) {
   free(held);
 }
 
-// Markers refer to their queue, so a closed queue lets go of its own.
-static void drop_markers_if_over(struct queue *queue) {
-  if (queue->is_closed && !queue->first) {
-    marker_release(queue->pace);
-    marker_release(queue->last_marker);
-    queue->pace = queue->last_marker = NULL;
-  }
-}
-
 // Releases held work in order, until some is handed to another thread, or has to wait for the
 // marker that this returns. This thread runs what its role allows, up to position `limit`.
 static struct marker *release_held(struct queue *queue, enum role role, uint64_t limit) {
@@ -241,9 +232,9 @@ static struct marker *release_held(struct queue *queue, enum role role, uint64_t
     enum work_kind kind = held->work.kind;
     bool is_mine = held->position <= limit && may_run(role, kind);
     struct marker *gate = NULL;
-    if (!runs_on_host(kind))
+    if (!runs_on_host(kind) || kind == WORK_NATIVE)
       gate = obstacle(queue, &held->work, held->position);
-    else if (kind != WORK_NATIVE && (held->drain || role != ROLE_WAITER || !is_mine))
+    else if (held->drain || role != ROLE_WAITER || !is_mine)
       gate = await_dry_stream(queue, held);
 
     if (gate)
@@ -263,7 +254,6 @@ static struct marker *release_held(struct queue *queue, enum role role, uint64_t
     }
     run_first(queue);
   }
-  drop_markers_if_over(queue);
   return NULL;
 }
 
@@ -361,31 +351,17 @@ static ol_result_t hold(struct queue *queue, const struct work *work, uint64_t p
   return OL_SUCCESS;
 }
 
-static void note_writes(struct queue *queue, struct range range, uint64_t position) {
-  if (queue->completed >= queue->last_write)
-    queue->write_count = 0;
-  queue->last_write = position;
-  if (queue->write_count && range_contains(queue->writes[queue->write_count - 1], range))
-    return;
-  if (queue->write_count == TRACKED_WRITES) {
-    struct range merged = queue->writes[--queue->write_count];
-    range.begin = merged.begin < range.begin ? merged.begin : range.begin;
-    range.end = merged.end > range.end ? merged.end : range.end;
-  }
-  queue->writes[queue->write_count++] = range;
-}
-
 static ol_result_t append(struct queue *queue, const struct work *work, struct marker *marker) {
   uint64_t position = queue->enqueued + 1;
   bool was_idle = queue->completed == position - 1;
+  if (work->writes.end || work->kind == WORK_WAIT)
+    TRY(writes_note(queue, work, position));
   bool is_held = queue->first || runs_on_host(work->kind) || obstacle(queue, work, position);
   TRY(is_held ? hold(queue, work, position, marker) : issue(queue, work, position, marker));
 
   queue->enqueued = position;
   queue->last_type = work->type;
   epoch_note_work(queue, was_idle);
-  if (work->writes.end)
-    note_writes(queue, work->writes, position);
   if (marker) {
     marker_release(queue->last_marker);
     queue->last_marker = marker_retain(marker);
@@ -399,53 +375,12 @@ static ol_result_t append(struct queue *queue, const struct work *work, struct m
   return OL_SUCCESS;
 }
 
-static ol_result_t mark(struct queue *queue, struct marker **out_marker) {
-  struct marker *marker = queue->first ? queue->last->marker : queue->last_marker;
-  if (marker && (queue->first || !queue->is_exposed)) {
-    *out_marker = marker_retain(marker);
-    return OL_SUCCESS;
-  }
-  *out_marker = marker = marker_create(queue, queue->enqueued, queue->is_timed && !queue->first);
-  if (!marker)
-    return out_of_memory();
-  if (queue->first) {
-    queue->last->marker = marker_retain(marker);
-    if (queue->first == queue->last && queue->has_started)
-      marker_start(marker);
-    return OL_SUCCESS;
-  }
-  // On an exposed stream it also covers the application's work, but still describes the command.
-  if (marker->timing) {
-    marker->timing->submitted = marker->timing->queued;
-    marker->timing->same_as = queue->last_marker ? marker_retain(queue->last_marker) : NULL;
-  }
-  place(queue, marker);
-  return OL_SUCCESS;
-}
-
 //===-- The interface -----------------------------------------------------------------------===//
 
 void queue_init_order(struct queue *queue) {
   queue->resume = (struct waiter){{.run = on_resume, .pool = POOL_SERVICE}, STAGE_DONE};
   queue->run.run = on_run;
   queue->nudge.check = on_nudge;
-}
-
-void queue_end_order(struct queue *queue) {
-  pthread_mutex_lock(&queue->lock);
-  queue->is_closed = true;
-  drop_markers_if_over(queue);
-  pthread_mutex_unlock(&queue->lock);
-  if (queue_poll(queue))
-    return;
-  // The watch refers to the marker, and the marker to the queue.
-  struct marker *marker;
-  if (tasks_prepare() || queue_mark(queue, &marker, NULL)) {
-    queue_sync(queue); // with no memory or thread left, waiting is the only safe way
-    return;
-  }
-  marker_watch(marker);
-  marker_release(marker);
 }
 
 ol_result_t queue_enqueue(struct queue *queue, const struct work *work) {
@@ -459,13 +394,39 @@ ol_result_t queue_enqueue(struct queue *queue, const struct work *work) {
   return result;
 }
 
-ol_result_t queue_mark(struct queue *queue, struct marker **out_marker, ol_command_t *out_type) {
+struct marker *queue_mark_locked(struct queue *queue) {
+  if (queue->end)
+    return marker_retain(queue->end);
+  struct marker *marker = queue->first ? queue->last->marker : queue->last_marker;
+  if (marker && (queue->first || !queue->is_exposed))
+    return marker_retain(marker);
+  marker = marker_create(queue, queue->enqueued, queue->is_timed && !queue->first);
+  if (!marker)
+    return NULL;
+  if (queue->first) {
+    queue->last->marker = marker_retain(marker);
+    if (queue->first == queue->last && queue->has_started)
+      marker_start(marker);
+    return marker;
+  }
+  // On an exposed stream it also covers the application's work, but still describes the command.
+  if (marker->timing) {
+    marker->timing->submitted = marker->timing->queued;
+    marker->timing->same_as = queue->last_marker ? marker_retain(queue->last_marker) : NULL;
+  }
+  place(queue, marker);
+  return marker;
+}
+
+struct marker *queue_mark(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
-  ol_result_t result = mark(queue, out_marker);
-  if (out_type)
-    *out_type = queue->last_type;
+  struct marker *marker = queue_mark_locked(queue);
   pthread_mutex_unlock(&queue->lock);
-  return result;
+  return marker;
+}
+
+bool queue_holds_up_to(const struct queue *queue, uint64_t position) {
+  return queue->first && queue->first->position <= position;
 }
 
 ol_result_t queue_check_can_wait(const struct queue *queue, uint64_t position) {
@@ -489,68 +450,4 @@ void queue_help(struct queue *queue, uint64_t position) {
     pthread_mutex_lock(&queue->lock);
   }
   pthread_mutex_unlock(&queue->lock);
-}
-
-// Reports, and so clears, the first failure up to `position`. `error` is what the wait returned.
-static ol_result_t report_failure(struct queue *queue, uint64_t position, ol_result_t error) {
-  if (queue->failure && queue->failure_position <= position)
-    error = atomic_exchange(&queue->failure, OL_SUCCESS);
-  if (!error)
-    return OL_SUCCESS;
-  queue->is_faulted = false;
-  if (queue->ops->recover)
-    queue->ops->recover(queue->stream);
-  if (queue->last_marker && queue->last_marker->position <= position) {
-    marker_release(queue->last_marker);
-    queue->last_marker = NULL;
-  }
-  return error;
-}
-
-ol_result_t queue_sync(struct queue *queue) {
-  TRY(queue_check_can_wait(queue, UINT64_MAX));
-  struct marker *marker = NULL;
-  pthread_mutex_lock(&queue->lock);
-  uint64_t position = queue->enqueued;
-  ol_result_t error = queue->first ? mark(queue, &marker) : OL_SUCCESS;
-  if (error)
-    move_on(queue, ROLE_BYSTANDER, 0); // the work counted on this thread to start it
-  pthread_mutex_unlock(&queue->lock);
-  TRY(error);
-
-  error = marker ? marker_wait(marker) : queue->ops->sync(queue->stream);
-  marker_release(marker);
-  queue_note_done(queue, position, OL_SUCCESS);
-  if (timeline_is_on())
-    timeline_collect(queue);
-  if (error || queue->failure) {
-    pthread_mutex_lock(&queue->lock);
-    error = report_failure(queue, position, error);
-    pthread_mutex_unlock(&queue->lock);
-  }
-  return error;
-}
-
-bool queue_poll(struct queue *queue) {
-  if (!queue_is_busy(queue))
-    return true;
-  pthread_mutex_lock(&queue->lock);
-  uint64_t position = queue->enqueued;
-  bool is_done = !queue->first;
-  pthread_mutex_unlock(&queue->lock);
-  ol_result_t error = is_done ? queue->ops->query(queue->stream, &is_done) : OL_SUCCESS;
-  if (error || is_done)
-    queue_note_done(queue, position, error);
-  return error || is_done;
-}
-
-bool queue_may_write(struct queue *queue, struct range range) {
-  if (queue->completed >= queue->last_write)
-    return false;
-  bool overlaps = false;
-  pthread_mutex_lock(&queue->lock);
-  for (size_t i = 0; i < queue->write_count; i++)
-    overlaps |= range_overlaps(queue->writes[i], range);
-  pthread_mutex_unlock(&queue->lock);
-  return overlaps && !queue_poll(queue);
 }

@@ -41,6 +41,17 @@ char *pinned_alias(struct platform *platform, const void *address, size_t size) 
   return alias;
 }
 
+bool pinned_for_a_gpu(struct range range) {
+  if (!pin_count)
+    return false;
+  bool is_pinned = false;
+  sharded_read_lock(&map_lock);
+  for (struct platform *const *platform = platforms_known(); *platform; platform++)
+    is_pinned |= !platform_is_host(*platform) && range_map_overlapping(&(*platform)->pins, range);
+  sharded_read_unlock(&map_lock);
+  return is_pinned;
+}
+
 char *pinned_original(const void *address) {
   uintptr_t original = (uintptr_t)address;
   if (pin_count) {

@@ -8,16 +8,17 @@
 
 #include <stdlib.h>
 
-static void queue_close(void *object) { queue_end_order(object); }
+static void queue_close(void *object) { queue_end(object); }
 
 static void queue_destroy(void *object) {
   struct queue *queue = object;
   epoch_forget(queue);
   if (queue->stream) {
-    if (queue_is_busy(queue)) // only if a watch could not be set up
+    if (queue_is_busy(queue)) // only if its end could be neither watched nor waited for
       queue->ops->sync(queue->stream);
     queue->ops->destroy(queue->stream);
   }
+  writes_destroy(&queue->writes);
   object_release(queue->context);
   object_release(queue->device);
   free(queue);
@@ -47,6 +48,7 @@ static ol_result_t create(struct device *device, struct context *context, ol_que
   queue->is_timed = options.is_timed = flags & OL_QUEUE_FLAG_PROFILING_ENABLE || timeline_is_on();
   list_init(&queue->track.spans);
   short_mutex_init(&queue->lock);
+  writes_init(&queue->writes);
   queue_init_order(queue);
 
   options.priority = flags & OL_QUEUE_FLAG_PRIORITY_HIGH  ? PRIORITY_HIGH
@@ -175,7 +177,7 @@ static struct queue *take_spare(struct device *device) {
 }
 
 static void drop(struct queue *queue) {
-  queue_end_order(queue);
+  queue_end(queue);
   object_release(queue);
 }
 

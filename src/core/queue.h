@@ -8,6 +8,7 @@
 #include "core/context.h"
 #include "core/marker.h"
 #include "core/timeline.h"
+#include "core/writes.h"
 
 enum work_kind {
   WORK_NOTHING,       // counts as a command, such as a copy of no bytes
@@ -42,10 +43,6 @@ struct work {
   };
 };
 
-#define ALL_MEMORY ((struct range){0, UINTPTR_MAX})
-
-enum { TRACKED_WRITES = 8 };
-
 struct queue {
   struct object object;
   struct device *device;   // with a reference
@@ -68,10 +65,9 @@ struct queue {
   uint64_t failure_position;
   unsigned load;       // given to the stream since `pace`
   struct marker *pace; // keeps the stream within its depth
-  struct range writes[TRACKED_WRITES];
-  size_t write_count;
-  _Atomic uint64_t last_write; // the last command in `writes`
-  struct waiter resume;
+  struct marker *end;  // of a closed queue that is still at work
+  struct write_log writes;
+  struct waiter resume, ending;
   struct task run;
   struct poll nudge;
 
@@ -98,27 +94,32 @@ void queues_drop_spares(struct device *device);
 //===-- order.c: holding and releasing work -------------------------------------------------===//
 
 void queue_init_order(struct queue *queue);
-// Refuses further work, and keeps the queue alive until it has finished.
-void queue_end_order(struct queue *queue);
 
 // Copies all that it needs of `work`.
 ol_result_t queue_enqueue(struct queue *queue, const struct work *work);
-// Gives a marker for the last command, with a reference. `out_type` may be NULL.
-ol_result_t queue_mark(struct queue *queue, struct marker **out_marker, ol_command_t *out_type);
-ol_result_t queue_sync(struct queue *queue);
-// Asks the stream if need be, without waiting.
-bool queue_poll(struct queue *queue);
-// Whether an unfinished command might write some of this ordinary host memory.
-bool queue_may_write(struct queue *queue, struct range range);
+// A marker for the last command, with a reference, or NULL if memory has run out.
+struct marker *queue_mark(struct queue *queue);
+
+// For these two the caller holds the queue's lock.
+struct marker *queue_mark_locked(struct queue *queue);
+bool queue_holds_up_to(const struct queue *queue, uint64_t position);
 
 // Whether it might have unfinished work, by what is known without asking.
 static inline bool queue_is_busy(const struct queue *queue) {
   return queue->completed < queue->enqueued || queue->is_exposed;
 }
 
-// For markers.
+// For markers and syncs.
 void queue_note_done(struct queue *queue, uint64_t position, ol_result_t error);
 // Does such held work up to `position` as a thread that waits for it can.
 void queue_help(struct queue *queue, uint64_t position);
 // Fails if the caller is itself a command of the queue at or before `position`.
 ol_result_t queue_check_can_wait(const struct queue *queue, uint64_t position);
+
+//===-- sync.c: the end of work -------------------------------------------------------------===//
+
+ol_result_t queue_sync(struct queue *queue);
+// Whether all its work is over. Asks the stream if need be, without waiting.
+bool queue_poll(struct queue *queue);
+// Refuses further work, and keeps the queue alive until it has finished.
+void queue_end(struct queue *queue);

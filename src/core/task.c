@@ -23,6 +23,7 @@ static const struct {
 } kinds[POOL_COUNT] = {
     [POOL_POLLER] = {"offramp-poll", 1},
     [POOL_SERVICE] = {"offramp-service", MAX_SERVICE_THREADS},
+    [POOL_TEARDOWN] = {"offramp-free", MAX_SERVICE_THREADS},
     [POOL_CALLBACKS] = {"offramp-call", MAX_CALLBACK_THREADS},
 };
 

@@ -6,6 +6,7 @@
 enum task_pool {
   POOL_POLLER,    // one thread, for poller.c
   POOL_SERVICE,   // the runtime's own work, which waits for devices but never for user code
+  POOL_TEARDOWN,  // frees and unloads, which may wait for a whole device; no queue waits for these
   POOL_CALLBACKS, // user code, which may block for any time
   POOL_COUNT,
 };

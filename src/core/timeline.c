@@ -176,14 +176,15 @@ void timeline_add_command(const struct work *work, struct marker *marker) {
 }
 
 void timeline_add_call(const struct call *call, ol_result_t result) {
-  static _Thread_local pid_t thread;
+  static _Thread_local pid_t thread, process; // a fork changes both
   uint64_t end = now_ns();
   json_t *arguments = location_arguments(call);
   if (result)
     json_object_set_new(arguments, "error", json_text(result->Details));
   pthread_mutex_lock(&lock);
-  if (!thread) {
+  if (process != owner) {
     char name[32] = "";
+    process = owner;
     thread = gettid();
     pthread_getname_np(pthread_self(), name, sizeof name);
     name_track(thread, json_text(name));

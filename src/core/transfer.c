@@ -165,7 +165,7 @@ static ol_result_t copy_places(struct queue *queue, const struct place *target,
   // The application may reuse a small source at once, unless it is memory meant for the device.
   bool is_pageable = !source->gpu && (device_is_host(copier) ? !source->is_known : !reaches_source);
   if (is_pageable && source->extent <= CAPTURE_MAX &&
-      !(queue && queue_may_write(queue, range_of(source)))) {
+      !(queue && writes_are_pending(queue, range_of(source)))) {
     work.command.data = source->address;
     work.command.data_size = source->extent;
     if (shape.height == 1) {

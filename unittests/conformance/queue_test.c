@@ -269,3 +269,44 @@ TEST(a_native_command_gets_the_stream_in_its_turn_or_is_unsupported) {
   OK(olDestroyEvent(event));
   assert_int_equal(seen, stream);
 }
+
+static void count_call(ol_native_handle_t stream, void *count) {
+  (void)stream;
+  ++*(atomic_uint *)count;
+}
+
+static ol_native_handle_t need_native_stream(ol_queue_handle_t of) {
+  ol_native_handle_t stream = 0;
+  if (olGetQueueNativeHandle(of, &stream))
+    SKIP("this backend has no native streams");
+  return stream;
+}
+
+// What they put on a full stream would block the caller.
+TEST(native_commands_wait_on_the_host_for_room_in_the_stream) {
+  enum { COMMANDS = 3000 };
+  need_native_stream(queue);
+  uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
+  atomic_uint calls = 0;
+  launch(queue, "await_flag", (void *)&flag, sizeof flag);
+  for (int i = 0; i < COMMANDS; i++)
+    OK(olLaunchNativeCommand(queue, count_call, &calls));
+  unsigned early_calls = calls;
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  OK(olSyncQueue(queue));
+  assert_in_range(early_calls, 1, 1000);
+  assert_int_equal(calls, COMMANDS);
+}
+
+// The stream's owner may go on using it, or destroy it, while an event keeps the queue's remains.
+TEST(a_destroyed_queue_has_no_more_to_do_with_a_borrowed_stream) {
+  ol_queue_handle_t borrower;
+  uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
+  OK(olCreateQueueWithNativeHandle(device, need_native_stream(queue), false, NULL, &borrower));
+  ol_event_handle_t event = new_event(borrower);
+  OK(olSyncQueue(borrower));
+  OK(olDestroyQueue(borrower));
+  launch(queue, "await_flag", (void *)&flag, sizeof flag);
+  OK(olDestroyEvent(event));
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+}

@@ -142,6 +142,125 @@ TEST(a_copy_sees_what_earlier_commands_wrote_to_its_source) {
   assert_int_equal(read_word(second), 42);
 }
 
+// Keeps a queue busy with a command that is known to write no ordinary memory.
+static uint32_t *occupy_gpu(ol_queue_handle_t busy) {
+  if (device == host)
+    SKIP("on the host device any kernel might write a source");
+  uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
+  kernel("multiply_add"); // loading may wait for the device
+  launch(busy, "await_flag", (void *)&flag, sizeof flag);
+  return flag;
+}
+
+static void finish(uint32_t *flag, ol_queue_handle_t busy) {
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  OK(olSyncQueue(busy));
+}
+
+TEST(a_source_is_captured_exactly_if_no_pending_copy_writes_it) {
+  enum { WORDS = 200, DOWNLOADS = 30 };
+  uint32_t *sevens = allocate(OL_ALLOC_TYPE_DEVICE, WORDS * sizeof *sevens);
+  uint32_t *seen = allocate(OL_ALLOC_TYPE_DEVICE, WORDS * sizeof *seen);
+  uint32_t words[WORDS], expected[WORDS];
+  OK(olMemFill(NULL, sevens, 4, &(uint32_t){7}, sizeof words));
+  for (size_t i = 0; i < WORDS; i++)
+    words[i] = expected[i] = 1;
+
+  uint32_t *flag = occupy_gpu(queue);
+  uint64_t seed = 1;
+  for (size_t i = 0; i < DOWNLOADS; i++) {
+    size_t count = 1 + random_below(&seed, 10), first = random_below(&seed, WORDS - count);
+    OK(olMemcpy(queue, words + first, host, sevens, device, count * sizeof *words));
+    while (count--)
+      expected[first + count] = 7;
+  }
+  for (size_t i = 0; i < WORDS; i++) {
+    OK(olMemcpy(queue, seen + i, device, words + i, host, sizeof *words));
+    if (expected[i] == 1)
+      words[i] = 0;
+  }
+  finish(flag, queue);
+  OK(olMemcpy(NULL, words, host, seen, device, sizeof words));
+  assert_memory_equal(words, expected, sizeof words);
+}
+
+TEST(a_finished_host_function_does_not_keep_a_source_from_being_captured) {
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0), source = 0, download;
+  kernel("await_flag");
+  struct gate *gate = block_queue(queue);
+  OK(olLaunchHostFunction(queue, write_answer, &source));
+  ol_event_handle_t written = new_event(queue);
+  uint32_t *flag = occupy_gpu(queue);
+  OK(olMemcpy(queue, &download, host, word, device, sizeof download));
+  open_gate(gate);
+  OK(olSyncEvent(written));
+  OK(olMemcpy(queue, word, device, &source, host, sizeof source));
+  source = 0;
+  finish(flag, queue);
+  OK(olDestroyEvent(written));
+  assert_int_equal(read_word(word), 42);
+}
+
+static void follow(ol_queue_handle_t follower, ol_queue_handle_t leader) {
+  ol_event_handle_t event = new_event(leader);
+  OK(olWaitEvents(follower, &event, 1));
+  OK(olDestroyEvent(event));
+}
+
+TEST(a_wait_keeps_from_capture_only_what_the_awaited_work_writes) {
+  uint32_t *seven = new_word(OL_ALLOC_TYPE_DEVICE, 7), downloaded = 1, untouched = 2;
+  uint32_t *seen = allocate(OL_ALLOC_TYPE_DEVICE, 2 * sizeof *seen);
+  uint32_t *flag = occupy_gpu(queue);
+  ol_queue_handle_t middle = new_queue(host, 0), last = new_queue(device, 0);
+  OK(olMemcpy(queue, &downloaded, host, seven, device, sizeof downloaded));
+  follow(middle, queue);
+  follow(last, middle);
+  OK(olMemcpy(last, seen, device, &downloaded, host, sizeof *seen));
+  OK(olMemcpy(last, seen + 1, device, &untouched, host, sizeof *seen));
+  untouched = 0;
+  finish(flag, last);
+  OK(olDestroyQueue(middle));
+  OK(olDestroyQueue(last));
+  assert_int_equal(read_word(seen), 7);
+  assert_int_equal(read_word(seen + 1), 2);
+}
+
+TEST(a_copy_sees_what_a_host_function_wrote_two_waits_away) {
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0), source = 1;
+  ol_queue_handle_t first = new_queue(host, 0), middle = new_queue(device, 0);
+  struct gate *gate = block_queue(first);
+  OK(olLaunchHostFunction(first, write_answer, &source));
+  follow(middle, first);
+  follow(queue, middle);
+  OK(olMemcpy(queue, word, device, &source, host, sizeof source));
+  open_gate(gate);
+  OK(olSyncQueue(queue));
+  OK(olDestroyQueue(first));
+  OK(olDestroyQueue(middle));
+  assert_int_equal(read_word(word), 42);
+}
+
+TEST(a_copy_sees_what_a_kernel_wrote_to_registered_memory) {
+  static uint32_t word;
+  uint32_t *pinned, here = 0, elsewhere = 0;
+  word = 4;
+  if (device == host)
+    SKIP("registering means nothing to the host device");
+  OK(olMemRegister(device, &word, sizeof word, 0, (void **)&pinned));
+  ol_queue_handle_t on_host = new_queue(host, 0);
+  uint32_t *flag = occupy_gpu(queue);
+  step(queue, pinned, 10, 2);
+  follow(on_host, queue);
+  OK(olMemcpy(on_host, &elsewhere, host, &word, host, sizeof word));
+  OK(olMemcpy(queue, &here, host, &word, host, sizeof word));
+  finish(flag, queue);
+  OK(olSyncQueue(on_host));
+  OK(olDestroyQueue(on_host));
+  OK(olMemUnregister(device, &word));
+  assert_int_equal(here, 42);
+  assert_int_equal(elsewhere, 42);
+}
+
 static void check_fill(ol_queue_handle_t on, int kind, size_t period, struct rectangle r) {
   size_t size = r.to_offset + r.to_pitch * r.height + 5;
   struct memory memory = get(device, kind, size);

@@ -1,0 +1,129 @@
+#include "core/writes.h"
+
+#include "core/epoch.h"
+#include "core/pinning.h"
+#include "core/queue.h"
+
+#include <stdlib.h>
+
+struct write {
+  struct range range;
+  struct list link;
+  uint64_t position;
+};
+
+// Relaxed: a copy that follows the command is ordered after it by the application.
+static void set(_Atomic uint64_t *last, uint64_t position) {
+  atomic_store_explicit(last, position, memory_order_relaxed);
+}
+
+// Caller holds log->lock, here and down to `record`.
+static struct write *overlapping(const struct write_log *log, struct range range) {
+  struct range *found = range_map_overlapping(&log->ranges, range);
+  return found ? CONTAINER_OF(found, struct write, range) : NULL;
+}
+
+static bool add(struct write_log *log, struct range range, uint64_t position, struct list *before) {
+  struct write *write = malloc(sizeof *write);
+  if (write)
+    *write = (struct write){.range = range, .position = position};
+  if (!write || !range_map_insert(&log->ranges, &write->range)) {
+    free(write);
+    return false;
+  }
+  list_append(before, &write->link);
+  return true;
+}
+
+static void drop(struct write_log *log, struct write *write) {
+  range_map_remove(&log->ranges, &write->range);
+  list_remove(&write->link);
+  free(write);
+}
+
+static void drop_up_to(struct write_log *log, uint64_t position) {
+  FOR_LIST (node, &log->by_age) {
+    struct write *write = CONTAINER_OF(node, struct write, link);
+    if (write->position > position)
+      break;
+    drop(log, write);
+  }
+}
+
+// Older writes keep what lies outside `range`. Returns false if memory has run out.
+static bool record(struct write_log *log, struct range range, uint64_t position) {
+  for (struct write *old; (old = overlapping(log, range));) {
+    struct range left = {old->range.begin, range.begin}, right = {range.end, old->range.end};
+    if (left.begin == left.end && right.begin == right.end) { // as in most loops
+      old->position = position;
+      list_remove(&old->link);
+      list_append(&log->by_age, &old->link);
+      return true;
+    }
+    bool has_left = left.begin < left.end, has_right = right.begin < right.end;
+    if (has_left || has_right)
+      old->range = has_left ? left : right;
+    else
+      drop(log, old);
+    if (has_left && has_right && !add(log, right, old->position, &old->link))
+      return false;
+  }
+  return add(log, range, position, &log->by_age);
+}
+
+// Not inlined, so that a launch pays for none of its registers.
+__attribute__((noinline)) static ol_result_t note_named(struct queue *queue, struct range range,
+                                                        uint64_t position) {
+  struct write_log *log = &queue->writes;
+  pthread_mutex_lock(&log->lock);
+  bool is_recorded = record(log, range, position);
+  drop_up_to(log, queue->completed);
+  pthread_mutex_unlock(&log->lock);
+  if (is_recorded) {
+    set(&log->last_named, position);
+    return OL_SUCCESS;
+  }
+  if (log->last_opaque < log->last_named) // a part of an older range may be lost
+    set(&log->last_opaque, log->last_named);
+  return out_of_memory();
+}
+
+// Once a GPU has a marker, no copy to ordinary memory is left ahead of it.
+static bool may_bring_named_writes(const struct marker *awaited) {
+  return !marker_is_done(awaited) &&
+         (!marker_is_released(awaited) || device_is_host(awaited->device));
+}
+
+ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position) {
+  if (work->writes.end == UINTPTR_MAX)
+    set(&queue->writes.last_opaque, position);
+  else if (work->kind != WORK_WAIT)
+    return queue->is_spare ? OL_SUCCESS : note_named(queue, work->writes, position);
+  else if (work->awaited->queue != queue && may_bring_named_writes(work->awaited))
+    set(&queue->writes.last_wait, position);
+  return OL_SUCCESS;
+}
+
+static bool has_named_write(struct queue *queue, const void *argument) {
+  struct write_log *log = &queue->writes;
+  if (queue->completed >= log->last_named)
+    return false;
+  pthread_mutex_lock(&log->lock);
+  drop_up_to(log, queue->completed);
+  bool has_one = overlapping(log, *(const struct range *)argument);
+  pthread_mutex_unlock(&log->lock);
+  return has_one;
+}
+
+bool writes_are_pending(struct queue *queue, struct range range) {
+  uint64_t completed = queue->completed;
+  // Waits can lead to any queue. A write on one that they do not lead to would race with the copy.
+  bool is_possible =
+      completed < queue->writes.last_opaque || pinned_for_a_gpu(range) ||
+      (completed < queue->writes.last_wait ? epoch_any_busy_queue(has_named_write, &range)
+                                           : has_named_write(queue, &range));
+  return is_possible && !queue_poll(queue);
+}
+
+void writes_init(struct write_log *log) { list_init(&log->by_age); }
+void writes_destroy(struct write_log *log) { drop_up_to(log, UINT64_MAX); }
