@@ -83,8 +83,8 @@ int main(int argc, char **argv) {
     column(table, STRIKE)[i] = (float)(5 + 95 * drand48());
     column(table, YEARS)[i] = (float)(0.25 + 9.75 * drand48());
   }
-  int status =
-      run_on_every_device(&(struct example){black_scholes_kernels, black_scholes_kernels_size, run});
+  int status = run_on_every_device(
+      &(struct example){black_scholes_kernels, black_scholes_kernels_size, run});
   free(table);
   return status;
 }

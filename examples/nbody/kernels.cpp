@@ -12,7 +12,9 @@ struct vector {
   float squared() const { return x * x + y * y + z * z; }
 };
 
-template <class Pointer> static vector vector_at(Pointer from) { return {from[0], from[1], from[2]}; }
+template <class Pointer> static vector vector_at(Pointer from) {
+  return {from[0], from[1], from[2]};
+}
 
 // The position and mass of the bodies that the group is now looking at.
 [[clang::loader_uninitialized]] static __gpu_local float tile[GROUP_ITEMS][4];
@@ -42,5 +44,6 @@ extern "C" __gpu_kernel void step_bodies(const body *before, body *after, uint32
   vector velocity = vector_at(self.velocity) + acceleration * duration;
   position = position + velocity * duration;
   if (i < count)
-    after[i] = {{position.x, position.y, position.z}, self.mass, {velocity.x, velocity.y, velocity.z}};
+    after[i] = {
+        {position.x, position.y, position.z}, self.mass, {velocity.x, velocity.y, velocity.z}};
 }

@@ -47,9 +47,9 @@ enum math_library { MATH_ANY, MATH_LIBCLC, MATH_VENDOR };
 struct compilation {
   struct target target;
   struct words sources;
-  struct words options;      // the user's clang options that apply to this target
+  struct words options;          // the user's clang options that apply to this target
   struct words portable_options; // of those, all but the ones that only a CPU can take
-  struct words link_options; // -l, -L and -Wl, for the host
+  struct words link_options;     // -l, -L and -Wl, for the host
   const char *output;
   char optimization; // what follows the last -O: '0' to '3', 's' or 'z'; '2' by default
   bool debug_info, fast_math, verbose;

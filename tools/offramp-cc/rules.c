@@ -18,7 +18,8 @@ static bool check_kernel(LLVMValueRef kernel, bool may_warn) {
     return report_error("kernel '%s' must return void and have a fixed list of parameters", name);
   // Only a template's name starts with its return type, and a template has no other choice.
   if (may_warn && strcmp(symbol, name) != 0 && !starts_with(name, "void "))
-    report_warning("kernel '%s' is not extern \"C\", so olGetSymbol knows it as '%s'", name, symbol);
+    report_warning("kernel '%s' is not extern \"C\", so olGetSymbol knows it as '%s'", name,
+                   symbol);
   return true;
 }
 

@@ -93,7 +93,8 @@ TEST(a_program_lists_its_kernels_with_their_needs) {
   assert_in_range(INFO(size_t, olGetSymbolInfo, by_name, OL_SYMBOL_INFO_KERNEL_LOCAL_MEM_SIZE),
                   sizeof(uint32_t), 64);
   assert_in_range(
-      INFO(uint32_t, olGetSymbolInfo, by_name, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE), 96, 1024);
+      INFO(uint32_t, olGetSymbolInfo, by_name, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE), 96,
+      1024);
 
   OK(olIterateProgramSymbols(program, OL_SYMBOL_KIND_KERNEL, visit_symbol, &other));
   assert_int_equal(INFO(size_t, olGetSymbolInfo, other.found, OL_SYMBOL_INFO_KERNEL_ARGUMENT_SIZE),

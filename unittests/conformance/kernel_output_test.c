@@ -20,12 +20,14 @@ static char *text_of(int file) {
   return text;
 }
 
-// What has reached standard output and standard error, with no further flush, by the time that a sync returns.
+// What has reached standard output and standard error, with no further flush, by the time that a
+// sync returns.
 static char *output_of(const char *name, const void *arguments, size_t size, uint32_t groups,
                        uint32_t items) {
   ol_symbol_handle_t symbol = kernel(name);
   ol_kernel_launch_size_args_t shape = grid(groups, items);
-  int file = memfd_create("output", 0), saved_output = dup(STDOUT_FILENO), saved_error = dup(STDERR_FILENO);
+  int file = memfd_create("output", 0), saved_output = dup(STDOUT_FILENO),
+      saved_error = dup(STDERR_FILENO);
   assert_true(file >= 0 && saved_output >= 0 && saved_error >= 0);
   fflush(stdout);
   dup2(file, STDOUT_FILENO);
@@ -90,7 +92,8 @@ TEST(printf_counts_the_lines_that_do_not_fit) {
 }
 
 TEST(an_assertion_that_holds_is_silent) {
-  char *output = output_of("assert_index_differs", &(uint32_t){UINT32_MAX}, sizeof(uint32_t), 4, 32);
+  char *output =
+      output_of("assert_index_differs", &(uint32_t){UINT32_MAX}, sizeof(uint32_t), 4, 32);
   assert_string_equal(output, "");
   free(output);
 }

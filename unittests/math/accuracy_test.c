@@ -42,7 +42,8 @@ struct function {
 #define OWN(name) name##f
 #define AS_OWN(x) ((float)(x))
 #define X(name, float_bound, double_bound, expression) REFERENCE(float_##name, expression)
-COMMON_FUNCTIONS(X) OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)
+COMMON_FUNCTIONS(X)
+OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)
 #undef OWN
 #undef AS_OWN
 #undef X
@@ -50,12 +51,12 @@ COMMON_FUNCTIONS(X) OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)
 #define OWN(name) name
 #define AS_OWN(x) ((double)(x))
 #define X(name, float_bound, double_bound, expression) REFERENCE(double_##name, expression)
-COMMON_FUNCTIONS(X) OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)
+    COMMON_FUNCTIONS(X) OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)
 #undef X
 
 #define X(name, float_bound, double_bound, expression)                                             \
   {#name, {float_##name, double_##name}, {float_bound, double_bound}},
-static const struct function common_functions[] = {COMMON_FUNCTIONS(X){0}};
+        static const struct function common_functions[] = {COMMON_FUNCTIONS(X){0}};
 static const struct function other_functions[] = {OTHER_FUNCTIONS(X){0}};
 static const struct function builtin_functions[] = {BUILTIN_FUNCTIONS(X){0}};
 
@@ -111,7 +112,8 @@ static struct arrays make_inputs(const struct type *type, size_t count) {
   return (struct arrays){arrays[0], arrays[1], arrays[2], arrays[3]};
 }
 
-// In units in the last place of a number as large as the exact result, or as `floor` if that is more.
+// In units in the last place of a number as large as the exact result, or as `floor` if that is
+// more.
 static double error_of(const struct type *type, long double result, long double exact,
                        long double floor) {
   if (isnan(exact) || isnan(result))
@@ -124,11 +126,13 @@ static double error_of(const struct type *type, long double result, long double 
     result = copysignl(ldexpl(1, type->max_exponent), result);
   long double least_normal = ldexpl(1, type->min_exponent - 1);
   int exponent = ilogbl(fmaxl(fmaxl(fabsl(exact), floor), least_normal));
-  return isinf(exact) ? INFINITY : (double)ldexpl(fabsl(result - exact), type->digits - 1 - exponent);
+  return isinf(exact) ? INFINITY
+                      : (double)ldexpl(fabsl(result - exact), type->digits - 1 - exponent);
 }
 
 static bool is_accurate(ol_program_handle_t program, const struct function *function,
-                        const struct type *type, struct arrays arrays, size_t count, uint32_t items) {
+                        const struct type *type, struct arrays arrays, size_t count,
+                        uint32_t items) {
   char name[64];
   snprintf(name, sizeof name, "%s_%s", type->name, function->name);
   ol_symbol_handle_t symbol = NULL;

@@ -78,8 +78,7 @@ bool check_defined(const struct compilation *compilation, const struct vendor *v
   }
   // An undefined local variable stands for the launch's dynamic local memory.
   FOR_VARIABLES (variable, module)
-    if (LLVMIsDeclaration(variable) && LLVMGetFirstUse(variable) &&
-        !is_local_variable(variable))
+    if (LLVMIsDeclaration(variable) && LLVMGetFirstUse(variable) && !is_local_variable(variable))
       defined = report_undefined(compilation, variable);
   return defined;
 }

@@ -41,10 +41,11 @@ static void add_cxx_headers(const struct compilation *compilation, struct words 
 
 static void add_target(const struct compilation *compilation, const struct vendor *vendor,
                        struct words *flags) {
-  WORDS_ADD(flags, format("--target=%s", vendor->triple), "-nogpulib",
-            "-nostdlibinc", "-isystem", resource("gpu/include"), "-fno-exceptions", "-fno-rtti",
-            "-fno-crash-diagnostics", "-Qunused-arguments");
-  // A long double then has the host's size, so structs keep their layout and check_features sees it.
+  WORDS_ADD(flags, format("--target=%s", vendor->triple), "-nogpulib", "-nostdlibinc", "-isystem",
+            resource("gpu/include"), "-fno-exceptions", "-fno-rtti", "-fno-crash-diagnostics",
+            "-Qunused-arguments");
+  // A long double then has the host's size, so structs keep their layout and check_features sees
+  // it.
   WORDS_ADD(flags, "-Xclang", "-mlong-double-128");
   words_append(flags, "-fasm"); // <nvptxintrin.h> spells it asm, whatever the -std
   vendor->select_target(compilation, flags);

@@ -43,10 +43,11 @@ LLVMValueRef write_local_update(struct writer *writer, LLVMValueRef instruction)
   LLVMValueRef operand = value_of(writer, LLVMGetOperand(instruction, 1));
   LLVMValueRef old = LLVMBuildLoad2(ir.builder, LLVMTypeOf(operand), address, "");
   LLVMBuildStore(ir.builder,
-                 operation->opcode
-                     ? LLVMBuildBinOp(ir.builder, operation->opcode, old, operand, "")
-                     : LLVMBuildSelect(ir.builder, LLVMBuildICmp(ir.builder, operation->keeps_old, old, operand, ""),
-                                       old, operand, ""),
+                 operation->opcode ? LLVMBuildBinOp(ir.builder, operation->opcode, old, operand, "")
+                                   : LLVMBuildSelect(ir.builder,
+                                                     LLVMBuildICmp(ir.builder, operation->keeps_old,
+                                                                   old, operand, ""),
+                                                     old, operand, ""),
                  address);
   return old;
 }

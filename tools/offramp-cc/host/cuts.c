@@ -264,7 +264,8 @@ const struct node *find_fork(const struct plan *plan, const struct region *regio
              : NULL;
 }
 
-static bool is_guard(const struct plan *plan, const struct region *region, const struct node *node) {
+static bool is_guard(const struct plan *plan, const struct region *region,
+                     const struct node *node) {
   return is_decided_ahead(plan, region, node) && changes_in_runs(plan, condition_of(node)) &&
          (is_idle(plan, node->next.at[0]) || is_idle(plan, node->next.at[1]));
 }
@@ -333,7 +334,8 @@ unsigned choose_interleaving(const struct plan *plan, const struct region *regio
 
 //===-- Prefetching -------------------------------------------------------------------------===//
 
-// Adds a bit for each id that a value is computed from. False if it needs more than ids and arguments.
+// Adds a bit for each id that a value is computed from. False if it needs more than ids and
+// arguments.
 static bool collect_ids(const struct plan *plan, LLVMValueRef value, unsigned *ids) {
   const struct fact *fact = fact_of(plan, value);
   if (is_call_to(value, BUILTIN_ID))
@@ -346,7 +348,8 @@ static bool collect_ids(const struct plan *plan, LLVMValueRef value, unsigned *i
   return true;
 }
 
-// A tile touches a cache line or two in each of many rows, which is more streams than a CPU follows.
+// A tile touches a cache line or two in each of many rows, which is more streams than a CPU
+// follows.
 struct values find_streams(const struct plan *plan, const struct region *region) {
   const unsigned needed = 1U << ID_GROUP | 1U << (ID_ITEM + 1);
   struct values streams = {0}, arrays = {0};

@@ -49,7 +49,7 @@ struct writer {
   // Of the loop over items being written.
   const struct region *region;
   const struct node *ignored_cut; // a soft one, or NULL
-  LLVMValueRef index; // of the item in its group
+  LLVMValueRef index;             // of the item in its group
   LLVMValueRef access_group;
   unsigned *outcomes; // by node: 1 + the successor that its branch takes in this loop, or 0
   LLVMBasicBlockRef *blocks, item_end;

@@ -48,8 +48,8 @@ static struct words flags_for_shadowed_kernels(LLVMModuleRef module) {
 typedef LLVMModuleRef reader(const struct compilation *compilation, LLVMContextRef context,
                              const struct words *flags);
 
-static bool open_sources(const struct compilation *compilation, LLVMContextRef context, reader *read,
-                         struct words flags) {
+static bool open_sources(const struct compilation *compilation, LLVMContextRef context,
+                         reader *read, struct words flags) {
   // clang warns that it ignores device_kernel, and yet honours it.
   WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes",
             "-Wno-incompatible-library-redeclaration", "-isystem", resource("host/include"));
@@ -134,9 +134,8 @@ static bool lower(const struct compilation *compilation, const char *arch,
     return false;
   lower_outlined_functions();
   offer_vector_math(program);
-  describe_image(program,
-                 (compilation->debug_info ? HOST_IMAGE_DEBUG_INFO : 0) |
-                     (program->checks_addresses ? HOST_IMAGE_ADDRESS_SANITIZER : 0));
+  describe_image(program, (compilation->debug_info ? HOST_IMAGE_DEBUG_INFO : 0) |
+                              (program->checks_addresses ? HOST_IMAGE_ADDRESS_SANITIZER : 0));
   if (program->debug_builder)
     LLVMDIBuilderFinalize(program->debug_builder);
   return run_passes("globaldce") && verify();
@@ -185,7 +184,8 @@ bool host_compile(const struct compilation *compilation, const char *arch,
   bool is_done = false;
   if (open_items(compilation, arch, context)) {
     struct program program = {.is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0,
- .checks_addresses = has_address_sanitizer(compilation), .has_fast_math = compilation->fast_math};
+                              .checks_addresses = has_address_sanitizer(compilation),
+                              .has_fast_math = compilation->fast_math};
     is_done = lower(compilation, arch, &program) && link_image(compilation, output_path);
     if (program.debug_builder)
       LLVMDisposeDIBuilder(program.debug_builder);

@@ -260,7 +260,8 @@ bool run_passes(const char *pipeline) { return run_passes_on(NULL, pipeline); }
 
 bool run_passes_on(LLVMValueRef function, const char *pipeline) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, pipeline, NULL, options) : LLVMRunPasses(ir.module, pipeline, NULL, options);
+  LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, pipeline, NULL, options)
+                                : LLVMRunPasses(ir.module, pipeline, NULL, options);
   LLVMDisposePassBuilderOptions(options);
   if (!error)
     return !llvm_reported_error();

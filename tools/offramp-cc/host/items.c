@@ -98,8 +98,9 @@ static LLVMValueRef private_memory(struct writer *writer, LLVMValueRef alloca) {
     home->fixed = LLVMBuildArrayAlloca(ir.builder, type, frame->items, "");
     frame->kernel->info.stack_per_item += size;
     if (gap)
-      build_call(named_function("__offramp_guard_gaps"),
-                 (LLVMValueRef[]){home->fixed, int64(alloca_size(alloca)), int64(size), frame->items});
+      build_call(
+          named_function("__offramp_guard_gaps"),
+          (LLVMValueRef[]){home->fixed, int64(alloca_size(alloca)), int64(size), frame->items});
     build_in(block);
   } else if (!home->fixed) {
     home->fixed = add_variable(frame, type);
@@ -293,7 +294,8 @@ static void copy_debug_records(struct writer *writer, LLVMValueRef instruction) 
         expression_has(LLVMDbgVariableRecordGetExpression(record), "DW_OP_LLVM_arg"))
       continue;
     LLVMValueRef value = LLVMDbgVariableRecordGetValue(record, 0);
-    if (value && kind == LLVMDbgRecordDeclare && (is_static_alloca(value) || is_call_to(value, BUILTIN_LOCAL)))
+    if (value && kind == LLVMDbgRecordDeclare &&
+        (is_static_alloca(value) || is_call_to(value, BUILTIN_LOCAL)))
       declare(writer, record, value);
     if (value && kind == LLVMDbgRecordValue)
       LLVMDIBuilderInsertDbgValueRecordAtEnd(

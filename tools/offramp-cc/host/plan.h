@@ -48,7 +48,7 @@ struct node {
   struct nodes next, previous;
   LLVMValueRef barrier; // at its end, or NULL
   bool is_loop_head;
-  bool is_cut; // at its end
+  bool is_cut;            // at its end
   struct nodes soft_loop; // of which this is the head, if the cut is soft
   bool may_return;
 
@@ -95,7 +95,8 @@ static inline bool is_varying(const struct plan *plan, LLVMValueRef value) {
 
 // The head of the loop with a soft cut that `node` is the test of, or NULL.
 static inline const struct node *soft_cut_before(const struct node *node) {
-  return node->previous.count && node->previous.at[0]->soft_loop.count ? node->previous.at[0] : NULL;
+  return node->previous.count && node->previous.at[0]->soft_loop.count ? node->previous.at[0]
+                                                                       : NULL;
 }
 
 // graph.c
@@ -133,5 +134,6 @@ bool is_idle(const struct plan *plan, const struct node *node);
 struct nodes find_guards(struct plan *plan, const struct region *region, const struct node *start);
 // How many vectors of items the region's loop should work on at once, or 0 to leave that to LLVM.
 unsigned choose_interleaving(const struct plan *plan, const struct region *region);
-// Addresses in the region that later groups along x carry on from, and that the CPU would not foresee.
+// Addresses in the region that later groups along x carry on from, and that the CPU would not
+// foresee.
 struct values find_streams(const struct plan *plan, const struct region *region);

@@ -254,7 +254,8 @@ static void write_forks(struct writer *writer, const struct node *start, unsigne
   const struct node *fork = forks ? find_fork(writer->plan, writer->region, start) : NULL;
   if (!fork) {
     bool may_guard = frame->program->is_optimized && !is_masked;
-    write_rows(writer, may_guard ? find_guards(writer->plan, writer->region, start) : (struct nodes){0},
+    write_rows(writer,
+               may_guard ? find_guards(writer->plan, writer->region, start) : (struct nodes){0},
                is_masked);
     return;
   }
@@ -277,13 +278,15 @@ static void write_soft_round(struct writer *writer, const struct node *test, boo
   const struct node *head = soft_cut_before(test);
   unsigned onward = nodes_contain(&head->soft_loop, test->next.at[1]);
   LLVMValueRef condition = condition_of(test), width = frame->ids[ID_GROUP_SIZE];
-  LLVMBasicBlockRef row_passes = add_block(frame), apart = add_block(frame), after = add_block(frame);
+  LLVMBasicBlockRef row_passes = add_block(frame), apart = add_block(frame),
+                    after = add_block(frame);
   struct rows rows = open_rows(frame);
   begin_item(writer);
   LLVMValueRef run = condition_run(writer, condition, int32(0), width);
   LLVMValueRef first = value_at(writer, condition, int32(0));
-  LLVMValueRef passes = LLVMBuildAnd(ir.builder, LLVMBuildICmp(ir.builder, LLVMIntEQ, run, width, ""),
-                                     onward ? LLVMBuildNot(ir.builder, first, "") : first, "");
+  LLVMValueRef passes =
+      LLVMBuildAnd(ir.builder, LLVMBuildICmp(ir.builder, LLVMIntEQ, run, width, ""),
+                   onward ? LLVMBuildNot(ir.builder, first, "") : first, "");
   LLVMBuildCondBr(ir.builder, LLVMBuildFreeze(ir.builder, passes, ""), row_passes, apart);
   build_in(row_passes);
   close_rows(frame, rows);

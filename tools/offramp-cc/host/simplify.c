@@ -119,7 +119,8 @@ static void rewrite(LLVMValueRef instruction) {
 static bool has_only_pairs(LLVMValueRef function) {
   bool has_pairs = false;
   FOR_EACH (instruction, instructions_of(function)) {
-    LLVMTypeRef type = LLVMTypeOf(LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : instruction);
+    LLVMTypeRef type =
+        LLVMTypeOf(LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : instruction);
     if (LLVMGetTypeKind(type) != LLVMVectorTypeKind)
       continue;
     if (LLVMSizeOfTypeInBits(ir.layout, type) > PAIR_BITS)

@@ -46,9 +46,10 @@ static const char *vector_name(const struct width *width, unsigned lanes, unsign
 // Links the text of a function, and keeps it from being dropped before the vectoriser runs.
 static const char *add_kept(const char *name, const char *text) {
   if (!named_function(name))
-    LLVMLinkModules2(ir.module, parse_module(format("%s\n@llvm.compiler.used = appending global "
-                                                    "[1 x ptr] [ptr @%s], section \"llvm.metadata\"",
-                                                    text, name)));
+    LLVMLinkModules2(ir.module,
+                     parse_module(format("%s\n@llvm.compiler.used = appending global "
+                                         "[1 x ptr] [ptr @%s], section \"llvm.metadata\"",
+                                         text, name)));
   return name;
 }
 
