@@ -34,14 +34,22 @@ if(missing)
 endif()
 
 enable_testing()
+if(NOT OFFRAMP_EXAMPLES) # the tests run them
+  add_subdirectory(examples)
+endif()
 add_subdirectory(unittests)
 add_subdirectory(test)
 
 offramp_targets_under(${PROJECT_SOURCE_DIR} everything)
 if(OFFRAMP_IN_LLVM_TREE)
+  # The unit tests run some of these while they are built, so the lit suite is too late to ask.
+  offramp_targets_under(${PROJECT_SOURCE_DIR}/unittests unit_tests)
+  foreach(target IN LISTS unit_tests)
+    add_dependencies(${target} clang-offload-bundler count FileCheck llvm-as llvm-dwarfdump llvm-nm
+      llvm-objcopy llvm-objdump llvm-readelf llvm-strip llvm-symbolizer not split-file)
+  endforeach()
   add_lit_testsuite(check-offramp "Running the Offramp tests" ${PROJECT_BINARY_DIR}/test
-    DEPENDS ${everything} FileCheck count not split-file
-            llvm-dwarfdump llvm-nm llvm-objdump llvm-readelf llvm-strip llvm-symbolizer)
+                    DEPENDS ${everything})
 else()
   add_custom_target(check-offramp
     COMMAND ${CMAKE_CTEST_COMMAND} --output-on-failure --build-config $<CONFIG>

@@ -29,7 +29,9 @@ if os.path.exists(os.path.join(config.build_dir, "bin", "amdgpu-sim")):
     config.available_features.add("amdgpu-sim")
 if config.in_llvm_tree:
     config.available_features.add("llvm-tree")
-if os.path.exists(os.path.join(config.llvm_lib_dir, "libLLVMOffload.so")):
+if os.path.exists(os.path.join(config.llvm_lib_dir, "libLLVMOffload.so")) and os.path.exists(
+    os.path.join(config.llvm_bin_dir, "llvm-offload-device-info")
+):
     config.available_features.add("liboffload")
 
 config.substitutions.append(("%client", shlex.join(client)))
