@@ -29,8 +29,8 @@ int main(void) {
   char *shared;
   MUST(olCreateQueue(gpus[1], &queue));
   fputs("step: allocate\n", stderr);
-  MUST(olUSMSharedAlloc(NULL, gpus[1], &(ol_usm_desc_t){sizeof(ol_usm_desc_t), .Alignment = 4096}, NULL,
-                        SIZE, (void **)&shared));
+  MUST(olUSMSharedAlloc(NULL, gpus[1], &(ol_usm_desc_t){sizeof(ol_usm_desc_t), .Alignment = 4096},
+                        NULL, SIZE, (void **)&shared));
 
   fputs("step: prefetch\n", stderr);
   MUST(olUSMPrefetch(queue, shared, SIZE, 0));
