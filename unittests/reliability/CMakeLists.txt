@@ -13,7 +13,7 @@ foreach(library FIRST_LIBRARY SECOND_LIBRARY)
   add_library(${name} MODULE user_library.c)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   target_link_libraries(${name} PRIVATE offramp offramp_options basic_kernels)
-  target_compile_definitions(offramp-life PRIVATE ${library}="$ORIGIN/../${OFFRAMP_BUILD_LIBDIR}/${name}.so")
+  target_compile_definitions(offramp-life PRIVATE ${library}="../${OFFRAMP_BUILD_LIBDIR}/${name}.so")
   add_dependencies(offramp-life ${name})
 endforeach()
 

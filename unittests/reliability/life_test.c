@@ -3,6 +3,8 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -88,6 +90,8 @@ static void an_exit_with_work_pending_is_clean(void) {
 }
 
 static void two_libraries_can_start_it_in_constructors_and_stop_it_in_destructors(void) {
+  char self[PATH_MAX];
+  MUST(realpath("/proc/self/exe", self) && chdir(dirname(self)) == 0);
   void *first = dlopen(FIRST_LIBRARY, RTLD_NOW), *second = dlopen(SECOND_LIBRARY, RTLD_NOW);
   MUST(first && second && dlclose(first) == 0);
   OK(list_devices(&devices));
@@ -178,8 +182,7 @@ static void signal_the_process(void *flag) {
 
 static void signals_reach_the_application_and_do_not_end_a_wait(void) {
 #ifdef __SANITIZE_THREAD__
-  puts("skipped: ThreadSanitizer holds signals back while a thread waits on a futex");
-  return;
+  skip_test("ThreadSanitizer holds signals back while a thread waits on a futex");
 #endif
   main_thread = pthread_self();
   sem_init(&handled, 0, 0);
@@ -257,10 +260,8 @@ static void an_idle_or_blocked_runtime_uses_no_cpu(void) {
   sem_t gate;
   sem_init(&gate, 0, 0);
   start();
-  if (devices.count > 1) {
-    puts("skipped: a GPU's driver has threads of its own");
-    return;
-  }
+  if (devices.count > 1)
+    skip_test("a GPU's driver has threads of its own");
   ol_queue_handle_t blocked = start_work(devices.host, &flag),
                     behind = start_work(devices.host, &flag);
   ol_event_handle_t event;
@@ -275,8 +276,7 @@ static void an_idle_or_blocked_runtime_uses_no_cpu(void) {
 
 static void it_works_in_four_gigabytes_of_address_space(void) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  puts("skipped: sanitizers reserve terabytes");
-  return;
+  skip_test("sanitizers reserve terabytes");
 #endif
   MUST(!setrlimit(RLIMIT_AS, &(struct rlimit){(rlim_t)4 << 30, (rlim_t)4 << 30}));
   run_work();

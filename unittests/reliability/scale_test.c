@@ -117,10 +117,8 @@ static void a_fill_and_a_copy_can_pass_four_gibibytes(void) {
   start();
   uint64_t room;
   OK(olGetDeviceInfo(device, OL_DEVICE_INFO_GLOBAL_MEM_FREE, sizeof room, &room));
-  if (room < size / 2 * 5) {
-    puts("skipped: the device has less than 10 GiB free");
-    return;
-  }
+  if (room < size / 2 * 5)
+    skip_test("the device has less than 10 GiB free");
   OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, (void **)&from));
   OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, (void **)&to));
   OK(olMemFill(queue, from, 3, "abc", size));

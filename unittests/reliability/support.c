@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 300 };
+enum { PATIENCE_SECONDS = 300, EXIT_SKIPPED = 77 };
 
 char failure_context[128];
 
@@ -56,6 +56,11 @@ void take(void *semaphore) {
     continue;
 }
 
+void skip_test(const char *why) {
+  printf("skipped, since %s: ", why);
+  exit(EXIT_SKIPPED);
+}
+
 int run_each_in_a_process(const struct named_test *tests, size_t count, const char *pattern) {
   int passed = 0, failed = 0;
   for (const struct named_test *test = tests; test < tests + count; test++) {
@@ -71,6 +76,10 @@ int run_each_in_a_process(const struct named_test *tests, size_t count, const ch
     }
     int status = 0;
     MUST(waitpid(child, &status, 0) == child);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED) {
+      puts(test->name);
+      continue;
+    }
     printf("%s %s\n", status ? "FAILED" : "ok    ", test->name);
     ++*(status ? &failed : &passed);
   }

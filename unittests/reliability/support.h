@@ -38,6 +38,7 @@ struct named_test {
   void (*run)(void);
 };
 #define NAMED(test) {#test, test}
+_Noreturn void skip_test(const char *why);
 // Runs each test whose name matches `pattern` in a process of its own, which must exit with 0 in
 // time.
 int run_each_in_a_process(const struct named_test *tests, size_t count, const char *pattern);
