@@ -40,7 +40,7 @@ static CUresult observe(struct plugin_device *root, struct clock_base *base, boo
   return status;
 }
 
-// A slow GPU leaves the old base in place. Caller holds clock_lock.
+// A slow GPU leaves the old base in place. Caller holds clock_lock, or is opening the device.
 static ol_result_t renew(struct plugin_device *root) {
   enum { TRIES = 3, CLOSE_ENOUGH_NS = 5000 };
   struct clock_base *base = malloc(sizeof *base), *old = root->clock_base;
@@ -66,10 +66,12 @@ static ol_result_t renew(struct plugin_device *root) {
   return OL_SUCCESS;
 }
 
+ol_result_t cuda_clock_start(struct plugin_device *root) { return renew(root); }
+
 static ol_result_t acquire(struct plugin_device *root, uint64_t max_age,
                            struct clock_base **out_base) {
   pthread_mutex_lock(&root->clock_lock);
-  bool is_fresh = root->clock_base && now_ns() - root->clock_base->checked < max_age;
+  bool is_fresh = now_ns() - root->clock_base->checked < max_age;
   ol_result_t result = is_fresh ? OL_SUCCESS : renew(root);
   if (!result)
     (*out_base = root->clock_base)->references++;

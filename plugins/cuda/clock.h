@@ -5,6 +5,8 @@
 
 #include "device.h"
 
+// Takes the first base, which unlike later ones has to be waited for.
+ol_result_t cuda_clock_start(struct plugin_device *root);
 // Gives a reference to a base for an event that is recorded now.
 ol_result_t cuda_clock_acquire(struct plugin_device *root, struct clock_base **out_base);
 void cuda_clock_release(struct clock_base *base);

@@ -38,6 +38,14 @@ static void greet_peer(struct plugin_device *root, const struct plugin_device *p
   .dstDevice = (CUdeviceptr)(copy)->target.address, .dstPitch = (copy)->target.pitch,              \
   .WidthInBytes = (copy)->width, .Height = (copy)->height
 
+static inline ol_result_t copy_each_row(struct plugin_stream *stream, const struct transfer *copy) {
+  const struct region *target = &copy->target, *source = &copy->source;
+  for (size_t row = 0; row < copy->height; row++)
+    TRY(CU(MemcpyAsync, (CUdeviceptr)(target->address + row * target->pitch),
+           (CUdeviceptr)(source->address + row * source->pitch), copy->width, stream->handle));
+  return OL_SUCCESS;
+}
+
 static ol_result_t submit_copy(struct plugin_stream *stream, const struct command *command) {
   const struct transfer *copy = &command->transfer;
   const struct region *target = &copy->target, *source = &copy->source;
@@ -46,12 +54,8 @@ static ol_result_t submit_copy(struct plugin_stream *stream, const struct comman
 
   // Rows that are gigabytes apart are few.
   size_t max_pitch = stream->root->max_pitch;
-  if (copy->height == 1 || target->pitch > max_pitch || source->pitch > max_pitch) {
-    for (size_t row = 0; row < copy->height; row++)
-      TRY(CU(MemcpyAsync, (CUdeviceptr)(target->address + row * target->pitch),
-             (CUdeviceptr)(source->address + row * source->pitch), copy->width, stream->handle));
-    return OL_SUCCESS;
-  }
+  if (copy->height == 1 || target->pitch > max_pitch || source->pitch > max_pitch)
+    return copy_each_row(stream, copy);
   if (target->owner && source->owner && target->owner != source->owner) {
     CUDA_MEMCPY3D_PEER rows = {
         ROWS(copy, CU_MEMORYTYPE_DEVICE), .Depth = 1,
@@ -60,7 +64,11 @@ static ol_result_t submit_copy(struct plugin_stream *stream, const struct comman
     return CU(Memcpy3DPeerAsync, &rows, stream->handle);
   }
   CUDA_MEMCPY2D rows = {ROWS(copy, CU_MEMORYTYPE_UNIFIED)};
-  return CU(Memcpy2DAsync, &rows, stream->handle);
+  CUresult status = cuda.Memcpy2DAsync(&rows, stream->handle);
+  // Within a GPU, the driver is free to refuse a pitch that it did not choose.
+  if (status == CUDA_ERROR_INVALID_VALUE && target->owner && source->owner)
+    return copy_each_row(stream, copy);
+  return cuda_result(status, "cuMemcpy2DAsync");
 }
 
 static ol_result_t provide_relay(struct plugin_stream *stream) {

@@ -102,6 +102,7 @@ static ol_result_t furnish_context(struct plugin_device *device) {
   CUstream stream;
   TRY(CU(StreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, priorities[PRIORITY_HIGH]));
   device->idle_stream = stream;
+  TRY(cuda_clock_start(device));
   // Loading code can wait for running kernels, which a fill must not. If this fails, as it does
   // without the driver's compiler, the first fill that needs the kernel tries again and says why.
   cuda_load_fill_kernel(device);
@@ -121,6 +122,7 @@ static void empty_context(struct plugin_device *device) {
     cuda.MemFreeHost(device->printer.buffer);
   if (device->idle_stream)
     cuda.StreamDestroy(device->idle_stream);
+  device->idle_stream = NULL; // opening may be tried again
 }
 
 static void close_context(struct plugin_device *device) {

@@ -58,6 +58,7 @@ struct plugin_device {
 
   // Of a sub-device. Its streams are the green context's, and all else is the root's.
   CUgreenCtx green;
+  pthread_mutex_t green_lock; // held to make or end a stream: the driver has no lock for that
   unsigned granule_count;
   CUdevResource granules[];
 };

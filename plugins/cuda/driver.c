@@ -11,11 +11,14 @@ struct cuda_driver cuda;
 static const struct entry_point {
   const char *name;
   int release;
+  bool is_optional;
   void **slot;
 } entry_points[] = {
-#define X(name, release) {"cu" #name, release, (void **)&cuda.name},
-    CUDA_REQUIRED(X) CUDA_OPTIONAL(X)
-#undef X
+#define REQUIRED(name, release) {"cu" #name, release, false, (void **)&cuda.name},
+#define OPTIONAL(name, release) {"cu" #name, release, true, (void **)&cuda.name},
+    CUDA_REQUIRED(REQUIRED) CUDA_OPTIONAL(OPTIONAL)
+#undef REQUIRED
+#undef OPTIONAL
 };
 
 // Any other status is a BACKEND_FAILURE.
@@ -44,19 +47,31 @@ static const struct translation {
      "; reboot, so that the kernel module matches libcuda.so.1"},
 };
 
-bool cuda_is_fault(CUresult status) {
-  static const CUresult faults[] = {
-      CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
-      CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_INVALID_PC,
-      CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_MISALIGNED_ADDRESS,  CUDA_ERROR_LAUNCH_FAILED,
-      CUDA_ERROR_ECC_UNCORRECTABLE,
-  };
-  for (size_t i = 0; i < COUNT_OF(faults); i++) {
-    if (faults[i] == status)
-      return true;
+// What has happened, if `status` is one that a context never recovers from; otherwise NULL.
+static const char *find_fault(CUresult status) {
+  switch (status) {
+  case CUDA_ERROR_ASSERT:
+  case CUDA_ERROR_HARDWARE_STACK_ERROR:
+  case CUDA_ERROR_ILLEGAL_ADDRESS:
+  case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+  case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+  case CUDA_ERROR_INVALID_PC:
+  case CUDA_ERROR_LAUNCH_FAILED:
+  case CUDA_ERROR_MISALIGNED_ADDRESS:
+  case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+    return "a kernel faulted or trapped";
+  case CUDA_ERROR_CONTAINED:
+  case CUDA_ERROR_ECC_UNCORRECTABLE:
+  case CUDA_ERROR_EXTERNAL_DEVICE:
+  case CUDA_ERROR_LAUNCH_TIMEOUT:
+  case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    return "the driver has stopped all kernels";
+  default:
+    return NULL;
   }
-  return false;
 }
+
+bool cuda_is_fault(CUresult status) { return find_fault(status); }
 
 ol_result_t cuda_error(CUresult status, const char *call, const char *note) {
   const char *name = NULL, *text = NULL;
@@ -64,9 +79,8 @@ ol_result_t cuda_error(CUresult status, const char *call, const char *note) {
     return fail(OL_ERRC_BACKEND_FAILURE, "%s failed with CUDA error %d", call, status);
   // Whichever call comes next learns of a fault, so its name would only mislead.
   if (cuda_is_fault(status))
-    return fail(OL_ERRC_BACKEND_FAILURE,
-                "a kernel faulted or trapped, which ends this process's use of the GPU: %s (%s)",
-                name, text);
+    return fail(OL_ERRC_BACKEND_FAILURE, "%s, which ends this process's use of the GPU: %s (%s)",
+                find_fault(status), name, text);
 
   struct translation found = {status, OL_ERRC_BACKEND_FAILURE, ""};
   for (size_t i = 0; i < COUNT_OF(translations); i++) {
@@ -100,7 +114,11 @@ static ol_result_t resolve(void *library) {
       continue;
     status =
         get_address(entry->name, entry->slot, entry->release, CU_GET_PROC_ADDRESS_LEGACY_STREAM);
-    if (status || !*entry->slot)
+    bool is_absent = status ? status == CUDA_ERROR_NOT_FOUND || status == CUDA_ERROR_NOT_SUPPORTED
+                            : !*entry->slot;
+    if (is_absent && entry->is_optional)
+      *entry->slot = NULL;
+    else if (is_absent || status)
       return fail(OL_ERRC_BACKEND_FAILURE,
                   "libcuda.so.1 does not give %s (CUDA error %d); reinstall the NVIDIA driver",
                   entry->name, status);

@@ -64,7 +64,7 @@
   X(StreamSynchronize, 2000)                                                                       \
   X(StreamWaitEvent, 3020)
 
-// These are NULL if the driver is older than their release.
+// Each of these is NULL if the driver is older than its release, or lacks it on this platform.
 #define CUDA_OPTIONAL(X)                                                                           \
   X(CtxFromGreenCtx, 12040)                                                                        \
   X(DevResourceGenerateDesc, 12040)                                                                \
@@ -90,7 +90,7 @@ extern struct cuda_driver {
 // Loads and initialises the driver, or says why that cannot be done.
 ol_result_t cuda_open_driver(void);
 
-// Whether a kernel has failed, after which the context answers every call with `status`.
+// Whether the GPU has stopped, after which the context answers every call with `status`.
 bool cuda_is_fault(CUresult status);
 // `note` says more about the cause, or is empty.
 ol_result_t cuda_error(CUresult status, const char *call, const char *note)

@@ -6,22 +6,28 @@
 
 #include <string.h>
 
-extern const char cuda_fill_image[] __attribute__((visibility("hidden")));
+__attribute__((visibility("hidden"))) extern const char cuda_fill_image[], cuda_fill_image_end[];
 __asm__(".pushsection .rodata\n"
         ".balign 16\n"
         "cuda_fill_image: .incbin \"" FILL_IMAGE "\"\n"
-        ".byte 0\n"
+        "cuda_fill_image_end: .byte 0\n"
         ".popsection");
 
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
+static ol_result_t load_module(struct plugin_device *root) {
+  struct cuda_choice choice;
+  TRY(cuda_choose_code(root, cuda_fill_image,
+                       (uintptr_t)cuda_fill_image_end - (uintptr_t)cuda_fill_image, &choice));
+  return cuda_load_module(choice.image, &root->fill_module);
+}
+
 ol_result_t cuda_load_fill_kernel(struct plugin_device *root) {
   if (root->fill_kernel)
     return OL_SUCCESS;
   pthread_mutex_lock(&root->fill_lock);
-  ol_result_t result =
-      root->fill_module ? OL_SUCCESS : cuda_load_module(cuda_fill_image, &root->fill_module);
+  ol_result_t result = root->fill_module ? OL_SUCCESS : load_module(root);
   CUfunction kernel;
   if (!result && !(result = CU(ModuleGetFunction, &kernel, root->fill_module, FILL_KERNEL_NAME)))
     root->fill_kernel = kernel;

@@ -3,6 +3,7 @@
 #include "support/elf_image.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static ol_result_t refuse(const char *why) {
@@ -15,32 +16,57 @@ enum {
   CUBIN_OSABI_V2 = 0x41, // CUDA 13, and Blackwell before that
   CUBIN_V1_SPECIFIC = 0x800,
   CUBIN_V2_SPECIFIC = 0x8,
+  SHT_CUDA_INFO = SHT_LOPROC, // of the function whose section is sh_info
   SHT_CUDA_COMPAT = SHT_LOPROC + 0x86,
   STT_CUDA_OBJECT = 13,
   STO_CUDA_ENTRY = 0x10,
 };
 
-// Since CUDA 13 the "a" of a target is an attribute in .nv.compat.
-static bool has_specific_attribute(const struct elf_image *elf) {
-  enum { FORMAT_SIZED = 4, NAME_SPECIFIC = 9 };
-  for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->elf, section));) {
-    GElf_Shdr info;
-    if (!gelf_getshdr(section, &info) || info.sh_type != SHT_CUDA_COMPAT ||
-        info.sh_offset > elf->size || info.sh_size > elf->size - info.sh_offset)
-      continue;
-    struct {
-      uint8_t format, name;
-      uint16_t value;
-    } attribute;
-    for (size_t at = 0; at + sizeof attribute <= info.sh_size; at += sizeof attribute) {
-      memcpy(&attribute, elf->bytes + info.sh_offset + at, sizeof attribute);
-      if (attribute.name == NAME_SPECIFIC)
-        return attribute.value;
-      if (attribute.format == FORMAT_SIZED)
-        at += attribute.value;
+// An attribute is known by the type of its section and its number there.
+struct attribute {
+  uint32_t section_type;
+  uint8_t name;
+};
+
+// Since CUDA 13 the "a" of a target is an attribute, and not a flag.
+static const struct attribute specific_target = {SHT_CUDA_COMPAT, 0x09};
+static const struct attribute toolkit_version = {SHT_CUDA_INFO, 0x37}; // 128 for CUDA 12.8
+static const struct attribute parameter_bytes = {SHT_CUDA_INFO, 0x19};
+
+// The attribute's first 16 bits, or 0 if the section does not have it.
+static unsigned attribute_in(const struct elf_image *elf, const GElf_Shdr *section,
+                             struct attribute wanted) {
+  enum { FORMAT_SIZED = 4 }; // `value` bytes follow
+  if (section->sh_type != wanted.section_type || section->sh_offset > elf->size ||
+      section->sh_size > elf->size - section->sh_offset)
+    return 0;
+  struct {
+    uint8_t format, name;
+    uint16_t value;
+  } record;
+  const char *records = elf->bytes + section->sh_offset;
+  for (size_t at = 0; at + sizeof record <= section->sh_size;) {
+    memcpy(&record, records + at, sizeof record);
+    at += sizeof record;
+    if (record.format != FORMAT_SIZED) {
+      if (record.name == wanted.name)
+        return record.value;
+    } else if (record.name == wanted.name && at + sizeof record.value <= section->sh_size) {
+      memcpy(&record.value, records + at, sizeof record.value);
+      return record.value;
+    } else {
+      at += record.value;
     }
   }
-  return false;
+  return 0;
+}
+
+static unsigned attribute_of(const struct elf_image *elf, struct attribute wanted) {
+  unsigned value = 0;
+  GElf_Shdr info;
+  for (Elf_Scn *section = NULL; !value && (section = elf_nextscn(elf->elf, section));)
+    value = gelf_getshdr(section, &info) ? attribute_in(elf, &info, wanted) : 0;
+  return value;
 }
 
 static ol_result_t read_cubin(struct cuda_code *code) {
@@ -48,9 +74,10 @@ static ol_result_t read_cubin(struct cuda_code *code) {
   TRY(refuse(elf_image_open(&elf, code->bytes, code->size)));
   uint32_t flags = elf.header.e_flags;
   bool is_v2 = elf.header.e_ident[EI_OSABI] == CUBIN_OSABI_V2;
-  bool is_specific =
-      is_v2 ? flags & CUBIN_V2_SPECIFIC || has_specific_attribute(&elf) : flags & CUBIN_V1_SPECIFIC;
+  bool is_specific = is_v2 ? flags & CUBIN_V2_SPECIFIC || attribute_of(&elf, specific_target)
+                           : flags & CUBIN_V1_SPECIFIC;
   code->target = (struct cuda_target){(is_v2 ? flags >> 8 : flags) & 0xff, is_specific ? 'a' : 0};
+  code->release = attribute_of(&elf, toolkit_version) / 10;
   elf_image_close(&elf);
   return refuse(elf.header.e_machine == EM_CUDA ? NULL : "the ELF file is not for an NVIDIA GPU");
 }
@@ -58,6 +85,8 @@ static ol_result_t read_cubin(struct cuda_code *code) {
 struct visitor {
   cuda_symbol_visitor *visit;
   void *argument;
+  size_t section_count;
+  size_t *argument_sizes; // of the kernel in each section
 };
 
 static bool visit_elf_symbol(const struct elf_symbol *symbol, void *argument) {
@@ -66,12 +95,30 @@ static bool visit_elf_symbol(const struct elf_symbol *symbol, void *argument) {
   bool is_kernel = type == STT_FUNC && symbol->entry.st_other & STO_CUDA_ENTRY;
   bool is_variable = (type == STT_OBJECT || type == STT_CUDA_OBJECT) &&
                      GELF_ST_BIND(symbol->entry.st_info) != STB_LOCAL;
+  size_t section = symbol->entry.st_shndx;
+  bool has_section = section < SHN_LORESERVE && section < visitor->section_count;
   if (is_kernel || is_variable)
     visitor->visit(
         (struct cuda_symbol){symbol->name, strlen(symbol->name),
-                             is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE},
+                             is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE,
+                             has_section ? visitor->argument_sizes[section] : CUDA_SIZE_UNKNOWN},
         visitor->argument);
   return true;
+}
+
+static ol_result_t visit_cubin(const struct elf_image *elf, struct visitor visitor) {
+  elf_getshdrnum(elf->elf, &visitor.section_count);
+  if (!(visitor.argument_sizes = calloc(visitor.section_count + 1, sizeof(size_t))))
+    return out_of_memory();
+  GElf_Shdr info;
+  for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->elf, section));) {
+    if (gelf_getshdr(section, &info) && info.sh_type == SHT_CUDA_INFO &&
+        info.sh_info < visitor.section_count)
+      visitor.argument_sizes[info.sh_info] = attribute_in(elf, &info, parameter_bytes);
+  }
+  elf_image_visit_symbols(elf, SHT_SYMTAB, visit_elf_symbol, &visitor);
+  free(visitor.argument_sizes);
+  return OL_SUCCESS;
 }
 
 //===-- Either kind of code -----------------------------------------------------------------===//
@@ -89,9 +136,9 @@ ol_result_t cuda_code_visit(const struct cuda_code *code, cuda_symbol_visitor *v
   struct elf_image elf;
   if (elf_image_open(&elf, code->bytes, code->size)) // it has opened before
     return out_of_memory();
-  elf_image_visit_symbols(&elf, SHT_SYMTAB, visit_elf_symbol, &(struct visitor){visit, argument});
+  ol_result_t result = visit_cubin(&elf, (struct visitor){.visit = visit, .argument = argument});
   elf_image_close(&elf);
-  return OL_SUCCESS;
+  return result;
 }
 
 // Machine code runs on later GPUs of its generation, and plain PTX on all later ones.
@@ -191,33 +238,45 @@ ol_result_t cuda_image_visit(const void *bytes, size_t size, cuda_code_visitor *
   return OL_SUCCESS;
 }
 
-struct choice {
-  unsigned architecture;
-  bool is_made;
+struct search {
+  unsigned architecture, release;
+  bool is_found;
   struct cuda_code best;
+  unsigned newer_release; // of a cubin that suits the GPU, but not the driver
   char unsuitable[256];
 };
 
 static void consider(const struct cuda_code *code, void *argument) {
-  struct choice *choice = argument;
-  if (!runs_on(code, choice->architecture)) {
-    size_t used = strlen(choice->unsuitable);
-    snprintf(choice->unsuitable + used, sizeof choice->unsuitable - used, "%s%s for sm_%u%.1s",
+  struct search *search = argument;
+  if (!runs_on(code, search->architecture)) {
+    size_t used = strlen(search->unsuitable);
+    snprintf(search->unsuitable + used, sizeof search->unsuitable - used, "%s%s for sm_%u%.1s",
              used ? ", " : "", code->is_ptx ? "PTX" : "a cubin", code->target.architecture,
              &code->target.suffix);
-  } else if (!choice->is_made || cuda_code_rank(code) > cuda_code_rank(&choice->best)) {
-    choice->best = *code;
-    choice->is_made = true;
+  } else if (code->release > search->release) {
+    search->newer_release = code->release;
+  } else if (!search->is_found || cuda_code_rank(code) > cuda_code_rank(&search->best)) {
+    search->best = *code;
+    search->is_found = true;
   }
 }
 
 ol_result_t cuda_image_choose(const void *bytes, size_t size, unsigned architecture,
-                              struct cuda_code *out_code) {
-  struct choice choice = {.architecture = architecture};
-  TRY(cuda_image_visit(bytes, size, consider, &choice));
-  if (!choice.is_made)
+                              unsigned release, struct cuda_choice *out_choice) {
+  struct search search = {.architecture = architecture, .release = release};
+  TRY(cuda_image_visit(bytes, size, consider, &search));
+  if (!search.is_found && search.newer_release)
+    return fail(OL_ERRC_INVALID_BINARY,
+                "the cubin is from CUDA %u, but the NVIDIA driver is for CUDA %u; update the "
+                "driver, or build PTX",
+                search.newer_release, release);
+  if (!search.is_found)
     return fail(OL_ERRC_INVALID_BINARY, "the GPU is sm_%u, but the image has only %s", architecture,
-                *choice.unsuitable ? choice.unsuitable : "code that still needs linking");
-  *out_code = choice.best;
+                *search.unsuitable ? search.unsuitable : "code that still needs linking");
+  // Given a whole fatbin, the driver would take the cubin that it cannot load.
+  const struct cuda_code *best = &search.best;
+  bool goes_alone = search.newer_release && best->bytes &&
+                    (!best->is_ptx || memchr(best->bytes, '\0', best->size));
+  *out_choice = (struct cuda_choice){*best, goes_alone ? best->bytes : bytes};
   return OL_SUCCESS;
 }

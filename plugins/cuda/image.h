@@ -16,6 +16,7 @@ struct cuda_code {
   size_t size;
   bool is_ptx;
   struct cuda_target target;
+  unsigned release; // of the toolkit that made a cubin: 12 for CUDA 12.8, or 0 if it is not known
 };
 
 // A kernel or a variable that is visible from outside. The name need not end in a NUL.
@@ -23,6 +24,14 @@ struct cuda_symbol {
   const char *name;
   size_t length;
   ol_symbol_kind_t kind;
+  size_t argument_size; // of a kernel, up to the end of its last parameter
+};
+
+#define CUDA_SIZE_UNKNOWN SIZE_MAX
+
+struct cuda_choice {
+  struct cuda_code code;
+  const void *image; // what to give the driver, so that it loads that code
 };
 
 typedef void cuda_symbol_visitor(struct cuda_symbol symbol, void *argument);
@@ -32,9 +41,10 @@ typedef void cuda_code_visitor(const struct cuda_code *code, void *argument);
 // have been visited by then.
 ol_result_t cuda_image_visit(const void *bytes, size_t size, cuda_code_visitor *visit,
                              void *argument);
-// Finds the image's best code for a GPU, or gives an INVALID_BINARY that says why there is none.
+// Finds the image's best code for a GPU and for a driver of a `release` such as 12, or gives an
+// INVALID_BINARY that says why there is none.
 ol_result_t cuda_image_choose(const void *bytes, size_t size, unsigned architecture,
-                              struct cuda_code *out_code);
+                              unsigned release, struct cuda_choice *out_choice);
 // Higher is better.
 unsigned cuda_code_rank(const struct cuda_code *code);
 // Visits the symbols of code that is not compressed, in the order of their file.

@@ -9,13 +9,25 @@
 static pthread_mutex_t pins_lock;
 static struct range_map pins;
 
+static ol_result_t allocate_on_host(const struct allocation_request *request, void **out_address) {
+  const unsigned flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+  // A GPU may know write-combined memory by another address, and users have only one to give it.
+  if (request->write_combined) {
+    CUdeviceptr alias;
+    TRY(CU(MemHostAlloc, out_address, request->size, flags | CU_MEMHOSTALLOC_WRITECOMBINED));
+    if (!cuda.MemHostGetDevicePointer(&alias, *out_address, 0) &&
+        alias == (CUdeviceptr)*out_address)
+      return OL_SUCCESS;
+    cuda.MemFreeHost(*out_address);
+  }
+  return CU(MemHostAlloc, out_address, request->size, flags);
+}
+
 static ol_result_t allocate(struct plugin_device *device, const struct allocation_request *request,
                             void **out_address) {
   IN_CONTEXT(device->context);
   if (request->type == OL_ALLOC_TYPE_HOST)
-    return CU(MemHostAlloc, out_address, request->size,
-              CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP |
-                  (request->write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0));
+    return allocate_on_host(request, out_address);
   CUdeviceptr address;
   TRY(request->type == OL_ALLOC_TYPE_DEVICE
           ? CU(MemAlloc, &address, request->size)

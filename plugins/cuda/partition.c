@@ -16,9 +16,15 @@ static ol_result_t split_root(const struct plugin_device *root, unsigned flags,
   return CU(DevSmResourceSplitByCount, granules->items, &granules->count, &whole, NULL, flags, 1);
 }
 
+static bool has_green_contexts(void) {
+  return cuda.DeviceGetDevResource && cuda.DevSmResourceSplitByCount &&
+         cuda.DevResourceGenerateDesc && cuda.GreenCtxCreate && cuda.GreenCtxDestroy &&
+         cuda.GreenCtxStreamCreate && cuda.CtxFromGreenCtx;
+}
+
 ol_result_t cuda_count_granules(const struct plugin_device *device, unsigned *out_count) {
   struct granules granules = {.count = device->granule_count};
-  if (device == device->root && cuda.GreenCtxStreamCreate) {
+  if (device == device->root && has_green_contexts()) {
     ol_result_t result =
         split_root(device, CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, &granules);
     if (result && result->Code != OL_ERRC_UNSUPPORTED)

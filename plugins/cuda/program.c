@@ -1,6 +1,5 @@
 #include "program.h"
 
-#include "image.h"
 #include "stream.h"
 #include "support/list.h"
 
@@ -11,6 +10,7 @@
 struct name {
   char *text;
   ol_symbol_kind_t kind;
+  size_t argument_size;
 };
 
 struct plugin_program {
@@ -45,14 +45,18 @@ static void add_name(struct cuda_symbol symbol, void *argument) {
   }
   char *text = strndup(symbol.name, symbol.length);
   if (text)
-    program->names[program->name_count++] = (struct name){text, symbol.kind};
+    program->names[program->name_count++] = (struct name){text, symbol.kind, symbol.argument_size};
   else
     program->lacks_memory = true;
 }
 
+static bool can_ask_for_kernel_names(void) {
+  return cuda.ModuleGetFunctionCount && cuda.ModuleEnumerateFunctions && cuda.FuncGetName;
+}
+
 static ol_result_t ask_for_kernel_names(struct plugin_program *program) {
   unsigned count = 0;
-  if (cuda.ModuleEnumerateFunctions)
+  if (can_ask_for_kernel_names())
     TRY(CU(ModuleGetFunctionCount, &count, program->module));
   if (!count)
     return OL_SUCCESS;
@@ -63,7 +67,8 @@ static ol_result_t ask_for_kernel_names(struct plugin_program *program) {
   for (unsigned i = 0; i < count && !result; i++) {
     const char *name;
     if (!(result = CU(FuncGetName, &name, functions[i])))
-      add_name((struct cuda_symbol){name, strlen(name), OL_SYMBOL_KIND_KERNEL}, program);
+      add_name((struct cuda_symbol){name, strlen(name), OL_SYMBOL_KIND_KERNEL, CUDA_SIZE_UNKNOWN},
+               program);
   }
   free((void *)functions);
   return result;
@@ -81,7 +86,7 @@ static bool is_internal(const char *name) {
 
 static ol_result_t list(struct plugin_program *program, ol_symbol_kind_t kind,
                         bool (*visit)(const char *, void *), void *argument) {
-  if (program->is_compressed && (kind != OL_SYMBOL_KIND_KERNEL || !cuda.ModuleEnumerateFunctions))
+  if (program->is_compressed && (kind != OL_SYMBOL_KIND_KERNEL || !can_ask_for_kernel_names()))
     return fail(OL_ERRC_UNSUPPORTED, "the driver cannot list these symbols of a compressed fatbin");
   for (size_t i = 0; i < program->name_count; i++) {
     const struct name *name = &program->names[i];
@@ -210,11 +215,17 @@ static ol_result_t check_needs_no(const struct plugin_program *program,
 
 //===-- Loading -----------------------------------------------------------------------------===//
 
+ol_result_t cuda_choose_code(const struct plugin_device *device, const void *image, size_t size,
+                             struct cuda_choice *out_choice) {
+  return cuda_image_choose(image, size, device->architecture, (unsigned)cuda.version / 1000,
+                           out_choice);
+}
+
 static ol_result_t rank(struct plugin_device *device, const struct image *image,
                         unsigned *out_rank) {
-  struct cuda_code code;
-  TRY(cuda_image_choose(image->bytes, image->size, device->architecture, &code));
-  *out_rank = cuda_code_rank(&code);
+  struct cuda_choice choice;
+  TRY(cuda_choose_code(device, image->bytes, image->size, &choice));
+  *out_rank = cuda_code_rank(&choice.code);
   return OL_SUCCESS;
 }
 
@@ -242,15 +253,14 @@ static void discard(struct plugin_program *program) {
   free(program);
 }
 
-static ol_result_t start(struct plugin_program *program, const struct image *image,
-                         const struct cuda_code *code) {
-  TRY(cuda_load_module(image->bytes, &program->module));
+static ol_result_t start(struct plugin_program *program, const struct cuda_choice *choice) {
+  TRY(cuda_load_module(choice->image, &program->module));
   if (program->is_compressed) {
     TRY(check_needs_no(program, &constructors));
     TRY(check_needs_no(program, &destructors));
     TRY(ask_for_kernel_names(program));
   } else {
-    TRY(cuda_code_visit(code, add_name, program));
+    TRY(cuda_code_visit(&choice->code, add_name, program));
   }
   return program->lacks_memory ? out_of_memory() : run_now(program, construct);
 }
@@ -261,8 +271,9 @@ static bool mentions(const struct cuda_code *code, const char *name) {
 
 static ol_result_t load(struct plugin_device *device, const struct image *image,
                         struct plugin_program **out_program) {
-  struct cuda_code code;
-  TRY(cuda_image_choose(image->bytes, image->size, device->architecture, &code));
+  struct cuda_choice choice;
+  TRY(cuda_choose_code(device, image->bytes, image->size, &choice));
+  const struct cuda_code code = choice.code;
   struct plugin_program *program = malloc(sizeof *program);
   if (!program)
     return out_of_memory();
@@ -274,7 +285,7 @@ static ol_result_t load(struct plugin_device *device, const struct image *image,
   device->driver_printers += program->may_print;
 
   IN_CONTEXT(device->context);
-  ol_result_t result = start(program, image, &code);
+  ol_result_t result = start(program, &choice);
   if (result)
     discard(program);
   else
@@ -299,7 +310,18 @@ static ol_result_t measure_arguments(CUfunction function, struct symbol_info *in
                                             : cuda_result(status, "cuFuncGetParamInfo");
 }
 
-static ol_result_t add_kernel(struct plugin_program *program, CUfunction function,
+// An older driver cannot be asked, and yet refuses arguments that have tail padding.
+static void recall_arguments(const struct plugin_program *program, const char *kernel,
+                             struct symbol_info *info) {
+  info->max_argument_size = cuda_max_argument_size(program->device);
+  for (size_t i = 0; i < program->name_count; i++) {
+    const struct name *name = &program->names[i];
+    if (name->argument_size != CUDA_SIZE_UNKNOWN && strcmp(name->text, kernel) == 0)
+      info->argument_size = info->max_argument_size = name->argument_size;
+  }
+}
+
+static ol_result_t add_kernel(struct plugin_program *program, const char *name, CUfunction function,
                               struct symbol_info *info) {
   int local_memory, group_items;
   TRY(CU(FuncGetAttribute, &local_memory, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
@@ -310,7 +332,7 @@ static ol_result_t add_kernel(struct plugin_program *program, CUfunction functio
   if (cuda.FuncGetParamInfo)
     TRY(measure_arguments(function, info));
   else
-    info->max_argument_size = cuda_max_argument_size(program->device);
+    recall_arguments(program, name, info);
   info->local_memory = (size_t)local_memory;
   info->group_items = (uint32_t)group_items;
   if (!(info->kernel = malloc(sizeof *info->kernel)))
@@ -335,7 +357,7 @@ static ol_result_t find(struct plugin_program *program, const char *name, ol_sym
                 is_kernel ? "kernel" : "variable", name);
   TRY(cuda_result(status, is_kernel ? "cuModuleGetFunction" : "cuModuleGetGlobal"));
   out_info->address = (void *)address;
-  return is_kernel ? add_kernel(program, function, out_info) : OL_SUCCESS;
+  return is_kernel ? add_kernel(program, name, function, out_info) : OL_SUCCESS;
 }
 
 static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device.h"
+#include "image.h"
 
 struct plugin_kernel {
   struct plugin_kernel *next; // of its program
@@ -13,5 +14,7 @@ static inline size_t cuda_max_argument_size(const struct plugin_device *device) 
   return device->architecture >= 70 && cuda.version >= 12010 ? 32764 : 4096;
 }
 
+ol_result_t cuda_choose_code(const struct plugin_device *device, const void *image, size_t size,
+                             struct cuda_choice *out_choice);
 // Loads a checked image into the current context. An error has the compiler's log in it.
 ol_result_t cuda_load_module(const void *image, CUmodule *out_module);

@@ -1,4 +1,5 @@
-// Reads the outline of PTX: its target, its visible symbols, and whether its last statement ends.
+// Reads the outline of PTX: its target, its visible symbols and their parameters, and whether its
+// last statement ends.
 #include "image.h"
 
 #include <string.h>
@@ -72,6 +73,72 @@ static struct cuda_target read_target(struct text name) {
   return target;
 }
 
+// Returns 0 for anything but a small decimal number.
+static size_t number_in(struct text token) {
+  size_t number = 0;
+  if (length_of(token) > 5 || starts_with(token, "0"))
+    return 0;
+  for (; token.at < token.end; token.at++) {
+    if (!is_digit(*token.at))
+      return 0;
+    number = 10 * number + (size_t)(*token.at - '0');
+  }
+  return number;
+}
+
+// The bytes of a type such as .u32, or 0.
+static size_t width_of(struct text type) {
+  bool is_scalar = starts_with(type, ".b") || starts_with(type, ".u") || starts_with(type, ".s") ||
+                   starts_with(type, ".f");
+  return is_scalar ? number_in((struct text){type.at + 2, type.end}) / 8 : 0;
+}
+
+// Takes such as ".param .align 8 .b8 name[16]", and the token after it, which it returns. Adds the
+// parameter to `*size`, or returns nothing if it is of any other form.
+static struct text read_parameter(struct text *text, size_t *size) {
+  // Beyond this, an offset depends on where the GPU keeps its parameters.
+  enum { MAX_ALIGNMENT = 16 };
+  const struct text nothing = {text->end, text->end};
+  if (!is(next_token(text), ".param"))
+    return nothing;
+  size_t alignment = 1, count = 1;
+  struct text token = next_token(text);
+  if (is(token, ".align")) {
+    alignment = number_in(next_token(text));
+    token = next_token(text);
+  }
+  size_t width = width_of(token);
+  // What lies between the type and the name is about a pointer's target.
+  do
+    token = next_token(text);
+  while (is(token, ".ptr") || is(token, ".global") || is(token, ".const") || is(token, ".shared") ||
+         is(token, ".local") || is(token, ".align") || number_in(token));
+  if (is(token = next_token(text), "[")) {
+    count = number_in(next_token(text));
+    next_token(text);
+    token = next_token(text);
+  }
+  if (!alignment || alignment > MAX_ALIGNMENT || !width || !count)
+    return nothing;
+  alignment = alignment > width ? alignment : width;
+  *size = (*size + alignment - 1) / alignment * alignment + count * width;
+  return token;
+}
+
+// `text` follows a kernel's name.
+static size_t measure_parameters(struct text text) {
+  if (!is(next_token(&text), "("))
+    return 0;
+  struct text ahead = text, token = next_token(&ahead);
+  size_t size = 0;
+  while (!is(token, ")")) {
+    token = read_parameter(&text, &size);
+    if (!is(token, ",") && !is(token, ")"))
+      return CUDA_SIZE_UNKNOWN;
+  }
+  return size;
+}
+
 // A statement outside all functions.
 struct statement {
   bool has_begun, is_visible, awaits_name, has_initializer;
@@ -117,7 +184,9 @@ const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *ou
     } else if (is(token, ".version") || is(token, ".address_size") || is(token, ".file")) {
       skip_past(&text, "\n");
     } else if (follow(&statement, token) && visit) {
-      visit((struct cuda_symbol){token.at, length_of(token), statement.kind}, argument);
+      visit((struct cuda_symbol){token.at, length_of(token), statement.kind,
+                                 measure_parameters(text)},
+            argument);
     }
     if (!depth && (*token.at == ';' || (*token.at == '}' && !statement.has_initializer))) {
       statement = (struct statement){0};

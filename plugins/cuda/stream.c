@@ -5,6 +5,16 @@
 #include <limits.h>
 #include <stdlib.h>
 
+static void lock_if_green(struct plugin_device *device) {
+  if (device->green)
+    pthread_mutex_lock(&device->green_lock);
+}
+
+static void unlock_if_green(struct plugin_device *device) {
+  if (device->green)
+    pthread_mutex_unlock(&device->green_lock);
+}
+
 static ol_result_t create_handle(struct plugin_stream *stream) {
   CUgreenCtx green = stream->device->green;
   int priority = stream->root->priorities[stream->priority];
@@ -45,8 +55,10 @@ static ol_result_t create(struct plugin_device *device, const struct stream_opti
   *stream =
       (struct plugin_stream){.device = device, .root = device->root, .priority = options->priority};
   IN_CONTEXT(device->root->context);
+  lock_if_green(device);
   ol_result_t result =
       options->is_imported ? import_handle(stream, options) : create_handle(stream);
+  unlock_if_green(device);
   if (result)
     free(stream);
   else
@@ -56,8 +68,10 @@ static ol_result_t create(struct plugin_device *device, const struct stream_opti
 
 static void discard(struct plugin_stream *stream) {
   IN_CONTEXT(stream->root->context);
+  lock_if_green(stream->device);
   if (!stream->is_borrowed)
     cuda.StreamDestroy(stream->handle);
+  unlock_if_green(stream->device);
   if (stream->relay)
     cuda_keep_spare(&stream->root->relays, &stream->relay->spare, UINT_MAX);
   free(stream->outbox);

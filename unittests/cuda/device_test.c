@@ -116,3 +116,22 @@ CUDA_TEST(part_of_a_size_that_the_driver_cannot_make_is_refused) {
                           &(ol_device_partition_property_t){OL_DEVICE_PARTITION_BY_COUNTS, 7}, 1, 2,
                           parts, NULL));
 }
+
+// A queue whose stream was seen is never reused, so each of these makes and ends one.
+static const char *make_streams(size_t index, void *part) {
+  (void)index;
+  for (int i = 0; i < 20; i++) {
+    ol_queue_handle_t made;
+    REQUIRE_OK(olCreateQueue(part, &made));
+    REQUIRE_OK(olGetQueueNativeHandle(made, &(ol_native_handle_t){0}));
+    REQUIRE_OK(olDestroyQueue(made));
+  }
+  return NULL;
+}
+
+CUDA_TEST(threads_make_queues_on_one_sub_device_at_once) {
+  ol_device_handle_t parts[2];
+  split(device, &(ol_device_partition_property_t){OL_DEVICE_PARTITION_BY_COUNTS, 8}, 1, parts);
+  on_threads(4, make_streams, parts[0]);
+  OK(olReleaseDevice(parts[0]));
+}

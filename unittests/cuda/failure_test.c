@@ -39,21 +39,6 @@ CUDA_TEST(broken_driver_says_why_and_leaves_the_host_usable) {
   IN_NEW_PROCESS("", lose_the_driver);
 }
 
-static void use_an_old_driver(void) {
-  struct multiply_add_arguments arguments = {new_word(OL_ALLOC_TYPE_HOST, 4), 1, 10, 2};
-  launch(NULL, "multiply_add", &arguments, offsetof(struct multiply_add_arguments, addend) + 4);
-  assert_int_equal(*arguments.values, 42);
-  FAILS(UNSUPPORTED, "cannot be split",
-        olPartitionDevice(device, &(ol_device_partition_property_t){OL_DEVICE_PARTITION_EQUALLY, 8},
-                          1, 0, NULL, NULL));
-  FAILS(UNSUPPORTED, "12.8", olGetDeviceInfo(device, OL_DEVICE_INFO_DEVICE_ID, 4, &(uint32_t){0}));
-}
-
-CUDA_TEST(old_driver_runs_kernels_without_the_newer_features) {
-  need_stand_in();
-  IN_NEW_PROCESS("CUDA_STAND_IN_VERSION=11040", use_an_old_driver);
-}
-
 static uint64_t free_memory(void) {
   return INFO(uint64_t, olGetDeviceInfo, device, OL_DEVICE_INFO_GLOBAL_MEM_FREE);
 }
@@ -146,12 +131,76 @@ CUDA_TEST(rows_are_copied_between_gpus) {
   OK(olMemFree(far));
 }
 
+static void stop_in_each_way(void) {
+  static const struct {
+    CUresult status;
+    const char *cause;
+  } cases[] = {{CUDA_ERROR_TENSOR_MEMORY_LEAK, "a kernel faulted"},
+               {CUDA_ERROR_CONTAINED, "has stopped all kernels"},
+               {CUDA_ERROR_EXTERNAL_DEVICE, "has stopped all kernels"},
+               {CUDA_ERROR_MPS_CLIENT_TERMINATED, "has stopped all kernels"}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    restart_with("CUDA_STAND_IN_INIT_ERROR", "0");
+    ol_queue_handle_t stopped = new_queue(device, 0);
+    driver_use(device);
+    STAND_IN(stop_context)((int)cases[i].status);
+    driver_use(NULL);
+    FAILS(BACKEND_FAILURE, cases[i].cause, olSyncQueue(stopped));
+    assert_false(INFO(bool, olGetDeviceInfo, device, OL_DEVICE_INFO_AVAILABLE));
+  }
+}
+
+CUDA_TEST(every_error_that_ends_a_context_makes_the_device_unavailable) {
+  need_stand_in();
+  IN_NEW_PROCESS("", stop_in_each_way);
+}
+
 #define ATTEMPT(call)                                                                              \
   do {                                                                                             \
     ol_result_t attempted = (call);                                                                \
     if (attempted)                                                                                 \
       return attempted;                                                                            \
   } while (0)
+
+// Native handles, times, limits, and a copy in rows to the second GPU. `shared` has "Xbcabc".
+static ol_result_t tour_further(ol_platform_handle_t platform, ol_device_handle_t gpu,
+                                ol_symbol_handle_t kernel, void *shared) {
+  ol_device_handle_t gpus[2];
+  ol_context_handle_t context = default_context(gpu);
+  ol_queue_handle_t timed, wrapper;
+  ol_event_handle_t event, wrapped;
+  ol_native_handle_t native;
+  void *far, *combined;
+  size_t size;
+  ATTEMPT(olGetDevices(platform, OL_DEVICE_TYPE_GPU, 2, gpus, NULL));
+  ATTEMPT(olGetDeviceLimit(gpu, OL_DEVICE_LIMIT_STACK_SIZE, &size));
+  ATTEMPT(olSetDeviceLimit(gpu, OL_DEVICE_LIMIT_STACK_SIZE, size));
+  ATTEMPT(olCalculateOptimalOccupancy(gpu, kernel, 0, &size));
+  ATTEMPT(olMemAlloc(gpus[1], OL_ALLOC_TYPE_DEVICE, 4, &far));
+  ATTEMPT(olUSMHostAlloc(
+      context,
+      &(ol_usm_desc_t){sizeof(ol_usm_desc_t), .DeviceFlags = OL_USM_DEVICE_MEM_FLAG_WRITE_COMBINED},
+      NULL, 4, &combined));
+  ATTEMPT(olCreateQueueWithDesc(
+      gpu, &(ol_queue_desc_t){sizeof(ol_queue_desc_t), .Flags = OL_QUEUE_FLAG_PROFILING_ENABLE},
+      &timed));
+  ATTEMPT(olCreateQueueWithNativeHandle(gpu, (ol_native_handle_t)CU_STREAM_LEGACY, false, NULL,
+                                        &wrapper));
+  ATTEMPT(olUSMPrefetch(timed, shared, 6, 0));
+  ATTEMPT(olMemcpy2D(timed, far, gpus[1], 2, shared, gpu, 3, 2, 2));
+  ATTEMPT(olCreateEvent(timed, &event));
+  ATTEMPT(olGetEventNativeHandle(event, &native));
+  ATTEMPT(olCreateEventWithNativeHandle(context, native, false, &wrapped));
+  ATTEMPT(olWaitEvents(wrapper, &wrapped, 1));
+  ATTEMPT(olMemcpy(wrapper, combined, gpu, far, gpus[1], 4));
+  ATTEMPT(olSyncQueue(wrapper));
+  ATTEMPT(olSyncEvent(wrapped));
+  ATTEMPT(olSyncEvent(event));
+  ATTEMPT(olGetEventProfilingInfo(event, OL_PROFILING_INFO_COMMAND_END, sizeof(uint64_t),
+                                  &(uint64_t){0}));
+  assert_memory_equal(combined, "Xbab", 4);
+  return OL_SUCCESS;
+}
 
 // Reaches most of the plugin. What it leaves behind is for olShutDown.
 static ol_result_t tour(const void *image, size_t size) {
@@ -188,7 +237,7 @@ static ol_result_t tour(const void *image, size_t size) {
   ATTEMPT(olSyncEvent(event));
   ATTEMPT(olSyncQueue(timed));
   assert_memory_equal(seen, "Xbcabc", sizeof seen);
-  return OL_SUCCESS;
+  return tour_further(platform, gpu, slow, shared);
 }
 
 static void fail_each_call(void) {

@@ -62,6 +62,19 @@ CUDA_TEST(prefetches_reach_the_driver) {
   assert_int_equal(range_attribute(shared, 2 * MIB, where), CU_DEVICE_CPU);
 }
 
+CUDA_TEST(advice_and_placement_of_a_descriptor_reach_the_driver) {
+  ol_usm_desc_t desc = {sizeof desc, .Advice = OL_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION_HOST,
+                        .DeviceFlags = OL_USM_DEVICE_MEM_FLAG_INITIAL_PLACEMENT};
+  void *shared = NULL;
+  driver_use(device);
+  OK(olUSMSharedAlloc(NULL, device, &desc, NULL, 2 * MIB, &shared));
+  assert_int_equal(range_attribute(shared, 2 * MIB, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION),
+                   CU_DEVICE_CPU);
+  assert_int_equal(range_attribute(shared, 2 * MIB, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION),
+                   ordinal());
+  OK(olMemFree(shared));
+}
+
 static bool is_pinned(const void *address) {
   CUdeviceptr alias;
   return !DRIVER_STATUS(MemHostGetDevicePointer, 3020, &alias, (void *)address, 0);

@@ -110,12 +110,48 @@ CUDA_TEST(queue_waits_for_an_imported_event_on_an_imported_stream) {
 }
 
 CUDA_TEST(sync_waits_for_native_work_on_an_exported_stream) {
-  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 1);
+  uint32_t *word = new_word(OL_ALLOC_TYPE_HOST, 1);
+  ol_program_handle_t program = load_image("ptx");
+  ol_queue_handle_t other = new_queue(device, 0);
+  CUstream stream = native_stream(queue);
   driver_use(device);
-  DRIVER(MemsetD32Async, 3020, (CUdeviceptr)word, 9, 1, native_stream(queue));
+
+  // The native work is behind a slow kernel that the queue knows nothing of.
+  uint64_t duration = 50000000;
+  ol_kernel_launch_size_args_t shape = grid(1, 1);
+  OK(olLaunchKernel(other, device, kernel_of(program, "take_nanoseconds"), &duration,
+                    sizeof duration, &shape));
+  ol_event_handle_t event = new_event(other);
+  ol_native_handle_t native;
+  OK(olGetEventNativeHandle(event, &native));
+  DRIVER(StreamWaitEvent, 3020, stream, (CUevent)native, 0);
+  DRIVER(MemsetD32Async, 3020, (CUdeviceptr)word, 9, 1, stream);
   OK(olSyncQueue(queue));
-  DRIVER(StreamQuery, 2000, native_stream(queue));
-  assert_int_equal(read_word(word), 9);
+  assert_int_equal(*word, 9);
+
+  OK(olDestroyEvent(event));
+  OK(olDestroyQueue(other));
+  OK(olDestroyProgram(program));
+}
+
+CUDA_TEST(imported_handles_end_with_their_wrappers_only_if_they_are_owned) {
+  need_stand_in(); // a real driver cannot be asked about a handle that is gone
+  driver_use(device);
+  CUstream stream = new_stream();
+  CUevent native = NULL;
+  DRIVER(EventCreate, 2000, &native, CU_EVENT_DISABLE_TIMING);
+  for (int is_owned = 0; is_owned < 2; is_owned++) {
+    ol_queue_handle_t wrapper;
+    ol_event_handle_t event;
+    OK(olCreateQueueWithNativeHandle(device, (ol_native_handle_t)stream, is_owned, NULL, &wrapper));
+    OK(olCreateEventWithNativeHandle(default_context(device), (ol_native_handle_t)native, is_owned,
+                                     &event));
+    OK(olDestroyEvent(event));
+    OK(olDestroyQueue(wrapper));
+    CUresult wanted = is_owned ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
+    assert_int_equal(DRIVER_STATUS(StreamGetCtx, 9020, stream, &(CUcontext){0}), wanted);
+    assert_int_equal(DRIVER_STATUS(EventQuery, 2000, native), wanted);
+  }
 }
 
 static void store_seven(ol_native_handle_t stream, void *word) {

@@ -3,7 +3,9 @@
 #include "support/tuning.h"
 #include "support/wait.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static uint64_t time_of(ol_event_handle_t event, ol_profiling_info_t name) {
@@ -182,3 +184,27 @@ static void exit_with_work_pending(void) {
 }
 
 CUDA_TEST(exit_with_work_pending_is_clean) { IN_NEW_PROCESS("", exit_with_work_pending); }
+
+static bool stops_at_exit;
+
+// This runs after all atexit handlers, and so after the driver's own.
+__attribute__((destructor)) static void stop_at_exit(void) {
+  if (!stops_at_exit)
+    return;
+  if (is_stand_in())
+    STAND_IN(stop_context)(CUDA_ERROR_DEINITIALIZED);
+  puts(olShutDown() ? "shutdown failed" : "shutdown returned");
+}
+
+static void exit_and_then_shut_down(void) {
+  kernel("multiply_add"); // its program can print, so there is a buffer to write out
+  driver_use(device);
+  stops_at_exit = true;
+  exit_with_work_pending();
+}
+
+CUDA_TEST(shutdown_returns_even_after_the_driver_has_ended) {
+  const char *output = IN_NEW_PROCESS("", exit_and_then_shut_down);
+  if (!strstr(output, "shutdown returned"))
+    fail_msg("%s", output);
+}

@@ -29,6 +29,11 @@ uint64_t setting(const char *name, uint64_t otherwise) {
   return text ? strtoull(text, NULL, 0) : otherwise;
 }
 
+bool has_quirk(const char *name) {
+  const char *quirk = getenv("CUDA_STAND_IN_QUIRK");
+  return quirk && strcmp(quirk, name) == 0;
+}
+
 void *object_create(enum kind kind, size_t size) {
   struct object *object = calloc(1, size);
   if (!object)
@@ -69,6 +74,11 @@ uint64_t stand_in_fail_call(uint64_t n) {
   return left;
 }
 
+void stand_in_stop_context(int status) {
+  LOCK();
+  current->fault = (CUresult)status;
+}
+
 CUresult admit(enum needs needs, const char *name) {
   if (needs >= NEEDS_INIT && !is_initialised)
     misuse("cu%s was called before cuInit", name);
@@ -86,11 +96,11 @@ CUresult Init(unsigned flags) {
   return CUDA_SUCCESS;
 }
 
-static int version(void) { return (int)setting("CUDA_STAND_IN_VERSION", 13000); }
+int driver_version(void) { return (int)setting("CUDA_STAND_IN_VERSION", 13000); }
 
 CUresult DriverGetVersion(int *out_version) {
   ENTER(NOTHING);
-  *out_version = version();
+  *out_version = driver_version();
   return CUDA_SUCCESS;
 }
 
@@ -108,6 +118,8 @@ CUresult GetErrorName(CUresult status, const char **out_name) {
       ERROR(INVALID_PTX),     ERROR(INVALID_HANDLE),          ERROR(NOT_FOUND),
       ERROR(ILLEGAL_ADDRESS), ERROR(LAUNCH_OUT_OF_RESOURCES), ERROR(LAUNCH_FAILED),
       ERROR(NOT_SUPPORTED),   ERROR(SYSTEM_DRIVER_MISMATCH),  ERROR(UNKNOWN),
+      ERROR(CONTAINED),       ERROR(TENSOR_MEMORY_LEAK),      ERROR(MPS_CLIENT_TERMINATED),
+      ERROR(EXTERNAL_DEVICE), ERROR(DEINITIALIZED),
   };
 #undef ERROR
   for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -137,11 +149,12 @@ static CUresult get_address(const char *name, void **out_function, int release, 
 #undef X
   };
   ENTER(NOTHING);
-  EXPECT(release <= version() && !(flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM),
+  EXPECT(release <= driver_version() && !(flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM),
          INVALID_VALUE);
   for (size_t i = 0; i < COUNT_OF(entry_points); i++) {
     if (entry_points[i].release == release && strcmp(entry_points[i].name, name) == 0) {
-      *out_function = entry_points[i].function;
+      *out_function =
+          release > 12000 && has_quirk("few-functions") ? NULL : entry_points[i].function;
       return CUDA_SUCCESS;
     }
   }

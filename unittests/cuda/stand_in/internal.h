@@ -52,6 +52,7 @@ struct CUgreenCtx_st {
   struct object object;
   uint64_t sms; // a bit for each
   size_t stream_count;
+  bool is_in_use; // by a call
 };
 
 extern pthread_mutex_t lock;
@@ -61,6 +62,8 @@ extern _Thread_local CUcontext current;
 
 _Noreturn void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 uint64_t setting(const char *name, uint64_t otherwise);
+bool has_quirk(const char *name);
+int driver_version(void);
 
 // A zeroed object of the current context, or NULL.
 void *object_create(enum kind kind, size_t size);
@@ -98,6 +101,7 @@ struct operation {
   CUresult (*run)(struct operation *operation);
   unsigned entries; // how much of the hardware queue it takes
   uint64_t sms;     // that its stream runs on
+  uint64_t serial;  // how many were queued before it, on any stream
   // By now_ns(). `run` may set the end; otherwise that is when it returns.
   uint64_t start, end;
   struct point *point;

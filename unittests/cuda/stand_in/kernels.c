@@ -48,6 +48,13 @@ static CUresult take_nanoseconds(struct kernel_run *run) {
   return CUDA_SUCCESS;
 }
 
+static CUresult store_byte(struct kernel_run *run) {
+  uint32_t *target = translate(first_argument(run), sizeof *target);
+  EXPECT(target, ILLEGAL_ADDRESS);
+  *target = (uint8_t)run->arguments[sizeof(CUdeviceptr)];
+  return CUDA_SUCCESS;
+}
+
 static CUresult mark_sm(struct kernel_run *run) {
   uint8_t *marks = translate(first_argument(run), SM_COUNT);
   EXPECT(marks, ILLEGAL_ADDRESS);
@@ -91,6 +98,7 @@ const struct twin *twin_find(const char *name) {
       {"await_flag", await_flag, {8}},
       {"trap_if", trap_if, {4}},
       {"take_nanoseconds", take_nanoseconds, {8}},
+      {"store_byte", store_byte, {8, 1}},
       {"mark_sm", mark_sm, {8}},
       {FILL_KERNEL_NAME, fill, {sizeof(struct fill_arguments)}},
       {"nvptx$device$init", construct, {0}},

@@ -20,6 +20,7 @@ struct memory {
   enum type type;
   char *bytes; // not at `range` if it is the GPU's own: nothing can touch those addresses
   struct mapping mappings[2];
+  bool has_alias; // so that GPUs cannot use `range`
   // Hints hold for the whole allocation.
   bool is_read_mostly, is_accessed_by[1 + GPU_COUNT]; // the host first
   CUdevice preferred_location, prefetch_location;
@@ -38,7 +39,7 @@ static struct memory *memory_at(CUdeviceptr address, size_t size) {
 
 void *translate(CUdeviceptr address, size_t size) {
   struct memory *memory = memory_at(address, size);
-  return memory ? memory->bytes + (address - memory->range.begin) : NULL;
+  return memory && !memory->has_alias ? memory->bytes + (address - memory->range.begin) : NULL;
 }
 
 //===-- Allocating --------------------------------------------------------------------------===//
@@ -119,7 +120,11 @@ CUresult MemAllocManaged(CUdeviceptr *out_address, size_t size, unsigned flags) 
 CUresult MemHostAlloc(void **out_address, size_t size, unsigned flags) {
   ENTER(CONTEXT);
   EXPECT(flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED, INVALID_VALUE);
-  return add(HOST_MEMORY, size, (void *)out_address);
+  CHECK(add(HOST_MEMORY, size, (void *)out_address));
+  struct memory *memory = memory_at((CUdeviceptr)*out_address, size);
+  if (memory && flags & CU_MEMHOSTALLOC_WRITECOMBINED)
+    memory->has_alias = has_quirk("combined-alias");
+  return CUDA_SUCCESS;
 }
 
 CUresult MemHostRegister(void *address, size_t size, unsigned flags) {
@@ -166,7 +171,7 @@ CUresult MemHostGetDevicePointer(CUdeviceptr *out_alias, void *address, unsigned
   const struct memory *memory = memory_at((CUdeviceptr)address, 1);
   EXPECT(!flags && memory && (memory->type == HOST_MEMORY || memory->type == PINNED_RANGE),
          INVALID_VALUE);
-  *out_alias = (CUdeviceptr)address;
+  *out_alias = (CUdeviceptr)address | (CUdeviceptr)memory->has_alias << 48;
   return CUDA_SUCCESS;
 }
 
@@ -326,6 +331,11 @@ CUresult Memcpy2DAsync(const CUDA_MEMCPY2D *rows, CUstream stream) {
   EXPECT(rows->srcMemoryType == CU_MEMORYTYPE_UNIFIED &&
              rows->dstMemoryType == CU_MEMORYTYPE_UNIFIED,
          INVALID_VALUE);
+  const struct memory *target = memory_at(rows->dstDevice, 1),
+                      *source = memory_at(rows->srcDevice, 1);
+  if (target && is_gpus_own(target->type) && source && is_gpus_own(source->type))
+    EXPECT((rows->dstPitch | rows->srcPitch) % 512 == 0 || !has_quirk("aligned-pitches"),
+           INVALID_VALUE);
   return copy(stream, MOVE_OF(rows));
 }
 

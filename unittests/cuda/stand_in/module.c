@@ -4,6 +4,7 @@
 #include "support/elf_image.h"
 #include "support/tuning.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,9 +60,12 @@ CUresult ModuleLoadDataEx(CUmodule *out_module, const void *image, unsigned opti
   EXPECT(option_count == 2 && options[0] == CU_JIT_ERROR_LOG_BUFFER &&
              options[1] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
          INVALID_VALUE);
-  struct cuda_code code;
-  EXPECT(!cuda_image_choose(image, size_of(image), ARCHITECTURE, &code) && code.bytes,
+  struct cuda_choice choice;
+  EXPECT(!cuda_image_choose(image, size_of(image), ARCHITECTURE, UINT_MAX, &choice) &&
+             choice.code.bytes,
          NO_BINARY_FOR_GPU);
+  struct cuda_code code = choice.code;
+  EXPECT(code.release <= (unsigned)driver_version() / 1000, INVALID_IMAGE);
   if (code.is_ptx && memmem(code.bytes, code.size, "nonsense", strlen("nonsense"))) {
     snprintf(values[0], (size_t)values[1], "error: not a known instruction: 'nonsense'");
     return CUDA_ERROR_INVALID_PTX;
@@ -146,7 +150,7 @@ static CUresult find(CUmodule module, const char *name, bool is_kernel, CUfuncti
   }
   struct search search = {
       .wanted = {name, strlen(name),
-                 is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE}};
+                 .kind = is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE}};
   EXPECT(!cuda_code_visit(&module->code, match, &search), OUT_OF_MEMORY);
   if (!search.found && !is_kernel) {
     search.wanted.kind = OL_SYMBOL_KIND_KERNEL;

@@ -13,6 +13,11 @@
 //   CUDA_STAND_IN_VERSION     the driver's version, such as 12020; by default 13000
 //   CUDA_STAND_IN_INIT_ERROR  a CUresult for cuInit to fail with
 //   CUDA_STAND_IN_MEMORY      each GPU's bytes of memory; by default 8 GiB
+//   CUDA_STAND_IN_QUIRK       one thing that a driver may do, though an H100's was not seen to:
+//     few-functions     it gives no optional entry point, whatever its version
+//     combined-alias    GPUs know write-combined memory by another address than the host does
+//     aligned-pitches   a copy in rows within a GPU needs pitches that are multiples of 512
+//     one-queue         all streams share one hardware queue; set it before the first command
 //
 // The functions below are found with dlsym.
 #pragma once
@@ -27,6 +32,9 @@
 // release something, get or set the current context, or describe an error are not counted and never
 // fail.
 uint64_t stand_in_fail_call(uint64_t n);
+
+// Makes the current context answer with `status` from now on, as it does after a fault.
+void stand_in_stop_context(int status);
 
 // Sets the GPUs' clock ahead of the host's.
 void stand_in_advance_clock(uint64_t nanoseconds);

@@ -34,6 +34,8 @@ struct CUevent_st {
 
 static struct list busy_streams = LIST_INITIALIZER(busy_streams);
 static uint64_t clock_lead;
+static uint64_t queued_count, ended_count;
+static bool has_one_queue;
 
 void stand_in_advance_clock(uint64_t nanoseconds) {
   LOCK();
@@ -65,6 +67,8 @@ static bool advance_stream(CUstream stream) {
   bool has_moved = false;
   FOR_LIST (node, &stream->operations) {
     struct operation *operation = CONTAINER_OF(node, struct operation, link);
+    if (has_one_queue && operation->serial != ended_count)
+      return has_moved;
     if (operation->start < stream->time)
       operation->start = stream->time;
     CUresult status =
@@ -78,6 +82,7 @@ static bool advance_stream(CUstream stream) {
     release_point(operation->point);
     list_remove(node);
     free(operation);
+    ended_count++;
     has_moved = true;
   }
   list_remove(&stream->busy_link);
@@ -185,6 +190,8 @@ CUresult enqueue(CUstream stream, const struct operation *operation, size_t size
   struct operation *copy = malloc(size);
   EXPECT(copy, OUT_OF_MEMORY);
   memcpy(copy, operation, size);
+  if (!(copy->serial = queued_count++))
+    has_one_queue = has_quirk("one-queue");
   copy->start = now_ns();
   copy->sms = stream->green ? stream->green->sms : ((uint64_t)1 << SM_COUNT) - 1;
   if (copy->point)
@@ -210,6 +217,11 @@ CUresult GreenCtxStreamCreate(CUstream *out_stream, CUgreenCtx green, unsigned f
   EXPECT(flags == CU_STREAM_NON_BLOCKING && object_find(green, GREEN_CONTEXT) &&
              green->object.context == current,
          INVALID_VALUE);
+  if (green->is_in_use)
+    misuse("two threads use green context %p at once", (void *)green);
+  green->is_in_use = true;
+  tick();
+  green->is_in_use = false;
   return create_stream(out_stream, green, priority);
 }
 
