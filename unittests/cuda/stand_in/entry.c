@@ -84,7 +84,8 @@ CUresult admit(enum needs needs, const char *name) {
     misuse("cu%s was called before cuInit", name);
   if (needs == NEEDS_CONTEXT && !object_find(current, CONTEXT))
     misuse("cu%s was called with no live context current", name);
-  EXPECT(!calls_until_failure || --calls_until_failure, UNKNOWN);
+  if (calls_until_failure)
+    EXPECT(--calls_until_failure, UNKNOWN);
   return needs == NEEDS_CONTEXT ? current->fault : CUDA_SUCCESS;
 }
 

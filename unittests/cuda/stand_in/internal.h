@@ -15,7 +15,7 @@
   X(MemRangeGetAttribute, 8000)                                                                    \
   X(StreamGetPriority, 5050)
 
-#define X(name, release) __typeof__(*(PFN_cu##name##_v##release)0) name;
+#define X(name, release) __typeof__ (*(PFN_cu##name##_v##release)0)(name);
 CUDA_REQUIRED(X)
 CUDA_OPTIONAL(X)
 CUDA_FOR_TESTS(X)

@@ -94,6 +94,7 @@ static bool advance_stream(CUstream stream) {
 static void advance(void) {
   for (bool has_moved = true; has_moved;) {
     has_moved = false;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a stream leaves the list before it is freed
     FOR_LIST (node, &busy_streams)
       has_moved |= advance_stream(CONTAINER_OF(node, struct CUstream_st, busy_link));
   }
