@@ -143,6 +143,7 @@ static void survive(ol_symbol_handle_t faulty, const void *arguments, size_t siz
   await(&called);
   for (int again = 0; again < 2; again++)
     FAILS(BACKEND_FAILURE, "faulted", olSyncQueue(queue));
+  FAILS(BACKEND_FAILURE, "faulted", olSyncEvent(new_event(queue)));
   FAILS(BACKEND_FAILURE, "faulted", olMemcpy(NULL, &value, host, word, device, sizeof value));
   assert_false(INFO(bool, olGetDeviceInfo, device, OL_DEVICE_INFO_AVAILABLE));
 
