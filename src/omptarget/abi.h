@@ -6,6 +6,8 @@
 
 // libomp defines some of the same names and may come first, so exports never call one another.
 #define EXPORT __attribute__((visibility("default")))
+// NOLINTNEXTLINE(bugprone-macro-parentheses,readability-redundant-parentheses): a declaration
+#define ALIAS(name, target) EXPORT __typeof__(target) name __attribute__((alias(#target)))
 
 struct location {
   int32_t reserved[4];

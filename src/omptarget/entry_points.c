@@ -75,8 +75,6 @@ EXPORT int __tgt_target(int64_t device, const void *region, CLAUSE_PARAMETERS) {
 }
 
 // A `nowait` form only has more parameters at the end, for dependences that are already met.
-#define ALIAS(name, target) EXPORT __typeof__(target) name __attribute__((alias(#target)))
-
 ALIAS(__tgt_target_kernel_nowait, __tgt_target_kernel);
 ALIAS(__tgt_target_teams_nowait_mapper, __tgt_target_teams_mapper);
 ALIAS(__tgt_target_nowait_mapper, __tgt_target_mapper);

@@ -191,5 +191,4 @@ EXPORT const char *omp_get_interop_rc_desc(omp_interop_t interop, omp_interop_rc
 }
 
 // The spelling that libomp looks up.
-EXPORT __typeof__(omp_get_interop_rc_desc) omp_get_interop_rec_desc
-    __attribute__((alias("omp_get_interop_rc_desc")));
+ALIAS(omp_get_interop_rec_desc, omp_get_interop_rc_desc);

@@ -24,9 +24,11 @@ static inline bool has_unified_shared_memory(void) {
   return requirements & REQUIRES_UNIFIED_SHARED_MEMORY;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `at` is declared
 #define FOR_ENTRIES(at, library)                                                                   \
   for (const struct offload_entry *at = (library)->descriptor->entries;                            \
        (at) != (library)->descriptor->entries_end; (at)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Finds the library's first image that the device can run. Caller holds libraries_lock.
 bool library_image(const struct library *library, const struct device *device,

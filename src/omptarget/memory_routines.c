@@ -39,11 +39,13 @@ static void deallocate(const char *routine, void *address, int number) {
     free(address);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are definitions
 #define ALLOCATOR(allocate_name, free_name, type)                                                  \
   EXPORT void *allocate_name(size_t size, int number) {                                            \
     return allocate(__func__, type, size, number);                                                 \
   }                                                                                                \
   EXPORT void free_name(void *address, int number) { deallocate(__func__, address, number); }
+// NOLINTEND(bugprone-macro-parentheses)
 
 ALLOCATOR(omp_target_alloc, omp_target_free, OL_ALLOC_TYPE_DEVICE)
 ALLOCATOR(llvm_omp_target_alloc_device, llvm_omp_target_free_device, OL_ALLOC_TYPE_DEVICE)

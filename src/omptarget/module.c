@@ -314,7 +314,8 @@ static void read_environment(const struct module *module, struct kernel *kernel)
   struct elf_image elf;
   struct elf_symbol symbol;
   char *name;
-  name = allocated(asprintf(&name, "%s_kernel_environment", kernel->name) < 0 ? NULL : name);
+  if (asprintf(&name, "%s_kernel_environment", kernel->name) < 0)
+    allocated(NULL);
   const char *problem = elf_image_open(&elf, module->image.bytes, module->image.size);
   if (problem)
     FATAL(NULL, "cannot read the image of kernel %s: %s", kernel->name, problem);

@@ -78,13 +78,13 @@ static void split_child(struct index_node *parent, size_t i) {
 
 // Full nodes are split on the way down, so a parent always has room.
 void range_index_insert(struct range_index *index, struct range *range) {
+  if (!index->root)
+    *index = (struct range_index){.root = new_node()};
   struct index_node *node = index->root;
-  if (!node || node->count == FANOUT) {
+  if (node->count == FANOUT) {
     index->root = new_node();
-    if (node) {
-      add_slot(index->root, 0, (struct slot){end_of(node), node});
-      index->height++;
-    }
+    index->root->slots[index->root->count++] = (struct slot){end_of(node), node};
+    index->height++;
     node = index->root;
   }
   for (unsigned level = 0; level < index->height; level++) {

@@ -24,7 +24,7 @@ static uint64_t choose_threads(const struct device *device, const struct kernel 
                      environment->min_threads > 0 ? (uint64_t)environment->min_threads : 0);
   if (environment->max_threads > 0)
     threads = smaller(threads, (uint64_t)environment->max_threads);
-  return smaller(threads, kernel->max_threads);
+  return larger(smaller(threads, kernel->max_threads), 1);
 }
 
 // May lower `*threads`, so that a short loop still spreads over the whole device.
@@ -42,7 +42,7 @@ static uint64_t choose_teams(const struct device *device, enum kernel_mode mode,
   if (mode != MODE_SPMD)
     return smaller(trips, most);
   if (!request->threads[0]) {
-    uint64_t enough = device->lanes;
+    uint64_t enough = larger(device->lanes, 1);
     while (enough < *threads && enough * most < trips)
       enough *= 2;
     *threads = smaller(*threads, enough);

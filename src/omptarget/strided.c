@@ -50,8 +50,8 @@ struct range strided_extent(const struct clauses *clauses, uint32_t clause) {
 static uint64_t written_step(const char *name, size_t dimensions_after) {
   struct phrase expression = describe_expression(name);
   char *text = expression.text, *close = text + strlen(text);
-  while (close > text && *--close == ']') {
-    char *open = close, *colons[2] = {NULL, NULL};
+  while (close > text && close[-1] == ']') {
+    char *open = --close, *colons[2] = {NULL, NULL};
     for (int depth = 1; depth && open > text;) {
       open--;
       depth += (*open == ']' || *open == ')') - (*open == '[' || *open == '(');
