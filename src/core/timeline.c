@@ -49,9 +49,9 @@ static json_int_t track_of(struct queue *queue) {
     queue->track.number = ++track_count;
     snprintf(label, sizeof label, "Queue %lu%s: %s", track_count,
              queue->is_spare ? " (calls without a queue)" : "", (const char *)name.bytes);
-    name_track((json_int_t)(FIRST_TRACK + track_count), json_text(label));
+    name_track(FIRST_TRACK + (json_int_t)track_count, json_text(label));
   }
-  return (json_int_t)(FIRST_TRACK + queue->track.number);
+  return FIRST_TRACK + (json_int_t)queue->track.number;
 }
 
 static void write_arrow_end(const char *phase, struct queue *queue, uint64_t time) {
@@ -148,8 +148,8 @@ static json_t *describe(const struct work *work) {
     json_object_set_new(arguments, "group size", json_pack("[iii]", size.x, size.y, size.z));
   } else if (work->kind == WORK_COMMAND || work->kind == WORK_TRANSFER) {
     const struct transfer *transfer = &command->transfer;
-    json_object_set_new(arguments, "bytes",
-                        json_integer((json_int_t)(transfer->width * transfer->height)));
+    size_t bytes = transfer->width * transfer->height;
+    json_object_set_new(arguments, "bytes", json_integer((json_int_t)bytes));
     if (command->kind == COMMAND_COPY || command->kind == COMMAND_WRITE) {
       json_object_set_new(arguments, "from", json_string(transfer->source.owner ? "GPU" : "host"));
       json_object_set_new(arguments, "to", json_string(transfer->target.owner ? "GPU" : "host"));
