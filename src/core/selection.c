@@ -62,7 +62,7 @@ static ol_result_t match(struct selection *selection, const struct selector_patt
     uint32_t wanted = pattern->path[level];
     if ((wanted != SELECTOR_ANY && wanted != i) || !has_type(devices[i], types[pattern->kind]))
       continue;
-    if (level + 1 < pattern->depth) {
+    if (level + 1 < pattern->depth && level + 1 < SELECTOR_DEPTH) {
       struct device **parts;
       size_t part_count;
       TRY(device_listed_parts(devices[i], &parts, &part_count));

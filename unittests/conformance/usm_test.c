@@ -373,8 +373,8 @@ enum { MODEL_POOLS = 3, MODEL_BLOCKS = 8, MODEL_STEPS = 60 };
 static const char *churn(size_t index, void *argument) {
   ol_usm_pool_handle_t *pools = argument;
   ol_context_handle_t context;
-  REQUIRE_OK(
-      olGetUSMPoolInfo(pools[1], OL_USM_POOL_INFO_CONTEXT, sizeof context, (void *)&context));
+  REQUIRE_OK(olGetUSMPoolInfo(pools[1], OL_USM_POOL_INFO_CONTEXT, sizeof(ol_context_handle_t),
+                              (void *)&context));
   struct {
     char *address, value;
     size_t size;
