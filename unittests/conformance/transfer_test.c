@@ -142,10 +142,13 @@ TEST(a_copy_sees_what_earlier_commands_wrote_to_its_source) {
   assert_int_equal(read_word(second), 42);
 }
 
-// Keeps a queue busy with a command that is known to write no ordinary memory.
-static uint32_t *occupy_gpu(ol_queue_handle_t busy) {
+static void need_gpu(void) {
   if (device == host)
     SKIP("on the host device any kernel might write a source");
+}
+
+// Keeps a queue busy with a command that is known to write no ordinary memory.
+static uint32_t *occupy_gpu(ol_queue_handle_t busy) {
   uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
   kernel("multiply_add"); // loading may wait for the device
   launch(busy, "await_flag", (void *)&flag, sizeof flag);
@@ -158,6 +161,7 @@ static void finish(uint32_t *flag, ol_queue_handle_t busy) {
 }
 
 TEST(a_source_is_captured_exactly_if_no_pending_copy_writes_it) {
+  need_gpu();
   enum { WORDS = 200, DOWNLOADS = 30 };
   uint32_t *sevens = allocate(OL_ALLOC_TYPE_DEVICE, WORDS * sizeof *sevens);
   uint32_t *seen = allocate(OL_ALLOC_TYPE_DEVICE, WORDS * sizeof *seen);
@@ -185,6 +189,7 @@ TEST(a_source_is_captured_exactly_if_no_pending_copy_writes_it) {
 }
 
 TEST(a_finished_host_function_does_not_keep_a_source_from_being_captured) {
+  need_gpu();
   uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0), source = 0, download;
   kernel("await_flag");
   struct gate *gate = block_queue(queue);
@@ -208,6 +213,7 @@ static void follow(ol_queue_handle_t follower, ol_queue_handle_t leader) {
 }
 
 TEST(a_wait_keeps_from_capture_only_what_the_awaited_work_writes) {
+  need_gpu();
   uint32_t *seven = new_word(OL_ALLOC_TYPE_DEVICE, 7), downloaded = 1, untouched = 2;
   uint32_t *seen = allocate(OL_ALLOC_TYPE_DEVICE, 2 * sizeof *seen);
   uint32_t *flag = occupy_gpu(queue);
@@ -241,11 +247,10 @@ TEST(a_copy_sees_what_a_host_function_wrote_two_waits_away) {
 }
 
 TEST(a_copy_sees_what_a_kernel_wrote_to_registered_memory) {
+  need_gpu();
   static uint32_t word;
   uint32_t *pinned, here = 0, elsewhere = 0;
   word = 4;
-  if (device == host)
-    SKIP("registering means nothing to the host device");
   OK(olMemRegister(device, &word, sizeof word, 0, (void **)&pinned));
   ol_queue_handle_t on_host = new_queue(host, 0);
   uint32_t *flag = occupy_gpu(queue);
