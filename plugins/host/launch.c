@@ -4,7 +4,7 @@
 #include <ffi.h>
 #include <string.h>
 
-_Static_assert((int)HOST_DATA_ALIGNMENT >= (int)HOST_IMAGE_ARGUMENT_ALIGNMENT,
+_Static_assert((size_t)HOST_DATA_ALIGNMENT >= (size_t)HOST_IMAGE_ARGUMENT_ALIGNMENT,
                "kernels count on this");
 
 struct share {

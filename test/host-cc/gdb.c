@@ -4,10 +4,10 @@
 // RUN: %client %{launcher} -o %t.launch
 // RUN: offramp-cc --arch=host -g %s -o %t
 // RUN: gdb -batch -nx -ex 'set breakpoint pending on' \
-// RUN:   -ex 'break gdb.c:%(line+21) if item == 2' -ex run -ex 'info locals' -ex 'print *values@4' \
+// RUN:   -ex 'break gdb.c:%(line+24) if item == 2' -ex run -ex 'info locals' -ex 'print *values@4' \
 // RUN:   -ex 'print tile' -ex 'tbreak twice' -ex continue -ex 'backtrace 2' -ex continue \
 // RUN:   --args %t.launch %t mirror 1 4 | FileCheck %s
-// CHECK: Breakpoint 1, mirror (values=0x{{.*}}) at {{.*}}gdb.c:[[#@LINE+18]]
+// CHECK: Breakpoint 1, mirror (values=0x{{.*}}) at {{.*}}gdb.c:[[#@LINE+21]]
 // CHECK-DAG: item = 2
 // CHECK-DAG: own = {first = 2, second = 2.5}
 // CHECK: = {6, 5, 2, 3}
@@ -22,7 +22,10 @@ static int twice(int x) { return 2 * x; }
 __gpu_kernel void mirror(int *values) {
   static __gpu_local int tile[4];
   uint32_t item = __gpu_thread_id(0);
-  struct { int first; double second; } own = {values[item], item + 0.5};
+  struct {
+    int first;
+    double second;
+  } own = {values[item], item + 0.5};
   tile[item] = values[item];
   __gpu_sync_threads();
   values[item] = twice(tile[3 - item]) + own.first;

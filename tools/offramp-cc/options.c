@@ -213,12 +213,14 @@ struct command_line parse_command_line(int count, char **arguments) {
   struct words arch_lists = {0};
   for (int i = 1; i < count; i++) {
     const char *word = arguments[i], *scope = after(word, "-Xarch_"), *value = NULL;
-    if (scope && !(word = arguments[++i]))
-      USAGE_ERROR("'%s' needs an option after it", arguments[i - 1]);
+    if (scope && i + 1 == count)
+      USAGE_ERROR("'%s' needs an option after it", word);
+    if (scope)
+      word = arguments[++i];
     if (matches(word, takes_value) && !(value = arguments[++i]))
       USAGE_ERROR("'%s' needs a value after it", word);
 
-    if (!scope && *word != '-')
+    if (!scope && !starts_with(word, "-"))
       words_append(&line.common.sources, word);
     else if (!scope && matches(word, "--arch --arch=*"))
       words_append(&arch_lists, value ? value : after(word, "--arch="));

@@ -4,6 +4,7 @@
 
 #ifndef ADD_REFERENCE
 #define ADD_REFERENCE(name)
+extern __gpu_local uint32_t dynamic_words[];
 #endif
 #define UNUSED __attribute__((unused))
 #define NOINLINE __attribute__((noinline))
@@ -12,7 +13,6 @@
   __gpu_kernel void name(uint32_t *out, UNUSED const uint32_t *in, UNUSED uint32_t n)
 
 static __gpu_local uint32_t tile[1024];
-extern __gpu_local uint32_t dynamic_words[];
 
 static void barrier(void) { __gpu_sync_threads(); }
 static uint32_t x(void) { return __gpu_thread_id(0); }

@@ -20,22 +20,27 @@ static char *text_of(int file) {
   return text;
 }
 
+// Returns a copy of what the stream was before. Without its streams, no test could report.
+static int redirect(int stream, int file) {
+  int before = dup(stream);
+  if (before < 0 || file < 0 || dup2(file, stream) < 0)
+    abort();
+  return before;
+}
+
 // What has reached standard output and standard error, with no further flush, by the time that a
 // sync returns.
 static char *output_of(const char *name, const void *arguments, size_t size, uint32_t groups,
                        uint32_t items) {
   ol_symbol_handle_t symbol = kernel(name);
   ol_kernel_launch_size_args_t shape = grid(groups, items);
-  int file = memfd_create("output", 0), saved_output = dup(STDOUT_FILENO),
-      saved_error = dup(STDERR_FILENO);
-  assert_true(file >= 0 && saved_output >= 0 && saved_error >= 0);
+  int file = memfd_create("output", 0);
   fflush(stdout);
-  dup2(file, STDOUT_FILENO);
-  dup2(file, STDERR_FILENO);
+  int saved_output = redirect(STDOUT_FILENO, file), saved_error = redirect(STDERR_FILENO, file);
   ol_result_t launched = olLaunchKernel(queue, device, symbol, arguments, size, &shape);
   ol_result_t synced = olSyncQueue(queue);
-  dup2(saved_output, STDOUT_FILENO);
-  dup2(saved_error, STDERR_FILENO);
+  close(redirect(STDOUT_FILENO, saved_output));
+  close(redirect(STDERR_FILENO, saved_error));
   close(saved_output);
   close(saved_error);
   OK(launched);
@@ -63,7 +68,7 @@ TEST(printf_keeps_the_lines_of_10000_items_whole) {
     snprintf(expected, sizeof expected, "item %zu has %.1f and %s", item, (double)item / 2, text);
     assert_string_equal(line, expected);
     assert_true(item < COUNT && !seen[item]);
-    seen[item] = true;
+    seen[item % COUNT] = true;
   }
   assert_string_equal(rest, "");
   free(output);

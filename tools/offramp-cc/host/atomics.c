@@ -7,23 +7,23 @@ static bool is_in_local_memory(LLVMValueRef address) {
   return is_call_to(address, BUILTIN_LOCAL);
 }
 
-// Each operation is one instruction, or keeps the old value where a comparison holds.
+// Each operation is one instruction. A select keeps the old value where its comparison holds.
 static const struct operation {
   LLVMAtomicRMWBinOp update;
   LLVMOpcode opcode;
   LLVMIntPredicate keeps_old;
 } operations[] = {
-    {LLVMAtomicRMWBinOpAdd, .opcode = LLVMAdd},
-    {LLVMAtomicRMWBinOpSub, .opcode = LLVMSub},
-    {LLVMAtomicRMWBinOpAnd, .opcode = LLVMAnd},
-    {LLVMAtomicRMWBinOpOr, .opcode = LLVMOr},
-    {LLVMAtomicRMWBinOpXor, .opcode = LLVMXor},
-    {LLVMAtomicRMWBinOpFAdd, .opcode = LLVMFAdd},
-    {LLVMAtomicRMWBinOpFSub, .opcode = LLVMFSub},
-    {LLVMAtomicRMWBinOpMax, .keeps_old = LLVMIntSGT},
-    {LLVMAtomicRMWBinOpMin, .keeps_old = LLVMIntSLT},
-    {LLVMAtomicRMWBinOpUMax, .keeps_old = LLVMIntUGT},
-    {LLVMAtomicRMWBinOpUMin, .keeps_old = LLVMIntULT},
+    {LLVMAtomicRMWBinOpAdd, LLVMAdd, LLVMIntEQ},
+    {LLVMAtomicRMWBinOpSub, LLVMSub, LLVMIntEQ},
+    {LLVMAtomicRMWBinOpAnd, LLVMAnd, LLVMIntEQ},
+    {LLVMAtomicRMWBinOpOr, LLVMOr, LLVMIntEQ},
+    {LLVMAtomicRMWBinOpXor, LLVMXor, LLVMIntEQ},
+    {LLVMAtomicRMWBinOpFAdd, LLVMFAdd, LLVMIntEQ},
+    {LLVMAtomicRMWBinOpFSub, LLVMFSub, LLVMIntEQ},
+    {LLVMAtomicRMWBinOpMax, LLVMSelect, LLVMIntSGT},
+    {LLVMAtomicRMWBinOpMin, LLVMSelect, LLVMIntSLT},
+    {LLVMAtomicRMWBinOpUMax, LLVMSelect, LLVMIntUGT},
+    {LLVMAtomicRMWBinOpUMin, LLVMSelect, LLVMIntULT},
 };
 
 static const struct operation *find_operation(LLVMValueRef update) {
@@ -42,12 +42,13 @@ LLVMValueRef write_local_update(struct writer *writer, LLVMValueRef instruction)
   LLVMValueRef address = value_of(writer, LLVMGetOperand(instruction, 0));
   LLVMValueRef operand = value_of(writer, LLVMGetOperand(instruction, 1));
   LLVMValueRef old = LLVMBuildLoad2(ir.builder, LLVMTypeOf(operand), address, "");
-  LLVMBuildStore(ir.builder,
-                 operation->opcode ? LLVMBuildBinOp(ir.builder, operation->opcode, old, operand, "")
-                                   : LLVMBuildSelect(ir.builder,
-                                                     LLVMBuildICmp(ir.builder, operation->keeps_old,
-                                                                   old, operand, ""),
-                                                     old, operand, ""),
-                 address);
+  LLVMBuildStore(
+      ir.builder,
+      operation->opcode != LLVMSelect
+          ? LLVMBuildBinOp(ir.builder, operation->opcode, old, operand, "")
+          : LLVMBuildSelect(ir.builder,
+                            LLVMBuildICmp(ir.builder, operation->keeps_old, old, operand, ""), old,
+                            operand, ""),
+      address);
   return old;
 }

@@ -147,7 +147,7 @@ static void add_backend_options(struct words *command, const struct words *optio
                                          "-gz", "-fno-vectorize", "-fno-unroll-loops"};
   for (size_t i = 0; i < options->count; i++) {
     if (strcmp(options->at[i], "-mllvm") == 0 && i + 1 < options->count) {
-      WORDS_ADD(command, "-mllvm", options->at[++i]);
+      words_add(command, &options->at[i++], 2);
       continue;
     }
     for (size_t j = 0; j < COUNT_OF(prefixes); j++)

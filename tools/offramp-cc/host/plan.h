@@ -36,8 +36,10 @@ struct nodes {
   size_t count, capacity;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here
 #define FOR_NODES(name, list)                                                                      \
   for (struct node * name, **name##_at = (list).at; name##_at && ((name) = *name##_at); name##_at++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // A block or a part of one. A barrier ends a node, and a loop's phis have a node to themselves.
 struct node {

@@ -165,10 +165,10 @@ static LLVMValueRef condition_run(struct writer *writer, LLVMValueRef condition,
 }
 
 // Writes a loop over the run for each way that its items can take through the guards.
-static void write_guarded_run(struct writer *writer, struct node **guards, LLVMValueRef row,
-                              LLVMValueRef first, LLVMValueRef end) {
+static void write_guarded_run(struct writer *writer, struct nodes guards, size_t position,
+                              LLVMValueRef row, LLVMValueRef first, LLVMValueRef end) {
   const struct frame *frame = writer->frame;
-  const struct node *guard = *guards;
+  const struct node *guard = guards.at[position];
   LLVMBasicBlockRef outcomes[] = {add_block(frame), add_block(frame)}, after = add_block(frame);
   LLVMBuildCondBr(ir.builder,
                   LLVMBuildFreeze(ir.builder, value_at(writer, condition_of(guard), first), ""),
@@ -176,8 +176,8 @@ static void write_guarded_run(struct writer *writer, struct node **guards, LLVMV
   for (int i = 0; i < 2; i++) {
     build_in(outcomes[i]);
     writer->outcomes[guard->index] = i + 1;
-    if (guards[1] && !is_idle(writer->plan, guard->next.at[i]))
-      write_guarded_run(writer, guards + 1, row, first, end);
+    if (position + 1 < guards.count && !is_idle(writer->plan, guard->next.at[i]))
+      write_guarded_run(writer, guards, position + 1, row, first, end);
     else
       write_run(writer, row, first, end, false);
     LLVMBuildBr(ir.builder, after);
@@ -194,10 +194,10 @@ static void write_guarded_row(struct writer *writer, struct nodes guards, LLVMVa
   struct loop runs = open_loop(frame, int32(0), "run");
   begin_item(writer);
   LLVMValueRef length = LLVMBuildNUWSub(ir.builder, width, runs.counter, "");
-  FOR_NODES (guard, guards)
-    length = condition_run(writer, condition_of(guard), runs.counter, length);
+  for (size_t i = 0; i < guards.count; i++)
+    length = condition_run(writer, condition_of(guards.at[i]), runs.counter, length);
   LLVMValueRef end = add_ids(runs.counter, length);
-  write_guarded_run(writer, guards.at, row, runs.counter, end);
+  write_guarded_run(writer, guards, 0, row, runs.counter, end);
   keep_rolled(close_loop(frame, runs, end, width));
 }
 

@@ -4,8 +4,10 @@
 #include <offload/OffloadAPI.h>
 #include <stdint.h>
 
-#define __gpu_kernel
+#define __gpu_kernel static
 #define __gpu_local
+
+extern uint32_t dynamic_words[];
 
 uint32_t __gpu_thread_id(int axis);
 uint32_t __gpu_block_id(int axis);
@@ -22,5 +24,5 @@ void run_with_threads(reference_kernel *kernel, const ol_kernel_launch_size_args
 // Kernels that were compiled into the test list themselves.
 void add_reference(const char *name, reference_kernel *kernel);
 #define ADD_REFERENCE(name)                                                                        \
-  reference_kernel name;                                                                           \
+  static reference_kernel name;                                                                    \
   __attribute__((constructor)) static void add_##name(void) { add_reference(#name, name); }

@@ -8,7 +8,7 @@ enum { MAX_ITEMS = 1024, STACK_SIZE = 512 << 10 };
 
 uint32_t dynamic_words[MAX_ITEMS];
 
-static struct {
+static struct launch {
   reference_kernel *kernel;
   uint32_t *out, n;
   const uint32_t *in;
@@ -66,7 +66,7 @@ static void *run_item(void *index) {
 void run_with_threads(reference_kernel *kernel, const ol_kernel_launch_size_args_t *shape,
                       uint32_t *out, const uint32_t *in, uint32_t n) {
   ol_dimensions_t size = shape->GroupSize, count = shape->NumGroups;
-  launch = (__typeof__(launch)){
+  launch = (struct launch){
       kernel, out, n, in, {0}, {size.x, size.y, size.z}, {count.x, count.y, count.z}};
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
