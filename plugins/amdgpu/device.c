@@ -79,7 +79,7 @@ static void destroy(struct plugin_device *device) {
 // on, units work in pairs.
 uint32_t amdgpu_partition_step(const struct plugin_device *gpu) {
   uint32_t dies = 1, lanes = 64;
-  rocr.agent_get_info(gpu->agent, (int)ROCR_AGENT_INFO_NUM_XCC, &dies);
+  rocr.agent_get_info(gpu->agent, (hsa_agent_info_t)ROCR_AGENT_INFO_NUM_XCC, &dies);
   rocr.agent_get_info(gpu->agent, HSA_AGENT_INFO_WAVEFRONT_SIZE, &lanes);
   return (dies ? dies : 1) * (lanes == 32 ? 2 : 1);
 }

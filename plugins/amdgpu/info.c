@@ -102,7 +102,7 @@ static ol_result_t limit(struct plugin_device *device, ol_device_info_t name,
 
 static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
                             struct answer *answer) {
-  uint64_t frequency = rocr_ticks_per_second();
+  uint64_t frequency;
   switch (name) {
   case INFO(WORK_GROUP_LOCAL_MEM_SIZE):
     return answer_number(answer, device->local_memory);
@@ -112,8 +112,8 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
     return answer_number(answer, number_of(device, AMD(NUM_SIMDS_PER_CU)) *
                                      amdgpu_register_file(device).registers * 64);
   case INFO(PROFILING_TIMER_RESOLUTION):
-    if (number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY))
-      frequency = number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY);
+    if (!(frequency = number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY)))
+      frequency = rocr_ticks_per_second();
     return answer_number(answer, (1000000000 + frequency - 1) / frequency);
   default:
     return answer_number(answer, !device->schedule.loss);

@@ -183,7 +183,8 @@ static void meddle(char **arguments) {
 // CONDITION RESERVED OFFSET: waits for a signal to be 1, by a handle that is OFFSET too high.
 static void wait_for_value(char **arguments) {
   hsa_amd_barrier_value_packet_t wait = {
-      .header = {ORDERED | HSA_PACKET_TYPE_VENDOR_SPECIFIC, HSA_AMD_PACKET_TYPE_BARRIER_VALUE},
+      .header = {.header = ORDERED | HSA_PACKET_TYPE_VENDOR_SPECIFIC,
+                 .AmdFormat = HSA_AMD_PACKET_TYPE_BARRIER_VALUE},
       .signal = {new_signal().handle + number(arguments[2])},
       .value = 1,
       .mask = -1,

@@ -123,10 +123,10 @@ void coherence_read(struct footprint *kernel, struct range range, bool coarse) {
 }
 
 void coherence_write(struct footprint *kernel, struct range range, bool coarse) {
+  struct cache *cache = &caches[kernel->queue->gpu];
   check_access(kernel, range, true);
   if (!coarse)
     return;
-  struct cache *cache = &caches[kernel->queue->gpu];
   byte_set_remove(&cache->unreleased, range);
   byte_set_remove(&cache->stale, range);
   if (kernel->release != HSA_FENCE_SCOPE_SYSTEM)

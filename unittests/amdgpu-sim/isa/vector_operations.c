@@ -111,7 +111,7 @@ static inline uint32_t confine_i16(int32_t x) {
 // 0 and 1 are the signalling and the quiet NaN; 2 to 9 run from -infinity through the normal and
 // the subnormal numbers and the zeros to +infinity.
 static inline unsigned class_of(uint64_t bits, unsigned exponent_width, unsigned mantissa_width) {
-  uint64_t mantissa = bits & ones(mantissa_width);
+  uint64_t mantissa = bits % (UINT64_C(1) << mantissa_width);
   uint64_t biased = bits >> mantissa_width & ones(exponent_width);
   if (biased == ones(exponent_width) && mantissa)
     return mantissa >> (mantissa_width - 1);
