@@ -207,6 +207,7 @@ ol_result_t marker_wait(struct marker *marker) {
 }
 
 void marker_add_waiter(struct marker *marker, struct waiter *waiter) {
+  marker_retain(marker); // the task may drop the caller's reference at once
   pthread_mutex_lock(&marker->lock);
   if (marker_stage(marker) >= waiter->stage) {
     task_post(&waiter->task);
@@ -217,4 +218,5 @@ void marker_add_waiter(struct marker *marker, struct waiter *waiter) {
     follow_device(marker);
   }
   pthread_mutex_unlock(&marker->lock);
+  marker_release(marker);
 }
