@@ -5,6 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char beginning[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[",
@@ -20,10 +23,10 @@ json_t *json_text(const char *text) {
   return string ? string : json_string(copy);
 }
 
-static bool give_up(struct trace_file *file, int error) {
+static bool give_up(struct trace_file *file, const char *reason) {
   fputs("offramp: cannot write the profile '", stderr);
   print_escaped(stderr, file->path);
-  fprintf(stderr, "': %s\n", strerrordesc_np(error));
+  fprintf(stderr, "': %s\n", reason);
   if (file->descriptor >= 0) {
     // Leave what was there valid. The ending fitted before.
     if (file->written && pwrite(file->descriptor, ending, ENDING_SIZE, file->written) > 0)
@@ -37,12 +40,16 @@ static bool give_up(struct trace_file *file, int error) {
 bool trace_file_flush(struct trace_file *file) {
   if (file->descriptor < 0)
     return false;
+  struct rlimit limit; // writing past it would raise SIGXFSZ
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+      (size_t)file->written + file->used + ENDING_SIZE > limit.rlim_cur)
+    return give_up(file, strerrordesc_np(EFBIG));
   memcpy(file->buffer + file->used, ending, ENDING_SIZE);
   for (size_t done = 0, size = file->used + ENDING_SIZE; done < size;) {
     ssize_t count =
         pwrite(file->descriptor, file->buffer + done, size - done, file->written + (off_t)done);
     if (count < 0 && errno != EINTR)
-      return give_up(file, errno);
+      return give_up(file, strerrordesc_np(errno));
     done += count < 0 ? 0 : (size_t)count;
   }
   file->written += (off_t)file->used;
@@ -60,8 +67,18 @@ bool trace_file_open(struct trace_file *file, const char *path) {
   file->has_events = false;
   file->used = strlen(strcpy(file->buffer, beginning));
   // Not blocking, so that a FIFO with no reader is an error and not a hang.
-  file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
-  return file->descriptor < 0 ? give_up(file, errno) : trace_file_flush(file);
+  file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+  struct stat status;
+  if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
+    return give_up(file, strerrordesc_np(errno));
+  if (S_ISREG(status.st_mode)) {
+    // Child processes and the ranks of a job inherit the variable.
+    if (flock(file->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      return give_up(file, "another process is writing it; put %p in its name");
+    if (ftruncate(file->descriptor, 0) != 0)
+      return give_up(file, strerrordesc_np(errno));
+  }
+  return trace_file_flush(file);
 }
 
 bool trace_file_add(struct trace_file *file, const json_t *event) {
