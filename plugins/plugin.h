@@ -106,6 +106,8 @@ struct plugin_memory_ops {
   void (*unpin)(struct plugin_device *device, void *address);
   // Optional. Whether the driver knows `address`, which the core does not, as the device's memory.
   bool (*owns)(struct plugin_device *device, const void *address);
+  // Optional. Whether the application has had the driver pin or manage `address`.
+  bool (*knows)(const void *address);
 };
 
 //===-- Commands ----------------------------------------------------------------------------===//

@@ -154,6 +154,10 @@ static bool owns(struct plugin_device *device, const void *address) {
          info.agentOwner.handle == device->agent.handle;
 }
 
+static bool knows(const void *address) {
+  return look_up(address).type != HSA_EXT_POINTER_TYPE_UNKNOWN;
+}
+
 // A peer's allocations are mapped for this GPU, but a program's variables are not.
 bool amdgpu_can_reach(const struct plugin_device *device, struct region region) {
   if (!region.owner || region.owner == device || amdgpu_can_migrate(region.address))
@@ -201,4 +205,5 @@ const struct plugin_memory_ops amdgpu_memory_ops = {
     .pin = pin,
     .unpin = unpin,
     .owns = owns,
+    .knows = knows,
 };

@@ -62,6 +62,11 @@ static bool owns(struct plugin_device *device, const void *address) {
   return info.type == CU_MEMORYTYPE_DEVICE && info.ordinal == device->handle;
 }
 
+static bool knows(const void *address) {
+  struct pointer_info info;
+  return !cuda_look_up(address, &info) && info.type;
+}
+
 static ol_result_t register_range(void *address, size_t size) {
   const unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
   CUresult status = cuda.MemHostRegister(address, size, flags);
@@ -132,4 +137,5 @@ const struct plugin_memory_ops cuda_memory_ops = {
     .pin = pin,
     .unpin = unpin,
     .owns = owns,
+    .knows = knows,
 };

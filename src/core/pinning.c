@@ -42,6 +42,11 @@ char *pinned_alias(struct platform *platform, const void *address, size_t size) 
 }
 
 bool pinned_for_a_gpu(struct range range) {
+  for (struct platform *const *platform = platforms_known(); *platform; platform++) {
+    const struct plugin_memory_ops *ops = (*platform)->plugin->memory;
+    if ((*platform)->device_count && ops->knows && ops->knows((const void *)range.begin))
+      return true;
+  }
   if (!pin_count)
     return false;
   bool is_pinned = false;

@@ -116,6 +116,8 @@ static bool has_named_write(struct queue *queue, const void *argument) {
 }
 
 bool writes_are_pending(struct queue *queue, struct range range) {
+  if (!queue_is_busy(queue))
+    return false;
   uint64_t completed = queue->completed;
   // Waits can lead to any queue. A write on one that they do not lead to would race with the copy.
   bool is_possible =

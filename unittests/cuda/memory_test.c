@@ -121,17 +121,18 @@ CUDA_TEST(constants_can_be_pinned) {
   assert_int_equal(read_word(word), 31);
 }
 
-CUDA_TEST(small_source_is_taken_at_once_even_if_the_application_pinned_it) {
+CUDA_TEST(small_source_that_the_application_pinned_is_read_in_its_turn) {
   uint32_t *own = NULL, *word = new_word(OL_ALLOC_TYPE_DEVICE, 0);
   driver_use(device);
   DRIVER(MemHostAlloc, 2020, (void **)&own, sizeof *own, 0);
   *own = 1;
+  kernel("multiply_add");
   uint32_t *flag = keep_busy(queue);
+  step(queue, own, 1, 1);
   OK(olMemcpy(queue, word, device, own, host, sizeof *word));
-  *own = 2;
   set_flag(flag);
   OK(olSyncQueue(queue));
-  assert_int_equal(read_word(word), 1);
+  assert_int_equal(read_word(word), 2);
   DRIVER(MemFreeHost, 2000, own);
 }
 
