@@ -14,9 +14,11 @@ struct list {
 #define LIST_INITIALIZER(name) {&(name), &(name)}
 
 // The body may remove `node`, but no other.
+// NOLINTBEGIN(bugprone-macro-parentheses): `node` is declared here.
 #define FOR_LIST(node, head)                                                                       \
   for (struct list *node = (head)->next, *node##_next = node->next; node != (head);                \
        node = node##_next, node##_next = node->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void list_init(struct list *list) { list->next = list->previous = list; }
 static inline bool list_empty(const struct list *list) { return list->next == list; }

@@ -7,8 +7,9 @@
 // RUN: python3 %S/Inputs/summarize.py %t.json > %t.txt
 // RUN: FileCheck %s < %t.txt
 // RUN: grep 'Queue 1.*say' %t.txt | count 2000
-// CHECK: [Queue 1: {{.*}}] 'say "hi"\\ \xe9' {"function": "two\nlines", "file": "bad?.c", "line":
-// 7, CHECK: 'olMemFree' {"error": "validation failure: NULL == Address"}
+// CHECK: [Queue 1: {{.*}}] 'say "hi"\\ \xe9'
+// CHECK-SAME: {"function": "two\nlines", "file": "bad?.c", "line": 7,
+// CHECK: 'olMemFree' {"error": "validation failure: NULL == Address"}
 #include <offload/OffloadAPI.h>
 #include <stdio.h>
 
