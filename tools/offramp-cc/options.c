@@ -71,7 +71,7 @@ static const struct {
 #define USAGE_ERROR(...) (report_error(__VA_ARGS__), exit(EXIT_USAGE))
 
 // What follows `prefix` in `word`, or NULL.
-static const char *after(const char *word, const char *prefix) {
+__attribute__((nonnull)) static const char *after(const char *word, const char *prefix) {
   return starts_with(word, prefix) ? word + strlen(prefix) : NULL;
 }
 
@@ -212,11 +212,13 @@ struct command_line parse_command_line(int count, char **arguments) {
   struct command_line line = {.options = allocate((size_t)count * sizeof *line.options)};
   struct words arch_lists = {0};
   for (int i = 1; i < count; i++) {
-    const char *word = arguments[i], *scope = after(word, "-Xarch_"), *value = NULL;
-    if (scope && i + 1 == count)
-      USAGE_ERROR("'%s' needs an option after it", word);
-    if (scope)
-      word = arguments[++i];
+    const char *word = arguments[i], *scope = NULL, *value = NULL;
+    if (starts_with(word, "-Xarch_")) {
+      if (++i == count)
+        USAGE_ERROR("'%s' needs an option after it", word);
+      scope = word + strlen("-Xarch_");
+      word = arguments[i];
+    }
     if (matches(word, takes_value) && !(value = arguments[++i]))
       USAGE_ERROR("'%s' needs a value after it", word);
 
