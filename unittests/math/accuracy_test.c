@@ -42,9 +42,7 @@ struct function {
 #define OWN(name) name##f
 #define AS_OWN(x) ((float)(x))
 #define X(name, float_bound, double_bound, expression) REFERENCE(float_##name, expression)
-COMMON_FUNCTIONS(X)
-OTHER_FUNCTIONS(X)
-BUILTIN_FUNCTIONS(X)
+ALL_FUNCTIONS(X)
 #undef OWN
 #undef AS_OWN
 #undef X
@@ -52,13 +50,12 @@ BUILTIN_FUNCTIONS(X)
 #define OWN(name) name
 #define AS_OWN(x) ((double)(x))
 #define X(name, float_bound, double_bound, expression) REFERENCE(double_##name, expression)
-COMMON_FUNCTIONS(X)
-OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)
+ALL_FUNCTIONS(X)
 #undef X
 
 #define X(name, float_bound, double_bound, expression)                                             \
   {#name, {float_##name, double_##name}, {float_bound, double_bound}},
-    static const struct function common_functions[] = {COMMON_FUNCTIONS(X){0}};
+static const struct function common_functions[] = {COMMON_FUNCTIONS(X){0}};
 static const struct function other_functions[] = {OTHER_FUNCTIONS(X){0}};
 static const struct function builtin_functions[] = {BUILTIN_FUNCTIONS(X){0}};
 

@@ -89,3 +89,5 @@
   X(builtin_modf, 0, 0, F(__builtin_modf)(x, &other))                                              \
   X(builtin_sin, 4, 4, F(__builtin_sin)(x))
 // clang-format on
+
+#define ALL_FUNCTIONS(X) COMMON_FUNCTIONS(X) OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)

@@ -17,12 +17,10 @@
 
 #define F(name) name##f
 #define X(name, float_bound, double_bound, expression) KERNEL(float, float_##name, expression)
-COMMON_FUNCTIONS(X)
-OTHER_FUNCTIONS(X)
-BUILTIN_FUNCTIONS(X)
+ALL_FUNCTIONS(X)
 #undef F
 #undef X
 
 #define F(name) name
 #define X(name, float_bound, double_bound, expression) KERNEL(double, double_##name, expression)
-COMMON_FUNCTIONS(X) OTHER_FUNCTIONS(X) BUILTIN_FUNCTIONS(X)
+ALL_FUNCTIONS(X)
