@@ -90,6 +90,7 @@ void range_index_insert(struct range_index *index, struct range *range) {
   for (unsigned level = 0; level < index->height; level++) {
     size_t i = rank(node, range->end);
     i -= i == node->count;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): above the leaves no node is empty
     if (((struct index_node *)node->slots[i].below)->count == FANOUT) {
       split_child(node, i);
       i += node->slots[i].end < range->end;

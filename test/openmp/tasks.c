@@ -1,7 +1,7 @@
 // Deferred constructs and routines keep to their dependences.
 // RUN: %{omp-cc} -fopenmp-version=51 %s -L %{lib} -lofframp -o %t
-// RUN: %{run} %t 2>&1 | count 0
-// RUN: %{run} LIBOMP_USE_HIDDEN_HELPER_TASK=0 %t 2>&1 | count 0
+// RUN: %{run} %{archer} %t 2>&1 | count 0
+// RUN: %{run} %{archer} LIBOMP_USE_HIDDEN_HELPER_TASK=0 %t 2>&1 | count 0
 #include "check.h"
 
 #include <offload/OffloadAPI.h>
