@@ -1,7 +1,8 @@
 // Host streams: lists of jobs that workers and waiting threads run together.
 //
 // Only the first job runs. Threads join it and claim units until none is left, and the last one to
-// leave starts the next job.
+// leave starts the next job. New jobs arrive in an inbox that is emptied a batch at a time, so a
+// thread that submits many small ones rarely meets the thread that runs them.
 #include "host.h"
 
 #include <stdlib.h>
@@ -32,15 +33,20 @@ struct plugin_fence {
 };
 
 struct plugin_stream {
-  struct source source;
   struct workers *workers;
   bool is_timed;
 
+  // The submitting thread's side; the core makes one `submit` at a time.
+  alignas(CACHE_LINE) _Atomic(struct job *) inbox; // newest first; emptied under the lock
+  _Atomic uint64_t submitted;                      // jobs
+  struct job *blanks;                              // spares that it has taken
+
+  alignas(CACHE_LINE) struct source source;
   pthread_mutex_t lock; // guards the rest; the atomics are also read without it
-  struct job *first, *last;
+  struct job *first;
   struct list fences;
-  _Atomic uint64_t submitted, finished; // jobs
-  uint64_t started, started_at;         // the last job that began
+  _Atomic uint64_t finished;
+  uint64_t started, started_at; // the last job that began
   _Atomic(ol_result_t) failure;
   uint64_t failure_position;
   struct job *spares;
@@ -70,6 +76,18 @@ static void advertise(struct plugin_stream *stream) {
     workers_offer(stream->workers, &stream->source, stream->first->units > 1);
 }
 
+// Refills the list if it is empty. So whatever is left in the inbox has a job ahead of it, whose
+// end gathers it.
+static void gather(struct plugin_stream *stream) {
+  if (stream->first || !stream->inbox)
+    return;
+  for (struct job *job = atomic_exchange(&stream->inbox, NULL), *older; job; job = older) {
+    older = job->next;
+    job->next = stream->first;
+    stream->first = job;
+  }
+}
+
 static void pass(struct plugin_stream *stream, struct plugin_fence *fence) {
   list_remove(&fence->link);
   fence->error = stream->failure;
@@ -89,6 +107,7 @@ static void finish_first(struct plugin_stream *stream) {
     stream->failure = job->error;
   }
   stream->first = job->next;
+  gather(stream);
   if (job->command.data_size <= USUAL_DATA_SIZE && stream->spare_count < SPARE_JOBS) {
     job->next = stream->spares;
     stream->spares = job;
@@ -144,11 +163,18 @@ static void join(struct plugin_stream *stream) {
     finish_first(stream);
 }
 
+static void free_jobs(struct job *job) {
+  for (struct job *next; job; job = next) {
+    next = job->next;
+    free(job);
+  }
+}
+
 static void stream_release(struct plugin_stream *stream) {
   if (--stream->source.references)
     return;
-  for (struct job *job; (job = stream->spares); free(job))
-    stream->spares = job->next;
+  free_jobs(stream->spares);
+  free_jobs(stream->blanks);
   free(stream);
 }
 
@@ -195,8 +221,8 @@ static void wait_until(struct plugin_stream *stream, uint64_t position) {
 
 static ol_result_t create(struct plugin_device *device, const struct stream_options *options,
                           struct plugin_stream **out_stream) {
-  struct plugin_stream *stream = malloc(sizeof *stream);
-  if (!stream)
+  struct plugin_stream *stream;
+  if (posix_memalign((void **)&stream, CACHE_LINE, sizeof *stream) != 0)
     return out_of_memory();
   *stream = (struct plugin_stream){.source = {.references = 1, .priority = options->priority},
                                    .workers = &device->workers,
@@ -212,13 +238,14 @@ static void destroy(struct plugin_stream *stream) {
   stream_release(stream);
 }
 
-// Caller holds stream->lock.
 static struct job *new_job(struct plugin_stream *stream, size_t data_size) {
-  struct job *job = stream->spares;
+  struct job *job = stream->blanks;
   if (!job || data_size > USUAL_DATA_SIZE)
     return malloc(sizeof *job + (data_size > USUAL_DATA_SIZE ? data_size : USUAL_DATA_SIZE));
-  stream->spares = job->next;
-  stream->spare_count--;
+  stream->blanks = job->next;
+  // The next one is in the cache of the core that ran it.
+  for (size_t at = 0; job->next && at < sizeof *job + CACHE_LINE; at += CACHE_LINE)
+    __builtin_prefetch((char *)job->next + at, 1);
   return job;
 }
 
@@ -230,21 +257,34 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   if (!is_reserved)
     TRY(workers_prepare(stream->workers));
 
+  struct job *job = new_job(stream, command->data_size), *older = stream->inbox;
+  if (!job)
+    return out_of_memory();
+  *job = (struct job){.command = *command, .units = units};
+  job->command.data = job->data;
+  if (command->data_size)
+    memcpy(job->data, command->data, command->data_size);
+  // Relaxed: whoever must wait for this job is ordered after this call by the core.
+  atomic_store_explicit(&stream->submitted, stream->submitted + 1, memory_order_relaxed);
+  do
+    job->next = older;
+  while (!atomic_compare_exchange_weak(&stream->inbox, &older, job));
+  if (older)
+    return OL_SUCCESS;
+
   pthread_mutex_lock(&stream->lock);
-  struct job *job = new_job(stream, command->data_size);
-  if (job) {
-    *job = (struct job){.command = *command, .units = units};
-    job->command.data = job->data;
-    if (command->data_size)
-      memcpy(job->data, command->data, command->data_size);
-    *(stream->first ? &stream->last->next : &stream->first) = job;
-    stream->last = job;
-    stream->submitted++;
-    if (job == stream->first && !is_reserved)
+  if (!stream->first) {
+    gather(stream);
+    if (!is_reserved)
       advertise(stream);
   }
+  if (!stream->blanks) {
+    stream->blanks = stream->spares;
+    stream->spares = NULL;
+    stream->spare_count = 0;
+  }
   pthread_mutex_unlock(&stream->lock);
-  return job ? OL_SUCCESS : out_of_memory();
+  return OL_SUCCESS;
 }
 
 static ol_result_t result_up_to(struct plugin_stream *stream, uint64_t position) {
@@ -287,7 +327,7 @@ static ol_result_t record(struct plugin_stream *stream, bool is_timed,
   pthread_mutex_lock(&stream->lock);
   *fence = (struct plugin_fence){.stream = stream, .position = stream->submitted};
   list_append(&stream->fences, &fence->link);
-  if (!stream->first)
+  if (stream->finished == fence->position)
     pass(stream, fence);
   pthread_mutex_unlock(&stream->lock);
   *out_fence = fence;
