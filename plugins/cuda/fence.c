@@ -71,21 +71,25 @@ ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const c
     root->has_faulted = true;
   gpu_print_flush(&root->printer, root->has_faulted);
   // The driver writes out its own printf's text when it is asked to wait, but not when polled.
-  if (root->driver_printers)
+  if (root->driver_printers) {
+    IN_CONTEXT(root->context);
     cuda.StreamSynchronize(root->idle_stream);
+  }
   return cuda_result(status, call);
 }
 
 // `status` is a query's, and not NOT_READY.
 static ol_result_t conclude(struct plugin_fence *fence, CUresult status) {
   // An error promises that the work is over, even if only the query has failed.
-  if (status)
+  if (status) {
+    IN_CONTEXT(fence->root->context);
     cuda.EventSynchronize(fence->event);
+  }
   return cuda_work_ended(fence->root, status, "cuEventQuery");
 }
 
+// cuEventQuery needs no current context.
 ol_result_t cuda_fence_query(struct plugin_fence *fence, enum progress *out_progress) {
-  IN_CONTEXT(fence->root->context);
   CUresult status = cuda.EventQuery(fence->event);
   *out_progress = status == CUDA_ERROR_NOT_READY ? PROGRESS_PENDING : PROGRESS_DONE;
   return *out_progress == PROGRESS_DONE ? conclude(fence, status) : OL_SUCCESS;
@@ -94,10 +98,12 @@ ol_result_t cuda_fence_query(struct plugin_fence *fence, enum progress *out_prog
 // The driver's own waits either spin for ever or sleep at once, by a flag of a context that the
 // application shares. So this polls, with naps that are short beside the time already waited.
 ol_result_t cuda_fence_sync(struct plugin_fence *fence) {
-  IN_CONTEXT(fence->root->context);
   CUresult status;
-  for (uint64_t start = now_ns();
-       (status = cuda.EventQuery(fence->event)) == CUDA_ERROR_NOT_READY;) {
+  for (uint64_t start = 0, polls = 1;
+       (status = cuda.EventQuery(fence->event)) == CUDA_ERROR_NOT_READY; polls++) {
+    if (polls < CUDA_UNTIMED_POLLS)
+      continue;
+    start = start ? start : now_ns();
     uint64_t waited = now_ns() - start, nap = waited / CUDA_NAP_DIVISOR;
     if (waited >= CUDA_SPIN_NS)
       sleep_ns(nap < POLL_MAX_SLEEP_NS ? nap : POLL_MAX_SLEEP_NS);

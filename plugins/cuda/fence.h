@@ -26,6 +26,6 @@ ol_result_t cuda_fence_create_done(struct plugin_device *device, struct plugin_f
 ol_result_t cuda_fence_import(struct plugin_device *device, ol_native_handle_t native,
                               bool is_owned, struct plugin_fence **out_fence);
 
-// Called, with the root's context current, when `call` has found that work is done or has failed.
+// Called when `call` has found that work is done or has failed.
 // Writes out what kernels have printed, and gives the result to report.
 ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const char *call);

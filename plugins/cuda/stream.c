@@ -112,11 +112,12 @@ static ol_result_t record(struct plugin_stream *stream, bool is_timed,
 // Polling the stream itself would also wait for what other threads submit meanwhile. The
 // fence costs nothing: the driver marks the stream's end for either kind of query.
 static ol_result_t stream_sync(struct plugin_stream *stream) {
-  IN_CONTEXT(stream->root->context);
   struct plugin_fence *fence;
-  if (cuda_fence_record(stream->root, stream->handle, false, &fence))
+  if (record(stream, false, &fence)) {
+    IN_CONTEXT(stream->root->context);
     return cuda_work_ended(stream->root, cuda.StreamSynchronize(stream->handle),
                            "cuStreamSynchronize");
+  }
   ol_result_t result = cuda_fence_sync(fence);
   cuda_fence_release(fence);
   return result;

@@ -72,6 +72,8 @@ enum {
   // that it naps for this share of the time so far.
   CUDA_SPIN_NS = 1000000,
   CUDA_NAP_DIVISOR = 64,
+  // Reading the clock takes 36 ns, which a short wait would notice its end later by.
+  CUDA_UNTIMED_POLLS = 64,
   // The driver blocks its caller at 1,021 launches. A depth of 240 made each launch 0.08 us slower.
   CUDA_STREAM_DEPTH = 960,
   // Making and destroying a stream costs 6.6 us.

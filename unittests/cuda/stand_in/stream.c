@@ -319,7 +319,7 @@ static CUresult event_status(CUevent event) {
 }
 
 CUresult EventQuery(CUevent event) {
-  ENTER(CONTEXT);
+  ENTER(INIT);
   return event_status(event);
 }
 
