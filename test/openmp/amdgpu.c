@@ -10,7 +10,8 @@
 // CHECK: done
 
 // RUN: not --crash %{run} amdgpu-sim --memory-fault=1 %t 2>&1 | FileCheck --check-prefix=FAULT %s
-// FAULT: amdgpu.c:{{[0-9]+}}:1: error: this construct failed on device 0 (gfx90a):
+// Whichever of the construct's commands comes next may be the one to learn of it.
+// FAULT: amdgpu.c:{{[0-9]+}}:1: error: {{.*}} device 0{{.*}}: the GPU had a memory fault
 
 // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory ONEAPI_DEVICE_SELECTOR='*:gpu' \
 // RUN:   amdgpu-sim %t unified 2>&1 | FileCheck --check-prefix=UNIFIED %s
