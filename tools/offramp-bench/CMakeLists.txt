@@ -11,7 +11,8 @@ file(CONFIGURE OUTPUT kernel_source.inc CONTENT "${text}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.c)
 
 add_executable(offramp-bench
-  compare.c kernel_rows.c launches.c main.c process_rows.c scaling_rows.c workloads.c)
+  common.c compare.c kernel_rows.c launches.c main.c process_rows.c report.c scaling_rows.c
+  workloads.c)
 target_include_directories(offramp-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(offramp-bench PRIVATE
   OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${OFFRAMP_BUILD_LIBDIR}")

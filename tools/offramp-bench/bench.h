@@ -14,24 +14,44 @@ struct row {
   bool is_bytes; // else seconds
 };
 
-struct settings {
+// The rows of one file.
+struct suite {
+  const struct row *(*row_at)(size_t index); // NULL after the last
+  void (*run)(void);                         // compares or skips each wanted row
+};
+extern const struct suite process_suite, cuda_suite, kernel_suite, scaling_suite;
+
+enum { MAX_BATCHES = 101 };
+
+// main.c sets these before any suite runs.
+extern struct settings {
+  char **patterns; // NULL follows the last; none means every row
+  size_t batches;
   const char *llvm_lib_dir;   // holds LLVM's libraries
   const char *openmp_program; // built for a GPU; may be NULL
   const char *prefix;         // of this installation
-};
-extern struct settings settings;
-
+} settings;
 extern ol_device_handle_t host, gpu; // `gpu` is the first CUDA device, or NULL
 
-// Whether the command line asks for a row.
-bool is_wanted(const char *name);
-bool any_is_wanted(const struct row *rows, size_t count);
+// compare.c
+bool is_wanted(const struct row *row);
+// These two add a row to the report, if it is wanted.
 void compare(const struct row *row, void *state);
-void skip_rows(const struct row *rows, size_t count, const char *why);
-void print_report(bool as_json);
-void set_batches(const char *text);
-void set_patterns(char **patterns, size_t count);
+void skip(const struct row *row, const char *why);
 
+// report.c
+struct summary {
+  double median;
+  double spread; // half the distance between the quartiles, as a share of the median
+};
+void report_result(const struct row *row, struct summary ours, struct summary theirs);
+void report_skip(const struct row *row, const char *why);
+void print_report(bool as_json);
+// Names the row being measured on stderr. On a terminal, the line stays only until the next.
+void show_progress(const struct row *row);
+void clear_progress(void);
+
+// common.c
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define CHECK(call) check(call, #call)
 void check(ol_result_t result, const char *call);
@@ -39,22 +59,17 @@ void check(ol_result_t result, const char *call);
 void *must_allocate(size_t size);
 
 double seconds(void);
-// Runs a statement `count` times, then `finish`, and gives the seconds for each.
-#define TIME(count, statement, finish)                                                             \
+// Runs a statement `count` times, then any last argument once, and gives the seconds for each.
+#define TIME(count, statement, ...)                                                                \
   __extension__({                                                                                  \
     double time_start = seconds();                                                                 \
     for (size_t time_round = 0; time_round < (count); time_round++) {                              \
       statement;                                                                                   \
     }                                                                                              \
-    finish;                                                                                        \
+    __VA_ARGS__;                                                                                   \
     (seconds() - time_start) / (double)(count);                                                    \
   })
 
+ol_platform_handle_t platform_of(ol_device_handle_t device);
 // A kernel of kernels.c. The program is loaded once for each device.
 ol_symbol_handle_t bench_kernel(ol_device_handle_t device, const char *name);
-ol_kernel_launch_size_args_t line_of(uint32_t groups, uint32_t items);
-
-void run_cuda_rows(void);
-void run_kernel_rows(void);
-void run_scaling_rows(void);
-void run_process_rows(void);

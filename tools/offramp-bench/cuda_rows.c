@@ -13,14 +13,15 @@
 #include <string.h>
 
 // cuda.h renames most of these to their current versions.
-#define DRIVER_FUNCTIONS(X)                                                                        \
-  X(cuDevicePrimaryCtxRetain)                                                                      \
-  X(cuCtxSetCurrent) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuStreamCreate)                  \
-      X(cuStreamSynchronize) X(cuLaunchKernel) X(cuLaunchHostFunc) X(cuEventCreate)                \
-          X(cuEventRecord) X(cuEventSynchronize) X(cuMemAllocAsync) X(cuMemFreeAsync)              \
-              X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)         \
-                  X(cuMemsetD32Async)
-#define DECLARE(name) __typeof__(name) *name;
+// clang-format off
+#define DRIVER_FUNCTIONS(X) \
+  X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuModuleLoadData) X(cuModuleGetFunction) \
+  X(cuStreamCreate) X(cuStreamSynchronize) X(cuLaunchKernel) X(cuLaunchHostFunc) \
+  X(cuEventCreate) X(cuEventRecord) X(cuEventSynchronize) X(cuMemAllocAsync) X(cuMemFreeAsync) \
+  X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
+  X(cuMemsetD32Async)
+// clang-format on
+#define DECLARE(name) __typeof__(name) *(name);
 #define QUOTE(name) #name
 #define LOAD(name)                                                                                 \
   if (!(driver.name = (__typeof__(driver.name))dlsym(library, QUOTE(name))))                       \
@@ -48,10 +49,10 @@ struct state {
 };
 
 // Times the driver's side, with its context current.
-#define TIME_DRIVER(count, statement, finish)                                                      \
+#define TIME_DRIVER(count, statement, ...)                                                         \
   __extension__({                                                                                  \
     CU(cuCtxSetCurrent(driver.context));                                                           \
-    double driver_time = TIME(count, statement, finish);                                           \
+    double driver_time = TIME(count, statement, __VA_ARGS__);                                      \
     CU(cuCtxSetCurrent(NULL));                                                                     \
     driver_time;                                                                                   \
   })
@@ -64,6 +65,7 @@ static void driver_launch(struct state *state) {
 static void driver_sync(void) { CU(cuStreamSynchronize(driver.stream)); }
 static void our_sync(const struct state *state) { CHECK(olSyncQueue(state->launcher.queue)); }
 
+// Checks that the kernel ran `count` times, and passes the time on.
 static double launched(struct state *state, size_t count, double each) {
   launcher_check(&state->launcher, count);
   return each;
@@ -89,33 +91,41 @@ static double our_event(void *state, size_t count) {
   return launched(state, count, TIME(count, our_event_round(state), ));
 }
 
+static void driver_event_round(struct state *state) {
+  driver_launch(state);
+  CU(cuEventRecord(driver.event, driver.stream));
+  CU(cuEventSynchronize(driver.event));
+}
+
 static double driver_event(void *state, size_t count) {
-  return launched(state, count,
-                  TIME_DRIVER(count, driver_launch(state);
-                              CU(cuEventRecord(driver.event, driver.stream));
-                              CU(cuEventSynchronize(driver.event)), ));
+  return launched(state, count, TIME_DRIVER(count, driver_event_round(state), ));
 }
 
 static void count_call(void *state) { ((struct state *)state)->calls++; }
 
+// As `launched`, and checks the host function too.
 static double called(struct state *state, size_t count, double each) {
   EXPECT(state->calls == count);
   state->calls = 0;
   return launched(state, count, each);
 }
 
-static double our_chain(void *argument, size_t count) {
-  struct state *state = argument;
-  return called(
-      state, count,
-      TIME(count, launcher_launch(&state->launcher);
-           CHECK(olLaunchHostFunction(state->launcher.queue, count_call, state)), our_sync(state)));
+static void our_chain_link(struct state *state) {
+  launcher_launch(&state->launcher);
+  CHECK(olLaunchHostFunction(state->launcher.queue, count_call, state));
+}
+
+static double our_chain(void *state, size_t count) {
+  return called(state, count, TIME(count, our_chain_link(state), our_sync(state)));
+}
+
+static void driver_chain_link(struct state *state) {
+  driver_launch(state);
+  CU(cuLaunchHostFunc(driver.stream, count_call, state));
 }
 
 static double driver_chain(void *state, size_t count) {
-  return called(state, count,
-                TIME_DRIVER(count, driver_launch(state);
-                            CU(cuLaunchHostFunc(driver.stream, count_call, state)), driver_sync()));
+  return called(state, count, TIME_DRIVER(count, driver_chain_link(state), driver_sync()));
 }
 
 static double our_allocation(const struct state *state, ol_alloc_type_t type, size_t count) {
@@ -156,37 +166,45 @@ static void stamp(const struct state *state, bool is_checking) {
   static char mark;
   mark = (char)(mark + !is_checking);
   bool is_on_device = state->is_upload == is_checking;
+  ol_device_handle_t side = is_on_device ? gpu : host;
   for (size_t i = 0; i < 2; i++) {
-    char *end = (is_on_device ? state->on_device : state->on_host) + i * (state->size - 1),
-         found = 0;
-    ol_device_handle_t side = is_on_device ? gpu : host;
+    char *end = (is_on_device ? state->on_device : state->on_host) + i * (state->size - 1);
+    char found = 0;
     CHECK(is_checking ? olMemcpy(NULL, &found, host, end, side, 1)
                       : olMemcpy(NULL, end, side, &mark, host, 1));
     EXPECT(!is_checking || found == mark);
   }
 }
 
-static double our_copy(void *argument, size_t count) {
-  const struct state *s = argument;
-  ol_queue_handle_t queue = s->launcher.queue;
-  stamp(s, false);
-  double each = TIME(
-      count, CHECK(s->is_upload ? olMemcpy(queue, s->on_device, gpu, s->on_host, host, s->size)
-                                : olMemcpy(queue, s->on_host, host, s->on_device, gpu, s->size));
-      our_sync(s), );
-  stamp(s, true);
+static void our_copy_round(const struct state *state) {
+  ol_queue_handle_t queue = state->launcher.queue;
+  if (state->is_upload)
+    CHECK(olMemcpy(queue, state->on_device, gpu, state->on_host, host, state->size));
+  else
+    CHECK(olMemcpy(queue, state->on_host, host, state->on_device, gpu, state->size));
+  our_sync(state);
+}
+
+static double our_copy(void *state, size_t count) {
+  stamp(state, false);
+  double each = TIME(count, our_copy_round(state), );
+  stamp(state, true);
   return each;
 }
 
-static double driver_copy(void *argument, size_t count) {
-  const struct state *s = argument;
-  CUdeviceptr on_device = (CUdeviceptr)s->on_device;
-  stamp(s, false);
-  double each = TIME_DRIVER(
-      count, s->is_upload ? CU(cuMemcpyHtoDAsync(on_device, s->on_host, s->size, driver.stream))
-                          : CU(cuMemcpyDtoHAsync(s->on_host, on_device, s->size, driver.stream));
-      driver_sync(), );
-  stamp(s, true);
+static void driver_copy_round(const struct state *state) {
+  CUdeviceptr on_device = (CUdeviceptr)state->on_device;
+  if (state->is_upload)
+    CU(cuMemcpyHtoDAsync(on_device, state->on_host, state->size, driver.stream));
+  else
+    CU(cuMemcpyDtoHAsync(state->on_host, on_device, state->size, driver.stream));
+  driver_sync();
+}
+
+static double driver_copy(void *state, size_t count) {
+  stamp(state, false);
+  double each = TIME_DRIVER(count, driver_copy_round(state), );
+  stamp(state, true);
   return each;
 }
 
@@ -223,6 +241,7 @@ static double driver_fill(void *argument, size_t count) {
   return each;
 }
 
+// The driver gets the PTX that our side loads from the kernel file.
 static void keep_ptx(const struct image *image, void *out_ptx) {
   if (memmem(image->bytes, image->size, "\n.target sm_", 12) && *(const char *)image->bytes != 0x7f)
     *(char **)out_ptx = memcpy(must_allocate(image->size + 1), image->bytes, image->size);
@@ -292,12 +311,12 @@ static const struct {
     FILL(1024),
 };
 
-void run_cuda_rows(void) {
+static void run_rows(void) {
   struct state state = {0};
   for (size_t i = 0; i < COUNT_OF(rows); i++) {
     if (!gpu)
-      skip_rows(&rows[i].row, 1, "there is no CUDA device");
-    if (!gpu || !is_wanted(rows[i].row.name))
+      skip(&rows[i].row, "there is no CUDA device");
+    if (!gpu || !is_wanted(&rows[i].row))
       continue;
     if (!state.pageable) {
       state.launcher = launcher_create(gpu);
@@ -314,3 +333,9 @@ void run_cuda_rows(void) {
   }
   free(state.pageable);
 }
+
+static const struct row *row_at(size_t index) {
+  return index < COUNT_OF(rows) ? &rows[index].row : NULL;
+}
+
+const struct suite cuda_suite = {row_at, run_rows};

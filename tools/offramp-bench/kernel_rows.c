@@ -8,13 +8,14 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#define OPENCL_FUNCTIONS(X)                                                                        \
-  X(clGetPlatformIDs)                                                                              \
-  X(clGetPlatformInfo) X(clGetDeviceIDs) X(clCreateContext) X(clCreateCommandQueue)                \
-      X(clCreateProgramWithSource) X(clBuildProgram) X(clCreateKernel) X(clCreateBuffer)           \
-          X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clFinish) X(clReleaseMemObject)            \
-              X(clReleaseKernel)
-#define DECLARE(name) __typeof__(name) *name;
+// clang-format off
+#define OPENCL_FUNCTIONS(X) \
+  X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetDeviceIDs) X(clCreateContext) \
+  X(clCreateCommandQueue) X(clCreateProgramWithSource) X(clBuildProgram) X(clCreateKernel) \
+  X(clCreateBuffer) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clFinish) \
+  X(clReleaseMemObject) X(clReleaseKernel)
+// clang-format on
+#define DECLARE(name) __typeof__(name) *(name);
 #define LOAD(name)                                                                                 \
   if (!(cl.name = (__typeof__(cl.name))dlsym(library, #name)))                                     \
     die("%s", dlerror());
@@ -105,48 +106,62 @@ static double pocl_job(void *state, size_t count) {
   size_t grid[] = {workload->columns, workload->rows};
   size_t group[] = {workload->group_columns, workload->group_rows};
   double each = TIME(count, enqueue(grid, group); CL(clFinish(cl.queue)), );
-  job_check(job, job->arguments.out);
+  job_check(job);
   return each;
 }
 
-#define JOB(name, goal) {"cpu: " name, "PoCL", goal, run_job, pocl_job, 0, false}
+#define ROW(name, goal, ours, theirs) {"cpu: " name, "PoCL", goal, ours, theirs, 0, false}
+#define JOB(name, goal, workload) {ROW(name, goal, run_job, pocl_job), &(workload)}
 
-void run_kernel_rows(void) {
-  static const struct row rows[] = {
-      {"cpu: launch, streamed", "PoCL", 0.1, launch_streamed, pocl_streamed, 0, false},
-      {"cpu: launch + sync", "PoCL", 0.1, launch_and_sync, pocl_launch_and_sync, 0, false},
-      JOB("triad", 1.05),
-      JOB("polynomial", 1.05),
-      JOB("Black-Scholes", 1.05),
-      JOB("tree reduction", 0.25),
-      JOB("tiled matrix product", 0.25),
-      JOB("tiled stencil", 0.6),
-  };
-  static const struct workload *const workloads[COUNT_OF(rows)] = {
-      NULL, NULL, &triad, &polynomial, &black_scholes, &reduction, &matrix_product, &stencil};
-  if (!any_is_wanted(rows, COUNT_OF(rows)))
-    return;
-  const char *why_not = open_pocl();
-  if (why_not) {
-    skip_rows(rows, COUNT_OF(rows), why_not);
-    return;
-  }
+static const struct {
+  struct row row;
+  const struct workload *workload; // NULL for a launch row
+} rows[] = {
+    {.row = ROW("launch, streamed", 0.1, launch_streamed, pocl_streamed)},
+    {.row = ROW("launch + sync", 0.1, launch_and_sync, pocl_launch_and_sync)},
+    JOB("triad", 1.05, triad),
+    JOB("polynomial", 1.05, polynomial),
+    JOB("Black-Scholes", 1.05, black_scholes),
+    JOB("tree reduction", 0.25, reduction),
+    JOB("tiled matrix product", 0.25, matrix_product),
+    JOB("tiled stencil", 0.6, stencil),
+};
+
+static void compare_launches(const struct row *row) {
+  struct launcher launcher = launcher_create(host);
+  bind_kernel("count", (void *[]){launcher.counter}, 1, sizeof *launcher.counter);
+  compare(row, &launcher);
+  unbind_kernel();
+}
+
+static void compare_jobs(const struct row *row, const struct workload *workload) {
+  struct job job = job_create(workload);
+  void *arrays[] = {job.arguments.out, job.arguments.a, job.arguments.b};
+  bind_kernel(workload->kernel, arrays, COUNT_OF(arrays), job.bytes);
+  CL(clSetKernelArg(cl.kernel, COUNT_OF(arrays), sizeof job.arguments.n, &job.arguments.n));
+  compare(row, &job);
+  unbind_kernel();
+  job_destroy(&job);
+}
+
+static void run_rows(void) {
+  const char *why_not = NULL;
   for (size_t i = 0; i < COUNT_OF(rows); i++) {
-    if (!is_wanted(rows[i].name))
+    if (!is_wanted(&rows[i].row))
       continue;
-    if (!workloads[i]) {
-      struct launcher launcher = launcher_create(host);
-      bind_kernel("count", (void *[]){launcher.counter}, 1, sizeof *launcher.counter);
-      compare(&rows[i], &launcher);
-      unbind_kernel();
-      continue;
-    }
-    struct job job = job_create(workloads[i]);
-    bind_kernel(workloads[i]->kernel,
-                (void *[]){job.arguments.out, job.arguments.a, job.arguments.b}, 3, job.bytes);
-    CL(clSetKernelArg(cl.kernel, 3, sizeof job.arguments.n, &job.arguments.n));
-    compare(&rows[i], &job);
-    unbind_kernel();
-    job_destroy(&job);
+    if (!cl.program && !why_not)
+      why_not = open_pocl();
+    if (why_not)
+      skip(&rows[i].row, why_not);
+    else if (rows[i].workload)
+      compare_jobs(&rows[i].row, rows[i].workload);
+    else
+      compare_launches(&rows[i].row);
   }
 }
+
+static const struct row *row_at(size_t index) {
+  return index < COUNT_OF(rows) ? &rows[index].row : NULL;
+}
+
+const struct suite kernel_suite = {row_at, run_rows};

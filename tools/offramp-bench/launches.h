@@ -3,7 +3,7 @@
 
 #include "bench.h"
 
-// The state of these rows starts with this.
+// The state of a launch row starts with this.
 struct launcher {
   ol_device_handle_t device;
   ol_queue_handle_t queue;

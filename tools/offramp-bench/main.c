@@ -1,132 +1,163 @@
+// The command line, and the order of the suites.
 #include "bench.h"
-#include "offramp_bench_kernels.h"
+#include "support/list.h"
 
+#include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <libgen.h>
-#include <stdarg.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
+#include <unistd.h>
 
-struct settings settings = {.llvm_lib_dir = OFFRAMP_LLVM_LIB_DIR};
+enum { EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: offramp-bench [OPTION...] [PATTERN...]\n"
+    "\n"
+    "Measures Offramp beside the CUDA driver, PoCL and LLVM's libraries, and prints our\n"
+    "cost over theirs. Only rows whose names match a shell PATTERN run; with none, all do.\n"
+    "\n"
+    "  --list                 print the names of the rows, and measure nothing\n"
+    "  --json                 print the results as JSON\n"
+    "  --batches=N            take the median of N turns (default 11)\n"
+    "  --llvm-lib=DIR         where libLLVMOffload and libomptarget of LLVM 22.1 are\n"
+    "  --openmp-gpu=PROGRAM   tools/offramp-bench/openmp/rows.c, built for the GPU\n"
+    "  --help, --version\n"
+    "\n"
+    "The exit status is 1 if a row fails or computes a wrong result, and 2 for wrong usage.\n"
+    "A missed goal or a skipped row leaves it 0.\n"
+    "\n"
+    "Example:\n"
+    "  offramp-bench 'cpu: launch*' 'gpu: *'\n";
+
+static const struct suite *const suites[] = {&process_suite, &cuda_suite, &kernel_suite,
+                                             &scaling_suite};
+
+struct settings settings = {.batches = 11, .llvm_lib_dir = OFFRAMP_LLVM_LIB_DIR};
 ol_device_handle_t host, gpu;
 
-void die(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  fputs("\nofframp-bench: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputc('\n', stderr);
-  va_end(arguments);
-  exit(EXIT_FAILURE);
+#define USAGE_ERROR(format, ...)                                                                   \
+  (fprintf(stderr, "offramp-bench: " format "\n", __VA_ARGS__), exit(EXIT_USAGE))
+
+// The rows of all the suites, in order; NULL after the last.
+static const struct row *row_at(size_t index) {
+  for (size_t i = 0; i < COUNT_OF(suites); i++) {
+    for (size_t j = 0; suites[i]->row_at(j); j++) {
+      if (index-- == 0)
+        return suites[i]->row_at(j);
+    }
+  }
+  return NULL;
 }
 
-void check(ol_result_t result, const char *call) {
-  if (result)
-    die("%s: %s", call, result->Details);
+static void check_pattern(const char *pattern) {
+  for (size_t i = 0; row_at(i); i++) {
+    if (fnmatch(pattern, row_at(i)->name, 0) == 0)
+      return;
+  }
+  USAGE_ERROR("no row matches '%s'; --list names them", pattern);
 }
 
-void *must_allocate(size_t size) {
-  void *memory = calloc(1, size);
-  if (!memory)
-    die("no room for %zu bytes", size);
-  return memory;
+static size_t parse_batches(const char *text) {
+  char *end;
+  size_t count = strtoul(text, &end, 10);
+  if (*end || count < 1 || count > MAX_BATCHES)
+    USAGE_ERROR("--batches takes a number from 1 to %d, not '%s'", MAX_BATCHES, text);
+  return count;
 }
 
-double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
+enum output { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_NAMES };
 
-ol_symbol_handle_t bench_kernel(ol_device_handle_t device, const char *name) {
-  static ol_program_handle_t programs[2];
-  ol_program_handle_t *program = &programs[device == host];
-  if (!*program)
-    CHECK(olCreateProgram(device, offramp_bench_kernels, offramp_bench_kernels_size, program));
-  ol_symbol_handle_t kernel;
-  CHECK(olGetSymbol(*program, name, OL_SYMBOL_KIND_KERNEL, &kernel));
-  return kernel;
-}
-
-ol_kernel_launch_size_args_t line_of(uint32_t groups, uint32_t items) {
-  return (ol_kernel_launch_size_args_t){1, {groups, 1, 1}, {items, 1, 1}, 0};
-}
-
-static bool note_device(ol_device_handle_t device, void *unused) {
-  (void)unused;
-  ol_platform_handle_t platform;
-  ol_platform_backend_t backend;
-  CHECK(olGetDeviceInfo(device, OL_DEVICE_INFO_PLATFORM, sizeof platform, (void *)&platform));
-  CHECK(olGetPlatformInfo(platform, OL_PLATFORM_INFO_BACKEND, sizeof backend, &backend));
-  if (backend == OL_PLATFORM_BACKEND_CUDA && !gpu)
-    gpu = device;
-  host = device;
-  return true;
-}
-
-static void usage(FILE *out) {
-  fputs("Usage: offramp-bench [OPTION...] [PATTERN...]\n\n"
-        "Measures Offramp beside the CUDA driver, PoCL and LLVM's libraries, and prints our cost "
-        "over\n"
-        "theirs. Only rows whose names match a shell PATTERN run; with none, all do.\n\n"
-        "  --json                 print JSON\n"
-        "  --batches=N            take the median of N turns (default 11)\n"
-        "  --llvm-lib=DIR         where libLLVMOffload and libomptarget of LLVM 22.1 are\n"
-        "  --openmp-gpu=PROGRAM   openmp/rows.c, built for the GPU\n"
-        "  --help, --version\n\n"
-        "Example:\n  offramp-bench 'cpu: launch*' 'gpu: *'\n",
-        out);
-}
-
-int main(int argc, char **argv) {
-  static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+// Fills in `settings`. Exits after --help, --version or a mistake.
+static enum output parse_command_line(int argc, char **argv) {
+  static const struct option options[] = {{"list", no_argument, NULL, 'n'},
+                                          {"json", no_argument, NULL, 'j'},
                                           {"batches", required_argument, NULL, 'b'},
                                           {"llvm-lib", required_argument, NULL, 'l'},
                                           {"openmp-gpu", required_argument, NULL, 'o'},
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
                                           {0}};
-  bool as_json = false;
+  bool lists = false, as_json = false;
   for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-
     switch (option) {
+    case 'n':
+      lists = true;
+      break;
     case 'j':
       as_json = true;
       break;
     case 'b':
-      set_batches(optarg);
+      settings.batches = parse_batches(optarg);
       break;
     case 'l':
       settings.llvm_lib_dir = optarg;
       break;
     case 'o':
+      if (access(optarg, X_OK) != 0)
+        USAGE_ERROR("cannot run '%s': %s", optarg, strerror(errno));
       settings.openmp_program = optarg;
       break;
     case 'h':
-      usage(stdout);
-      return 0;
+      fputs(usage, stdout);
+      exit(EXIT_SUCCESS);
     case 'v':
       puts("offramp-bench " OFFRAMP_VERSION);
-      return 0;
+      exit(EXIT_SUCCESS);
     default:
-      usage(stderr);
-      return 2;
+      fputs(usage, stderr);
+      exit(EXIT_USAGE);
     }
   }
-  set_patterns(argv + optind, (size_t)(argc - optind));
-  static char self[4096];
+  settings.patterns = argv + optind;
+  for (char **pattern = settings.patterns; *pattern; pattern++)
+    check_pattern(*pattern);
+  return lists ? OUTPUT_NAMES : as_json ? OUTPUT_JSON : OUTPUT_TABLE;
+}
+
+static void print_names(void) {
+  for (size_t i = 0; row_at(i); i++) {
+    if (is_wanted(row_at(i)))
+      puts(row_at(i)->name);
+  }
+}
+
+// The host comes last.
+static bool note_device(ol_device_handle_t device, void *unused) {
+  (void)unused;
+  ol_platform_backend_t backend;
+  CHECK(olGetPlatformInfo(platform_of(device), OL_PLATFORM_INFO_BACKEND, sizeof backend, &backend));
+  if (backend == OL_PLATFORM_BACKEND_CUDA && !gpu)
+    gpu = device;
+  host = device;
+  return true;
+}
+
+static void run_suites(void) {
+  static char self[PATH_MAX];
   if (!realpath("/proc/self/exe", self))
     die("cannot find this program's folder");
   settings.prefix = dirname(dirname(self));
 
   CHECK(olInit());
   CHECK(olIterateDevices(note_device, NULL));
-  run_process_rows();
-  run_cuda_rows();
-  run_kernel_rows();
-  run_scaling_rows();
+  for (size_t i = 0; i < COUNT_OF(suites); i++)
+    suites[i]->run();
   CHECK(olShutDown());
-  print_report(as_json);
-  return 0;
+}
+
+int main(int argc, char **argv) {
+  enum output output = parse_command_line(argc, argv);
+  if (output == OUTPUT_NAMES) {
+    print_names();
+  } else {
+    run_suites();
+    print_report(output == OUTPUT_JSON);
+  }
+  if (fflush(stdout) != 0 || ferror(stdout))
+    die("cannot write the output: %s", strerror(errno));
+  return EXIT_SUCCESS;
 }

@@ -1,7 +1,9 @@
 // Stands for the GPU rows in a build without cuda.h.
 #include "bench.h"
 
-void run_cuda_rows(void) {
-  skip_rows(&(struct row){.name = "gpu: every row", .peer = "CUDA driver"}, 1,
-            "this build had no cuda.h");
-}
+static const struct row row = {.name = "gpu: every row", .peer = "CUDA driver"};
+
+static const struct row *row_at(size_t index) { return index == 0 ? &row : NULL; }
+static void run_rows(void) { skip(&row, "this build had no cuda.h"); }
+
+const struct suite cuda_suite = {row_at, run_rows};

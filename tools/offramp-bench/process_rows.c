@@ -2,20 +2,30 @@
 #include "bench.h"
 #include "support/list.h"
 
+#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct child {
-  char program[4096];
+  char program[PATH_MAX];
   const char *argument;
   double unit; // of the number that it prints; 0 to time the whole process instead
 };
 
+// The entry of our own environment that starts with `prefix`, or NULL.
+static char *find_variable(const char *prefix) {
+  char **entry = environ;
+  while (*entry && strncmp(*entry, prefix, strlen(prefix)) != 0)
+    entry++;
+  return *entry;
+}
+
 // Returns the number that the child prints.
-static double run(const struct child *child, const char *libraries, size_t count) {
+static double run_child(const struct child *child, const char *libraries, size_t count) {
   char count_text[32];
   snprintf(count_text, sizeof count_text, "%zu", count);
   char *arguments[] = {(char *)child->program, (char *)child->argument, count_text, NULL};
@@ -26,7 +36,13 @@ static double run(const struct child *child, const char *libraries, size_t count
   if (asprintf(&path, "LD_LIBRARY_PATH=%s%s%s", libraries, inherited ? ":" : "",
                inherited ? inherited : "") < 0)
     die("out of memory");
-  char *environment[] = {path, "OMP_TARGET_OFFLOAD=mandatory", NULL};
+  // The child sees the same GPUs as we do, and no setting that would tune either side.
+  static const char *const kept[] = {"CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES="};
+  char *environment[COUNT_OF(kept) + 3] = {path, "OMP_TARGET_OFFLOAD=mandatory"};
+  for (size_t i = 0, used = 2; i < COUNT_OF(kept); i++) {
+    environment[used] = find_variable(kept[i]);
+    used += environment[used] != NULL;
+  }
 
   int ends[2], status = 0;
   pid_t process = 0;
@@ -49,12 +65,12 @@ static double run(const struct child *child, const char *libraries, size_t count
 
 static double measure_child(const struct child *child, const char *libraries, size_t count) {
   if (child->unit > 0)
-    return run(child, libraries, count) * child->unit;
-  return TIME(count, run(child, libraries, 1), );
+    return run_child(child, libraries, count) * child->unit;
+  return TIME(count, run_child(child, libraries, 1), );
 }
 
 static double with_ours(void *child, size_t count) {
-  char libraries[4096];
+  char libraries[PATH_MAX];
   snprintf(libraries, sizeof libraries, "%s/%s/offramp", settings.prefix, OFFRAMP_LIB_DIR);
   return measure_child(child, libraries, count);
 }
@@ -86,7 +102,7 @@ static const struct {
 };
 
 static const char *why_not(enum kind kind) {
-  char library[4096];
+  char library[PATH_MAX];
   snprintf(library, sizeof library, "%s/%s.so.22.1", settings.llvm_lib_dir,
            kind == START ? "libLLVMOffload" : "libomptarget");
   if (access(library, R_OK) != 0)
@@ -98,11 +114,11 @@ static const char *why_not(enum kind kind) {
   return NULL;
 }
 
-void run_process_rows(void) {
+static void run_rows(void) {
   for (size_t i = 0; i < COUNT_OF(rows); i++) {
     const char *reason = why_not(rows[i].kind);
     if (reason) {
-      skip_rows(&rows[i].row, 1, reason);
+      skip(&rows[i].row, reason);
       continue;
     }
     struct child child = {.argument = rows[i].argument, .unit = rows[i].unit};
@@ -114,3 +130,9 @@ void run_process_rows(void) {
     compare(&rows[i].row, &child);
   }
 }
+
+static const struct row *row_at(size_t index) {
+  return index < COUNT_OF(rows) ? &rows[index].row : NULL;
+}
+
+const struct suite process_suite = {row_at, run_rows};

@@ -25,19 +25,23 @@ static size_t count_physical_cores(uint32_t compute_units) {
   return cores < compute_units ? cores : compute_units;
 }
 
+// Its goal depends on the machine.
+static struct row cores_row = {.name = "scaling: compute-bound kernel on every core",
+                               .peer = "one core",
+                               .ours = run_job,
+                               .theirs = on_one_core};
+
 static void compare_cores(uint32_t compute_units) {
-  struct row row = {
-      "scaling: compute-bound kernel on every core", "one core", 0, run_job, on_one_core, 0, false};
   if (compute_units < 2)
-    skip_rows(&row, 1, "there is only one core");
-  if (compute_units < 2 || !is_wanted(row.name))
+    skip(&cores_row, "there is only one core");
+  if (compute_units < 2 || !is_wanted(&cores_row))
     return;
   size_t cores = count_physical_cores(compute_units);
-  row.goal = 1 / (0.75 * (double)(cores < 16 ? cores : 16));
+  cores_row.goal = 1 / (0.75 * (double)(cores < 16 ? cores : 16));
   ol_device_partition_property_t one = {OL_DEVICE_PARTITION_BY_COUNTS, 1};
   CHECK(olPartitionDevice(host, &one, 1, 1, &one_core, NULL));
   struct job job = job_create(&recurrence);
-  compare(&row, &job);
+  compare(&cores_row, &job);
   job_destroy(&job);
   CHECK(olReleaseDevice(one_core));
 }
@@ -86,18 +90,21 @@ static double together(void *crowd, size_t count) {
 
 static double alone(void *crowd, size_t count) { return run_crowd(crowd, 1, count); }
 
+static const struct row threads_row = {.name = "scaling: launch + sync, a queue per thread",
+                                       .peer = "one thread",
+                                       .ours = together,
+                                       .theirs = alone};
+
 static void compare_threads(uint32_t compute_units) {
-  static const struct row row = {
-      "scaling: launch + sync, a queue per thread", "one thread", 0, together, alone, 0, false};
   // Half the cores, so that the workers have some too.
   struct crowd crowd = {.size = compute_units / 2 < MAX_THREADS ? compute_units / 2 : MAX_THREADS};
   if (crowd.size < 2)
-    skip_rows(&row, 1, "there are fewer than four cores");
-  if (crowd.size < 2 || !is_wanted(row.name))
+    skip(&threads_row, "there are fewer than four cores");
+  if (crowd.size < 2 || !is_wanted(&threads_row))
     return;
   for (size_t i = 0; i < crowd.size; i++)
     crowd.members[i] = (struct member){launcher_create(host), &crowd, 0};
-  compare(&row, &crowd);
+  compare(&threads_row, &crowd);
 }
 
 //===-- Allocations -------------------------------------------------------------------------===//
@@ -120,17 +127,22 @@ static void resize(struct census *census, size_t count) {
   CHECK(olTrimUSMPool(census->pool, 0));
 }
 
+static void look_up_block(const char *block) {
+  char *base;
+  CHECK(olGetMemInfo(block + 9, OL_MEM_INFO_BASE, sizeof base, (void *)&base));
+  EXPECT(base == block);
+}
+
 static double look_up(struct census *census, size_t live, size_t count) {
   resize(census, live);
-  char *base;
-  return TIME(count, char *block = census->blocks[time_round % FEW];
-              CHECK(olGetMemInfo(block + 9, OL_MEM_INFO_BASE, sizeof base, (void *)&base));
-              EXPECT(base == block), );
+  size_t next = 0;
+  return TIME(count, look_up_block(census->blocks[next++ % FEW]), );
 }
 
 static double look_up_among_many(void *census, size_t count) {
   return look_up(census, MANY, count);
 }
+
 static double look_up_among_few(void *census, size_t count) { return look_up(census, FEW, count); }
 
 // What the process has from malloc, less what the pool holds as blocks.
@@ -155,25 +167,39 @@ static double budget(void *census, size_t count) {
   return BYTES_PER_ALLOCATION_GOAL;
 }
 
+static const struct row lookup_row = {.name = "scaling: lookup among 1,000,000 allocations",
+                                      .peer = "among 1,000",
+                                      .goal = 3,
+                                      .ours = look_up_among_many,
+                                      .theirs = look_up_among_few,
+                                      .count = 200000};
+static const struct row bookkeeping_row = {.name = "scaling: bookkeeping per allocation",
+                                           .peer = "a budget",
+                                           .goal = 1,
+                                           .ours = bookkeeping,
+                                           .theirs = budget,
+                                           .count = 1,
+                                           .is_bytes = true};
+
 static void compare_allocations(void) {
-  static const struct row rows[] = {
-      {"scaling: lookup among 1,000,000 allocations", "among 1,000", 3, look_up_among_many,
-       look_up_among_few, 200000, false},
-      {"scaling: bookkeeping per allocation", "a budget", 1, bookkeeping, budget, 1, true},
-  };
   struct census census = {.blocks = (char **)must_allocate(MANY * sizeof(char *))};
-  ol_platform_handle_t platform;
   ol_context_handle_t context;
-  CHECK(olGetDeviceInfo(host, OL_DEVICE_INFO_PLATFORM, sizeof platform, (void *)&platform));
-  CHECK(olGetPlatformInfo(platform, OL_PLATFORM_INFO_DEFAULT_CONTEXT, sizeof context,
-                          (void *)&context));
+  CHECK(olGetPlatformInfo(platform_of(host), OL_PLATFORM_INFO_DEFAULT_CONTEXT,
+                          sizeof(ol_context_handle_t), (void *)&context));
   CHECK(olCreateUSMPool(context, NULL, &census.pool));
-  for (size_t i = 0; i < COUNT_OF(rows); i++)
-    compare(&rows[i], &census);
+  compare(&lookup_row, &census);
+  compare(&bookkeeping_row, &census);
   free((void *)census.blocks);
 }
 
-void run_scaling_rows(void) {
+//===-- The suite ---------------------------------------------------------------------------===//
+
+static const struct row *row_at(size_t index) {
+  static const struct row *const rows[] = {&cores_row, &threads_row, &lookup_row, &bookkeeping_row};
+  return index < COUNT_OF(rows) ? rows[index] : NULL;
+}
+
+static void run_rows(void) {
   uint32_t compute_units;
   CHECK(olGetDeviceInfo(host, OL_DEVICE_INFO_NUM_COMPUTE_UNITS, sizeof compute_units,
                         &compute_units));
@@ -181,3 +207,5 @@ void run_scaling_rows(void) {
   compare_threads(compute_units);
   compare_allocations();
 }
+
+const struct suite scaling_suite = {row_at, run_rows};

@@ -55,17 +55,18 @@ static double expect_stencil(const float *a, const float *b, uint32_t n, size_t 
 }
 
 enum { MEGA = 1 << 20 };
-const struct workload triad = {"triad", 16 * MEGA, 16 * MEGA, 1, 256, 1, 16 * MEGA, expect_triad},
-                      polynomial = {"polynomial", 4 * MEGA, 4 * MEGA, 1,
-                                    256,          1,        4 * MEGA, expect_polynomial},
-                      recurrence = {"recurrence", MEGA, MEGA, 1, 256, 1, MEGA, expect_recurrence},
-                      black_scholes = {"black_scholes",     MEGA, MEGA, 1, 256, 1, MEGA,
-                                       expect_black_scholes},
-                      reduction = {"reduction", 4 * MEGA, 4 * MEGA,       1,
-                                   256,         1,        4 * MEGA / 256, expect_reduction},
-                      matrix_product = {"matrix_product",     512, 512, 512, 16, 16, 512 * 512,
-                                        expect_matrix_product},
-                      stencil = {"stencil", 2048, 2048, 2048, 16, 16, 2048 * 2048, expect_stencil};
+
+// `n` items in groups of 256, and `n` by `n` items in groups of 16 by 16.
+#define LINE(name, n, outputs) {#name, n, n, 1, 256, 1, outputs, expect_##name}
+#define SQUARE(name, n) {#name, n, n, n, 16, 16, (n) * (n), expect_##name}
+
+const struct workload triad = LINE(triad, 16 * MEGA, 16 * MEGA);
+const struct workload polynomial = LINE(polynomial, 4 * MEGA, 4 * MEGA);
+const struct workload recurrence = LINE(recurrence, MEGA, MEGA);
+const struct workload black_scholes = LINE(black_scholes, MEGA, MEGA);
+const struct workload reduction = LINE(reduction, 4 * MEGA, 4 * MEGA / 256);
+const struct workload matrix_product = SQUARE(matrix_product, 512);
+const struct workload stencil = SQUARE(stencil, 2048);
 
 struct job job_create(const struct workload *workload) {
   size_t count = (size_t)workload->columns * workload->rows;
@@ -86,7 +87,8 @@ void job_destroy(const struct job *job) {
   CHECK(olMemFree(job->arguments.b));
 }
 
-void job_check(const struct job *job, float *out) {
+void job_check(const struct job *job) {
+  float *out = job->arguments.out;
   const struct workload *workload = job->workload;
   for (size_t i = 0; i < workload->outputs; i += workload->outputs / 500 + 1) {
     double expected = workload->expected(job->arguments.a, job->arguments.b, workload->n, i);
@@ -107,6 +109,6 @@ double run_job(void *state, size_t count) {
   double each = TIME(count,
                      CHECK(olLaunchKernel(NULL, job->device, kernel, &job->arguments,
                                           sizeof job->arguments, &grid)), );
-  job_check(job, job->arguments.out);
+  job_check(job);
   return each;
 }

@@ -27,6 +27,6 @@ struct job {
 
 struct job job_create(const struct workload *workload);
 void job_destroy(const struct job *job);
-// Checks a sample of `out`, and spoils it for the next run.
-void job_check(const struct job *job, float *out);
+// Checks a sample of the output, and spoils it for the next run.
+void job_check(const struct job *job);
 measure run_job;

@@ -1,0 +1,54 @@
+// What every suite needs: failing, the clock and the kernels.
+#include "bench.h"
+#include "offramp_bench_kernels.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+void die(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  clear_progress();
+  fputs("offramp-bench: ", stderr);
+  vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
+  va_end(arguments);
+  exit(EXIT_FAILURE);
+}
+
+void check(ol_result_t result, const char *call) {
+  if (result)
+    die("%s: %s", call, result->Details);
+}
+
+void *must_allocate(size_t size) {
+  void *memory = calloc(1, size);
+  if (!memory)
+    die("no room for %zu bytes", size);
+  return memory;
+}
+
+double seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+ol_platform_handle_t platform_of(ol_device_handle_t device) {
+  ol_platform_handle_t platform;
+  CHECK(olGetDeviceInfo(device, OL_DEVICE_INFO_PLATFORM, sizeof(ol_platform_handle_t),
+                        (void *)&platform));
+  return platform;
+}
+
+ol_symbol_handle_t bench_kernel(ol_device_handle_t device, const char *name) {
+  static ol_program_handle_t programs[2];
+  ol_program_handle_t *program = &programs[device == host];
+  if (!*program)
+    CHECK(olCreateProgram(device, offramp_bench_kernels, offramp_bench_kernels_size, program));
+  ol_symbol_handle_t kernel;
+  CHECK(olGetSymbol(*program, name, OL_SYMBOL_KIND_KERNEL, &kernel));
+  return kernel;
+}
