@@ -4,9 +4,6 @@ import shlex
 
 import lit.formats
 
-config = globals()["config"]
-lit_config = globals()["lit_config"]
-
 config.name = "Offramp"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".c", ".cpp", ".td", ".test"]

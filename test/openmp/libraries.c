@@ -52,7 +52,8 @@ int main(int argc, char **argv) {
   EXPECT(argc == 4 && omp_get_num_devices() == 0);
   void *first = open_library(argv[1]), *second = open_library(argv[2]);
   require_offramp();
-  EXPECT(count(first) == 11 && count(first) == 12 && count(second) == 11);
+  EXPECT(count(first) == 11);
+  EXPECT(count(first) == 12 && count(second) == 11);
 
   // Closing a library unmaps its variables, but not what it mapped for others.
   int kept = 5, *counter = dlsym(first, "device_counter");

@@ -138,9 +138,9 @@ TEST(a_split_that_runs_out_of_memory_keeps_no_part) {
 //===-- This machine ------------------------------------------------------------------------===//
 
 static ol_symbol_handle_t load_probe(ol_device_handle_t cpu) {
-  struct stat status = {0};
+  struct stat status;
   int file = open(CPU_PROBE, O_RDONLY);
-  assert_true(file >= 0 && fstat(file, &status) == 0);
+  assert_int_equal(fstat(file, &status), 0);
   size_t size = (size_t)status.st_size;
   void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
   ol_program_handle_t program;

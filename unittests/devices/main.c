@@ -5,7 +5,7 @@
 
 _Thread_local size_t failing_allocation;
 
-static bool is_failing(void) { return failing_allocation && !--failing_allocation; }
+static bool is_failing(void) { return failing_allocation ? --failing_allocation == 0 : false; }
 
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);

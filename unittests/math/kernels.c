@@ -7,6 +7,7 @@
 
 #define OWN F
 #define AS_OWN(x) (x)
+// NOLINTBEGIN(bugprone-macro-parentheses): REAL is a type.
 #define KERNEL(REAL, name, expression)                                                             \
   __gpu_kernel void name(const REAL *xs, const REAL *ys, const REAL *zs, REAL *results) {          \
     uint32_t i = __gpu_block_id(0) * __gpu_num_threads(0) + __gpu_thread_id(0);                    \
@@ -14,6 +15,7 @@
     int whole;                                                                                     \
     results[i] = (REAL)(expression);                                                               \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define F(name) name##f
 #define X(name, float_bound, double_bound, expression) KERNEL(float, float_##name, expression)

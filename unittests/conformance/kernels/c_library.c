@@ -23,7 +23,7 @@ __gpu_kernel void assert_index_differs(uint32_t forbidden) { assert(item_index()
 __gpu_kernel void use_strings(const char *text, char *out, int *results) {
   size_t length = strlen(text);
   memset(out, '.', 4 * length);
-  strcat(strcpy(out, text), text + 3);
+  strcat(strcpy(out, text), text + 3); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
   strncat(out, text, 2);
   memmove(out + 1, out, length);
   strncpy(out + 14, text + 5, 4);
@@ -41,5 +41,5 @@ __gpu_kernel void use_strings(const char *text, char *out, int *results) {
 __gpu_kernel void compute_in_half(float *values) {
   float *value = &values[item_index()];
   _Float16 x = (_Float16)*value, square = x * x, sum = square + x;
-  *value = (_Float16)(sum / (_Float16)4);
+  *value = sum / (_Float16)4;
 }

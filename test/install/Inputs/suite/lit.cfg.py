@@ -1,9 +1,6 @@
 """Another project's lit suite."""
 import lit.formats
 
-config = globals()["config"]
-lit_config = globals()["lit_config"]
-
 config.name = "Other"
 config.test_format = lit.formats.ShTest(execute_external="external" in lit_config.params)
 config.suffixes = [".test"]

@@ -40,8 +40,10 @@ __gpu_kernel void unknown_instruction(void *first, void *second) {
 __gpu_kernel void jump_to(void (*target)(void), void *second) { target(); }
 
 // Uses of known instructions that are not simulated, or do not exist.
+// NOLINTBEGIN(bugprone-macro-parentheses): asm takes a bare string.
 #define KERNEL_OF(name, code)                                                                      \
   __gpu_kernel void name(void *first, void *second) { __asm__ volatile(code : : : "v0", "s0"); }
+// NOLINTEND(bugprone-macro-parentheses)
 KERNEL_OF(rotating_swizzle, "ds_swizzle_b32 v0, v0 offset:0xc000")
 KERNEL_OF(unknown_register, "s_getreg_b32 s0, hwreg(HW_REG_TRAPSTS)")
 KERNEL_OF(round_upwards, "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 1")
