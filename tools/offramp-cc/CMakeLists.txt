@@ -1,5 +1,5 @@
 add_executable(offramp-cc
-  frontend.c kernel_file.c main.c options.c rules.c system.c text.c
+  frontend.c kernel_file.c main.c messages.c options.c rules.c system.c text.c
   gpu/amd.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)
@@ -7,7 +7,7 @@ target_include_directories(offramp-cc PRIVATE .)
 target_include_directories(offramp-cc SYSTEM PRIVATE ${OFFRAMP_LLVM_INCLUDE_DIR})
 target_compile_definitions(offramp-cc PRIVATE
   OFFRAMP_LLVM_BIN_DIR="${OFFRAMP_LLVM_BIN_DIR}" OFFRAMP_LLVM_VERSION="${OFFRAMP_LLVM_VERSION}")
-target_link_libraries(offramp-cc PRIVATE offramp_options ${OFFRAMP_LIBLLVM} stdc++)
+target_link_libraries(offramp-cc PRIVATE offramp_options offramp_support ${OFFRAMP_LIBLLVM} stdc++)
 install(TARGETS offramp-cc EXPORT OfframpTargets)
 
 # Puts files of the current folder where the compiler's resource("DESTINATION/NAME") finds them, in

@@ -2,7 +2,8 @@
 // Strings and lists last until the program exits, and running out of memory ends it.
 #pragma once
 
-#include <llvm-c/Core.h>
+#include "support/list.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -20,6 +21,8 @@ void words_extend(struct words *words, const struct words *more);
 void words_add(struct words *words, const char *const *more, size_t count);
 
 void *allocate(size_t size); // zeroed
+// Returns `array` or a larger copy, with room for one more element and a zero one after it.
+void *make_room(void *array, size_t count, size_t *capacity, size_t element_size);
 __attribute__((format(printf, 1, 2))) const char *format(const char *pattern, ...);
 bool starts_with(const char *text, const char *prefix);
 // Whether `word` matches one of the shell patterns, which are separated by spaces.
@@ -33,6 +36,9 @@ const char *readable_name(const char *symbol);
 // has said why.
 __attribute__((format(printf, 1, 2))) bool report_error(const char *pattern, ...);
 __attribute__((format(printf, 1, 2))) void report_warning(const char *pattern, ...);
+// Between these two, all that this program and its tools write to stderr is collected instead.
+void hold_messages(void);
+const char *take_messages(void);
 
 enum family { FAMILY_HOST = 1, FAMILY_NVIDIA = 2, FAMILY_AMD = 4 };
 
@@ -72,51 +78,10 @@ const char *scratch_file(const char *name);
 
 // Runs a program, with no shell, and tells whether it succeeded.
 bool run_tool(const struct compilation *compilation, const struct words *command);
-// Likewise, but it hands over what the program wrote to stderr and leaves the reporting to the
-// caller.
+// Likewise, but it reports nothing, and hands over what the program wrote to stderr.
 bool try_tool(const struct compilation *compilation, const struct words *command,
               const char **out_messages);
-
-// Between these two, all that this program and its tools write to stderr is collected instead.
-void hold_messages(void);
-const char *take_messages(void);
 
 // The bytes are followed by a zero. `out_size` may be NULL.
 const char *read_file(const char *path, size_t *out_size);
 bool write_file(const char *path, const char *mode, const void *bytes, size_t size);
-
-static inline const char *name_of(LLVMValueRef value) {
-  return LLVMGetValueName2(value, &(size_t){0});
-}
-
-#define FOR_FUNCTIONS(function, module)                                                            \
-  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
-       (function) = LLVMGetNextFunction(function))
-#define FOR_VARIABLES(variable, module)                                                            \
-  for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
-       (variable) = LLVMGetNextGlobal(variable))
-
-bool is_kernel(LLVMValueRef function);
-// Whether a global variable is __gpu_local.
-static inline bool is_local_variable(LLVMValueRef variable) {
-  enum { LOCAL_ADDRESS_SPACE = 3 };
-  return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == LOCAL_ADDRESS_SPACE;
-}
-
-// A context whose diagnostics are printed as ours are.
-LLVMContextRef create_context(void);
-// Whether LLVM has reported an error in any such context.
-bool llvm_reported_error(void);
-
-// Compiles every source to bitcode and links it all into one module. clang gets -O2, then `flags`,
-// then the user's options.
-LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContextRef context,
-                              const struct words *flags);
-// These compile a file of the compiler's own with `flags` alone; the second links it into `module`.
-LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,
-                             const char *source, const struct words *flags);
-bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
-                 const struct words *flags);
-// compile_sources ends with this.
-bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module);
-bool write_bitcode(LLVMModuleRef module, const char *path);

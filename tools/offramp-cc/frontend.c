@@ -1,10 +1,18 @@
-// From sources to one LLVM module.
-#include "options.h"
+#include "frontend.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Linker.h>
 #include <string.h>
+
+void set_name(LLVMValueRef value, const char *name) {
+  LLVMSetValueName2(value, name, strlen(name));
+}
+
+LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef overload) {
+  unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
+  return LLVMGetIntrinsicDeclaration(module, id, &overload, overload != NULL);
+}
 
 static bool error_reported;
 
@@ -43,6 +51,12 @@ static LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, cons
 
 bool write_bitcode(LLVMModuleRef module, const char *path) {
   return LLVMWriteBitcodeToFile(module, path) == 0 || report_error("cannot write '%s'", path);
+}
+
+const char *source_language(const char *path) {
+  if (matches(path, "*.c"))
+    return "c";
+  return matches(path, "*.cpp *.cc *.cxx *.c++ *.C") ? "c++" : NULL;
 }
 
 LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,

@@ -6,12 +6,6 @@
 
 #include <stdlib.h>
 
-static bool add_host_image(const struct compilation *compilation, struct kernel_file *file) {
-  const char *arch = compilation->target.arch, *image = scratch_file("host.so");
-  return host_compile(compilation, arch, image) &&
-         kernel_file_add(file, IMAGE_OBJECT, "x86_64-unknown-linux-gnu", arch, image);
-}
-
 int main(int count, char **arguments) {
   struct command_line line = parse_command_line(count, arguments);
   const char *rules = line.common.dependency_file;

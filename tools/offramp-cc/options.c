@@ -1,16 +1,20 @@
 #include "options.h"
 
+#include "frontend.h"
+
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
 enum { GPUS = FAMILY_NVIDIA | FAMILY_AMD, ALL = FAMILY_HOST | GPUS };
 
 static const char help[] =
-    "usage: offramp-cc --arch=LIST [options] SOURCES -o FILE\n"
+    "Usage: offramp-cc --arch=LIST [OPTION...] SOURCE... -o FILE\n"
     "\n"
     "Compiles C and C++ kernels, written against <gpuintrin.h>, into one file that\n"
     "olCreateProgram loads on each of the listed devices.\n"
@@ -33,11 +37,14 @@ static const char help[] =
     "apply to. The default is -O2. The exit code is 1 if compiling fails, and 2 for a mistake\n"
     "in the command.\n"
     "\n"
-    "example: offramp-cc --arch=host,sm_90,gfx90a kernels.c -o kernels.bin\n";
+    "Example:\n"
+    "  offramp-cc --arch=host,sm_90,gfx90a kernels.c -o kernels.bin\n";
 
 static const char takes_value[] =
     "-o --arch -D -U -I -L -l -MF -MT -MQ -include -imacros -isystem -iquote -idirafter -isysroot "
     "--sysroot -mllvm -Xclang -Xlinker -Xpreprocessor --param";
+static const char needs_equals[] =
+    "--math-library --cuda-path --libclc-path --rocm-device-lib-path";
 static const char links[] = "-l* -L* -Wl,* -Xlinker";
 // These would change what clang makes, which is offramp-cc's to decide.
 static const char refused[] = "-c -S -E -M -MM -x* -emit-llvm -fsyntax-only -shared -flto* "
@@ -75,14 +82,8 @@ __attribute__((nonnull)) static const char *after(const char *word, const char *
   return starts_with(word, prefix) ? word + strlen(prefix) : NULL;
 }
 
-const char *source_language(const char *path) {
-  if (matches(path, "*.c"))
-    return "c";
-  return matches(path, "*.cpp *.cc *.cxx *.c++ *.C") ? "c++" : NULL;
-}
-
 static enum family family_of_arch(const char *arch) {
-  for (size_t i = 0; i < sizeof arch_families / sizeof *arch_families; i++)
+  for (size_t i = 0; i < COUNT_OF(arch_families); i++)
     if (matches(arch, arch_families[i].patterns))
       return arch_families[i].family;
   USAGE_ERROR("unknown architecture '%s'; use host, x86-64, x86-64-v2 to -v4, sm_* or gfx*", arch);
@@ -118,7 +119,7 @@ static void add_option(struct command_line *line, const char *word, const char *
     words_append(&option->words, value);
   option->links = matches(word, links);
   option->families = ALL;
-  for (size_t i = 0; i < sizeof option_families / sizeof *option_families; i++)
+  for (size_t i = 0; i < COUNT_OF(option_families); i++)
     if (matches(word, option_families[i].patterns)) {
       option->families = option_families[i].families;
       break;
@@ -190,22 +191,50 @@ static void complete_dependency_flags(struct compilation *common) {
     WORDS_ADD(flags, "-MQ", common->output);
 }
 
-static void check_files(const struct compilation *common) {
-  if (!common->sources.count)
-    USAGE_ERROR("no source files; see --help");
-  if (!common->output || !*common->output)
-    USAGE_ERROR("no output file; name one with -o");
-  struct stat output, source;
-  bool output_exists = stat(common->output, &output) == 0;
-  for (size_t i = 0; i < common->sources.count; i++) {
-    const char *path = common->sources.at[i];
+static void check_sources(const struct words *sources) {
+  for (size_t i = 0; i < sources->count; i++) {
+    const char *path = sources->at[i];
+    struct stat source;
     if (!source_language(path))
       USAGE_ERROR("'%s' is neither C (.c) nor C++ (.cpp, .cc, .cxx)", path);
     if (stat(path, &source) != 0)
       USAGE_ERROR("cannot read '%s': %s", path, strerror(errno));
-    if (output_exists && output.st_dev == source.st_dev && output.st_ino == source.st_ino)
-      USAGE_ERROR("the output would overwrite the source '%s'", path);
+    if (S_ISDIR(source.st_mode))
+      USAGE_ERROR("cannot read '%s': %s", path, strerror(EISDIR));
   }
+}
+
+static void check_output(const char *path, const struct words *sources) {
+  struct stat output, source;
+  if (stat(path, &output) != 0) {
+    if (errno != ENOENT || access(dirname((char *)format("%s", path)), W_OK) != 0)
+      USAGE_ERROR("cannot write '%s': %s", path, strerror(errno));
+    return;
+  }
+  if (S_ISDIR(output.st_mode))
+    USAGE_ERROR("cannot write '%s': %s", path, strerror(EISDIR));
+  for (size_t i = 0; i < sources->count; i++)
+    if (stat(sources->at[i], &source) == 0 && output.st_dev == source.st_dev &&
+        output.st_ino == source.st_ino)
+      USAGE_ERROR("the output would overwrite the source '%s'", sources->at[i]);
+}
+
+// Only clang knows all its options, so it is asked about any but the most common, in a dry run.
+static void check_clang_options(const struct command_line *line) {
+  struct words doubtful = {0}, command = {0};
+  for (size_t i = 0; i < line->option_count; i++)
+    if (!matches(line->options[i].words.at[0], "-[DUILlOW]* -g -w -std=*"))
+      words_extend(&doubtful, &line->options[i].words);
+  if (!doubtful.count)
+    return;
+  WORDS_ADD(&command, llvm_tool("clang"), "-###");
+  words_extend(&command, &doubtful);
+  words_append(&command, "-fno-color-diagnostics");
+  const char *messages;
+  try_tool(&(struct compilation){0}, &command, &messages);
+  const char *complaint = strstr(messages, "unknown argument");
+  if (complaint)
+    USAGE_ERROR("%.*s", (int)strcspn(complaint, "\n"), complaint);
 }
 
 struct command_line parse_command_line(int count, char **arguments) {
@@ -214,15 +243,17 @@ struct command_line parse_command_line(int count, char **arguments) {
   for (int i = 1; i < count; i++) {
     const char *word = arguments[i], *scope = NULL, *value = NULL;
     if (starts_with(word, "-Xarch_")) {
-      if (++i == count)
+      if (++i == count || !starts_with(arguments[i], "-"))
         USAGE_ERROR("'%s' needs an option after it", word);
       scope = word + strlen("-Xarch_");
       word = arguments[i];
     }
     if (matches(word, takes_value) && !(value = arguments[++i]))
       USAGE_ERROR("'%s' needs a value after it", word);
+    if (matches(word, needs_equals))
+      USAGE_ERROR("'%s' needs a value, as in %s=VALUE", word, word);
 
-    if (!scope && !starts_with(word, "-"))
+    if (!scope && !matches(word, "-?*"))
       words_append(&line.common.sources, word);
     else if (!scope && matches(word, "--arch --arch=*"))
       words_append(&arch_lists, value ? value : after(word, "--arch="));
@@ -230,10 +261,18 @@ struct command_line parse_command_line(int count, char **arguments) {
       add_option(&line, word, value, scope);
   }
   add_targets(&line, &arch_lists);
-  check_files(&line.common);
+  if (!line.common.sources.count)
+    USAGE_ERROR("no source files; see --help");
+  if (!line.common.output || !*line.common.output)
+    USAGE_ERROR("no output file; name one with -o");
   if (!line.target_count)
     USAGE_ERROR("no architectures; name some, as in --arch=host,sm_90,gfx90a");
   complete_dependency_flags(&line.common);
+  check_sources(&line.common.sources);
+  check_output(line.common.output, &line.common.sources);
+  if (line.common.dependency_file)
+    check_output(line.common.dependency_file, &line.common.sources);
+  check_clang_options(&line);
   return line;
 }
 

@@ -21,6 +21,3 @@ struct command_line {
 // Exits after --help, --version or a mistake.
 struct command_line parse_command_line(int count, char **arguments);
 struct compilation compilation_for(const struct command_line *line, struct target target);
-
-// "c" or "c++" by the end of the name, or NULL.
-const char *source_language(const char *path);

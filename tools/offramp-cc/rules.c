@@ -1,5 +1,5 @@
 // What a program means on every target alike, where clang's targets would each have their own way.
-#include "compiler.h"
+#include "frontend.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -44,8 +44,7 @@ static bool is_library_failure(LLVMValueRef function) {
 static void define_as_trap(LLVMModuleRef module, LLVMValueRef function) {
   LLVMContextRef context = LLVMGetModuleContext(module);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
-  LLVMValueRef trap = LLVMGetIntrinsicDeclaration(
-      module, LLVMLookupIntrinsicID("llvm.trap", strlen("llvm.trap")), NULL, 0);
+  LLVMValueRef trap = get_intrinsic(module, "llvm.trap", NULL);
   LLVMSetSubprogram(function, NULL);
   LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, function, ""));
   LLVMBuildCall2(builder, LLVMGlobalGetValueType(trap), trap, NULL, 0, "");

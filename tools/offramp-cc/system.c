@@ -53,7 +53,7 @@ static void create_scratch_folder(void) {
     exit(EXIT_FAILURE);
   }
   atexit(remove_scratch);
-  for (size_t i = 0; i < sizeof ending_signals / sizeof *ending_signals; i++) {
+  for (size_t i = 0; i < COUNT_OF(ending_signals); i++) {
     struct sigaction action;
     if (sigaction(ending_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
       action = (struct sigaction){.sa_handler = end_by_signal, .sa_flags = SA_RESETHAND};
@@ -132,28 +132,6 @@ bool try_tool(const struct compilation *compilation, const struct words *command
   else if (failure)
     *out_messages = format("%s %s\n", command->at[0], failure);
   return !failure;
-}
-
-static const char *held_messages;
-static int real_stderr = -1;
-
-void hold_messages(void) {
-  held_messages = scratch_file("messages");
-  int file = open(held_messages, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-  if (file < 0) {
-    report_error("cannot write '%s': %s", held_messages, strerror(errno));
-    exit(EXIT_FAILURE);
-  }
-  real_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-  dup2(file, STDERR_FILENO);
-  close(file);
-}
-
-const char *take_messages(void) {
-  dup2(real_stderr, STDERR_FILENO);
-  close(real_stderr);
-  const char *messages = read_file(held_messages, NULL);
-  return messages ? messages : "";
 }
 
 const char *read_file(const char *path, size_t *out_size) {

@@ -1,4 +1,4 @@
-// Memory, strings, lists and messages.
+// Strings and lists of them, and the memory that they live in.
 #include "compiler.h"
 
 #include <fnmatch.h>
@@ -22,6 +22,14 @@ void *allocate(size_t size) {
   block->next = blocks;
   blocks = block;
   return block->bytes;
+}
+
+void *make_room(void *array, size_t count, size_t *capacity, size_t element_size) {
+  if (count + 2 <= *capacity)
+    return array;
+  *capacity = 2 * *capacity + 4;
+  void *larger = allocate(*capacity * element_size);
+  return count ? memcpy(larger, array, count * element_size) : larger;
 }
 
 const char *format(const char *pattern, ...) {
@@ -67,13 +75,8 @@ const char *readable_name(const char *symbol) {
 }
 
 void words_append(struct words *words, const char *word) {
-  if (words->count + 1 >= words->capacity) {
-    words->capacity = 2 * words->capacity + 16;
-    const char **grown = (const char **)allocate(words->capacity * sizeof *grown);
-    for (size_t i = 0; i < words->count; i++)
-      grown[i] = words->at[i];
-    words->at = grown;
-  }
+  words->at =
+      (const char **)make_room((void *)words->at, words->count, &words->capacity, sizeof word);
   words->at[words->count++] = word;
 }
 
@@ -84,26 +87,4 @@ void words_add(struct words *words, const char *const *more, size_t count) {
 
 void words_extend(struct words *words, const struct words *more) {
   words_add(words, more->at, more->count);
-}
-
-__attribute__((format(printf, 2, 0))) static void report(const char *kind, const char *pattern,
-                                                         va_list arguments) {
-  fprintf(stderr, "offramp-cc: %s: ", kind);
-  vfprintf(stderr, pattern, arguments);
-  fputc('\n', stderr);
-}
-
-bool report_error(const char *pattern, ...) {
-  va_list arguments;
-  va_start(arguments, pattern);
-  report("error", pattern, arguments);
-  va_end(arguments);
-  return false;
-}
-
-void report_warning(const char *pattern, ...) {
-  va_list arguments;
-  va_start(arguments, pattern);
-  report("warning", pattern, arguments);
-  va_end(arguments);
 }

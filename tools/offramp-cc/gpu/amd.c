@@ -30,7 +30,7 @@ static struct words find_ocml(const struct compilation *compilation) {
                                "oclc_correctly_rounded_sqrt_on.bc"};
   for (size_t i = 0; i < folders.count; i++) {
     struct words files = {0};
-    for (size_t at = 0; at < sizeof names / sizeof *names; at++) {
+    for (size_t at = 0; at < COUNT_OF(names); at++) {
       const char *path = format("%s/%s", folders.at[i], names[at]);
       if (access(path, F_OK) == 0)
         words_append(&files, path);

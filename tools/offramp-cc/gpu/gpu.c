@@ -1,7 +1,5 @@
 #include "gpu/gpu.h"
 
-#include "options.h"
-
 #include <string.h>
 #include <unistd.h>
 
@@ -44,8 +42,7 @@ static void add_target(const struct compilation *compilation, const struct vendo
   WORDS_ADD(flags, format("--target=%s", vendor->triple), "-nogpulib", "-nostdlibinc", "-isystem",
             resource("gpu/include"), "-fno-exceptions", "-fno-rtti", "-fno-crash-diagnostics",
             "-Qunused-arguments");
-  // A long double then has the host's size, so structs keep their layout and check_features sees
-  // it.
+  // With the host's size of long double, structs keep their layout and check_features sees it.
   WORDS_ADD(flags, "-Xclang", "-mlong-double-128");
   words_append(flags, "-fasm"); // <nvptxintrin.h> spells it asm, whatever the -std
   vendor->select_target(compilation, flags);

@@ -1,6 +1,7 @@
 // Compiles for GPUs: the steps are shared, and a vendor supplies what differs.
 #pragma once
 
+#include "frontend.h"
 #include "kernel_file.h"
 
 bool add_gpu_images(const struct compilation *compilation, struct kernel_file *file);
@@ -50,6 +51,5 @@ bool check_features(const struct compilation *compilation, LLVMModuleRef module)
 bool check_defined(const struct compilation *compilation, const struct vendor *vendor,
                    LLVMModuleRef module, LLVMModuleRef math);
 
-// The instruction after `instruction` in the function, the first after NULL, and NULL after the
-// last.
+// Steps through a function: the first instruction follows NULL, and NULL follows the last.
 LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction);

@@ -17,7 +17,7 @@ static const struct {
     {"string.c", "mem* str*"},
     {"math.c", "*"},
 };
-enum { PART_COUNT = sizeof parts / sizeof *parts, MATH_PART = PART_COUNT - 1 };
+enum { PART_COUNT = COUNT_OF(parts), MATH_PART = PART_COUNT - 1 };
 
 static size_t part_for(const char *name) {
   size_t part = 0;
@@ -39,10 +39,6 @@ static void keep_reachable(const struct vendor *vendor, LLVMModuleRef module) {
   LLVMDisposePassBuilderOptions(options);
 }
 
-static void rename_value(LLVMValueRef value, const char *name) {
-  LLVMSetValueName2(value, name, strlen(name));
-}
-
 // Links the functions of `library` that the module calls, under names that the user's cannot have.
 static bool link_library(LLVMModuleRef module, LLVMModuleRef library) {
   FOR_FUNCTIONS (function, library) {
@@ -50,14 +46,14 @@ static bool link_library(LLVMModuleRef module, LLVMModuleRef library) {
       continue;
     const char *name = format(LIBRARY_PREFIX "%s", name_of(function));
     LLVMValueRef wanted = LLVMGetNamedFunction(module, name_of(function));
-    rename_value(function, name);
+    set_name(function, name);
     if (LLVMGetLinkage(function) != LLVMExternalLinkage)
       continue;
     LLVMValueRef renamed = LLVMGetNamedFunction(module, name);
     if (wanted && LLVMIsDeclaration(wanted) && renamed)
       LLVMReplaceAllUsesWith(wanted, renamed);
     else if (wanted && LLVMIsDeclaration(wanted))
-      rename_value(wanted, name);
+      set_name(wanted, name);
     LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
   }
   return !LLVMLinkModules2(module, library);

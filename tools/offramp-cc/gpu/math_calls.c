@@ -30,7 +30,7 @@ static const struct replacement *replacement_for(LLVMValueRef instruction) {
   if (!LLVMIsAIntrinsicInst(instruction))
     return NULL;
   const char *name = name_of(LLVMGetCalledValue(instruction)) + strlen("llvm.");
-  for (size_t i = 0; i < sizeof replacements / sizeof *replacements; i++)
+  for (size_t i = 0; i < COUNT_OF(replacements); i++)
     if (starts_with(name, replacements[i].intrinsic) &&
         name[strlen(replacements[i].intrinsic)] == '.')
       return &replacements[i];

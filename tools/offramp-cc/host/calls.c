@@ -223,7 +223,7 @@ static uint64_t decide(const struct program *program, LLVMValueRef function) {
 
 // Promises that hold for one item do not hold for a loop over many.
 static void drop_promises(LLVMValueRef function) {
-  unsigned noalias = LLVMGetEnumAttributeKindForName("noalias", strlen("noalias"));
+  unsigned noalias = attribute_kind("noalias");
   if (function_effects(function) & EFFECT_BARRIER &&
       LLVMGetLinkage(function) != LLVMExternalLinkage)
     for (unsigned i = 0; i < LLVMCountParams(function); i++)
@@ -300,8 +300,7 @@ static void build_status_check(LLVMValueRef function, bool is_item, LLVMBasicBlo
     return;
   build_in(LLVMInsertBasicBlockInContext(ir.context, rest, ""));
   LLVMAddCase(choice, int32(ITEM_TRAPPED), LLVMGetInsertBlock(ir.builder));
-  unsigned trap = LLVMLookupIntrinsicID("llvm.trap", strlen("llvm.trap"));
-  build_call(LLVMGetIntrinsicDeclaration(ir.module, trap, NULL, 0), NULL);
+  build_call(get_intrinsic(ir.module, "llvm.trap", NULL), NULL);
   LLVMBuildUnreachable(ir.builder);
 }
 
@@ -328,8 +327,7 @@ static void drop_result_promises(LLVMValueRef function_or_call) {
   for (size_t i = 0; i < COUNT_OF(promises); i++)
     (LLVMIsAFunction(function_or_call) ? LLVMRemoveEnumAttributeAtIndex
                                        : LLVMRemoveCallSiteEnumAttribute)(
-        function_or_call, LLVMAttributeReturnIndex,
-        LLVMGetEnumAttributeKindForName(promises[i], strlen(promises[i])));
+        function_or_call, LLVMAttributeReturnIndex, attribute_kind(promises[i]));
 }
 
 void lower_leaving(const struct program *program) {

@@ -3,8 +3,6 @@
 #include "emit.h"
 #include "support/item_state.h"
 
-#include <string.h>
-
 enum {
   ARRAY_ALIGNMENT = 64,
   // Arrays a whole number of pages apart would compete for the same lines of the cache.
@@ -122,9 +120,8 @@ static void begin_state(struct frame *frame) {
   store_ids(frame, state, ID_GROUP, ID_COUNT - ID_GROUP);
   LLVMBuildStore(ir.builder, int32(count),
                  build_offset(state, offsetof(struct item_state, local_count)));
-  unsigned frame_address = LLVMLookupIntrinsicID("llvm.frameaddress", strlen("llvm.frameaddress"));
   LLVMBuildStore(ir.builder,
-                 build_call(LLVMGetIntrinsicDeclaration(ir.module, frame_address, &ir.pointer, 1),
+                 build_call(get_intrinsic(ir.module, "llvm.frameaddress", ir.pointer),
                             (LLVMValueRef[]){int32(0)}),
                  build_offset(state, offsetof(struct item_state, stack_top)));
   for (unsigned i = 0; i < count; i++) {

@@ -2,13 +2,8 @@
 #include "plan.h"
 
 void nodes_add(struct nodes *list, struct node *node) {
-  if (list->count + 2 > list->capacity) {
-    list->capacity = 2 * list->capacity + 4;
-    struct node **larger = (struct node **)allocate(list->capacity * sizeof(struct node *));
-    for (size_t i = 0; i < list->count; i++)
-      larger[i] = list->at[i];
-    list->at = larger;
-  }
+  list->at = (struct node **)make_room((void *)list->at, list->count, &list->capacity,
+                                       sizeof(struct node *));
   list->at[list->count++] = node;
 }
 
@@ -20,10 +15,10 @@ bool nodes_contain(const struct nodes *list, const struct node *node) {
 }
 
 LLVMValueRef condition_of(const struct node *node) {
-  return node->next.count > 1 ? LLVMIsASwitchInst(node->terminator)
-                                    ? LLVMGetOperand(node->terminator, 0)
-                                    : LLVMGetCondition(node->terminator)
-                              : NULL;
+  if (node->next.count < 2)
+    return NULL;
+  return LLVMIsASwitchInst(node->terminator) ? LLVMGetOperand(node->terminator, 0)
+                                             : LLVMGetCondition(node->terminator);
 }
 
 LLVMValueRef incoming_value(LLVMValueRef phi, const struct node *from) {

@@ -16,7 +16,8 @@ static const char *optimization_flag(const struct compilation *compilation) {
   return compilation->optimization == '2' ? "-O3" : format("-O%c", compilation->optimization);
 }
 
-static struct words frontend_flags(const char *arch) {
+static struct words frontend_flags(const struct compilation *compilation) {
+  const char *arch = compilation->target.arch;
   struct words flags = {0};
   WORDS_ADD(&flags, format("-march=%s", strcmp(arch, "host") == 0 ? "native" : arch), "-fPIC",
             "-fno-math-errno", "-fno-exceptions", "-Xclang", "-disable-llvm-passes");
@@ -67,11 +68,11 @@ static bool open_sources(const struct compilation *compilation, LLVMContextRef c
   return module;
 }
 
-static bool open_retargeted(const struct compilation *compilation, const char *arch,
-                            LLVMContextRef context, struct words flags) {
+static bool open_retargeted(const struct compilation *compilation, LLVMContextRef context,
+                            struct words flags) {
   if (!open_sources(compilation, context, compile_as_for_gpu, flags))
     return false;
-  struct words sample_flags = frontend_flags(arch);
+  struct words sample_flags = frontend_flags(compilation);
   words_extend(&sample_flags, &compilation->options);
   WORDS_ADD(&sample_flags, "-g0", "-w");
   LLVMModuleRef sample =
@@ -83,9 +84,8 @@ static bool open_retargeted(const struct compilation *compilation, const char *a
 }
 
 // Opens the module of the kernels as they run one item at a time.
-static bool open_items(const struct compilation *compilation, const char *arch,
-                       LLVMContextRef context) {
-  struct words flags = frontend_flags(arch), gpu_flags = {0};
+static bool open_items(const struct compilation *compilation, LLVMContextRef context) {
+  struct words flags = frontend_flags(compilation), gpu_flags = {0};
   const char *color = isatty(STDERR_FILENO) ? "-fcolor-diagnostics" : "-fno-color-diagnostics";
   words_append(&flags, color);
   WORDS_ADD(&gpu_flags, color, "-fno-math-errno");
@@ -95,7 +95,7 @@ static bool open_items(const struct compilation *compilation, const char *arch,
   const char *messages = take_messages();
   if (!is_open && (strstr(messages, "__gpu_local") || strstr(messages, "address space"))) {
     hold_messages();
-    is_open = open_retargeted(compilation, arch, context, gpu_flags);
+    is_open = open_retargeted(compilation, context, gpu_flags);
     const char *more = take_messages();
     messages = is_open ? more : messages;
   }
@@ -103,8 +103,8 @@ static bool open_items(const struct compilation *compilation, const char *arch,
   return is_open;
 }
 
-static bool link_support(const struct compilation *compilation, const char *arch) {
-  struct words flags = frontend_flags(arch);
+static bool link_support(const struct compilation *compilation) {
+  struct words flags = frontend_flags(compilation);
   WORDS_ADD(&flags, "-ffreestanding");
   return link_source(compilation, ir.module, resource("host/support/support.c"), &flags);
 }
@@ -121,9 +121,8 @@ static bool has_address_sanitizer(const struct compilation *compilation) {
   return compilation->sanitizers && strstr(compilation->sanitizers, "address");
 }
 
-static bool lower(const struct compilation *compilation, const char *arch,
-                  struct program *program) {
-  if (!collect_kernels(program) || !link_support(compilation, arch) || !hide_symbols(program) ||
+static bool lower(const struct compilation *compilation, struct program *program) {
+  if (!collect_kernels(program) || !link_support(compilation) || !hide_symbols(program) ||
       !collect_locals(program) || !choose_inlining(program) || !simplify(program))
     return false;
   lower_leaving(program);
@@ -178,19 +177,20 @@ static bool link_image(const struct compilation *compilation, const char *output
   return write_bitcode(ir.module, bitcode) && run_tool(compilation, &command);
 }
 
-bool host_compile(const struct compilation *compilation, const char *arch,
-                  const char *output_path) {
+bool add_host_image(const struct compilation *compilation, struct kernel_file *file) {
+  const char *image = scratch_file("host.so");
   LLVMContextRef context = create_context();
   bool is_done = false;
-  if (open_items(compilation, arch, context)) {
+  if (open_items(compilation, context)) {
     struct program program = {.is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0,
                               .checks_addresses = has_address_sanitizer(compilation),
                               .has_fast_math = compilation->fast_math};
-    is_done = lower(compilation, arch, &program) && link_image(compilation, output_path);
+    is_done = lower(compilation, &program) && link_image(compilation, image);
     if (program.debug_builder)
       LLVMDisposeDIBuilder(program.debug_builder);
     ir_close();
   }
   LLVMContextDispose(context);
-  return is_done;
+  return is_done && kernel_file_add(file, IMAGE_OBJECT, "x86_64-unknown-linux-gnu",
+                                    compilation->target.arch, image);
 }

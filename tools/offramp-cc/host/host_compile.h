@@ -1,7 +1,7 @@
-// Kernels for the CPU.
+// Compiles for the CPU.
 #pragma once
 
-#include "compiler.h"
+#include "kernel_file.h"
 
-// Writes a host image (support/host_image.h) for `arch`, which is "host" or an x86-64 level.
-bool host_compile(const struct compilation *compilation, const char *arch, const char *output_path);
+// support/host_image.h describes the image.
+bool add_host_image(const struct compilation *compilation, struct kernel_file *file);

@@ -30,13 +30,8 @@ void ir_close(void) {
 //===-- Lists and maps ----------------------------------------------------------------------===//
 
 void values_add(struct values *list, LLVMValueRef value) {
-  if (list->count + 2 > list->capacity) {
-    list->capacity = 2 * list->capacity + 4;
-    LLVMValueRef *larger = (LLVMValueRef *)allocate(list->capacity * sizeof(LLVMValueRef));
-    for (size_t i = 0; i < list->count; i++)
-      larger[i] = list->at[i];
-    list->at = larger;
-  }
+  list->at = (LLVMValueRef *)make_room((void *)list->at, list->count, &list->capacity,
+                                       sizeof(LLVMValueRef));
   list->at[list->count++] = value;
 }
 
@@ -49,16 +44,16 @@ bool values_contain(const struct values *list, LLVMValueRef value) {
 
 struct values defined_functions(void) {
   struct values list = {0};
-  for (LLVMValueRef at = LLVMGetFirstFunction(ir.module); at; at = LLVMGetNextFunction(at))
-    if (!LLVMIsDeclaration(at))
-      values_add(&list, at);
+  FOR_FUNCTIONS (function, ir.module)
+    if (!LLVMIsDeclaration(function))
+      values_add(&list, function);
   return list;
 }
 
 struct values global_variables(void) {
   struct values list = {0};
-  for (LLVMValueRef at = LLVMGetFirstGlobal(ir.module); at; at = LLVMGetNextGlobal(at))
-    values_add(&list, at);
+  FOR_VARIABLES (variable, ir.module)
+    values_add(&list, variable);
   return list;
 }
 
@@ -118,10 +113,6 @@ void map_put(struct map *map, const void *key, void *value) {
 
 //===-- Questions ---------------------------------------------------------------------------===//
 
-void set_name(LLVMValueRef value, const char *name) {
-  LLVMSetValueName2(value, name, strlen(name));
-}
-
 LLVMValueRef callee_of(LLVMValueRef instruction) {
   return LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
 }
@@ -157,7 +148,7 @@ uint64_t alloca_size(LLVMValueRef alloca) {
 
 //===-- Attributes --------------------------------------------------------------------------===//
 
-static unsigned attribute_kind(const char *name) {
+unsigned attribute_kind(const char *name) {
   return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
@@ -200,6 +191,29 @@ void set_text_attribute(LLVMValueRef function_or_call, const char *name, const c
   (LLVMIsAFunction(function_or_call) ? LLVMAddAttributeAtIndex : LLVMAddCallSiteAttribute)(
       function_or_call, LLVMAttributeFunctionIndex,
       LLVMCreateStringAttribute(ir.context, name, strlen(name), text, strlen(text)));
+}
+
+void copy_attributes(LLVMValueRef model, LLVMValueRef function) {
+  static const char *const inherited[] = {"sanitize_address", "sanitize_thread", "sanitize_memory",
+                                          "optsize", "minsize"};
+  unsigned count = LLVMGetAttributeCountAtIndex(model, LLVMAttributeFunctionIndex);
+  LLVMAttributeRef *attributes = (LLVMAttributeRef *)allocate(count * sizeof(LLVMAttributeRef));
+  LLVMGetAttributesAtIndex(model, LLVMAttributeFunctionIndex, attributes);
+  for (unsigned i = 0; i < count; i++)
+    if (LLVMIsStringAttribute(attributes[i]))
+      LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attributes[i]);
+  for (size_t i = 0; i < COUNT_OF(inherited); i++)
+    if (has_attribute(model, inherited[i]))
+      add_attribute(function, inherited[i], 0);
+  add_attribute(function, "uwtable", 2);
+}
+
+LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type) {
+  LLVMValueRef function = LLVMAddFunction(ir.module, name, type);
+  if (model)
+    copy_attributes(model, function);
+  add_attribute(function, "nounwind", 0);
+  return function;
 }
 
 void set_metadata(LLVMValueRef instruction, const char *kind, LLVMValueRef node) {

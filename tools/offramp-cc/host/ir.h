@@ -1,8 +1,7 @@
 // Conveniences over LLVM's C API, for the one module being compiled.
 #pragma once
 
-#include "compiler.h"
-#include "support/list.h"
+#include "frontend.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>
@@ -49,10 +48,10 @@ struct map {
 void *map_get(const struct map *map, const void *key);
 void map_put(struct map *map, const void *key, void *value);
 
-void set_name(LLVMValueRef value, const char *name);
 // The function that an instruction calls directly, or NULL.
 LLVMValueRef callee_of(LLVMValueRef instruction);
 bool is_call_to(LLVMValueRef instruction, const char *name);
+// Whether it calls a function whose name starts with `prefix`, such as "llvm.lifetime.".
 bool is_intrinsic(LLVMValueRef instruction, const char *prefix);
 // A load or store that is neither atomic nor volatile.
 bool is_plain_access(LLVMValueRef instruction);
@@ -63,12 +62,16 @@ uint64_t constant_operand(LLVMValueRef user, unsigned index);
 bool is_pure_call(LLVMValueRef call);
 
 // Attributes of a function or of a call as a whole.
+unsigned attribute_kind(const char *name);
 LLVMAttributeRef make_attribute(const char *name, uint64_t value);
 bool has_attribute(LLVMValueRef function, const char *name);
 void add_attribute(LLVMValueRef function, const char *name, uint64_t value);
 void remove_attribute(LLVMValueRef function_or_call, const char *name);
 const char *text_attribute(LLVMValueRef function, const char *name); // "" if there is none
 void set_text_attribute(LLVMValueRef function_or_call, const char *name, const char *text);
+// These two give a function the attributes that `model` has from the command line.
+void copy_attributes(LLVMValueRef model, LLVMValueRef function);
+LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type);
 void set_metadata(LLVMValueRef instruction, const char *kind, LLVMValueRef node);
 
 static inline LLVMValueRef int32(uint64_t value) { return LLVMConstInt(ir.i32, value, false); }

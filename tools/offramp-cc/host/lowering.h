@@ -12,6 +12,7 @@
 #define BUILTIN_LOCAL "__offramp_local" // the address of a local variable, by its number
 #define BUILTIN_STATE "__offramp_state"
 
+// BUILTIN_ID takes the index of a word of struct host_position. Each id has one for each axis.
 enum { AXES = 3, ID_ITEM = 0, ID_GROUP = 3, ID_GROUP_SIZE = 6, ID_COUNT = 12 };
 
 struct kernel {
@@ -47,20 +48,20 @@ LLVMModuleRef compile_as_for_gpu(const struct compilation *compilation, LLVMCont
 // Makes the open module like `sample`, which it uses up. False if it has what only a GPU can run.
 bool retarget(const struct compilation *compilation, LLVMModuleRef sample);
 
-//===-- exports.c ---------------------------------------------------------------------------===//
+//===-- kernels.c ---------------------------------------------------------------------------===//
 
 // Finds the kernels, gives each its item function, and takes its name off the original.
 bool collect_kernels(struct program *program);
+bool is_item_function(const struct program *program, LLVMValueRef function);
+// A function's name as it was written.
+const char *source_name(LLVMValueRef function);
+
+//===-- exports.c ---------------------------------------------------------------------------===//
+
 // Hides all but the user's variables and what the compiler has yet to use.
 bool hide_symbols(const struct program *program);
 // Adds what the runtime reads, and hides the rest.
 void describe_image(const struct program *program, uint64_t flags);
-// These two give a function the attributes that the model has from the command line.
-void copy_attributes(LLVMValueRef model, LLVMValueRef function);
-LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type);
-bool is_item_function(const struct program *program, LLVMValueRef function);
-// A function's name as it was written.
-const char *source_name(LLVMValueRef function);
 
 //===-- locals.c ----------------------------------------------------------------------------===//
 

@@ -121,7 +121,7 @@ bool is_used_outside(const struct plan *plan, LLVMValueRef value, const struct n
 // Whether it loads from a fixed place in the arguments, or is the address of one.
 bool is_in_arguments(LLVMValueRef value);
 
-// cuts.c
+// heuristics.c
 // Adds the cuts that pay, and leaves the plan analysed.
 void cut_loops(struct plan *plan, bool only_with_barriers);
 enum stride stride_of(const struct plan *plan, LLVMValueRef value);
@@ -136,6 +136,5 @@ bool is_idle(const struct plan *plan, const struct node *node);
 struct nodes find_guards(struct plan *plan, const struct region *region, const struct node *start);
 // How many vectors of items the region's loop should work on at once, or 0 to leave that to LLVM.
 unsigned choose_interleaving(const struct plan *plan, const struct region *region);
-// Addresses in the region that later groups along x carry on from, and that the CPU would not
-// foresee.
+// Addresses in the region that later groups along x carry on from, unforeseen by the CPU.
 struct values find_streams(const struct plan *plan, const struct region *region);

@@ -1,8 +1,6 @@
 // The loops over a group's items, and the way from one region to the next.
 #include "emit.h"
 
-#include <string.h>
-
 // Each fork can double the code of a region.
 enum { FORKS = 2 };
 // How many groups ahead a row is prefetched.
@@ -40,8 +38,7 @@ static LLVMValueRef close_loop(const struct frame *frame, struct loop loop, LLVM
   return branch;
 }
 
-// Makes the metadata of a loop whose rounds are independent, and of the accesses that this is
-// about.
+// Makes the metadata of a loop, and a group for accesses that are independent between its rounds.
 static LLVMValueRef describe_loop(const char *hints, LLVMValueRef *out_access_group) {
   LLVMModuleRef module =
       parse_module(format("!nodes = !{!0, !1}\n"
@@ -225,11 +222,10 @@ static void close_rows(const struct frame *frame, struct rows rows) {
 
 static void prefetch_row(struct writer *writer) {
   enum { READ = 0, SECOND_LEVEL = 2, DATA = 1 };
-  unsigned prefetch = LLVMLookupIntrinsicID("llvm.prefetch", strlen("llvm.prefetch"));
   LLVMValueRef width = writer->frame->ids[ID_GROUP_SIZE];
   FOR_EACH (stream, find_streams(writer->plan, writer->region)) {
     LLVMValueRef x = LLVMBuildMul(ir.builder, width, int32(PREFETCH_GROUPS), "");
-    build_call(LLVMGetIntrinsicDeclaration(ir.module, prefetch, &ir.pointer, 1),
+    build_call(get_intrinsic(ir.module, "llvm.prefetch", ir.pointer),
                (LLVMValueRef[]){value_at(writer, stream, x), int32(READ), int32(SECOND_LEVEL),
                                 int32(DATA)});
   }

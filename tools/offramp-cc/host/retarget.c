@@ -21,7 +21,7 @@ static bool is_portable_call(LLVMValueRef call) {
     return !LLVMIsAInlineAsm(LLVMGetCalledValue(call));
   if (matches(name_of(callee), "llvm.nvvm.* llvm.va_* nexttoward nexttowardf vprintf"))
     return false;
-  unsigned by_value = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
+  unsigned by_value = attribute_kind("byval");
   bool is_plain = is_scalar(LLVMTypeOf(call));
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     is_plain &= is_scalar(LLVMTypeOf(LLVMGetOperand(call, i))) &&
@@ -36,7 +36,7 @@ static bool is_portable(LLVMValueRef function) {
   return true;
 }
 
-static void make_hosts(LLVMValueRef function, LLVMValueRef model) {
+static void adapt_to_host(LLVMValueRef function, LLVMValueRef model) {
   enum { SINGLE_THREAD_SCOPE, SYSTEM_SCOPE };
   copy_attributes(model, function);
   // x86 would drop a fence of any narrower scope.
@@ -66,7 +66,7 @@ bool retarget(const struct compilation *compilation, LLVMModuleRef sample) {
   FOR_FUNCTIONS (function, module) {
     is_possible &= is_portable(function);
     if (!LLVMIsDeclaration(function))
-      make_hosts(function, LLVMGetFirstFunction(sample));
+      adapt_to_host(function, LLVMGetFirstFunction(sample));
     else if (!LLVMGetIntrinsicID(function))
       copy_attributes(LLVMGetFirstFunction(sample), function);
   }

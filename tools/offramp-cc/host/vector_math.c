@@ -114,8 +114,7 @@ static void split_sincos(LLVMValueRef call) {
   LLVMTypeRef type = LLVMTypeOf(angle);
   build_before(call);
   for (unsigned i = 0; i < COUNT_OF(parts); i++) {
-    unsigned id = LLVMLookupIntrinsicID(parts[i], strlen(parts[i]));
-    LLVMValueRef part = build_call(LLVMGetIntrinsicDeclaration(ir.module, id, &type, 1), &angle);
+    LLVMValueRef part = build_call(get_intrinsic(ir.module, parts[i], type), &angle);
     both = LLVMBuildInsertValue(ir.builder, both, part, i, "");
   }
   LLVMReplaceAllUsesWith(call, both);

@@ -334,8 +334,7 @@ unsigned choose_interleaving(const struct plan *plan, const struct region *regio
 
 //===-- Prefetching -------------------------------------------------------------------------===//
 
-// Adds a bit for each id that a value is computed from. False if it needs more than ids and
-// arguments.
+// Adds a bit for each id that a value is computed from. False unless ids and arguments suffice.
 static bool collect_ids(const struct plan *plan, LLVMValueRef value, unsigned *ids) {
   const struct fact *fact = fact_of(plan, value);
   if (is_call_to(value, BUILTIN_ID))
@@ -348,8 +347,7 @@ static bool collect_ids(const struct plan *plan, LLVMValueRef value, unsigned *i
   return true;
 }
 
-// A tile touches a cache line or two in each of many rows, which is more streams than a CPU
-// follows.
+// A tile touches a cache line or two in each of many rows: more streams than a CPU follows.
 struct values find_streams(const struct plan *plan, const struct region *region) {
   const unsigned needed = 1U << ID_GROUP | 1U << (ID_ITEM + 1);
   struct values streams = {0}, arrays = {0};

@@ -1,0 +1,47 @@
+// From sources to one LLVM module, and what every target needs to look through it.
+#pragma once
+
+#include "compiler.h"
+
+#include <llvm-c/Core.h>
+
+static inline const char *name_of(LLVMValueRef value) {
+  return LLVMGetValueName2(value, &(size_t){0});
+}
+void set_name(LLVMValueRef value, const char *name);
+// The declaration of an intrinsic such as "llvm.trap". `overload` is its one free type, or NULL.
+LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef overload);
+
+#define FOR_FUNCTIONS(function, module)                                                            \
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
+       (function) = LLVMGetNextFunction(function))
+#define FOR_VARIABLES(variable, module)                                                            \
+  for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
+       (variable) = LLVMGetNextGlobal(variable))
+
+bool is_kernel(LLVMValueRef function);
+// Whether a global variable is __gpu_local.
+static inline bool is_local_variable(LLVMValueRef variable) {
+  enum { LOCAL_ADDRESS_SPACE = 3 };
+  return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == LOCAL_ADDRESS_SPACE;
+}
+
+// A context whose diagnostics are printed as ours are.
+LLVMContextRef create_context(void);
+// Whether LLVM has reported an error in any such context.
+bool llvm_reported_error(void);
+
+// "c" or "c++" by the end of the name, or NULL.
+const char *source_language(const char *path);
+// Compiles every source to bitcode and links it all into one module. clang gets -O2, then `flags`,
+// then the user's options.
+LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContextRef context,
+                              const struct words *flags);
+// These compile a file of the compiler's own with `flags` alone; the second links it into `module`.
+LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,
+                             const char *source, const struct words *flags);
+bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
+                 const struct words *flags);
+// rules.c. compile_sources ends with this.
+bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module);
+bool write_bitcode(LLVMModuleRef module, const char *path);
