@@ -1,5 +1,6 @@
 // The classes that API records are written in. A record's name is its C name.
 
+// These two and a Function's `analogues` go unused. They let records written for LLVM parse here.
 defvar PREFIX = "OL";
 defvar prefix = "ol";
 
@@ -20,7 +21,7 @@ class APIObject {
   string desc;
 }
 
-// The elements [begin, end) of an array parameter, as C expressions.
+// The elements [begin, end) of an array parameter, as C expressions. Only `end` is looked at.
 class Range<string Begin, string End> {
   string begin = Begin;
   string end = End;

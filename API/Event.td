@@ -100,7 +100,8 @@ def ol_event_cb_t : FptrTypedef {
   let desc = "Learns that an event has reached a status.";
   let params = [
     Param<"ol_event_handle_t", "Event", "the event, valid even if it was released", PARAM_IN>,
-    Param<"ol_event_status_t", "Status", "the status asked for, or `ERROR` after a failure", PARAM_IN>,
+    Param<"ol_event_status_t", "Status", "the status asked for, or `ERROR` after a failure",
+          PARAM_IN>,
     Param<"void *", "UserData", "what `olSetEventCallback` was given", PARAM_IN_OPTIONAL>,
   ];
   let return = "void";
@@ -136,8 +137,9 @@ def ol_profiling_info_t : Enum {
   ];
 }
 
-defvar NotProfiled = Return<"OL_ERRC_PROFILING_INFO_NOT_AVAILABLE",
-                            ["The queue has no profiling, or the command is unfinished or failed."]>;
+defvar NotProfiled =
+    Return<"OL_ERRC_PROFILING_INFO_NOT_AVAILABLE",
+           ["The queue has no profiling, or the command is unfinished or failed."]>;
 
 defm olGetEventProfilingInfo
     : InfoQuery<"the timing of an event's command", TheEvent, "ol_profiling_info_t", [NotProfiled]>;

@@ -62,7 +62,8 @@ def olMemFree : Function {
 
 defm olGetMemInfo
     : InfoQuery<"an allocation", Param<"const void *", "Ptr", "any byte of it", PARAM_IN>,
-                "ol_mem_info_t", [Return<"OL_ERRC_NOT_FOUND", ["`Ptr` is in no live allocation."]>]>;
+                "ol_mem_info_t",
+                [Return<"OL_ERRC_NOT_FOUND", ["`Ptr` is in no live allocation."]>]>;
 
 def olMemcpy : Function {
   let desc = "Copies bytes between any two devices, on any queue.";
@@ -117,7 +118,8 @@ def olMemRegister : Function {
 }
 
 def olMemUnregister : Function {
-  let desc = "Takes back one `olMemRegister`. The last unpins the memory once earlier work is done.";
+  let desc =
+      "Takes back one `olMemRegister`. The last unpins the memory once earlier work is done.";
   let params = [
     Param<"ol_device_handle_t", "Device", "a device of the platform it was pinned for", PARAM_IN>,
     Param<"void *", "Ptr", "any byte of the range", PARAM_IN>,

@@ -17,7 +17,8 @@ def ol_symbol_info_t : Enum {
     TaggedEtor<"GLOBAL_VARIABLE_SIZE", "size_t", "A variable's size in bytes.">,
 
     TaggedEtor<"NAME", "char[]", "Its name.", FIRST_EXTENSION>,
-    TaggedEtor<"KERNEL_ARGUMENT_SIZE", "size_t", "The bytes up to the end of a kernel's last parameter.">,
+    TaggedEtor<"KERNEL_ARGUMENT_SIZE", "size_t",
+               "The bytes up to the end of a kernel's last parameter.">,
     TaggedEtor<"KERNEL_LOCAL_MEM_SIZE", "size_t", "A kernel's static local memory, in bytes.">,
     TaggedEtor<"KERNEL_MAX_WORK_GROUP_SIZE", "uint32_t", "The most items in a group of a kernel.">,
   ];

@@ -5,6 +5,7 @@
 // RUN: test ! -e %t.h
 // RUN: not offramp-tblgen --emit=header %s 2>&1 | FileCheck %s --check-prefix=NOT-JSON
 // RUN: not offramp-tblgen --emit=poem %t.json 2>&1 | FileCheck %s --check-prefix=USAGE
+// RUN: not offramp-tblgen --emit=header %t.json %t.json 2>&1 | grep 'only one file'
 // NOT-JSON: offramp-tblgen: {{.*}}mistakes.td:
 // USAGE: cannot emit 'poem'
 include "APIDefs.td"

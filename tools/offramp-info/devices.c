@@ -81,7 +81,7 @@ json_t *report_query(ol_device_handle_t device, ol_device_info_t name, json_t *r
   if (error->Code != OL_ERRC_UNSUPPORTED)
     complain(query->name, reason);
   if (reasons)
-    json_object_set_new(reasons, query->name, json_text(reason, strlen(reason)));
+    set_text(reasons, query->name, reason);
   return json_null();
 }
 
@@ -114,8 +114,7 @@ json_t *report_missing_backends(void) {
     ol_platform_handle_t platform;
     ol_result_t error = olGetPlatformForBackend(backends[i].backend, &platform);
     if (error)
-      json_object_set_new(missing, backends[i].name,
-                          json_text(error->Details, strlen(error->Details)));
+      set_text(missing, backends[i].name, error->Details);
   }
   return missing;
 }

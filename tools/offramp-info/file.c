@@ -28,10 +28,6 @@ static json_t *devices_that_run(const struct selection *selection, const void *b
   return ids;
 }
 
-static void set_text(json_t *object, const char *key, const char *text) {
-  json_object_set_new(object, key, json_text(text, strlen(text)));
-}
-
 // The container's label stands for the target until the image itself tells.
 static json_t *add_entry(struct listing *listing, const char *format, const void *bytes,
                          size_t size) {
@@ -183,15 +179,14 @@ static void add_image(const struct image *image, void *argument) {
   listing->known_count += !problem;
 }
 
-// Reads to the end, so that a pipe will do. Returns 0 or an errno value; the caller frees the
-// bytes.
+// Reads to the end, so a pipe will do. Returns 0 or an errno value; the caller frees the bytes.
 static int read_file(const char *path, char **out_bytes, size_t *out_size) {
   FILE *in = fopen(path, "rb");
   if (!in)
     return errno;
   FILE *out = open_memstream(out_bytes, out_size);
   int error = out ? 0 : errno;
-  for (char block[BUFSIZ]; !error && !feof(in);) {
+  for (char block[BUFSIZ]; out && !error && !feof(in);) {
     size_t size = fread(block, 1, sizeof block, in);
     if (ferror(in) || fwrite(block, 1, size, out) != size)
       error = errno ? errno : EIO;

@@ -13,6 +13,7 @@ struct selection {
 void complain(const char *prefix, const char *text);
 // A JSON string of any bytes: if they are not UTF-8, those outside ASCII become '?'.
 json_t *json_text(const char *text, size_t length);
+void set_text(json_t *object, const char *key, const char *text);
 
 // One query's value, or JSON's null. `reasons` may be NULL, or gets why a query has no value.
 json_t *report_query(ol_device_handle_t device, ol_device_info_t name, json_t *reasons);

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { EXIT_USAGE = 2 };
+
 static const char usage[] =
     "Usage: offramp-info [--all] [--json] [FILE]\n"
     "\n"
@@ -59,6 +61,10 @@ json_t *json_text(const char *text, size_t length) {
   string = json_string(ascii);
   free(ascii);
   return string;
+}
+
+void set_text(json_t *object, const char *key, const char *text) {
+  json_object_set_new(object, key, json_text(text, strlen(text)));
 }
 
 static ol_result_t count_selected(size_t *out_count) {
@@ -164,8 +170,10 @@ int main(int argc, char **argv) {
     return EXIT_SUCCESS;
   }
   if (option != -1 || argc - optind > 1) {
+    if (option == -1)
+      complain("only one FILE can be given", argv[optind + 1]);
     fputs(usage, stderr);
-    return 2;
+    return EXIT_USAGE;
   }
   options.path = argv[optind];
   json_set_alloc_funcs(must_allocate, free);

@@ -71,6 +71,8 @@ int main(int argc, char **argv) {
       return 0;
     }
   }
+  if (option != '?' && argc - optind > 1)
+    fputs("offramp-tblgen: only one file of records can be given\n", stderr);
   if (option == '?' || !backend || argc - optind > 1) {
     usage(stderr);
     return 2;

@@ -1,4 +1,5 @@
-// The API's records, read from llvm-tblgen's JSON and checked, and the names that derive from them.
+// The API's records, read from llvm-tblgen's JSON and checked, the names that derive from them, and
+// the files that are written from them.
 #pragma once
 
 #include <jansson.h>
@@ -12,10 +13,13 @@ typedef json_t record;
 #define FOR_RECORDS(item, class_name) FOR_ARRAY (item, records_of(class_name))
 // Loops over a field that is a list of records or of strings.
 #define FOR_FIELD(item, owner, field) FOR_ARRAY (item, json_object_get(owner, field))
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here.
 #define FOR_ARRAY(item, array)                                                                     \
   for (record *item##_list = (array), *item; item##_list; item##_list = NULL)                      \
     for (size_t item##_index = 0; (item = element(item##_list, item##_index)); item##_index++)
+// NOLINTEND(bugprone-macro-parentheses)
 
+// As in APIDefs.td.
 enum { PARAM_IN = 1, PARAM_OUT = 2, PARAM_OPTIONAL = 4 };
 
 // Both print each problem, with the name of the record at fault, and return whether there was none.
@@ -62,6 +66,7 @@ long long etor_value(const record *enumeration, size_t index);
 // The value of `_LAST`, or -1 if the first enumerator already has an explicit value.
 long long enum_last(const record *enumeration);
 
+// One for each value of --emit.
 void emit_header(FILE *out);
 void emit_declarations(FILE *out);
 void emit_entry_points(FILE *out);

@@ -33,7 +33,8 @@ const char *snake_name(const record *function) {
   const char *snake = "";
   const unsigned char *start = (const unsigned char *)name_of(function) + strlen("ol");
   for (const unsigned char *c = start; *c; c++) {
-    bool starts_word = isdigit(*c) ? !isdigit(c[-1]) : isupper(*c) && (islower(c[-1]) || islower(c[1]));
+    bool starts_word =
+        isdigit(*c) ? !isdigit(c[-1]) : isupper(*c) && (islower(c[-1]) || islower(c[1]));
     snake = format("%s%s%c", snake, starts_word && c != start ? "_" : "", tolower(*c));
   }
   return snake;
