@@ -231,7 +231,7 @@ static void check_clang_options(const struct command_line *line) {
   words_extend(&command, &doubtful);
   words_append(&command, "-fno-color-diagnostics");
   const char *messages;
-  try_tool(&(struct compilation){0}, &command, &messages);
+  try_tool(&line->common, &command, &messages);
   const char *complaint = strstr(messages, "unknown argument");
   if (complaint)
     USAGE_ERROR("%.*s", (int)strcspn(complaint, "\n"), complaint);
@@ -243,10 +243,10 @@ struct command_line parse_command_line(int count, char **arguments) {
   for (int i = 1; i < count; i++) {
     const char *word = arguments[i], *scope = NULL, *value = NULL;
     if (starts_with(word, "-Xarch_")) {
-      if (++i == count || !starts_with(arguments[i], "-"))
+      if (i + 1 == count || !starts_with(arguments[i + 1], "-"))
         USAGE_ERROR("'%s' needs an option after it", word);
       scope = word + strlen("-Xarch_");
-      word = arguments[i];
+      word = arguments[++i];
     }
     if (matches(word, takes_value) && !(value = arguments[++i]))
       USAGE_ERROR("'%s' needs a value after it", word);
