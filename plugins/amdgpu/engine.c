@@ -1,4 +1,5 @@
 #include "amdgpu.h"
+#include "support/arithmetic.h"
 
 #include <hsa/amd_hsa_queue.h>
 #include <sched.h>
@@ -39,8 +40,8 @@ ol_result_t engine_create_queue(struct engine *engine) {
   static pthread_mutex_t creation_lock;
   pthread_mutex_lock(&creation_lock);
   ol_result_t result =
-      HSA(queue_create, device->agent, least > AMDGPU_QUEUE_PACKETS ? least : AMDGPU_QUEUE_PACKETS,
-          HSA_QUEUE_TYPE_MULTI, on_queue_error, device, UINT32_MAX, UINT32_MAX, &queue);
+      HSA(queue_create, device->agent, larger(least, AMDGPU_QUEUE_PACKETS), HSA_QUEUE_TYPE_MULTI,
+          on_queue_error, device, UINT32_MAX, UINT32_MAX, &queue);
   pthread_mutex_unlock(&creation_lock);
   TRY(result);
   engine->queue = queue;

@@ -1,5 +1,7 @@
 // Device queries.
 #include "amdgpu.h"
+#include "support/arithmetic.h"
+#include "support/wait.h"
 
 #include <string.h>
 
@@ -114,7 +116,7 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
   case INFO(PROFILING_TIMER_RESOLUTION):
     if (!(frequency = number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY)))
       frequency = rocr_ticks_per_second();
-    return answer_number(answer, (1000000000 + frequency - 1) / frequency);
+    return answer_number(answer, divide_up(NS_PER_SECOND, frequency));
   default:
     return answer_number(answer, !device->schedule.loss);
   }

@@ -1,5 +1,6 @@
 // Kernel launches: their packets, their arguments, and the group size that suits a kernel.
 #include "amdgpu.h"
+#include "support/arithmetic.h"
 
 #include <string.h>
 
@@ -37,7 +38,7 @@ static uint32_t private_segment_size(const struct plugin_kernel *kernel) {
   if (!kernel->metadata->uses_dynamic_stack || size >= MAX_PRIVATE_SEGMENT)
     return size;
   size += kernel->device->stack_size;
-  return size < MAX_PRIVATE_SEGMENT ? size : MAX_PRIVATE_SEGMENT;
+  return smaller(size, MAX_PRIVATE_SEGMENT);
 }
 
 ol_result_t amdgpu_plan_launch(const struct launch *launch, const void *arguments, size_t size,

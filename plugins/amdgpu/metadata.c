@@ -1,6 +1,6 @@
 #include "metadata.h"
 
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <errno.h>
 #include <msgpack.h>

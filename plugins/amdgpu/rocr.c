@@ -1,6 +1,6 @@
 #include "rocr.h"
 
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/tuning.h"
 #include "support/wait.h"
 

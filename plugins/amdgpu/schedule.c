@@ -1,5 +1,6 @@
 // A static function that touches the schedule is called with its lock held.
 #include "amdgpu.h"
+#include "support/arithmetic.h"
 #include "support/thread.h"
 
 #include <limits.h>
@@ -106,11 +107,11 @@ static void note_times(struct plugin_stream *stream, struct operation *operation
   if (operation->engine && !operation->error)
     engine_read_times(operation, &start, &end);
   // The clocks are matched only so closely, but a stream runs in order.
-  start = start > stream->ended ? start : stream->ended;
+  start = larger(start, stream->ended);
   if (operation->starts_span)
     stream->started = start;
   operation->started = stream->started;
-  operation->ended = stream->ended = end > start ? end : start;
+  operation->ended = stream->ended = larger(end, start);
 }
 
 // Ends the first operation of its stream.

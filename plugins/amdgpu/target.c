@@ -1,6 +1,6 @@
 #include "target.h"
 
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,9 @@
 // Memory commands: which of them our kernels do, and which the copy engines.
 #include "kernels/transfer.h"
 #include "amdgpu.h"
+#include "support/arithmetic.h"
 
 #include <string.h>
-
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
 // Hands a parcel to the plan's last operation, which is the last to need it.
 static void attach(struct plugin_device *device, struct list *plan, struct parcel *parcel) {
@@ -59,7 +57,7 @@ static ol_result_t plan_fill(struct plugin_device *device, const struct command 
   job.source = (uintptr_t)pattern->bytes;
   job.pattern_size = size;
   // The longest period that the grid covers in one step, or else the shortest there is.
-  size_t shortest = size / smaller(size & -size, TRANSFER_VECTOR) * TRANSFER_VECTOR;
+  size_t shortest = size / smaller(lowest_bit(size), TRANSFER_VECTOR) * TRANSFER_VECTOR;
   size_t covered = job.row_items * TRANSFER_VECTOR;
   job.period = shortest < covered ? covered - covered % shortest : shortest;
   ol_result_t result = plan_kernel(device->fill_kernel, &job, plan);

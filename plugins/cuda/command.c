@@ -2,7 +2,7 @@
 #include "fill.h"
 #include "program.h"
 #include "stream.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "fill.h"
 #include "partition.h"
 #include "stream.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "driver.h"
 
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <dlfcn.h>
 

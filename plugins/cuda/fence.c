@@ -1,7 +1,8 @@
 #include "fence.h"
 
 #include "clock.h"
-#include "support/list.h"
+#include "support/arithmetic.h"
+#include "support/macros.h"
 #include "support/wait.h"
 
 #include <sched.h>
@@ -106,7 +107,7 @@ ol_result_t cuda_fence_sync(struct plugin_fence *fence) {
     start = start ? start : now_ns();
     uint64_t waited = now_ns() - start, nap = waited / CUDA_NAP_DIVISOR;
     if (waited >= CUDA_SPIN_NS)
-      sleep_ns(nap < POLL_MAX_SLEEP_NS ? nap : POLL_MAX_SLEEP_NS);
+      sleep_ns(smaller(nap, POLL_MAX_SLEEP_NS));
     else if (waited >= SPIN_NS)
       sched_yield();
   }

@@ -3,6 +3,7 @@
 #include "kernels/fill.h"
 #include "program.h"
 #include "stream.h"
+#include "support/arithmetic.h"
 
 #include <string.h>
 
@@ -12,9 +13,6 @@ __asm__(".pushsection .rodata\n"
         "cuda_fill_image: .incbin \"" FILL_IMAGE "\"\n"
         "cuda_fill_image_end: .byte 0\n"
         ".popsection");
-
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
 static ol_result_t load_module(struct plugin_device *root) {
   struct cuda_choice choice;
@@ -39,7 +37,7 @@ ol_result_t cuda_load_fill_kernel(struct plugin_device *root) {
 static struct launch plan(struct fill_shape *shape, unsigned sm_count) {
   size_t wanted = (size_t)sm_count * CUDA_FILL_ITEMS_PER_SM;
   size_t vectors = divide_up(shape->width + FILL_VECTOR - 1, FILL_VECTOR);
-  size_t cycle = shape->period / smaller(shape->period & -shape->period, FILL_VECTOR);
+  size_t cycle = shape->period / smaller(lowest_bit(shape->period), FILL_VECTOR);
   shape->columns = smaller(vectors, wanted > cycle ? wanted - wanted % cycle : cycle);
 
   uint32_t across = 1;

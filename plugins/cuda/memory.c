@@ -1,6 +1,6 @@
 // Allocating and pinning memory.
 #include "device.h"
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/range_map.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "program.h"
 
 #include "stream.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 // The host device and its parts: their CPUs and their limits.
 #include "host.h"
+#include "support/arithmetic.h"
 #include "system.h"
 #include "topology.h"
 
@@ -20,7 +21,7 @@ ol_result_t host_create_device(size_t index, struct plugin_device **out_device) 
   struct plugin_device root = {0};
   TRY(topology_root(&root.cpus, &root.real_cpus, &root.is_real));
   uint64_t cpu_count = (uint64_t)CPU_COUNT(&root.cpus), quota = system_cpu_quota();
-  root.compute_units = (unsigned)(quota < cpu_count ? quota : cpu_count);
+  root.compute_units = (unsigned)smaller(quota, cpu_count);
   return copy_device(&root, out_device);
 }
 

@@ -1,13 +1,12 @@
 // The host's memory, which is the same for all three types, and its copies and fills.
 #include "host.h"
+#include "support/arithmetic.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 enum { HUGE_PAGE = 2 * MIB, FILL_BLOCK = 4 * KIB };
-
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 // From the C library, so that memory checkers see each block.
 static ol_result_t allocate(struct plugin_device *device, const struct allocation_request *request,

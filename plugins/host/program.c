@@ -1,6 +1,7 @@
 // Host programs: the images of offramp-cc, and plain shared objects, whose functions are kernels of
 // pointer-sized arguments that are called once.
 #include "program.h"
+#include "support/arithmetic.h"
 #include "support/elf_image.h"
 
 #include <dlfcn.h>
@@ -194,7 +195,7 @@ static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic
   (void)dynamic_local_memory;
   // Enough to fill vectors many times over, and few enough for their state to stay in the cache.
   size_t most = kernel->is_plain ? 1 : kernel->info.group_items;
-  *out_items = most < USUAL_GROUP_ITEMS ? most : USUAL_GROUP_ITEMS;
+  *out_items = smaller(most, USUAL_GROUP_ITEMS);
   return OL_SUCCESS;
 }
 

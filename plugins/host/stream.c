@@ -4,6 +4,7 @@
 // leave starts the next job. New jobs arrive in an inbox that is emptied a batch at a time, so a
 // thread that submits many small ones rarely meets the thread that runs them.
 #include "host.h"
+#include "support/arithmetic.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -241,7 +242,7 @@ static void destroy(struct plugin_stream *stream) {
 static struct job *new_job(struct plugin_stream *stream, size_t data_size) {
   struct job *job = stream->blanks;
   if (!job || data_size > USUAL_DATA_SIZE)
-    return malloc(sizeof *job + (data_size > USUAL_DATA_SIZE ? data_size : USUAL_DATA_SIZE));
+    return malloc(sizeof *job + larger(data_size, USUAL_DATA_SIZE));
   stream->blanks = job->next;
   // The next one is in the cache of the core that ran it.
   for (size_t at = 0; job->next && at < sizeof *job + CACHE_LINE; at += CACHE_LINE)

@@ -1,5 +1,6 @@
 #include "system.h"
 
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 
 #include <inttypes.h>
@@ -10,8 +11,6 @@
 #include <unistd.h>
 
 #define NO_LIMIT UINT64_MAX
-
-static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
 static FILE *open_file(const char *folder, const char *name) {
   const char *root = secure_getenv("HWLOC_FSROOT");
@@ -204,7 +203,7 @@ uint64_t system_cpu_clock(const cpu_set_t *cpus) {
     char folder[64];
     snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d/cpufreq", cpu);
     uint64_t khz = read_number(folder, "cpuinfo_max_freq", "", 0);
-    fastest = khz > fastest ? khz : fastest;
+    fastest = larger(khz, fastest);
   }
   // A virtual machine has no frequency driver, and its rate is fixed.
   return fastest ? fastest / 1000 : read_number("/proc", "cpuinfo", "cpu MHz", 0);

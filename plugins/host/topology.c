@@ -1,6 +1,6 @@
 #include "topology.h"
 
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <errno.h>
 #include <hwloc.h>

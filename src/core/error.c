@@ -1,6 +1,7 @@
 // Errors. Each is kept for ever and equal ones share a record, all within a fixed budget.
 #include "api_tables.h"
 #include "plugin.h"
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 
 #include <pthread.h>
@@ -47,7 +48,7 @@ static ol_result_t intern(ol_errc_t code, const char *details) {
   }
 
   size_t length = strlen(details) + 1;
-  size_t size = (sizeof(struct interned) + length + 7) & ~(size_t)7;
+  size_t size = round_up(sizeof(struct interned) + length, 8);
   if (size > ARENA_SIZE - errors.used)
     return without_details(code);
   struct interned *added = (struct interned *)(errors.arena + errors.used);

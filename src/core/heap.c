@@ -1,6 +1,7 @@
 #include "core/heap.h"
 
 #include "core/slab.h"
+#include "support/arithmetic.h"
 #include "support/thread.h"
 
 #include <stdlib.h>
@@ -23,9 +24,6 @@ struct heap {
 static pthread_mutex_t all_heaps_lock;
 static struct list all_heaps = LIST_INITIALIZER(all_heaps);
 static bool is_caching; // constant while the runtime is up
-
-static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
-static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
 // Rounds a size of more than 4 up to its class, and returns that. A multiple of a power of two
 // stays one, so a block in an aligned slab is aligned too.

@@ -1,6 +1,7 @@
 #include "core/partition.h"
 
 #include "api_tables.h"
+#include "support/arithmetic.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -75,7 +76,7 @@ static ol_result_t find_domain(struct device *device, uint32_t wanted, uint32_t 
   TRY(device_query_number(device, OL_DEVICE_INFO_PARTITION_AFFINITY_DOMAIN, &domains));
   domains &= OL_DEVICE_AFFINITY_DOMAIN_FLAG_NEXT_PARTITIONABLE - 1;
   if (wanted == OL_DEVICE_AFFINITY_DOMAIN_FLAG_NEXT_PARTITIONABLE)
-    wanted = (uint32_t)(domains & -domains); // the flags run from the widest domain down
+    wanted = (uint32_t)lowest_bit(domains); // the flags run from the widest domain down
   *out_domain = wanted & domains;
   return OL_SUCCESS;
 }

@@ -1,6 +1,7 @@
 #include "core/poller.h"
 
 #include "core/task.h"
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 #include "support/wait.h"
 
@@ -57,14 +58,14 @@ static bool rest(const struct watch_list *watched, uint64_t now) {
   bool expects_timers = now - watched->last_timer < NUDGE_LINGER_NS;
   uint64_t longest = expects_timers ? NUDGE_DELAY_NS : POLL_MAX_SLEEP_NS;
   uint64_t backoff = (now - watched->last_event) / POLL_BACKOFF_DIVISOR;
-  uint64_t until = now + (backoff < longest ? backoff : longest);
+  uint64_t until = now + smaller(backoff, longest);
 
   pthread_mutex_lock(&poller.lock);
   bool goes_on = poller.has_news || expects_timers || !list_empty(&watched->polls);
   if (goes_on && !poller.has_news)
     pthread_cond_clockwait(
         &poller.added, &poller.lock, CLOCK_MONOTONIC,
-        &(struct timespec){(time_t)(until / 1000000000), (long)(until % 1000000000)});
+        &(struct timespec){(time_t)(until / NS_PER_SECOND), (long)(until % NS_PER_SECOND)});
   poller.is_running = goes_on;
   pthread_mutex_unlock(&poller.lock);
   return goes_on;

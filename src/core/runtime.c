@@ -7,7 +7,7 @@
 #include "core/platform.h"
 #include "core/task.h"
 #include "core/timeline.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <pthread.h>
 

@@ -1,5 +1,6 @@
 #include "core/slab.h"
 
+#include "support/arithmetic.h"
 #include "support/thread.h"
 
 #include <stdlib.h>
@@ -31,7 +32,7 @@ ol_result_t slab_create(struct usm_pool *pool, struct device *device,
                         struct allocation_request request, size_t block_size,
                         struct slab **out_slab) {
   size_t capacity = request.size / block_size;
-  capacity = capacity < UINT32_MAX ? capacity : UINT32_MAX;
+  capacity = smaller(capacity, UINT32_MAX);
   struct slab *slab = calloc(1, sizeof *slab + capacity * sizeof(struct block));
   if (!slab)
     return out_of_memory();

@@ -1,5 +1,6 @@
 #include "core/staging.h"
 
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 
 #include <emmintrin.h>
@@ -33,9 +34,6 @@ struct shared_job {
     struct shared_job *shared;
   } helpers[];
 };
-
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
 //===-- Lanes -------------------------------------------------------------------------------===//
 

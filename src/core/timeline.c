@@ -2,6 +2,7 @@
 
 #include "api_tables.h"
 #include "core/queue.h"
+#include "support/arithmetic.h"
 #include "support/trace_file.h"
 
 #include <jansson.h>
@@ -66,7 +67,7 @@ static void write_span(struct span *span) {
   const struct timing *timing = marker->timing;
   // A failed command may have no times. Viewers drop slices of one track that partly overlap.
   uint64_t start = timing->started ? timing->started : timing->queued;
-  start = start > queue->track.end ? start : queue->track.end;
+  start = larger(start, queue->track.end);
   queue->track.end = timing->ended > start ? timing->ended : start + 1;
 
   json_object_set_new(span->event, "tid", json_integer(track_of(queue)));
@@ -81,7 +82,7 @@ static void write_span(struct span *span) {
     // An arrow starts at whatever slice is around its time.
     uint64_t from = awaited->timing->ended - (awaited->timing->ended > awaited->timing->started);
     arrow_count++;
-    write_arrow_end("s", awaited->queue, from < start ? from : start);
+    write_arrow_end("s", awaited->queue, smaller(from, start));
     write_arrow_end("f", queue, start);
   }
 }

@@ -2,6 +2,7 @@
 #include "omptarget/construct.h"
 
 #include "omptarget/settings.h"
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 
 #include <string.h>
@@ -53,8 +54,7 @@ static void add_copy(struct construct *construct, const struct request *request,
 }
 
 static struct range clip(struct range range, struct range bounds) {
-  return (struct range){range.begin > bounds.begin ? range.begin : bounds.begin,
-                        range.end < bounds.end ? range.end : bounds.end};
+  return (struct range){larger(range.begin, bounds.begin), smaller(range.end, bounds.end)};
 }
 
 struct buffering {

@@ -3,6 +3,7 @@
 
 #include "omptarget/range_index.h"
 #include "omptarget/vector.h"
+#include "support/list.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -6,6 +6,7 @@
 
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
+#include "support/arithmetic.h"
 
 #include <stdio.h>
 
@@ -109,8 +110,8 @@ static bool covers(const struct mapping *mapping, const struct item *item) {
 static void request_copy(struct construct *construct, const struct item *item,
                          enum direction direction) {
   struct range host = item->host, mapped = item->mapping->host;
-  host.begin = host.begin > mapped.begin ? host.begin : mapped.begin;
-  host.end = host.end < mapped.end ? host.end : mapped.end;
+  host.begin = larger(host.begin, mapped.begin);
+  host.end = smaller(host.end, mapped.end);
   if (host.begin < host.end)
     construct_request(construct,
                       (struct request){item->mapping, host, 1, 0, direction, item->name});

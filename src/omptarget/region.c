@@ -3,6 +3,7 @@
 
 #include "omptarget/construct.h"
 #include "omptarget/settings.h"
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 
 #include <stdalign.h>
@@ -32,7 +33,7 @@ static struct range private_range(const struct item *item) {
 
 // Returns the offset of `size` new bytes, aligned as `like` is.
 static size_t reserve(struct private_block *block, size_t size, uintptr_t like) {
-  uintptr_t bits = like | CACHE_LINE, alignment = bits & -bits;
+  uintptr_t alignment = lowest_bit(like | CACHE_LINE);
   size_t offset = (block->size + alignment - 1) & ~(alignment - 1);
   block->size = offset + size;
   return offset;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "omptarget/abi.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <offload/OffloadAPI.h>
 

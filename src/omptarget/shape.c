@@ -2,11 +2,9 @@
 #include "omptarget/region.h"
 
 #include "omptarget/settings.h"
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 
-static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
-static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
-static uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0); }
 // A limit of 0 is none.
 static uint64_t capped(uint64_t value, uint64_t limit) {
   return limit ? smaller(value, limit) : value;

@@ -1,6 +1,7 @@
 #include "omptarget/table.h"
 
 #include "omptarget/library.h"
+#include "support/arithmetic.h"
 #include "support/tuning.h"
 
 #include <stdio.h>
@@ -39,14 +40,14 @@ static struct mapping *insert(struct device *device, struct mapping contents) {
 ol_result_t table_add(struct device *device, struct range host, uintptr_t base, const char *name,
                       const struct location *location, struct mapping **out_mapping) {
   // Compiled code counts on the alignment of the base, also where only a later part is mapped.
-  uintptr_t bits = base | CACHE_LINE, alignment = bits & -bits;
+  uintptr_t alignment = lowest_bit(base | CACHE_LINE);
   size_t padding = (host.begin - base) & (alignment - 1);
   char *block;
   ol_result_t error =
       olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE, padding + range_size(host), (void **)&block);
   if (!error)
     *out_mapping = insert(device, (struct mapping){.host = host,
-                                                   .base = base < host.begin ? base : host.begin,
+                                                   .base = smaller(base, host.begin),
                                                    .address = block + padding,
                                                    .padding = padding,
                                                    .name = name,

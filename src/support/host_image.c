@@ -1,7 +1,7 @@
 #include "support/host_image.h"
 
 #include "support/elf_image.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <cpuid.h>
 #include <pthread.h>

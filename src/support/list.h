@@ -1,11 +1,9 @@
 // A circular, doubly linked list whose nodes live inside their owners.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "support/macros.h"
 
-#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#include <stdbool.h>
 
 struct list {
   struct list *next, *previous;

@@ -1,6 +1,6 @@
 #include "support/thread.h"
 
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/wait.h"
 
 #include <signal.h>

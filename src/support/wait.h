@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { NS_PER_SECOND = 1000000000 };
+
 // CLOCK_MONOTONIC, the clock of every timestamp.
 uint64_t now_ns(void);
 void sleep_ns(uint64_t duration);
