@@ -1,5 +1,6 @@
 // Opening and closing a GPU, and splitting it by masks of its compute units.
 #include "amdgpu.h"
+#include "support/arithmetic.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,7 @@ ol_result_t amdgpu_read_limits(const struct plugin_device *device,
   uint32_t rows = amdgpu_target_max_rows(device->targets);
   *out_limits = (struct device_limits){
       .group_size = {group[0], group[1], group[2]},
-      .group_count = {grid.x, grid.y < rows ? grid.y : rows, grid.z < rows ? grid.z : rows},
+      .group_count = {grid.x, smaller(grid.y, rows), smaller(grid.z, rows)},
       .items_per_side = UINT32_MAX, // a packet counts items, not groups
       .group_items = items,
       .local_memory = device->local_memory,

@@ -21,7 +21,7 @@ static void on_queue_error(hsa_status_t status, hsa_queue_t *queue, void *device
 }
 
 static ol_result_t confine(const hsa_queue_t *queue, const struct plugin_device *part) {
-  uint32_t words = (part->gpu->compute_units + 31) / 32, mask[words];
+  uint32_t words = divide_up(part->gpu->compute_units, 32), mask[words];
   memset(mask, 0, sizeof mask);
   for (uint32_t unit = part->first_unit; unit < part->first_unit + part->compute_units; unit++)
     mask[unit / 32] |= 1U << unit % 32;

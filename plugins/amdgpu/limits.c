@@ -1,5 +1,6 @@
 // The memory that is set aside for kernels: their stacks and their output.
 #include "amdgpu.h"
+#include "support/arithmetic.h"
 
 enum { STACK_ALIGNMENT = 16, MIN_PRINT_SIZE = 4 * KIB, MAX_PRINT_SIZE = 1024 * MIB };
 
@@ -32,7 +33,7 @@ ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t lim
   if (value > MAX_PRIVATE_SEGMENT)
     return fail(OL_ERRC_INVALID_SIZE, "an item's stack can have %d bytes, not %zu",
                 MAX_PRIVATE_SEGMENT, value);
-  device->stack_size = (uint32_t)(value + STACK_ALIGNMENT - 1) & -STACK_ALIGNMENT;
+  device->stack_size = (uint32_t)round_up(value, STACK_ALIGNMENT);
   return OL_SUCCESS;
 }
 

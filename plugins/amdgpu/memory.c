@@ -53,7 +53,7 @@ static bool free_svm(void *address) {
   pthread_mutex_unlock(&svm.lock);
   if (!range)
     return false;
-  munmap(address, range->end - range->begin);
+  munmap(address, range_size(*range));
   free(range);
   return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver.h"
+#include "spares.h"
 #include "support/gpu_print.h"
 #include "support/thread.h"
 
@@ -10,22 +11,7 @@
 
 enum { CUDA_ALIGNMENT = 256 }; // of every allocation
 
-// Objects kept for reuse. Each starts with a `struct spare`.
-struct spare {
-  struct spare *next;
-};
-
-struct spares {
-  struct spin_lock lock; // guards the rest
-  struct spare *first;
-  unsigned count;
-};
-
-// Returns NULL if there is none.
-void *cuda_take_spare(struct spares *spares);
-// Returns false if there are `limit` already.
-bool cuda_keep_spare(struct spares *spares, struct spare *spare, unsigned limit);
-
+// Constant once open, but for the atomics, the spares and what a lock below guards.
 struct plugin_device {
   struct plugin_device *root;
   CUdevice handle;
@@ -67,6 +53,13 @@ ol_result_t cuda_attribute(const struct plugin_device *device, CUdevice_attribut
                            int *out_value);
 ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
 ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device);
+
+// limits.c
+ol_result_t cuda_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);
+ol_result_t cuda_get_limit(struct plugin_device *device, ol_device_limit_t limit,
+                           size_t *out_value);
+// Gives `device->printer` its buffer, unless it has one. The context is current.
+ol_result_t cuda_prepare_printer(struct plugin_device *device);
 
 // What the driver knows about an address. The type is 0 if it is ordinary host memory.
 struct pointer_info {

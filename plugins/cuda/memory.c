@@ -7,7 +7,7 @@
 
 // The ranges that we registered. Others that we were asked to pin were the driver's already.
 static pthread_mutex_t pins_lock;
-static struct range_map pins;
+static struct range_map pins; // guarded by pins_lock
 
 static ol_result_t allocate_on_host(const struct allocation_request *request, void **out_address) {
   const unsigned flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;

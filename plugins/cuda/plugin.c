@@ -1,3 +1,4 @@
+// The CUDA plugin as the core sees it.
 #include "device.h"
 
 static ol_result_t start(size_t *out_device_count) {

@@ -100,14 +100,14 @@ static ol_result_t list(struct plugin_program *program, ol_symbol_kind_t kind,
 
 // Clang gives each function a pointer named `entry`FUNCTION_HASH_PRIORITY, and adds a kernel that
 // calls the array of pointers between two variables.
-struct ritual {
+struct call_list {
   const char *kernel, *entry, *bounds[2];
   bool is_reversed;
 };
 
-static const struct ritual constructors = {
+static const struct call_list constructors = {
     "nvptx$device$init", "__init_array_object_", {"__init_array_start", "__init_array_end"}, false};
-static const struct ritual destructors = {
+static const struct call_list destructors = {
     "nvptx$device$fini", "__fini_array_object_", {"__fini_array_start", "__fini_array_end"}, true};
 
 // By priority, and then as they are in the file.
@@ -128,50 +128,37 @@ static ol_result_t store_pointer(struct plugin_stream *stream, CUdeviceptr varia
 
 // Each pointer serves as an array of one. Building the whole array would take device memory, and
 // freeing that waits for every stream.
-static ol_result_t call_entry(struct plugin_program *program, const struct ritual *ritual,
+static ol_result_t call_entry(struct plugin_program *program, const struct call_list *calls,
                               const char *entry, struct plugin_stream *stream) {
   CUfunction kernel;
   CUdeviceptr bound, variable;
-  TRY(CU(ModuleGetFunction, &kernel, program->module, ritual->kernel));
+  TRY(CU(ModuleGetFunction, &kernel, program->module, calls->kernel));
   TRY(CU(ModuleGetGlobal, &bound, NULL, program->module, entry));
-  for (size_t i = 0; i < COUNT_OF(ritual->bounds); i++, bound += sizeof bound) {
-    TRY(CU(ModuleGetGlobal, &variable, NULL, program->module, ritual->bounds[i]));
+  for (size_t i = 0; i < COUNT_OF(calls->bounds); i++, bound += sizeof bound) {
+    TRY(CU(ModuleGetGlobal, &variable, NULL, program->module, calls->bounds[i]));
     TRY(store_pointer(stream, variable, bound));
   }
   struct launch once = {.group_count = {1, 1, 1}, .group_size = {1, 1, 1}};
   return cuda_launch(stream, kernel, &once, NULL, 0);
 }
 
-static ol_result_t perform(struct plugin_program *program, const struct ritual *ritual,
-                           struct plugin_stream *stream) {
+static ol_result_t call_all(struct plugin_program *program, const struct call_list *calls,
+                            struct plugin_stream *stream) {
   const struct name **entries =
       (const struct name **)calloc(program->name_count + 1, sizeof(struct name *));
   if (!entries)
     return out_of_memory();
   size_t count = 0;
   for (size_t i = 0; i < program->name_count; i++) {
-    if (starts_with(program->names[i].text, ritual->entry))
+    if (starts_with(program->names[i].text, calls->entry))
       entries[count++] = &program->names[i];
   }
   qsort((void *)entries, count, sizeof(struct name *), compare_entries);
   ol_result_t result = OL_SUCCESS;
   for (size_t i = 0; i < count && !result; i++)
     result =
-        call_entry(program, ritual, entries[ritual->is_reversed ? count - 1 - i : i]->text, stream);
+        call_entry(program, calls, entries[calls->is_reversed ? count - 1 - i : i]->text, stream);
   free((void *)entries);
-  return result;
-}
-
-static ol_result_t prepare_printer(struct plugin_device *device) {
-  void *buffer;
-  ol_result_t result = OL_SUCCESS;
-  pthread_mutex_lock(&device->printer_lock);
-  size_t size = sizeof(struct gpu_print_buffer) + device->print_capacity;
-  if (!device->printer.buffer &&
-      !(result =
-            CU(MemHostAlloc, &buffer, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)))
-    gpu_print_attach(&device->printer, buffer, size);
-  pthread_mutex_unlock(&device->printer_lock);
   return result;
 }
 
@@ -182,14 +169,14 @@ static ol_result_t construct(struct plugin_program *program, struct plugin_strea
   if (status != CUDA_ERROR_NOT_FOUND)
     TRY(cuda_result(status, "cuModuleGetGlobal"));
   if (!status && size == sizeof variable) {
-    TRY(prepare_printer(program->device));
+    TRY(cuda_prepare_printer(program->device));
     TRY(store_pointer(stream, variable, (CUdeviceptr)program->device->printer.buffer));
   }
-  return perform(program, &constructors, stream);
+  return call_all(program, &constructors, stream);
 }
 
 static ol_result_t destruct(struct plugin_program *program, struct plugin_stream *stream) {
-  return perform(program, &destructors, stream);
+  return call_all(program, &destructors, stream);
 }
 
 static ol_result_t run_now(struct plugin_program *program,
@@ -204,9 +191,9 @@ static ol_result_t run_now(struct plugin_program *program,
 }
 
 static ol_result_t check_needs_no(const struct plugin_program *program,
-                                  const struct ritual *ritual) {
+                                  const struct call_list *calls) {
   CUfunction kernel;
-  CUresult status = cuda.ModuleGetFunction(&kernel, program->module, ritual->kernel);
+  CUresult status = cuda.ModuleGetFunction(&kernel, program->module, calls->kernel);
   if (!status)
     return fail(OL_ERRC_UNSUPPORTED, "the fatbin has constructors or destructors, which cannot be "
                                      "found in compressed code; build it with --no-compress");
@@ -370,40 +357,6 @@ static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic
   return OL_SUCCESS;
 }
 
-//===-- Limits ------------------------------------------------------------------------------===//
-
-static const CUlimit limits[] = {[OL_DEVICE_LIMIT_STACK_SIZE] = CU_LIMIT_STACK_SIZE,
-                                 [OL_DEVICE_LIMIT_HEAP_SIZE] = CU_LIMIT_MALLOC_HEAP_SIZE,
-                                 [OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE] = CU_LIMIT_PRINTF_FIFO_SIZE};
-
-// The driver's buffer, which kernels from nvcc print to, is given the size of ours.
-static ol_result_t set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value) {
-  IN_CONTEXT(device->context);
-  bool is_ring = limit == OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE;
-  pthread_mutex_lock(&device->printer_lock);
-  CUresult status = is_ring && device->printer.buffer ? CUDA_ERROR_INVALID_VALUE
-                                                      : cuda.CtxSetLimit(limits[limit], value);
-  if (is_ring && !status)
-    status = cuda.CtxGetLimit(&value, limits[limit]);
-  if (is_ring && !status)
-    device->print_capacity = (size_t)2
-                             << (63 - __builtin_clzll((value - 1) | KIB)); // a power of two
-  pthread_mutex_unlock(&device->printer_lock);
-  if (status == CUDA_ERROR_INVALID_VALUE)
-    return fail(OL_ERRC_INVALID_VALUE,
-                "the limit cannot be %zu bytes, or a program has used it already", value);
-  return cuda_result(status, "cuCtxSetLimit");
-}
-
-static ol_result_t get_limit(struct plugin_device *device, ol_device_limit_t limit,
-                             size_t *out_value) {
-  IN_CONTEXT(device->context);
-  if (limit != OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE)
-    return CU(CtxGetLimit, out_value, limits[limit]);
-  *out_value = device->print_capacity;
-  return OL_SUCCESS;
-}
-
 const struct plugin_program_ops cuda_program_ops = {
     .rank = rank,
     .load = load,
@@ -411,6 +364,6 @@ const struct plugin_program_ops cuda_program_ops = {
     .find = find,
     .list = list,
     .best_group_items = best_group_items,
-    .set_limit = set_limit,
-    .get_limit = get_limit,
+    .set_limit = cuda_set_limit,
+    .get_limit = cuda_get_limit,
 };

@@ -9,6 +9,7 @@ struct relay {
   CUdeviceptr address;
 };
 
+// Only `submit` touches the last two while the stream is in use, and the core makes one at a time.
 struct plugin_stream {
   struct spare spare;
   struct plugin_device *device, *root;

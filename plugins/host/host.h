@@ -7,6 +7,7 @@
 enum { HOST_GROUP_ITEMS = 1024, HOST_LOCAL_MEMORY = 256 * KIB };
 enum { HOST_GROUPS_X = INT32_MAX, HOST_GROUPS_YZ = UINT16_MAX };
 
+// Constant, but for what `open` sets and what guards itself.
 struct plugin_device {
   cpu_set_t cpus;      // as hwloc sees them
   cpu_set_t real_cpus; // where its threads run: the same, if hwloc describes this machine

@@ -1,3 +1,4 @@
+// The host plugin as the core sees it.
 #include "host.h"
 #include "topology.h"
 

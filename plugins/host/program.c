@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FUNCTION_ARGUMENTS = 512, USUAL_GROUP_ITEMS = 256 };
+enum { MAX_FUNCTION_ARGUMENTS = 512 };
+// Enough to fill vectors many times over, and few enough for their state to stay in the cache.
+enum { USUAL_GROUP_ITEMS = 256 };
 // No real kernel comes near this, and below it the sum of a group's needs cannot overflow.
 #define MAX_STACK_FIGURE ((uint64_t)1 << 44)
 
@@ -193,7 +195,6 @@ static ol_result_t list(struct plugin_program *program, ol_symbol_kind_t kind,
 static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
                                     size_t *out_items) {
   (void)dynamic_local_memory;
-  // Enough to fill vectors many times over, and few enough for their state to stay in the cache.
   size_t most = kernel->is_plain ? 1 : kernel->info.group_items;
   *out_items = smaller(most, USUAL_GROUP_ITEMS);
   return OL_SUCCESS;

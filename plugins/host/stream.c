@@ -270,7 +270,7 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   do
     job->next = older;
   while (!atomic_compare_exchange_weak(&stream->inbox, &older, job));
-  if (older)
+  if (older) // whatever gathers that job gathers this one too
     return OL_SUCCESS;
 
   pthread_mutex_lock(&stream->lock);
@@ -279,7 +279,7 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
     if (!is_reserved)
       advertise(stream);
   }
-  if (!stream->blanks) {
+  if (!stream->blanks) { // take all spares at once, so that `new_job` needs no lock
     stream->blanks = stream->spares;
     stream->spares = NULL;
     stream->spare_count = 0;

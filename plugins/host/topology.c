@@ -14,7 +14,7 @@ static const hwloc_obj_type_t domain_types[] = {
     HWLOC_OBJ_NUMANODE, HWLOC_OBJ_L4CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE};
 
 static pthread_mutex_t load_lock;
-static hwloc_topology_t topology; // set under the lock, and then only read
+static hwloc_topology_t topology; // set under load_lock, and then only read
 
 // Caller holds load_lock.
 static ol_result_t discover(void) {

@@ -11,8 +11,8 @@
 
 // The workers' view of a stream.
 struct source {
-  atomic_bool has_work; // that another thread could join
-  atomic_bool is_listed;
+  atomic_bool has_work;  // that another thread could join
+  atomic_bool is_listed; // changes under workers->lock
   atomic_uint references;
   enum stream_priority priority;
   struct list link; // guarded by workers->lock
@@ -30,6 +30,7 @@ struct workers {
   atomic_uint thread_count;
   atomic_bool is_stopping;
 
+  // These need no lock.
   struct wait_word call; // changes to summon workers
   atomic_uint looking;   // workers that will find new work with no call
 };

@@ -1,5 +1,5 @@
 // The calls that allocate, free and describe memory.
-#include "core/call.h"
+#include "core/check.h"
 #include "core/heap.h"
 #include "core/info.h"
 #include "core/slab.h"

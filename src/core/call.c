@@ -78,27 +78,6 @@ ol_result_t call_check_enum(const struct api_type *type, uint32_t value, const c
               type->name);
 }
 
-ol_result_t check_flags(const struct api_type *type, uint32_t flags, const char *name) {
-  uint32_t unknown = flags ? flags & ~api_known_flags(type) : 0;
-  if (unknown)
-    return fail(OL_ERRC_INVALID_ENUMERATION, "%s has the bits %#x, which are no %s", name, unknown,
-                type->target->name);
-  return OL_SUCCESS;
-}
-
-ol_result_t check_descriptor(const void *descriptor, size_t size) {
-  size_t given = *(const size_t *)descriptor;
-  if (given < size || given > 4 * KIB)
-    return fail(OL_ERRC_INVALID_SIZE, "the descriptor's StructSize is %zu; it should be %zu", given,
-                size);
-  for (size_t i = size; i < given; i++) {
-    if (((const char *)descriptor)[i])
-      return fail(OL_ERRC_UNSUPPORTED,
-                  "the descriptor sets byte %zu, which only a later Offramp knows", i);
-  }
-  return OL_SUCCESS;
-}
-
 void calls_open(void) { refusal = OL_SUCCESS; }
 void calls_forbid(void) { refusal = &forked; }
 

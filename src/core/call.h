@@ -26,11 +26,6 @@ bool call_validates(void);
 ol_result_t call_invalid(ol_errc_t code, const char *condition) __attribute__((cold));
 ol_result_t call_check_enum(const struct api_type *type, uint32_t value, const char *parameter);
 
-// Checks that flags are known, and that a descriptor is at least as long as `size`. A longer one is
-// from a later header, and is accepted if all that we do not know is zero.
-ol_result_t check_flags(const struct api_type *type, uint32_t flags, const char *name);
-ol_result_t check_descriptor(const void *descriptor, size_t size);
-
 // The call that this thread is in, or NULL.
 const struct call *call_current(void);
 

@@ -128,6 +128,23 @@ ol_result_t api_get_device_global_timestamps(struct device *device, uint64_t *ou
   return OL_SUCCESS;
 }
 
+static ol_result_t open_for_limits(struct device *device) {
+  if (!device->plugin->program->set_limit)
+    return fail(OL_ERRC_UNSUPPORTED, "%s sets no memory aside for kernels", device->plugin->name);
+  return device_open(device->root);
+}
+
+ol_result_t api_set_device_limit(struct device *device, ol_device_limit_t limit, size_t value) {
+  TRY(open_for_limits(device));
+  return device->plugin->program->set_limit(device->root->driver_device, limit, value);
+}
+
+ol_result_t api_get_device_limit(struct device *device, ol_device_limit_t limit,
+                                 size_t *out_value) {
+  TRY(open_for_limits(device));
+  return device->plugin->program->get_limit(device->root->driver_device, limit, out_value);
+}
+
 ol_result_t api_select_device_binary(struct device *device, const char *const *targets,
                                      size_t count, size_t *out_index) {
   for (size_t i = 0; i < count; i++) {

@@ -26,7 +26,7 @@ struct device {
   size_t parts_made;
   struct list sibling;
 
-  pthread_mutex_t open_lock;
+  pthread_mutex_t open_lock; // held to change the next two
   atomic_bool is_open;
   struct device_limits limits; // constant once open
 

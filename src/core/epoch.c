@@ -185,7 +185,7 @@ bool epoch_seal(void) {
   if (batch && !tasks_prepare()) {
     batch->items = items;
     batch->stamp = stamp;
-    batch->waiter = (struct waiter){{.run = on_marker_done, .pool = POOL_TEARDOWN}, STAGE_DONE};
+    batch->waiter = (struct waiter){{.run = on_marker_done, .pool = TASKS_TEARDOWN}, STAGE_DONE};
     pthread_mutex_lock(&epoch.lock);
     list_append(&epoch.batches, &batch->link);
     pthread_mutex_unlock(&epoch.lock);

@@ -48,7 +48,7 @@ static ol_result_t intern(ol_errc_t code, const char *details) {
   }
 
   size_t length = strlen(details) + 1;
-  size_t size = round_up(sizeof(struct interned) + length, 8);
+  size_t size = round_up(sizeof(struct interned) + length, alignof(struct interned));
   if (size > ARENA_SIZE - errors.used)
     return without_details(code);
   struct interned *added = (struct interned *)(errors.arena + errors.used);

@@ -189,7 +189,7 @@ ol_result_t api_set_event_callback(struct event *event, ol_event_status_t status
   struct callback *callback = malloc(sizeof *callback);
   if (!callback)
     return out_of_memory();
-  *callback = (struct callback){.waiter = {{.run = on_reached, .pool = POOL_CALLBACKS}, stage},
+  *callback = (struct callback){.waiter = {{.run = on_reached, .pool = TASKS_CALLBACKS}, stage},
                                 .event = object_retain(event),
                                 .function = function,
                                 .user_data = user_data,

@@ -21,7 +21,7 @@ struct heap {
   } classes[CLASS_COUNT];
 };
 
-static pthread_mutex_t all_heaps_lock;
+static pthread_mutex_t all_heaps_lock; // guards the list, and is held to give a pool a heap
 static struct list all_heaps = LIST_INITIALIZER(all_heaps);
 static bool is_caching; // constant while the runtime is up
 

@@ -80,20 +80,3 @@ ol_result_t api_calculate_optimal_occupancy(struct device *device, struct symbol
   return device->plugin->program->best_group_items(kernel->info.kernel, dynamic_local_memory,
                                                    out_items);
 }
-
-static ol_result_t open_for_limits(struct device *device) {
-  if (!device->plugin->program->set_limit)
-    return fail(OL_ERRC_UNSUPPORTED, "%s sets no memory aside for kernels", device->plugin->name);
-  return device_open(device->root);
-}
-
-ol_result_t api_set_device_limit(struct device *device, ol_device_limit_t limit, size_t value) {
-  TRY(open_for_limits(device));
-  return device->plugin->program->set_limit(device->root->driver_device, limit, value);
-}
-
-ol_result_t api_get_device_limit(struct device *device, ol_device_limit_t limit,
-                                 size_t *out_value) {
-  TRY(open_for_limits(device));
-  return device->plugin->program->get_limit(device->root->driver_device, limit, out_value);
-}

@@ -92,7 +92,7 @@ static void follow_device(struct marker *marker) {
   const struct plugin_stream_ops *ops = ops_of(marker);
   if (ops->fence_notify && !marker->is_notified) {
     marker->is_notified = true;
-    marker->arrival = (struct task){.run = on_arrival, .pool = POOL_SERVICE};
+    marker->arrival = (struct task){.run = on_arrival, .pool = TASKS_SERVICE};
     task_expect();
     ops->fence_notify(marker->fence, on_notify, marker_retain(marker));
   }

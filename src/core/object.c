@@ -118,6 +118,8 @@ static _Atomic(struct slot *) *parking_place(unsigned shard, const struct slot *
   return &parking[shard].places[slot->index % PARKING_PLACES];
 }
 
+// Takes over a parked reference. It is to the slot's present object, which may be a later one than
+// the caller had in mind.
 static bool unpark(unsigned shard, struct slot *slot) {
   _Atomic(struct slot *) *place = parking_place(shard, slot);
   return *place == slot && atomic_compare_exchange_strong(place, &slot, NULL);
@@ -149,6 +151,7 @@ bool object_close(void *object) {
   struct object *header = object;
   if (!(atomic_fetch_and(&header->slot->state, ~VALID) & VALID))
     return false;
+  // None of these is the last: the handle's own reference goes below.
   for (unsigned shard = 0; header->class->kind == OBJECT_SYMBOL && shard < SHARD_COUNT; shard++) {
     if (unpark(shard, header->slot))
       drop_reference(header->slot);

@@ -40,23 +40,25 @@ void object_dispose(void *object);
 
 // The object of a valid handle, with a reference, or NULL.
 void *object_take(const void *handle, enum object_kind kind);
+// The error for a handle that `object_take` gave nothing for, which calls the handle `name`.
 ol_result_t object_refuse(const void *handle, enum object_kind kind, const char *name)
     __attribute__((returns_nonnull, cold));
 
-// The same, with an error that calls the handle `name`.
+// The two above in one.
 static inline ol_result_t object_acquire(const void *handle, enum object_kind kind,
                                          const char *name, void *out_object) {
   void *object = object_take(handle, kind);
   memcpy(out_object, (void *)&object, sizeof object);
   return object ? OL_SUCCESS : object_refuse(handle, kind, name);
 }
+
 void *object_retain(void *object);
 // Fails if the object is being destroyed.
 bool object_try_retain(void *object);
 // Takes NULL too.
 void object_release(void *object);
 
-// The same for a list: gives a new array of objects, or takes nothing.
+// `object_acquire` for a list: gives a new array of objects, or takes nothing.
 ol_result_t objects_acquire(const void *const *handles, size_t count, enum object_kind kind,
                             const char *name, void *out_objects);
 void objects_release(void **objects, size_t count);

@@ -247,7 +247,7 @@ static struct marker *release_held(struct queue *queue, enum role role, uint64_t
     }
     queue->is_running = true;
     if (!is_mine) {
-      queue->run.pool = kind == WORK_TRANSFER ? POOL_SERVICE : POOL_CALLBACKS;
+      queue->run.pool = kind == WORK_TRANSFER ? TASKS_SERVICE : TASKS_CALLBACKS;
       object_retain(queue);
       task_post(&queue->run);
       return NULL;
@@ -299,7 +299,7 @@ static void on_run(struct task *task) {
   pthread_mutex_lock(&queue->lock);
   run_first(queue);
   drop_first(queue);
-  move_on(queue, task->pool == POOL_SERVICE ? ROLE_SERVICE : ROLE_CALLBACK, UINT64_MAX);
+  move_on(queue, task->pool == TASKS_SERVICE ? ROLE_SERVICE : ROLE_CALLBACK, UINT64_MAX);
   pthread_mutex_unlock(&queue->lock);
   object_release(queue);
 }
@@ -378,7 +378,7 @@ static ol_result_t append(struct queue *queue, const struct work *work, struct m
 //===-- The interface -----------------------------------------------------------------------===//
 
 void queue_init_order(struct queue *queue) {
-  queue->resume = (struct waiter){{.run = on_resume, .pool = POOL_SERVICE}, STAGE_DONE};
+  queue->resume = (struct waiter){{.run = on_resume, .pool = TASKS_SERVICE}, STAGE_DONE};
   queue->run.run = on_run;
   queue->nudge.check = on_nudge;
 }

@@ -64,9 +64,8 @@ static ol_result_t check_sizes(struct device *device, const ol_device_partition_
   }
   if (wanted > units)
     return fail(OL_ERRC_INVALID_SIZE,
-                "%" PRIu64 " compute units are asked for, but the device has "
-                "%" PRIu64,
-                wanted, units);
+                "%" PRIu64 " compute units are asked for, but the device has %" PRIu64, wanted,
+                units);
   return OL_SUCCESS;
 }
 

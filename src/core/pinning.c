@@ -91,7 +91,7 @@ static ol_result_t add_pin(struct device *device, struct range range, bool is_re
     return out_of_memory();
   *pin = (struct pin){.range = range, .device = device, .users = 1};
   void *alias = (void *)range.begin;
-  size_t size = range.end - range.begin;
+  size_t size = range_size(range);
   ol_result_t result = OL_SUCCESS;
   if (!is_reachable && device->plugin->memory->pin) {
     result = device->plugin->memory->pin(device->driver_device, alias, size, &alias);
@@ -133,7 +133,7 @@ static ol_result_t add_user(struct device *device, struct range range, bool is_r
   if (!range_contains(pin->range, range))
     return fail(OL_ERRC_INVALID_ARGUMENT,
                 "the %zu bytes at %p partly overlap the %zu bytes registered at %p",
-                range.end - range.begin, (void *)range.begin, pin->range.end - pin->range.begin,
+                range_size(range), (void *)range.begin, range_size(pin->range),
                 (void *)pin->range.begin);
   pin->users++;
   *out_pin = pin;

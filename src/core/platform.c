@@ -20,7 +20,7 @@ const struct backend backends[OL_PLATFORM_BACKEND_LAST] = {
     [OL_PLATFORM_BACKEND_HOST] = {{"host", "native_cpu"}, OL_DEVICE_BINARY_TARGET_NATIVE_CPU, NULL},
 };
 
-static pthread_mutex_t discovery_lock;
+static pthread_mutex_t discovery_lock;                // held to add platforms
 static struct platform *platforms[MAX_PLATFORMS + 1]; // written only while not discovered
 static size_t platform_count;
 static atomic_bool is_discovered;

@@ -18,7 +18,7 @@ static struct {
   bool is_running;
   struct task task;
 } poller = {.incoming = LIST_INITIALIZER(poller.incoming),
-            .task = {.run = poll_until_idle, .pool = POOL_POLLER}};
+            .task = {.run = poll_until_idle, .pool = TASKS_POLLER}};
 
 // The poller thread's own.
 struct watch_list {

@@ -1,6 +1,6 @@
 #include "core/pool.h"
 
-#include "core/call.h"
+#include "core/check.h"
 #include "core/epoch.h"
 #include "core/heap.h"
 #include "core/info.h"

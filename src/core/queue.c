@@ -1,7 +1,7 @@
 // Creating and destroying queues, and the calls that act on a queue alone.
 #include "core/queue.h"
 
-#include "core/call.h"
+#include "core/check.h"
 #include "core/epoch.h"
 #include "core/info.h"
 #include "support/thread.h"
@@ -33,9 +33,8 @@ static ol_result_t check_desc(const ol_queue_desc_t *desc) {
   return desc->Reserved ? fail(OL_ERRC_INVALID_VALUE, "Reserved is not 0") : OL_SUCCESS;
 }
 
-// The queue is not yet published.
-static ol_result_t create(struct device *device, struct context *context, ol_queue_flags_t flags,
-                          struct stream_options options, struct queue **out_queue) {
+ol_result_t queue_create(struct device *device, struct context *context, ol_queue_flags_t flags,
+                         struct stream_options options, struct queue **out_queue) {
   static const struct object_class class = {OBJECT_QUEUE, queue_close, queue_destroy};
   TRY(context_for_device(context, device, &context));
   TRY(device_open(device));
@@ -80,7 +79,7 @@ static ol_result_t create_described(struct device *device, const ol_queue_desc_t
   if (desc && desc->Context)
     TRY(object_acquire(desc->Context, OBJECT_CONTEXT, "Desc->Context", &context));
   struct queue *queue;
-  ol_result_t result = create(device, context, desc ? desc->Flags : 0, options, &queue);
+  ol_result_t result = queue_create(device, context, desc ? desc->Flags : 0, options, &queue);
   object_release(context);
   TRY(result);
   if (options.is_imported)
@@ -162,55 +161,3 @@ static ol_result_t query(struct queue *queue, ol_queue_info_t name, struct answe
 }
 
 DEFINE_INFO_QUERY(queue_info, struct queue *, ol_queue_info_t, query)
-
-//===-- Spare queues, for calls that have none ----------------------------------------------===//
-
-static struct queue *take_spare(struct device *device) {
-  pthread_mutex_lock(&device->spare_lock);
-  struct queue *queue = device->spare_queues;
-  if (queue) {
-    device->spare_queues = queue->next_spare;
-    device->spare_queue_count--;
-  }
-  pthread_mutex_unlock(&device->spare_lock);
-  return queue;
-}
-
-static void drop(struct queue *queue) {
-  queue_end(queue);
-  object_release(queue);
-}
-
-static void keep_spare(struct device *device, struct queue *queue) {
-  pthread_mutex_lock(&device->spare_lock);
-  bool is_kept = !device->is_closed && device->spare_queue_count < MAX_SPARE_QUEUES;
-  if (is_kept) {
-    queue->next_spare = device->spare_queues;
-    device->spare_queues = queue;
-    device->spare_queue_count++;
-  }
-  pthread_mutex_unlock(&device->spare_lock);
-  if (!is_kept)
-    drop(queue);
-}
-
-void queues_drop_spares(struct device *device) {
-  for (struct queue *queue; (queue = take_spare(device));)
-    drop(queue);
-}
-
-ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, struct work *work) {
-  if (queue)
-    return queue_enqueue(queue, work);
-  queue = take_spare(device);
-  if (!queue) {
-    TRY(create(device, NULL, 0, (struct stream_options){0}, &queue));
-    queue->is_spare = true;
-  }
-  work->command.is_awaited = true;
-  ol_result_t result = queue_enqueue(queue, work);
-  if (!result)
-    result = queue_sync(queue);
-  keep_spare(device, queue);
-  return result;
-}

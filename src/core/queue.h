@@ -71,21 +71,28 @@ struct queue {
   struct task run;
   struct poll nudge;
 
+  // These need no lock.
   _Atomic uint64_t completed; // at least this position has been reached
   atomic_bool is_faulted;     // the stream has shown an error that no sync has reported
   atomic_bool is_exposed;     // the application has the stream, and may put work on it
 
-  // See epoch.c.
+  // The first two change under the lock in epoch.c, and the third under the queue's.
   struct list busy_link;
   atomic_bool is_listed;
   _Atomic uint64_t busy_since;
 
-  struct track track;
+  struct track track;                       // guarded by the timeline's lock
   uint64_t pending_round, pending_position; // the poller's own
   struct queue *next_spare;                 // guarded by device->spare_lock
 };
 
-//===-- queue.c: life and use ---------------------------------------------------------------===//
+//===-- queue.c: the life of a queue --------------------------------------------------------===//
+
+// `context` may be NULL, for the default. The queue is not yet published.
+ol_result_t queue_create(struct device *device, struct context *context, ol_queue_flags_t flags,
+                         struct stream_options options, struct queue **out_queue);
+
+//===-- spare_queue.c: calls without a queue ------------------------------------------------===//
 
 // Without a queue, does the work on a spare queue of `device` and waits for it.
 ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, struct work *work);

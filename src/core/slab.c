@@ -31,8 +31,7 @@ static void give_back(const struct slab *slab) {
 ol_result_t slab_create(struct usm_pool *pool, struct device *device,
                         struct allocation_request request, size_t block_size,
                         struct slab **out_slab) {
-  size_t capacity = request.size / block_size;
-  capacity = smaller(capacity, UINT32_MAX);
+  size_t capacity = smaller(request.size / block_size, UINT32_MAX);
   struct slab *slab = calloc(1, sizeof *slab + capacity * sizeof(struct block));
   if (!slab)
     return out_of_memory();
@@ -51,11 +50,10 @@ ol_result_t slab_create(struct usm_pool *pool, struct device *device,
     sharded_write_unlock(&lock);
     if (inserted != &slab->range) {
       give_back(slab);
-      result = inserted ? fail(OL_ERRC_BACKEND_FAILURE,
-                               "the %s driver returned addresses that are "
-                               "in use",
-                               device->plugin->name)
-                        : out_of_memory();
+      result = inserted
+                   ? fail(OL_ERRC_BACKEND_FAILURE,
+                          "the %s driver returned addresses that are in use", device->plugin->name)
+                   : out_of_memory();
     }
   }
   if (result) {

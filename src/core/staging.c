@@ -238,7 +238,7 @@ static ol_result_t stage(struct device *gpu, bool is_upload, const struct transf
   if (shared)
     shared->references = 1 + (unsigned)helpers;
   for (size_t i = 0; shared && i < helpers; i++) {
-    shared->helpers[i] = (struct helper){{.run = help, .pool = POOL_SERVICE}, shared};
+    shared->helpers[i] = (struct helper){{.run = help, .pool = TASKS_SERVICE}, shared};
     task_post(&shared->helpers[i].task);
   }
   note_error(job, run_lane(job, stream));

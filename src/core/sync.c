@@ -100,7 +100,7 @@ static bool watch_end(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   struct marker *end = queue->end = queue_mark_locked(queue);
   if (end) {
-    queue->ending = (struct waiter){{.run = on_end, .pool = POOL_SERVICE}, STAGE_DONE};
+    queue->ending = (struct waiter){{.run = on_end, .pool = TASKS_SERVICE}, STAGE_DONE};
     object_retain(queue);
     marker_add_waiter(end, &queue->ending);
   }

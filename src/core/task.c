@@ -15,16 +15,16 @@ static struct pool {
   unsigned thread_count;
   bool is_stopping;
   pthread_t threads[MAX_CALLBACK_THREADS];
-} pools[POOL_COUNT];
+} pools[TASK_POOL_COUNT];
 
 static const struct {
   const char *name;
   unsigned max_threads;
-} kinds[POOL_COUNT] = {
-    [POOL_POLLER] = {"offramp-poll", 1},
-    [POOL_SERVICE] = {"offramp-service", MAX_SERVICE_THREADS},
-    [POOL_TEARDOWN] = {"offramp-free", MAX_SERVICE_THREADS},
-    [POOL_CALLBACKS] = {"offramp-call", MAX_CALLBACK_THREADS},
+} kinds[TASK_POOL_COUNT] = {
+    [TASKS_POLLER] = {"offramp-poll", 1},
+    [TASKS_SERVICE] = {"offramp-service", MAX_SERVICE_THREADS},
+    [TASKS_TEARDOWN] = {"offramp-free", MAX_SERVICE_THREADS},
+    [TASKS_CALLBACKS] = {"offramp-call", MAX_CALLBACK_THREADS},
 };
 
 static atomic_bool is_prepared;
@@ -90,7 +90,7 @@ static int add_thread(enum task_pool kind) {
 ol_result_t tasks_prepare(void) {
   if (is_prepared)
     return OL_SUCCESS;
-  for (enum task_pool kind = 0; kind < POOL_COUNT; kind++) {
+  for (enum task_pool kind = 0; kind < TASK_POOL_COUNT; kind++) {
     pthread_mutex_lock(&pools[kind].lock);
     int error = pools[kind].thread_count ? 0 : add_thread(kind);
     pthread_mutex_unlock(&pools[kind].lock);
@@ -126,7 +126,7 @@ void tasks_finish(void) {
 }
 
 void tasks_stop(void) {
-  for (struct pool *pool = pools; pool < pools + POOL_COUNT; pool++) {
+  for (struct pool *pool = pools; pool < pools + TASK_POOL_COUNT; pool++) {
     pthread_mutex_lock(&pool->lock);
     pool->is_stopping = true;
     pthread_cond_broadcast(&pool->posted);

@@ -4,11 +4,11 @@
 #include "plugin.h"
 
 enum task_pool {
-  POOL_POLLER,    // one thread, for poller.c
-  POOL_SERVICE,   // the runtime's own work, which waits for devices but never for user code
-  POOL_TEARDOWN,  // frees and unloads, which may wait for a whole device; no queue waits for these
-  POOL_CALLBACKS, // user code, which may block for any time
-  POOL_COUNT,
+  TASKS_POLLER,    // one thread, for poller.c
+  TASKS_SERVICE,   // the runtime's own work, which waits for devices but never for user code
+  TASKS_TEARDOWN,  // frees and unloads, which may wait for a whole device; no queue waits for these
+  TASKS_CALLBACKS, // user code, which may block for any time
+  TASK_POOL_COUNT,
 };
 
 // Lives inside its owner. It may be posted again as soon as it starts to run.

@@ -165,7 +165,7 @@ void timeline_add_command(const struct work *work, struct marker *marker) {
   struct span *span = tasks_prepare() ? NULL : malloc(sizeof *span);
   if (!span)
     return;
-  *span = (struct span){.waiter = {{.run = on_done, .pool = POOL_SERVICE}, STAGE_DONE},
+  *span = (struct span){.waiter = {{.run = on_done, .pool = TASKS_SERVICE}, STAGE_DONE},
                         .marker = marker_retain(marker),
                         .event = describe(work)};
   if (work->kind == WORK_WAIT && work->awaited->timing && work->awaited->position)

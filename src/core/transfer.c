@@ -1,7 +1,7 @@
 #include "core/transfer.h"
 
-#include "core/call.h"
-#include "core/info.h"
+#include "api_tables.h"
+#include "core/check.h"
 #include "core/pinning.h"
 #include "core/slab.h"
 #include "core/staging.h"
@@ -268,32 +268,6 @@ ol_result_t api_mem_fill_2d(struct queue *queue, void *address, size_t pitch, si
 }
 
 //===-- Hints -------------------------------------------------------------------------------===//
-
-ol_result_t check_advice(ol_usm_advice_flags_t advice) {
-#define ADVICE(name) OL_USM_ADVICE_FLAG_##name
-  static const ol_usm_advice_flags_t contradictions[][2] = {
-      {ADVICE(SET_READ_MOSTLY), ADVICE(CLEAR_READ_MOSTLY)},
-      {ADVICE(SET_PREFERRED_LOCATION), ADVICE(CLEAR_PREFERRED_LOCATION)},
-      {ADVICE(SET_NON_ATOMIC_MOSTLY), ADVICE(CLEAR_NON_ATOMIC_MOSTLY)},
-      {ADVICE(BIAS_CACHED), ADVICE(BIAS_UNCACHED)},
-      {ADVICE(SET_ACCESSED_BY_DEVICE), ADVICE(CLEAR_ACCESSED_BY_DEVICE)},
-      {ADVICE(SET_ACCESSED_BY_HOST), ADVICE(CLEAR_ACCESSED_BY_HOST)},
-      {ADVICE(SET_PREFERRED_LOCATION_HOST), ADVICE(CLEAR_PREFERRED_LOCATION_HOST)},
-      {ADVICE(SET_NON_COHERENT_MEMORY), ADVICE(CLEAR_NON_COHERENT_MEMORY)},
-      {ADVICE(SET_PREFERRED_LOCATION), ADVICE(SET_PREFERRED_LOCATION_HOST)},
-  };
-#undef ADVICE
-  TRY(check_flags(&api_type_ol_usm_advice_flags_t, advice, "Advice"));
-  for (size_t i = 0; i < COUNT_OF(contradictions); i++) {
-    const ol_usm_advice_flags_t *pair = contradictions[i];
-    const struct api_type *names = &api_type_ol_usm_advice_flag_t;
-    if (advice & pair[0] && advice & pair[1])
-      return fail(OL_ERRC_INVALID_VALUE, "the advice has both %s and %s",
-                  api_enumerator_find(names, pair[0])->name,
-                  api_enumerator_find(names, pair[1])->name);
-  }
-  return OL_SUCCESS;
-}
 
 ol_result_t hint_memory(struct queue *queue, struct device *device, enum command_kind kind,
                         const void *address, size_t size, uint32_t flags) {

@@ -3,9 +3,6 @@
 
 #include "core/queue.h"
 
-// Checks that advice is known and does not contradict itself.
-ol_result_t check_advice(ol_usm_advice_flags_t advice);
-
 // Passes a prefetch or advice to `device`, on `queue` or else at once.
 ol_result_t hint_memory(struct queue *queue, struct device *device, enum command_kind kind,
                         const void *address, size_t size, uint32_t flags);

@@ -2,6 +2,7 @@
 
 #include "omptarget/settings.h"
 #include "omptarget/table.h"
+#include "support/arithmetic.h"
 #include "support/elf_image.h"
 #include "support/tuning.h"
 
@@ -49,7 +50,7 @@ static void destroy(struct module *module) {
   olDestroyProgram(module->program);
   if (module->indirect_calls)
     olMemFree(module->indirect_calls);
-  host_image_release(module->binding);
+  cpu_image_release(module->binding);
   FOR_VECTOR (struct variable, variable, module->variables)
     free(variable->name);
   VECTOR_FREE(module->variables);
@@ -124,7 +125,7 @@ static bool is_indirect(const struct variable *variable) {
 
 static void resolve(const struct device *device, const struct module *module,
                     struct variable *variable) {
-  size_t size, host_size = variable->host.end - variable->host.begin;
+  size_t size, host_size = range_size(variable->host);
   char *address = find_global(module, variable->name, &size);
   if (!address)
     FATAL(NULL, "the image for device %d has no declare-target variable '%s'", device->number,
@@ -151,7 +152,7 @@ static size_t upload_indirect_calls(const struct device *device, struct module *
   VECTOR(struct indirect_call, 16) calls;
   VECTOR_INIT(calls);
   FOR_VECTOR (struct variable, variable, module->variables) {
-    size_t size = is_indirect(variable) ? variable->host.end - variable->host.begin : 0;
+    size_t size = is_indirect(variable) ? range_size(variable->host) : 0;
     for (size_t slot = 0; slot < size; slot += sizeof(void *))
       *VECTOR_ADD(calls) =
           (struct indirect_call){variable->host.begin + slot, (uintptr_t)variable->address + slot};
@@ -180,11 +181,12 @@ static void write_environment(const struct device *device, struct module *module
       .device_count = (uint32_t)device_count(),
       .device_number = (uint32_t)device->number,
       .dynamic_memory = (uint32_t)settings.dynamic_memory,
+      // Of the counter behind omp_get_wtime, in Hz.
       .clock_frequency = device->backend == OL_PLATFORM_BACKEND_CUDA ? 1000000000 : 100000000,
       .indirect_calls = module->indirect_calls,
       .indirect_call_count = call_count,
       .hardware_parallelism = device->compute_units * (THREADS_PER_COMPUTE_UNIT / device->lanes)};
-  upload(device, address, &environment, size < sizeof environment ? size : sizeof environment);
+  upload(device, address, &environment, smaller(size, sizeof environment));
 }
 
 static void set_limit(const struct device *device, ol_device_limit_t limit, size_t value,
@@ -245,7 +247,7 @@ void modules_load(struct device *device) {
   for (struct module *module; (module = next_module(device, last, &bytes));) {
     last = module->library;
     if (device_is_cpu(device))
-      module->binding = host_image_bind(bytes, module->image.size, device->number);
+      module->binding = cpu_image_bind(bytes, module->image.size, device->number);
     ol_result_t error =
         olCreateProgram(device->handle, bytes, module->image.size, &module->program);
     free(bytes);

@@ -39,8 +39,6 @@ struct mapping {
   uint64_t padding : 6;    // between its allocation and `address`; less than a cache line
 };
 
-static inline size_t range_size(struct range range) { return range.end - range.begin; }
-
 static inline char *mapping_translate(const struct mapping *mapping, uintptr_t host) {
   return (char *)((uintptr_t)mapping->address + (host - mapping->host.begin));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // The addresses [begin, end). A range in a map lives inside its owner, and is not empty.
@@ -13,6 +14,8 @@ struct range {
 struct range_map {
   void *root;
 };
+
+static inline size_t range_size(struct range range) { return range.end - range.begin; }
 
 static inline bool range_contains(struct range outer, struct range inner) {
   return outer.begin <= inner.begin && inner.end <= outer.end;

@@ -1,4 +1,5 @@
-// Every constant that trades speed against something else, with the reason for its value.
+// Every constant that trades speed against something else, with the reason for its value. A reason
+// that gives no figure is a judgement, not a measurement.
 #pragma once
 
 #include <stddef.h>
@@ -7,8 +8,9 @@
 #define MIB ((size_t)1 << 20)
 
 enum {
-  CACHE_LINE = 64,
-  // Locks and counters that every call touches are split this many ways, by thread.
+  CACHE_LINE = 64, // of x86-64
+  // Locks and counters that every call touches are split this many ways, by thread. More would
+  // slow whoever visits them all, such as the writer of a sharded lock.
   SHARD_COUNT = 16,
 
   // Waking a sleeping thread takes about 20 us, so a waiter spins for a few times that.
@@ -31,25 +33,33 @@ enum {
   PREFETCH_LOAD = 64,
   BYTES_PER_LOAD = 256,
 
+  // User code may wait for other user code, so this is only a bound on a runaway program.
   MAX_CALLBACK_THREADS = 256,
+  // Enough for the lanes of two staged copies, with some left to move other queues on.
   MAX_SERVICE_THREADS = 32,
+  // A device needs one for each thread that is in a call without a queue; each keeps a stream.
   MAX_SPARE_QUEUES = 64,
   // Far longer than a program's destructors should take; see program.c.
   UNLOAD_PATIENCE_SECONDS = 2,
 
-  // Blocks up to this size are cached, and each kind of memory in a pool caches this much at most.
+  // Blocks up to this size are cached, and each kind of memory in a pool caches this much at most:
+  // four of the largest blocks, and little of a GPU's memory that other libraries might want.
   POOL_MAX_BLOCK = 64 * MIB,
   POOL_CACHE_CAP = 256 * MIB,
-  // A size class starts with small slabs and doubles them up to this.
+  // A size class starts with small slabs and doubles them up to this, so a class that is rarely
+  // used wastes little, and a busy one rarely calls the driver. 2 MiB is a GPU's large page.
   POOL_FIRST_SLAB = 64 * KIB,
   POOL_FULL_SLAB = 2 * MIB,
-  // Freed bytes that may wait for earlier work before the busy queues are fenced.
+  // Freed bytes that may wait for earlier work before the busy queues are fenced. Small frees then
+  // share a fence, at the price of about one large block that stays out of use.
   FREE_BATCH_BYTES = 64 * MIB,
 
   // The CUDA driver copies a pageable source of up to this size into its command buffer.
   CAPTURE_MAX = 64 * KIB,
-  // A staged copy goes through pinned chunks of this size, two for each lane.
+  // A staged copy goes through pinned chunks of this size, two for each lane. That bounds the
+  // pinned memory of one copy at 48 MiB.
   STAGING_CHUNK = 2 * MIB,
+  // Each piece costs a command and a fence, which smaller pieces would not win back by overlapping.
   STAGING_MIN_PIECE = 128 * KIB,
   // 12 lanes moved 256 MiB in 9 to 13 ms, and 8 lanes in 11 to 18 ms (H200, PCIe 5).
   STAGING_MAX_LANES = 12,
@@ -58,13 +68,16 @@ enum {
   // A staged copy of this size starts at once, on another thread. At 5 MiB that doubled its time.
   STAGING_EAGER_BYTES = 32 * MIB,
 
-  // The host device shares out copies and fills in units of this size.
+  // The host device shares out copies and fills in units of this size, each worth about the waking
+  // of a thread.
   HOST_MEMORY_UNIT = 256 * KIB,
-  // A host thread claims 1/(this x threads) of the work that is left.
+  // A host thread claims 1/(this x threads) of the work that is left: few claims, and yet a slow
+  // thread leaves most of its share to the others.
   HOST_CLAIM_DIVISOR = 4,
   // How often an idle host worker looks for small work; a waiting caller usually takes it first.
   HOST_SCAN_NS = 2000,
-  // How long a host worker stays with one stream while others may be waiting.
+  // How long a host worker stays with one stream while others may be waiting: long beside the
+  // cost of changing streams, and no longer than a waiter spins.
   HOST_TURN_NS = 50000,
 
   // The CUDA plugin. Figures are of an H100 with driver 580.
@@ -78,6 +91,7 @@ enum {
   CUDA_STREAM_DEPTH = 960,
   // Making and destroying a stream costs 6.6 us.
   CUDA_SPARE_STREAMS = 32,
+  // About one for each command of a full stream.
   CUDA_SPARE_FENCES = 1024,
   // A float of milliseconds has steps of 0.06 us after a second, and of 4 us after a minute.
   CUDA_CLOCK_RENEWAL_NS = 1000000000,
@@ -126,13 +140,16 @@ enum {
 
   // Parcels are cut from pinned chunks of this size. Larger ones go back to the driver after use.
   AMDGPU_PARCEL_CHUNK = 128 * KIB,
+  // A cache line, so that the arguments of two launches never share one.
   AMDGPU_PARCEL_MIN = 64,
 
-  // Added to each item's frame if the compiler cannot bound its stack.
+  // Added to each item's frame if the compiler cannot bound its stack. Every item in flight gets as
+  // much, so it is small; olSetDeviceLimit changes it.
   AMDGPU_DEFAULT_STACK_SIZE = 16 * KIB,
 
   // The clocks drift apart by some parts per million, so they are matched anew after this long.
   AMDGPU_CLOCK_MATCH_NS = 100000000,
+  // The quickest of this many readings counts, since the thread may be interrupted during one.
   AMDGPU_CLOCK_SAMPLES = 3,
   // The monitor looks this often while work is awaited, in case an interrupt is lost.
   AMDGPU_MONITOR_LOOKS_PER_SECOND = 10,

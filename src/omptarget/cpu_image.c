@@ -56,7 +56,7 @@ static void define(char *entry, uintptr_t address) {
   memcpy(entry, &symbol, sizeof symbol);
 }
 
-void *host_image_bind(char *bytes, size_t size, int device_number) {
+void *cpu_image_bind(char *bytes, size_t size, int device_number) {
   struct elf_image image;
   if (elf_image_open(&image, bytes, size))
     return NULL; // loading it will say what is wrong
@@ -72,7 +72,7 @@ void *host_image_bind(char *bytes, size_t size, int device_number) {
   return binding;
 }
 
-void host_image_release(void *binding) {
+void cpu_image_release(void *binding) {
   if (binding)
     ffi_closure_free(binding);
 }
