@@ -275,5 +275,7 @@ struct plugin {
   const struct plugin_program_ops *program;
 };
 
+extern const struct plugin cuda_plugin, amdgpu_plugin, host_plugin;
+
 // The plugins of this build, the host's last, and then NULL.
 extern const struct plugin *const plugins[];

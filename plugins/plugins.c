@@ -1,6 +1,5 @@
+// The plugins of this build. GPUs come first, so that the first device is the preferred one.
 #include "plugin.h"
-
-extern const struct plugin cuda_plugin, amdgpu_plugin, host_plugin;
 
 const struct plugin *const plugins[] = {
 #ifdef OFFRAMP_HAS_CUDA

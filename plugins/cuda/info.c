@@ -87,7 +87,7 @@ struct question {
   int values[6];
 };
 
-static ol_result_t name(const struct question *question, struct answer *answer) {
+static ol_result_t product_name(const struct question *question, struct answer *answer) {
   char text[sizeof answer->buffer];
   TRY(CU(DeviceGetName, text, sizeof text, question->device->handle));
   return answer_text(answer, "%s", text);
@@ -216,10 +216,10 @@ static ol_result_t partitions(const struct question *question, struct answer *an
 static const struct computation {
   ol_device_info_t name;
   ol_result_t (*compute)(const struct question *, struct answer *);
-  CUdevice_attribute attributes[6];
+  int attributes[6]; // each a CUdevice_attribute, up to the first 0
 } computations[] = {
-    {INFO(NAME), name, {0}},
-    {INFO(PRODUCT_NAME), name, {0}},
+    {INFO(NAME), product_name, {0}},
+    {INFO(PRODUCT_NAME), product_name, {0}},
     {INFO(UID), uuid, {0}},
     {INFO(UUID), uuid, {0}},
     {INFO(VENDOR), known, {0}},
@@ -268,23 +268,22 @@ static ol_result_t compute(struct plugin_device *device, const struct computatio
   return computation->compute(&question, answer);
 }
 
-ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t wanted,
-                       struct answer *answer) {
+ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer) {
   for (size_t i = 0; i < COUNT_OF(facts); i++) {
-    if (facts[i].name == wanted)
+    if (facts[i].name == name)
       return answer_number(answer, device->architecture >= facts[i].since.architecture
                                        ? facts[i].value
                                        : facts[i].since.older);
   }
   for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-    if (attributes[i].name == wanted) {
+    if (attributes[i].name == name) {
       int value;
       TRY(cuda_attribute(device, attributes[i].attribute, &value));
       return answer_number(answer, (uint64_t)(value / attributes[i].divisor));
     }
   }
   for (size_t i = 0; i < COUNT_OF(computations); i++) {
-    if (computations[i].name == wanted)
+    if (computations[i].name == name)
       return compute(device, &computations[i], answer);
   }
   return fail(OL_ERRC_UNSUPPORTED, "CUDA has no such property");

@@ -29,7 +29,11 @@ int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
 }
 
 void short_mutex_init(pthread_mutex_t *mutex) {
-  *mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
+  pthread_mutex_init(mutex, &attributes);
+  pthread_mutexattr_destroy(&attributes);
 }
 
 // The nap lets a holder of lower priority run.

@@ -65,7 +65,8 @@ bool trace_file_open(struct trace_file *file, const char *path) {
     snprintf(file->path, sizeof file->path, "%s", path);
   file->written = 0;
   file->has_events = false;
-  file->used = strlen(strcpy(file->buffer, beginning));
+  file->used = sizeof beginning - 1;
+  memcpy(file->buffer, beginning, file->used);
   // Not blocking, so that a FIFO with no reader is an error and not a hang.
   file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
   struct stat status;
@@ -87,7 +88,9 @@ bool trace_file_add(struct trace_file *file, const json_t *event) {
   if (file->descriptor < 0 ||
       (sizeof file->buffer - file->used < MAX_EVENT + ENDING_SIZE && !trace_file_flush(file)))
     return false;
-  size_t lead = strlen(strcpy(file->buffer + file->used, file->has_events ? ",\n" : "\n"));
+  const char *separator = file->has_events ? ",\n" : "\n";
+  size_t lead = strlen(separator);
+  memcpy(file->buffer + file->used, separator, lead + 1);
   size_t size = json_dumpb(event, file->buffer + file->used + lead, MAX_EVENT - lead,
                            JSON_COMPACT | JSON_REAL_PRECISION(16));
   if (size && size <= MAX_EVENT - lead) {
