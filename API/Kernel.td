@@ -71,7 +71,10 @@ class LimitFunction<Param Value> : Function {
     Param<"ol_device_limit_t", "Limit", "the limit", PARAM_IN>,
     Value,
   ];
-  let returns = [Return<"OL_ERRC_UNSUPPORTED", ["The device has no such limit, or it is fixed."]>];
+  let returns = [
+    Return<"OL_ERRC_UNSUPPORTED", ["The device has no such limit, or it is fixed."]>,
+    Return<"OL_ERRC_INVALID_SIZE", ["The driver refuses a new size."]>,
+  ];
 }
 
 def olSetDeviceLimit : LimitFunction<Param<"size_t", "Value", "the new size", PARAM_IN>> {

@@ -14,7 +14,7 @@ target_link_libraries(offramp PRIVATE offramp_tables)
 target_link_options(offramp PRIVATE
   LINKER:--version-script=${OFFRAMP_GENERATED_DIR}/exports.map LINKER:-z,nodelete)
 set_target_properties(offramp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "")
-# gcc clears a command record with `rep stos`, which was a fifth of a launch's time in our code.
+# gcc clears a command record with `rep stos`, which was a tenth of a launch's time in our code.
 target_compile_options(offramp PRIVATE
   $<$<C_COMPILER_ID:GNU>:-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign>)
 add_subdirectory(core)

@@ -10,15 +10,19 @@ ol_result_t cuda_set_limit(struct plugin_device *device, ol_device_limit_t limit
   IN_CONTEXT(device->context);
   bool is_ring = limit == OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE;
   pthread_mutex_lock(&device->printer_lock);
-  CUresult status = is_ring && device->printer.buffer ? CUDA_ERROR_INVALID_VALUE
-                                                      : cuda.CtxSetLimit(limits[limit], value);
+  if (is_ring && device->printer.buffer) {
+    pthread_mutex_unlock(&device->printer_lock);
+    return fail(OL_ERRC_UNSUPPORTED,
+                "the size is fixed, since a program that prints has been loaded");
+  }
+  CUresult status = cuda.CtxSetLimit(limits[limit], value);
   if (is_ring && !status)
     status = cuda.CtxGetLimit(&value, limits[limit]);
   if (is_ring && !status) // ours is a power of two
     device->print_capacity = (size_t)2 << (63 - __builtin_clzll((value - 1) | KIB));
   pthread_mutex_unlock(&device->printer_lock);
   if (status == CUDA_ERROR_INVALID_VALUE)
-    return fail(OL_ERRC_INVALID_VALUE,
+    return fail(OL_ERRC_INVALID_SIZE,
                 "the limit cannot be %zu bytes, or a program has used it already", value);
   return cuda_result(status, "cuCtxSetLimit");
 }

@@ -27,8 +27,8 @@ enum {
   // The poller keeps ticking this long after the last nudge, so that the next needs no wake-up.
   NUDGE_LINGER_NS = 2000000,
 
-  // The room that work takes in a stream, in plain launches. On an H100 a copy or a fill takes up
-  // to 2, a timed fence 1, a prefetch 18 and 4 KiB of data 1; these leave a margin.
+  // The room that work takes in a stream, in plain launches. A write is up to two of the driver's
+  // commands; on an H100 a prefetch takes 18, and 4 KiB of data 1. These leave a margin.
   COMMAND_LOAD = 4,
   PREFETCH_LOAD = 64,
   BYTES_PER_LOAD = 256,
@@ -65,7 +65,8 @@ enum {
   STAGING_MAX_LANES = 12,
   // Against the driver, 3 MiB to the host took 1.09 on one lane and 0.87 on three (H100).
   STAGING_BYTES_PER_LANE = MIB,
-  // A staged copy of this size starts at once, on another thread. At 5 MiB that doubled its time.
+  // A staged copy of this size starts at once, on another thread. 5 MiB took 820 us that way,
+  // and 470 us on the thread that waited for it (H100).
   STAGING_EAGER_BYTES = 32 * MIB,
 
   // The host device shares out copies and fills in units of this size, each worth about the waking

@@ -15,3 +15,8 @@ TEST(a_gpu_s_stack_size_can_be_raised) {
   assert_true(after >= before + 1024);
   OK(olSetDeviceLimit(device, OL_DEVICE_LIMIT_STACK_SIZE, before));
 }
+
+TEST(the_printf_buffer_is_fixed_once_a_program_that_prints_is_loaded) {
+  kernel("do_nothing");
+  FAILS(UNSUPPORTED, "", olSetDeviceLimit(device, OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE, 1 << 20));
+}
