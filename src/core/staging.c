@@ -216,7 +216,7 @@ static void help(struct task *task) {
 
 static size_t lanes_for(size_t size) {
   struct answer cores = {.number = 1};
-  size_t lanes = smaller(size / STAGING_BYTES_PER_LANE, STAGING_MAX_LANES);
+  size_t lanes = smaller(divide_up(size, STAGING_BYTES_PER_LANE), STAGING_MAX_LANES);
   if (lanes > 1)
     host_device()->plugin->device->query(host_device()->driver_device,
                                          OL_DEVICE_INFO_NUM_COMPUTE_UNITS, &cores);
@@ -231,9 +231,9 @@ static ol_result_t stage(struct device *gpu, bool is_upload, const struct transf
       helpers ? calloc(1, sizeof *shared + helpers * sizeof(struct helper)) : NULL;
   struct job alone, *job = shared ? &shared->job : &alone;
   *job = (struct job){.gpu = gpu, .is_upload = is_upload, .transfer = *transfer};
-  // Several pieces for each lane, so that the copies on both sides overlap.
-  size_t piece_size = smaller(size / (helpers + 1) / 4, STAGING_CHUNK);
-  cut(job, piece_size > STAGING_MIN_PIECE ? piece_size & ~(4 * KIB - 1) : STAGING_MIN_PIECE);
+  // Several equal pieces for each lane, so that the copies on both sides overlap.
+  size_t pieces = smaller(divide_up(size, STAGING_BYTES_PER_PIECE), 4 * (helpers + 1));
+  cut(job, smaller(round_up(divide_up(size, pieces), 4 * KIB), STAGING_CHUNK));
 
   if (shared)
     shared->references = 1 + (unsigned)helpers;
@@ -290,5 +290,5 @@ void staging_plan(struct work *work, const struct device *device) {
   work->transfer = run;
   // A download on one lane can follow earlier work on the queue's own stream, which saves a wait.
   work->uses_stream = !work->target && work->source == device->root &&
-                      transfer->width * transfer->height < (size_t)2 * STAGING_BYTES_PER_LANE;
+                      transfer->width * transfer->height <= STAGING_BYTES_PER_LANE;
 }

@@ -59,12 +59,13 @@ enum {
   // A staged copy goes through pinned chunks of this size, two for each lane. That bounds the
   // pinned memory of one copy at 48 MiB.
   STAGING_CHUNK = 2 * MIB,
-  // Each piece costs a command and a fence, which smaller pieces would not win back by overlapping.
-  STAGING_MIN_PIECE = 128 * KIB,
+  // A copy gets another piece for this much. Against the driver, 128 KiB to an H100 took 1.05 in
+  // one piece, and 195 KiB took 1.02 in two.
+  STAGING_BYTES_PER_PIECE = 160 * KIB,
+  // And another lane for this much: on one, 1 MiB took 0.96 and 1.4 MiB 1.11.
+  STAGING_BYTES_PER_LANE = 1280 * KIB,
   // 12 lanes moved 256 MiB in 9 to 13 ms, and 8 lanes in 11 to 18 ms (H200, PCIe 5).
   STAGING_MAX_LANES = 12,
-  // Against the driver, 3 MiB to the host took 1.09 on one lane and 0.87 on three (H100).
-  STAGING_BYTES_PER_LANE = MIB,
   // A staged copy of this size starts at once, on another thread. 5 MiB took 820 us that way,
   // and 470 us on the thread that waited for it (H100).
   STAGING_EAGER_BYTES = 32 * MIB,
