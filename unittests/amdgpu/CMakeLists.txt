@@ -42,7 +42,8 @@ function(add_simulated_test name)
   list(POP_FRONT test_RUN program)
   add_test(NAME amdgpu-${name}
     COMMAND amdgpu-sim ${test_UNPARSED_ARGUMENTS} $<TARGET_FILE:${program}> ${test_RUN})
-  set_tests_properties(amdgpu-${name} PROPERTIES LABELS "${test_LABELS}")
+  set_tests_properties(amdgpu-${name} PROPERTIES LABELS "${test_LABELS}"
+    ENVIRONMENT "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/foreign-leaks'")
 endfunction()
 
 add_simulated_test(conformance LABELS sanitize RUN offramp-conformance * amdgpu)
