@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 // The two threads of a core are numbered four apart, as on most machines.
@@ -138,16 +136,14 @@ TEST(a_split_that_runs_out_of_memory_keeps_no_part) {
 //===-- This machine ------------------------------------------------------------------------===//
 
 static ol_symbol_handle_t load_probe(ol_device_handle_t cpu) {
-  struct stat status;
+  static char bytes[1 << 20];
   int file = open(CPU_PROBE, O_RDONLY);
-  assert_int_equal(fstat(file, &status), 0);
-  size_t size = (size_t)status.st_size;
-  void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+  size_t size = file < 0 ? 0 : (size_t)read(file, bytes, sizeof bytes);
+  assert_in_range(size, 1, sizeof bytes - 1);
   ol_program_handle_t program;
   ol_symbol_handle_t probe;
   OK(olCreateProgram(cpu, bytes, size, &program));
   OK(olGetSymbol(program, "note_cpus", OL_SYMBOL_KIND_KERNEL, &probe));
-  munmap(bytes, size);
   close(file);
   return probe;
 }

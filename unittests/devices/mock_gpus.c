@@ -26,8 +26,6 @@ static ol_native_handle_t native(struct plugin_device *gpu) { return (ol_native_
 static const struct plugin_device_ops ops = {.destroy = destroy, .native = native};
 static const struct plugin_memory_ops no_memory;
 
-extern const struct plugin host_plugin;
-
 const struct plugin *const plugins[] = {
     &(const struct plugin){"CUDA", "Mock", OL_PLATFORM_BACKEND_CUDA, .start = start_cuda,
                            .create_device = create, .device = &ops, .memory = &no_memory},
