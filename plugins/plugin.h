@@ -174,6 +174,9 @@ struct plugin_stream_ops {
   // How many launches a stream takes before `submit` might block; tuning.h weighs other work. The
   // core holds back the rest. 0 if there is no limit.
   unsigned depth;
+  // Whether a COPY of one row may come from ordinary memory. The core gives one only to a dry
+  // stream, and then syncs, so `submit` may wait for it.
+  bool uploads_pageable;
 
   ol_result_t (*create)(struct plugin_device *device, const struct stream_options *options,
                         struct plugin_stream **out_stream);

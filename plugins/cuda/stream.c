@@ -143,6 +143,7 @@ static ol_result_t run_native(struct plugin_stream *stream, ol_native_command_cb
 
 const struct plugin_stream_ops cuda_stream_ops = {
     .depth = CUDA_STREAM_DEPTH,
+    .uploads_pageable = true,
     .create = create,
     .destroy = destroy,
     .submit = cuda_submit,

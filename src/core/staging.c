@@ -285,9 +285,20 @@ static ol_result_t run(const struct work *work, struct plugin_stream *stream) {
   return error;
 }
 
+// One lane does not beat the driver's own staging: 256 KiB took 1.03 of its time on an H100,
+// and 1.19 on an H200.
+static ol_result_t upload_by_driver(const struct work *work, struct plugin_stream *stream) {
+  const struct plugin_stream_ops *ops = work->target->plugin->stream;
+  TRY(ops->submit(stream, &work->command));
+  return ops->sync(stream);
+}
+
 void staging_plan(struct work *work, const struct device *device) {
   const struct transfer *transfer = &work->command.transfer;
-  work->transfer = run;
+  bool is_for_driver = !work->source && work->target == device->root &&
+                       device->plugin->stream->uploads_pageable && transfer->height == 1 &&
+                       transfer->width <= STAGING_BYTES_PER_LANE;
+  work->transfer = is_for_driver ? upload_by_driver : run;
   // A download on one lane can follow earlier work on the queue's own stream, which saves a wait.
   work->uses_stream = !work->target && work->source == device->root &&
                       transfer->width * transfer->height <= STAGING_BYTES_PER_LANE;

@@ -316,6 +316,11 @@ static CUresult copy(CUstream stream, struct move move) {
 
 CUresult MemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
   ENTER(CONTEXT);
+  // On a dry stream, a pageable source has nothing to wait for.
+  if (!memory_at(source, 1) && translate(target, size) && stream_status(stream) == CUDA_SUCCESS) {
+    memcpy(translate(target, size), (const void *)source, size);
+    return CUDA_SUCCESS;
+  }
   return copy(stream,
               (struct move){.target = target, .source = source, .width = size, .height = 1});
 }

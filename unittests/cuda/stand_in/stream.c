@@ -250,7 +250,7 @@ CUresult StreamGetPriority(CUstream stream, int *out_priority) {
   return CUDA_SUCCESS;
 }
 
-static CUresult stream_status(CUstream stream) {
+CUresult stream_status(CUstream stream) {
   CHECK(resolve(&stream));
   advance();
   return list_empty(&stream->operations) ? current->fault : CUDA_ERROR_NOT_READY;
