@@ -1,4 +1,5 @@
-// What the examples share: stopping at an error, a clock, and doing something on every device.
+// What the examples share: stopping at an error, a clock, a count from the command line, and doing
+// something on every device.
 #pragma once
 
 #include <offload/OffloadAPI.h>
@@ -19,6 +20,18 @@ static inline double seconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+// Reads a program's one optional argument, a count that `name` stands for in its usage.
+static inline size_t count_argument(int argc, char **argv, const char *name, size_t usual,
+                                    size_t most) {
+  char *end = NULL;
+  size_t count = argc > 1 ? strtoul(argv[1], &end, 10) : usual;
+  if (argc > 2 || (end && *end) || !count || count > most) {
+    fprintf(stderr, "usage: %s [%s], from 1 to %zu\n", argv[0], name, most);
+    exit(2);
+  }
+  return count;
 }
 
 struct example {

@@ -75,13 +75,7 @@ static bool run(ol_device_handle_t device, ol_device_handle_t host, const char *
 }
 
 int main(int argc, char **argv) {
-  char *end = "";
-  if (argc > 1)
-    count = strtoul(argv[1], &end, 10);
-  if (argc > 2 || *end || !count || count > MAX_COUNT) {
-    fprintf(stderr, "usage: %s [BODY_COUNT], from 1 to %d\n", argv[0], MAX_COUNT);
-    return 2;
-  }
+  count = count_argument(argc, argv, "BODY_COUNT", count, MAX_COUNT);
   if (!(before = malloc(3 * count * sizeof *before))) {
     perror(argv[0]);
     return EXIT_FAILURE;

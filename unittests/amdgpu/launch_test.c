@@ -9,15 +9,8 @@ static ol_program_handle_t load_probes(void) {
   return program;
 }
 
-static ol_symbol_handle_t find(ol_program_handle_t program, const char *name,
-                               ol_symbol_kind_t kind) {
-  ol_symbol_handle_t symbol = NULL;
-  OK(olGetSymbol(program, name, kind, &symbol));
-  return symbol;
-}
-
 static void *variable(ol_program_handle_t program, const char *name) {
-  return INFO(void *, olGetSymbolInfo, find(program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE),
+  return INFO(void *, olGetSymbolInfo, symbol_of(program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE),
               OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS);
 }
 
@@ -28,8 +21,8 @@ TEST(hidden_arguments_describe_the_grid_and_are_otherwise_zero) {
     uint32_t *report;
   } arguments = {5, allocate(OL_ALLOC_TYPE_HOST, 33 * sizeof(uint32_t))};
   ol_kernel_launch_size_args_t shape = {3, {2, 3, 4}, {5, 6, 7}, 0};
-  OK(olLaunchKernel(NULL, device, find(program, "report_hidden", OL_SYMBOL_KIND_KERNEL), &arguments,
-                    sizeof arguments, &shape));
+  OK(olLaunchKernel(NULL, device, symbol_of(program, "report_hidden", OL_SYMBOL_KIND_KERNEL),
+                    &arguments, sizeof arguments, &shape));
   // Block counts, 16-bit group sizes, and the number of dimensions.
   const uint32_t expected[33] = {2, 3, 4, 6 << 16 | 5, 7, [16] = 3, [32] = 5};
   assert_memory_equal(arguments.report, expected, sizeof expected);
@@ -51,8 +44,8 @@ TEST(the_stack_limit_makes_room_for_deep_recursion) {
     OK(olSetDeviceLimit(device, OL_DEVICE_LIMIT_STACK_SIZE, scale * usual));
     arguments.depth = (uint32_t)(scale * usual / 400);
     ol_kernel_launch_size_args_t shape = grid(1, ITEMS);
-    OK(olLaunchKernel(NULL, device, find(program, "recurse", OL_SYMBOL_KIND_KERNEL), &arguments,
-                      sizeof arguments, &shape));
+    OK(olLaunchKernel(NULL, device, symbol_of(program, "recurse", OL_SYMBOL_KIND_KERNEL),
+                      &arguments, sizeof arguments, &shape));
     for (uint32_t i = 0; i < ITEMS; i++) {
       uint32_t depth = arguments.depth + i % 2;
       assert_int_equal(arguments.sums[i], depth * (depth + 1) / 2);

@@ -56,7 +56,13 @@ void *allocate(ol_alloc_type_t type, size_t size);
 const void *read_test_file(const char *name, size_t *out_size);
 // Loads the suite's kernel file anew. The caller destroys the program.
 ol_program_handle_t load_kernels(ol_device_handle_t on);
-// A kernel of that file, which is loaded once for each device.
+static inline ol_symbol_handle_t symbol_of(ol_program_handle_t program, const char *name,
+                                           ol_symbol_kind_t kind) {
+  ol_symbol_handle_t symbol = NULL;
+  OK(olGetSymbol(program, name, kind, &symbol));
+  return symbol;
+}
+// A kernel of the suite's file, which is loaded once for each device.
 ol_symbol_handle_t kernel_on(ol_device_handle_t on, const char *name);
 static inline ol_symbol_handle_t kernel(const char *name) { return kernel_on(device, name); }
 static inline ol_kernel_launch_size_args_t grid(uint32_t groups, uint32_t items) {

@@ -12,13 +12,6 @@ static uint32_t *run(ol_symbol_handle_t symbol, ol_kernel_launch_size_args_t sha
   return out;
 }
 
-static ol_symbol_handle_t symbol_of(ol_program_handle_t program, const char *name,
-                                    ol_symbol_kind_t kind) {
-  ol_symbol_handle_t symbol = NULL;
-  OK(olGetSymbol(program, name, kind, &symbol));
-  return symbol;
-}
-
 TEST(every_item_of_a_3d_grid_knows_its_place) {
   enum { ITEMS = 5 * 3 * 2, GROUPS = 3 * 2 * 4 };
   const uint32_t *out =

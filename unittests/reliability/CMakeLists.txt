@@ -1,6 +1,7 @@
 offramp_add_kernels(basic_kernels SOURCES ../conformance/kernels/basic.c count_groups.c
                     EMBED basic_kernels ARCHS ${OFFRAMP_TEST_ARCHS} OPTIONS ${OFFRAMP_TEST_KERNEL_OPTIONS})
 add_library(offramp_reliability STATIC scenario.c support.c)
+target_include_directories(offramp_reliability PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(offramp_reliability PUBLIC basic_kernels offramp_tables)
 
 foreach(name life model scale truncation)

@@ -1,14 +1,9 @@
 #include "scenario.h"
 
+#include "plugin.h"
+
 #include <semaphore.h>
 #include <string.h>
-
-#define TRY(call)                                                                                  \
-  do {                                                                                             \
-    ol_result_t try_result = (call);                                                               \
-    if (try_result)                                                                                \
-      return try_result;                                                                           \
-  } while (0)
 
 enum { WORDS = 20000, COMPUTED = 100, BYTES = WORDS * sizeof(uint32_t) };
 
