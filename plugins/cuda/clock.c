@@ -42,7 +42,6 @@ static CUresult observe(struct plugin_device *root, struct clock_base *base, boo
 
 // A slow GPU leaves the old base in place. Caller holds clock_lock, or is opening the device.
 static ol_result_t renew(struct plugin_device *root) {
-  enum { TRIES = 3, CLOSE_ENOUGH_NS = 5000 };
   struct clock_base *base = malloc(sizeof *base), *old = root->clock_base;
   if (!base)
     return out_of_memory();
@@ -54,7 +53,8 @@ static ol_result_t renew(struct plugin_device *root) {
   }
   // A thread that was preempted has only a rough idea of when the event happened.
   CUresult status = observe(root, base, !old);
-  for (int i = 1; i < TRIES && !status && base->checked - base->time > CLOSE_ENOUGH_NS; i++)
+  for (int i = 1;
+       i < CUDA_CLOCK_TRIES && !status && base->checked - base->time > CUDA_CLOCK_CLOSE_NS; i++)
     status = observe(root, base, !old);
 
   root->clock_base = status ? old : base;

@@ -72,7 +72,7 @@ static ol_result_t submit_copy(struct plugin_stream *stream, const struct comman
 }
 
 static ol_result_t provide_relay(struct plugin_stream *stream) {
-  if (stream->relay || (stream->relay = cuda_take_spare(&stream->root->relays)))
+  if (stream->relay || (stream->relay = spares_take(&stream->root->relays)))
     return OL_SUCCESS;
   struct relay *relay = malloc(sizeof *relay);
   if (!relay)

@@ -91,7 +91,7 @@ static void empty_context(struct plugin_device *device) {
   cuda_drop_spare_streams(device);
   cuda_drop_spare_fences(device);
   cuda_clock_stop(device);
-  for (struct relay *relay; (relay = cuda_take_spare(&device->relays)); free(relay))
+  for (struct relay *relay; (relay = spares_take(&device->relays)); free(relay))
     cuda.MemFree(relay->address);
   if (device->fill_module)
     cuda.ModuleUnload(device->fill_module);

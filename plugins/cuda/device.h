@@ -2,8 +2,8 @@
 #pragma once
 
 #include "driver.h"
-#include "spares.h"
 #include "support/gpu_print.h"
+#include "support/spares.h"
 #include "support/thread.h"
 
 #include <pthread.h>

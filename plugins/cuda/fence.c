@@ -32,14 +32,14 @@ static void destroy(struct plugin_fence *fence) {
 
 void cuda_drop_spare_fences(struct plugin_device *root) {
   for (size_t i = 0; i < COUNT_OF(root->fences); i++) {
-    for (struct plugin_fence *fence; (fence = cuda_take_spare(&root->fences[i]));)
+    for (struct plugin_fence *fence; (fence = spares_take(&root->fences[i]));)
       destroy(fence);
   }
 }
 
 ol_result_t cuda_fence_record(struct plugin_device *root, CUstream stream, bool is_timed,
                               struct plugin_fence **out_fence) {
-  struct plugin_fence *fence = cuda_take_spare(&root->fences[is_timed]);
+  struct plugin_fence *fence = spares_take(&root->fences[is_timed]);
   if (!fence)
     TRY(create(root, is_timed, &fence));
   fence->base = NULL;
@@ -63,7 +63,7 @@ void cuda_fence_release(struct plugin_fence *fence) {
     cuda_clock_release(fence->base);
   }
   if (fence->origin != FENCE_OURS ||
-      !cuda_keep_spare(&fence->root->fences[is_timed], &fence->spare, CUDA_SPARE_FENCES))
+      !spares_keep(&fence->root->fences[is_timed], fence, &fence->spare, CUDA_SPARE_FENCES))
     destroy(fence);
 }
 

@@ -2,7 +2,6 @@
 
 #include "fence.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 static void lock_if_green(struct plugin_device *device) {
@@ -47,7 +46,7 @@ static ol_result_t import_handle(struct plugin_stream *stream,
 
 static ol_result_t create(struct plugin_device *device, const struct stream_options *options,
                           struct plugin_stream **out_stream) {
-  if (!options->is_imported && (*out_stream = cuda_take_spare(&device->streams[options->priority])))
+  if (!options->is_imported && (*out_stream = spares_take(&device->streams[options->priority])))
     return OL_SUCCESS;
   struct plugin_stream *stream = malloc(sizeof *stream);
   if (!stream)
@@ -73,20 +72,20 @@ static void discard(struct plugin_stream *stream) {
     cuda.StreamDestroy(stream->handle);
   unlock_if_green(stream->device);
   if (stream->relay)
-    cuda_keep_spare(&stream->root->relays, &stream->relay->spare, UINT_MAX);
+    spares_keep(&stream->root->relays, stream->relay, &stream->relay->spare, SPARES_UNLIMITED);
   free(stream->outbox);
   free(stream);
 }
 
 static void destroy(struct plugin_stream *stream) {
   struct spares *spares = &stream->device->streams[stream->priority];
-  if (stream->is_exposed || !cuda_keep_spare(spares, &stream->spare, CUDA_SPARE_STREAMS))
+  if (stream->is_exposed || !spares_keep(spares, stream, &stream->spare, CUDA_SPARE_STREAMS))
     discard(stream);
 }
 
 void cuda_drop_spare_streams(struct plugin_device *device) {
   for (size_t i = 0; i < PRIORITY_COUNT; i++) {
-    for (struct plugin_stream *stream; (stream = cuda_take_spare(&device->streams[i]));)
+    for (struct plugin_stream *stream; (stream = spares_take(&device->streams[i]));)
       discard(stream);
   }
 }

@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 * MIB, FILL_BLOCK = 4 * KIB };
-
 // From the C library, so that memory checkers see each block.
 static ol_result_t allocate(struct plugin_device *device, const struct allocation_request *request,
                             void **out_address) {
@@ -15,7 +13,7 @@ static ol_result_t allocate(struct plugin_device *device, const struct allocatio
   if (posix_memalign(out_address, request->alignment, request->size) != 0)
     return fail(OL_ERRC_OUT_OF_RESOURCES, "the host has no room for %zu bytes", request->size);
   // Kernels stream through large arrays, which huge pages fault in and translate faster.
-  if (request->size >= (size_t)2 * HUGE_PAGE)
+  if (request->size >= HOST_HUGE_PAGES_FROM)
     madvise(*out_address, request->size, MADV_HUGEPAGE);
   return OL_SUCCESS;
 }
@@ -42,7 +40,7 @@ static void fill(char *target, size_t offset, size_t size, const char *pattern, 
     size_t step = smaller(block, size - done);
     memcpy(target + done, target, step);
     done += step;
-    if (block < FILL_BLOCK)
+    if (block < HOST_FILL_BLOCK)
       block = done;
   }
 }

@@ -1,6 +1,7 @@
 // A kernel keeps its group's memory on the stack, and any thread that waits may run one. A thread
 // whose stack is too small for that borrows a larger one.
 #include "program.h"
+#include "support/spares.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,18 +13,15 @@ enum {
   LEAST_HEADROOM = 1 * MIB,
   USUAL_HEADROOM = 8 * MIB,
   GUARD_SIZE = 64 * KIB,
-  // A larger stack is unmapped after use.
-  MAX_SPARE_SIZE = 64 * MIB,
 };
 
 // At the top of its mapping.
 struct stack {
-  alignas(CACHE_LINE) struct stack *next;
+  alignas(CACHE_LINE) struct spare spare;
   size_t size;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct stack *spares; // guarded by lock; never more than were in use at once
+static struct spares spares;
 
 static size_t room_on_own_stack(void) {
   static _Thread_local struct {
@@ -45,11 +43,7 @@ static size_t room_on_own_stack(void) {
 static void unmap(struct stack *stack) { munmap((char *)(stack + 1) - stack->size, stack->size); }
 
 static struct stack *take_stack(size_t size) {
-  pthread_mutex_lock(&lock);
-  struct stack *stack = spares;
-  if (stack)
-    spares = stack->next;
-  pthread_mutex_unlock(&lock);
+  struct stack *stack = spares_take(&spares);
   if (stack && stack->size >= size)
     return stack;
   if (stack)
@@ -68,21 +62,15 @@ static struct stack *take_stack(size_t size) {
 }
 
 static void return_stack(struct stack *stack) {
-  if (stack->size > MAX_SPARE_SIZE) {
+  if (stack->size > HOST_MAX_SPARE_STACK)
     unmap(stack);
-    return;
-  }
-  pthread_mutex_lock(&lock);
-  stack->next = spares;
-  spares = stack;
-  pthread_mutex_unlock(&lock);
+  else
+    spares_keep(&spares, stack, &stack->spare, SPARES_UNLIMITED);
 }
 
 void free_spare_stacks(void) {
-  pthread_mutex_lock(&lock);
-  for (struct stack *stack; (stack = spares); unmap(stack))
-    spares = stack->next;
-  pthread_mutex_unlock(&lock);
+  for (struct stack *stack; (stack = spares_take(&spares));)
+    unmap(stack);
 }
 
 // swapcontext would cost two system calls, and debuggers could not see past it.

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Jobs with this much room for data are recycled.
-enum { USUAL_DATA_SIZE = 128, SPARE_JOBS = 256 };
-
 struct job {
   struct job *next;
   struct command command;
@@ -109,7 +106,7 @@ static void finish_first(struct plugin_stream *stream) {
   }
   stream->first = job->next;
   gather(stream);
-  if (job->command.data_size <= USUAL_DATA_SIZE && stream->spare_count < SPARE_JOBS) {
+  if (job->command.data_size <= HOST_JOB_DATA && stream->spare_count < HOST_SPARE_JOBS) {
     job->next = stream->spares;
     stream->spares = job;
     stream->spare_count++;
@@ -241,8 +238,8 @@ static void destroy(struct plugin_stream *stream) {
 
 static struct job *new_job(struct plugin_stream *stream, size_t data_size) {
   struct job *job = stream->blanks;
-  if (!job || data_size > USUAL_DATA_SIZE)
-    return malloc(sizeof *job + larger(data_size, USUAL_DATA_SIZE));
+  if (!job || data_size > HOST_JOB_DATA)
+    return malloc(sizeof *job + larger(data_size, HOST_JOB_DATA));
   stream->blanks = job->next;
   // The next one is in the cache of the core that ran it.
   for (size_t at = 0; job->next && at < sizeof *job + CACHE_LINE; at += CACHE_LINE)

@@ -5,9 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-// Up to this many idle sources stay listed, so that a busy one need not list itself each time.
-enum { IDLE_SOURCES_KEPT = 32 };
-
 ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit) {
   *workers = (struct workers){.cpus = *cpus,
                               .limit = limit,
@@ -41,7 +38,7 @@ static struct source *find_work(struct workers *workers, bool is_tidying) {
   for (size_t priority = 0; priority < PRIORITY_COUNT; priority++) {
     FOR_LIST (node, &workers->sources[priority]) {
       struct source *source = CONTAINER_OF(node, struct source, link);
-      bool may_unlist = is_tidying || workers->source_count > IDLE_SOURCES_KEPT;
+      bool may_unlist = is_tidying || workers->source_count > HOST_IDLE_SOURCES;
       if (source->has_work || (may_unlist && !unlist_if_idle(workers, source)))
         return source;
     }

@@ -8,13 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void device_close(void *object) {
-  struct device *device = object;
-  pthread_mutex_lock(&device->spare_lock);
-  device->is_closed = true;
-  pthread_mutex_unlock(&device->spare_lock);
-  queues_drop_spares(device);
-}
+static void device_close(void *object) { queues_close_spares(object); }
 
 static void device_destroy(void *object) {
   struct device *device = object;

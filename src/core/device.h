@@ -3,6 +3,7 @@
 
 #include "core/platform.h"
 #include "support/list.h"
+#include "support/spares.h"
 
 #include <pthread.h>
 
@@ -30,11 +31,8 @@ struct device {
   atomic_bool is_open;
   struct device_limits limits; // constant once open
 
-  pthread_mutex_t spare_lock; // guards the rest
-  struct queue *spare_queues; // idle ones, for calls without a queue
-  size_t spare_queue_count;
-  struct lane *spare_lanes; // of a root; see staging.c
-  bool is_closed;
+  struct spares spare_queues; // idle ones, for calls without a queue
+  struct spares spare_lanes;  // of a root; see staging.c
 };
 
 // Takes over `driver_device`, even on failure. The device is not yet published.

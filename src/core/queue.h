@@ -83,7 +83,7 @@ struct queue {
 
   struct track track;                       // guarded by the timeline's lock
   uint64_t pending_round, pending_position; // the poller's own
-  struct queue *next_spare;                 // guarded by device->spare_lock
+  struct spare spare;
 };
 
 //===-- queue.c: the life of a queue --------------------------------------------------------===//
@@ -96,7 +96,7 @@ ol_result_t queue_create(struct device *device, struct context *context, ol_queu
 
 // Without a queue, does the work on a spare queue of `device` and waits for it.
 ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, struct work *work);
-void queues_drop_spares(struct device *device);
+void queues_close_spares(struct device *device);
 
 //===-- order.c: holding and releasing work -------------------------------------------------===//
 

@@ -9,7 +9,7 @@
 
 // While the GPU works on one chunk, the thread copies the other.
 struct lane {
-  struct lane *next;
+  struct spare spare;
   struct plugin_stream *stream;
   char *chunks; // two of STAGING_CHUNK
 };
@@ -44,17 +44,8 @@ static void destroy_lane(struct device *gpu, struct lane *lane) {
   free(lane);
 }
 
-static struct lane *take_spare_lane(struct device *gpu) {
-  pthread_mutex_lock(&gpu->spare_lock);
-  struct lane *lane = gpu->spare_lanes;
-  if (lane)
-    gpu->spare_lanes = lane->next;
-  pthread_mutex_unlock(&gpu->spare_lock);
-  return lane;
-}
-
 static ol_result_t take_lane(struct device *gpu, struct lane **out_lane) {
-  if ((*out_lane = take_spare_lane(gpu)))
+  if ((*out_lane = spares_take(&gpu->spare_lanes)))
     return OL_SUCCESS;
   struct lane *lane = calloc(1, sizeof *lane);
   if (!lane)
@@ -69,15 +60,8 @@ static ol_result_t take_lane(struct device *gpu, struct lane **out_lane) {
   return result;
 }
 
-static void keep_lane(struct device *gpu, struct lane *lane) {
-  pthread_mutex_lock(&gpu->spare_lock);
-  lane->next = gpu->spare_lanes;
-  gpu->spare_lanes = lane;
-  pthread_mutex_unlock(&gpu->spare_lock);
-}
-
 void staging_drop_lanes(struct device *device) {
-  for (struct lane *lane; (lane = take_spare_lane(device));)
+  for (struct lane *lane; (lane = spares_take(&device->spare_lanes));)
     destroy_lane(device, lane);
 }
 
@@ -192,7 +176,7 @@ static ol_result_t run_lane(struct job *job, struct plugin_stream *stream) {
     if (job->error && stream == lane->stream && ops->recover)
       ops->recover(stream);
   }
-  keep_lane(gpu, lane);
+  spares_keep(&gpu->spare_lanes, lane, &lane->spare, SPARES_UNLIMITED);
   return result;
 }
 
@@ -232,7 +216,8 @@ static ol_result_t stage(struct device *gpu, bool is_upload, const struct transf
   struct job alone, *job = shared ? &shared->job : &alone;
   *job = (struct job){.gpu = gpu, .is_upload = is_upload, .transfer = *transfer};
   // Several equal pieces for each lane, so that the copies on both sides overlap.
-  size_t pieces = smaller(divide_up(size, STAGING_BYTES_PER_PIECE), 4 * (helpers + 1));
+  size_t pieces =
+      smaller(divide_up(size, STAGING_BYTES_PER_PIECE), STAGING_PIECES_PER_LANE * (helpers + 1));
   cut(job, smaller(round_up(divide_up(size, pieces), 4 * KIB), STAGING_CHUNK));
 
   if (shared)

@@ -62,6 +62,7 @@ enum {
   // A copy gets another piece for this much. Against the driver, 128 KiB to an H100 took 1.05 in
   // one piece, and 195 KiB took 1.02 in two.
   STAGING_BYTES_PER_PIECE = 160 * KIB,
+  STAGING_PIECES_PER_LANE = 4,
   // And another lane for this much: on one, 1 MiB took 0.96 and 1.4 MiB 1.11.
   STAGING_BYTES_PER_LANE = 1280 * KIB,
   // 12 lanes moved 256 MiB in 9 to 13 ms, and 8 lanes in 11 to 18 ms (H200, PCIe 5).
@@ -81,6 +82,12 @@ enum {
   // How long a host worker stays with one stream while others may be waiting: long beside the
   // cost of changing streams, and no longer than a waiter spins.
   HOST_TURN_NS = 50000,
+  HOST_JOB_DATA = 128,
+  HOST_SPARE_JOBS = 256,
+  HOST_IDLE_SOURCES = 32,
+  HOST_HUGE_PAGES_FROM = 4 * MIB,
+  HOST_FILL_BLOCK = 4 * KIB,
+  HOST_MAX_SPARE_STACK = 64 * MIB,
 
   // The CUDA plugin. Figures are of an H100 with driver 580.
   // The shortest sleep takes about 60 us, so a wait polls until that is a small share of it. After
@@ -99,6 +106,8 @@ enum {
   CUDA_CLOCK_RENEWAL_NS = 1000000000,
   // An event on an idle stream happens within 10 us, unless its hardware queue is taken.
   CUDA_CLOCK_PATIENCE_NS = 200000,
+  CUDA_CLOCK_TRIES = 3,
+  CUDA_CLOCK_CLOSE_NS = 5000,
   // As many as an SM holds. This fills 256 MiB in 102 us, where a memset takes 93.
   CUDA_FILL_ITEMS_PER_SM = 2048,
   // Copying this much takes about as long as asking the driver whether it is pinned.
