@@ -148,8 +148,12 @@ EXPORT int omp_target_associate_ptr(const void *host, const void *address, size_
 
 EXPORT int omp_target_disassociate_ptr(const void *host, int number) {
   struct device *device;
-  if (!device_of_routine(__func__, number, &device) || !device)
+  if (!device_of_routine(__func__, number, &device))
     return FAILURE;
+  if (!device) {
+    warn(NULL, "%s: the initial device has no associations", __func__);
+    return FAILURE;
+  }
   lock_table(device);
   struct mapping *mapping = find_settled(device, range_at(host, 0));
   const char *problem = NULL;

@@ -94,6 +94,8 @@ struct job {
   struct axis axes[];
 };
 
+static const char lacks_address[] = "the source or the destination is NULL";
+
 static struct job *new_job(const char *routine, size_t axis_count, void *to, int to_number) {
   struct device *device;
   if (!device_of_routine(routine, to_number, &device))
@@ -116,17 +118,20 @@ static struct job *with_source(struct job *job, const void *from, int from_numbe
   job->from.address = (char *)from;
   if (!device_of_routine(job->routine, from_number, &job->from.device))
     return refuse(job, NULL);
-  return job->to.address && from ? job : refuse(job, "the source or the destination is NULL");
+  return job;
 }
 
+// A job of no bytes needs no addresses, as an allocation of no bytes is NULL.
 static struct job *copy_job(const char *routine, void *to, const void *from, size_t size,
                             size_t to_offset, size_t from_offset, int to_number, int from_number) {
   struct job *job = with_source(new_job(routine, 0, to, to_number), from, from_number);
-  if (job) {
-    job->to.address += to_offset;
-    job->from.address += from_offset;
-    job->width = size;
-  }
+  if (!job || !size)
+    return job;
+  if (!to || !from)
+    return refuse(job, lacks_address);
+  job->to.address += to_offset;
+  job->from.address += from_offset;
+  job->width = size;
   return job;
 }
 
@@ -143,6 +148,8 @@ static struct job *rectangle_job(const char *routine, RECTANGLE_PARAMETERS) {
                                 from, from_number);
   if (!job)
     return NULL;
+  if (!to || !from)
+    return refuse(job, lacks_address);
   if (rank < 1 || !element_size || !volume || !to_offsets || !from_offsets || !to_sizes ||
       !from_sizes)
     return refuse(job, "it needs an element size, a dimension, and all five arrays");
@@ -163,11 +170,13 @@ static struct job *rectangle_job(const char *routine, RECTANGLE_PARAMETERS) {
 }
 
 static struct job *fill_job(const char *routine, void *to, int value, size_t size, int number) {
-  struct job *job = to ? new_job(routine, 0, to, number) : NULL;
-  if (job) {
-    job->value = (char)value;
-    job->width = size;
-  }
+  struct job *job = new_job(routine, 0, to, number);
+  if (!job)
+    return NULL;
+  if (size && !to)
+    return refuse(job, "the destination is NULL");
+  job->value = (char)value;
+  job->width = size;
   return job;
 }
 
@@ -192,18 +201,20 @@ static ol_result_t copy_from_axis(const struct job *job, size_t first, char *to,
   return result;
 }
 
+static ol_result_t perform(const struct job *job) {
+  if (job->from.address)
+    return copy_from_axis(job, 0, job->to.address, job->from.address);
+  if (job->to.device)
+    return olMemFill(NULL, job->to.address, 1, &job->value, job->width);
+  memset(job->to.address, job->value, job->width);
+  return OL_SUCCESS;
+}
+
 // Does a job and frees it.
 static int run(struct job *job) {
   if (!job)
     return FAILURE;
-  ol_result_t result = OL_SUCCESS;
-  if (job->from.address)
-    result = copy_from_axis(job, 0, job->to.address, job->from.address);
-  else if (job->to.device)
-    result = olMemFill(NULL, job->to.address, 1, &job->value, job->width);
-  else
-    memset(job->to.address, job->value, job->width);
-  int status = status_of(job->routine, result);
+  int status = job->width ? status_of(job->routine, perform(job)) : 0;
   free(job);
   return status;
 }

@@ -35,6 +35,13 @@ static void memory_is_set_and_copied(void) {
   EXPECT(!omp_target_alloc(1, 99));
   // CHECK: offramp: warning: omp_target_memset_async: the list of depend objects is NULL
   EXPECT(!omp_target_memset_async(a, 0, 1, device, 1, NULL));
+  // CHECK: offramp: warning: omp_target_memset: the destination is NULL
+  EXPECT(!omp_target_memset(NULL, 0, 1, device));
+  // An allocation of no bytes is NULL, and may be used for no bytes.
+  EXPECT(!omp_target_memcpy(NULL, text, 0, 0, 0, device, host));
+  EXPECT(!omp_target_memcpy_async(NULL, text, 0, 0, 0, device, host, 0, NULL));
+  EXPECT(!omp_target_memset(NULL, 0, 0, device));
+#pragma omp taskwait
   omp_target_free(a, device);
   omp_target_free(b, host);
   // CHECK: offramp: warning: omp_target_free:
@@ -87,6 +94,8 @@ static void associations_last_until_they_are_undone(void) {
   // CHECK: offramp: warning: omp_target_disassociate_ptr: {{.*}} was not given to
 #pragma omp target data map(a)
   EXPECT(omp_target_disassociate_ptr(a, device));
+  // CHECK: offramp: warning: omp_target_disassociate_ptr: the initial device has no associations
+  EXPECT(omp_target_disassociate_ptr(a, host));
   omp_target_free(memory, device);
 }
 
