@@ -73,7 +73,9 @@ enum {
   TYPE_ATTACH = 0x4000,
 };
 #define TYPE_STRIDED ((uint64_t)1 << 44)
-#define TYPE_MEMBER ((uint64_t)0xffff << 48)
+// These bits count the clause of the struct that an item is a member of, from 1.
+#define TYPE_MEMBER_SHIFT 48
+#define TYPE_MEMBER ((uint64_t)0xffff << TYPE_MEMBER_SHIFT)
 
 typedef void mapper_function(void *handle, void *base, void *begin, int64_t size, int64_t type,
                              const char *name);

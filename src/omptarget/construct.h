@@ -109,8 +109,8 @@ void construct_settle(struct construct *construct);
 
 //===-- strided.c ---------------------------------------------------------------------------===//
 
-// The range from the first to the last byte of a strided item, taking no outer offset into account.
-struct range strided_extent(const struct clauses *clauses, uint32_t clause);
-// Requests the copies of a strided item that starts in `item->mapping`. Returns false, with the
-// item's true extent in `item->host`, if it does not lie inside.
-bool strided_request(struct construct *construct, struct item *item, enum direction direction);
+// The range from the first to the last byte of a strided item.
+struct range strided_extent(const struct construct *construct, const struct item *item);
+// Requests the copies of a strided item that lies inside `item->mapping`.
+void strided_request(struct construct *construct, const struct item *item,
+                     enum direction direction);

@@ -312,18 +312,18 @@ void map_update(struct construct *construct) {
     if (item->role != ROLE_MAP && item->role != ROLE_STRIDED)
       continue;
     item->mapping = table_find(construct->device, item->host);
-    bool is_present =
-        item->role == ROLE_STRIDED ? item->mapping != NULL : covers(item->mapping, item);
-    for (enum direction direction = TO_DEVICE; is_present && direction <= TO_HOST; direction++) {
+    if (!covers(item->mapping, item)) {
+      pass_over(construct, item);
+      continue;
+    }
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
       if (!(item->type & (direction == TO_DEVICE ? TYPE_TO : TYPE_FROM)))
         continue;
       if (item->role == ROLE_STRIDED)
-        is_present = strided_request(construct, item, direction);
+        strided_request(construct, item, direction);
       else
         request_copy(construct, item, direction);
     }
-    if (!is_present)
-      pass_over(construct, item);
   }
   construct_commit(construct);
 }

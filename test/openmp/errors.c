@@ -132,6 +132,18 @@ static void unknown_step(void) {
   }
 }
 
+// RUN: %{run} %t unknown_offset 2>&1 | %{check} OFFSET
+// OFFSET: warning: taking the array of 's.line[0:2:2]' to lie at the start of its struct
+static void unknown_offset(void) {
+  static struct {
+    int length, line[4];
+  } s;
+#pragma omp target data map(s)
+  {
+#pragma omp target update to(s.length, s.line[0 : 2 : 2])
+  }
+}
+
 // RUN: %{run} %t partial_update 2>&1 | %{check} PARTIAL --implicit-check-not=offramp:
 // PARTIAL: offramp: {{.*}} warning: skipping 'a[0:20]', 80 bytes {{.*}} is only partly present on
 // PARTIAL-SAME: device 0: it overlaps 'a[0:10]', 40 bytes
@@ -154,7 +166,7 @@ int main(int argc, char **argv) {
   } cases[] = {CASE(absent),       CASE(absent_update),  CASE(absent_exit), CASE(overlap),
                CASE(null),         CASE(negative),       CASE(huge),        CASE(freed),
                CASE(bad_device),   CASE(invalid_device), CASE(late),        CASE(plain),
-               CASE(unknown_step), CASE(partial_update)};
+               CASE(unknown_step), CASE(unknown_offset), CASE(partial_update)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 2 && !strcmp(argv[1], cases[i].name))
       cases[i].run();

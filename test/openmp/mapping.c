@@ -272,6 +272,45 @@ static void strided_updates_copy_just_their_elements(void) {
     EXPECT(line[i] == (i % 4 == 3 ? i : 0));
 }
 
+// clang describes a dimension [0:1] just as it does the element, which ends its list of dimensions.
+static void an_update_finds_the_first_column(void) {
+  volatile int one = 1;
+  int n = one;
+#pragma omp target data map(alloc : grid)
+  {
+    reset_grid();
+#pragma omp target update from(grid[3 : n][5 : n : 2][0 : n])
+    expect_grid(0x8, 0x20, 0x1);
+    reset_grid();
+#pragma omp target update from(grid[3 : n : 2][0 : 1][0 : 4 * n])
+    expect_grid(0x8, 0x1, 0xf);
+  }
+  char text[4][3] = {"ab", "cd", "ef", "gh"};
+#pragma omp target data map(text)
+  {
+    memset(text, '-', sizeof text);
+#pragma omp target update to(text[1 : 3][0 : 1])
+  }
+  EXPECT(!memcmp(text, "ab\0-d\0-f\0-h", sizeof text));
+}
+
+static void a_strided_update_finds_its_member(void) {
+  struct {
+    int before, line[6], plane[4][4];
+  } s = {0};
+#pragma omp target data map(s)
+  {
+    memset(&s, 1, sizeof s);
+#pragma omp target update to(s.line[1 : 2 : 3])
+#pragma omp target update to(s.plane[1 : 2 : 2][2 : 1])
+  }
+  EXPECT(!s.before);
+  for (int i = 0; i < 6; i++)
+    EXPECT(!!s.line[i] == (i % 3 == 1));
+  for (int i = 0; i < 16; i++)
+    EXPECT(!!s.plane[i / 4][i % 4] == (i % 8 == 6));
+}
+
 int counter = 7, linked[4] = {1, 2, 3, 4}, *global_pointer;
 #pragma omp declare target enter(counter, global_pointer) link(linked)
 
@@ -330,6 +369,8 @@ int main(void) {
   device_addresses_can_be_used();
   the_table_agrees_with_a_model();
   strided_updates_copy_just_their_elements();
+  an_update_finds_the_first_column();
+  a_strided_update_finds_its_member();
   declare_target_variables_are_always_there();
   indirect_functions_run_the_devices_version();
   regions_know_their_device();

@@ -137,6 +137,20 @@ static void device_variables_are_constructed_there() {
   EXPECT(constructed.is_on_device);
 }
 
+struct Halo {
+  static const int width = 2;
+};
+
+static void a_scope_in_a_section_is_no_step() {
+  int m[6][4] = {};
+#pragma omp target data map(m)
+  {
+    m[1][1] = m[2][1] = m[3][1] = 1;
+#pragma omp target update to(m[Halo::width : 2][1 : 2])
+  }
+  EXPECT(!m[1][1] && m[2][1] && m[3][1]);
+}
+
 int main() {
   require_offramp();
   mappers_nest();
@@ -145,4 +159,5 @@ int main() {
   lambdas_capture_device_addresses();
   EXPECT(lasting.fill_and_sum(3) == 3000);
   device_variables_are_constructed_there();
+  a_scope_in_a_section_is_no_step();
 }
