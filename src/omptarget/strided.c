@@ -157,6 +157,11 @@ static uintptr_t first_element(const struct construct *construct, const struct i
 
 struct range strided_extent(const struct construct *construct, const struct item *item) {
   struct section section = section_of(construct, item);
+  for (size_t i = 0; i < section.rank; i++) {
+    if ((int64_t)section.dimensions[i].count < 0 || (int64_t)section.dimensions[i].stride < 0)
+      FATAL(construct->location, "dimension %zu of %s has a negative length or step", i + 1,
+            describe_name(item->name).text);
+  }
   size_t span = span_of(&section, 0);
   uintptr_t first = span ? first_element(construct, item, &section) : item->base;
   return (struct range){first, first + span};

@@ -59,6 +59,17 @@ static void negative(void) {
 #pragma omp target enter data map(to : a[0 : length])
 }
 
+// RUN: %{dies} %t negative_rows 2>&1 | %{check} ROWS
+// ROWS: error: dimension 1 of 'm[4:length:2][0:2:2]' has a negative length or step
+static void negative_rows(void) {
+  static int m[8][8];
+  volatile long length = -1;
+#pragma omp target data map(m)
+  {
+#pragma omp target update to(m[4 : length : 2][0 : 2 : 2])
+  }
+}
+
 // RUN: %{dies} %t huge 2>&1 | %{check} HUGE
 // HUGE: error: 'p[0:length]', 4611686018427387904 bytes {{.*}} cannot be allocated on device 0
 // HUGE-NEXT: cannot allocate 4611686018427387904 bytes
@@ -163,10 +174,10 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(absent),       CASE(absent_update),  CASE(absent_exit), CASE(overlap),
-               CASE(null),         CASE(negative),       CASE(huge),        CASE(freed),
-               CASE(bad_device),   CASE(invalid_device), CASE(late),        CASE(plain),
-               CASE(unknown_step), CASE(unknown_offset), CASE(partial_update)};
+  } cases[] = {CASE(absent), CASE(absent_update), CASE(absent_exit),    CASE(overlap),
+               CASE(null),   CASE(negative),      CASE(negative_rows),  CASE(huge),
+               CASE(freed),  CASE(late),          CASE(bad_device),     CASE(invalid_device),
+               CASE(plain),  CASE(unknown_step),  CASE(unknown_offset), CASE(partial_update)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 2 && !strcmp(argv[1], cases[i].name))
       cases[i].run();
