@@ -2,7 +2,6 @@
 #include "omptarget/construct.h"
 
 #include "omptarget/settings.h"
-#include "support/arithmetic.h"
 #include "support/tuning.h"
 
 #include <string.h>
@@ -53,10 +52,6 @@ static void add_copy(struct construct *construct, const struct request *request,
                     .name = request->name};
 }
 
-static struct range clip(struct range range, struct range bounds) {
-  return (struct range){larger(range.begin, bounds.begin), smaller(range.end, bounds.end)};
-}
-
 struct buffering {
   struct construct *construct;
   struct range host;
@@ -66,7 +61,7 @@ struct buffering {
 
 static void patch_pointer(struct attachment *attachment, void *argument) {
   const struct buffering *buffering = argument;
-  struct range part = clip(attachment->host, buffering->host);
+  struct range part = range_clip(attachment->host, buffering->host);
   memcpy(buffering->buffer + (part.begin - buffering->host.begin),
          (const char *)&attachment->value + (part.begin - attachment->host.begin),
          range_size(part));
@@ -115,7 +110,7 @@ static void advance(struct cutter *cutter, struct range pointer) {
 
 static void cut_at(struct attachment *attachment, void *argument) {
   struct cutter *cutter = argument;
-  advance(cutter, clip(attachment->host, cutter->row));
+  advance(cutter, range_clip(attachment->host, cutter->row));
 }
 
 static void plan(struct construct *construct, const struct request *request) {

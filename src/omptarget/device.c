@@ -2,6 +2,7 @@
 
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
+#include "support/selector.h"
 #include "support/thread.h"
 
 #include <omp.h>
@@ -70,19 +71,13 @@ static void add_selected_devices(void) {
   free((void *)handles);
 }
 
-static bool keep_last(ol_device_handle_t handle, void *unused) {
-  (void)unused;
-  host_handle = handle;
-  return true;
-}
-
 static void discover(void) {
   settings_read();
   VECTOR_INIT(candidates);
   policy = (enum offload_policy)__kmpc_get_target_offload();
   if (policy != OFFLOAD_DISABLED) {
     must(olInit(), NULL, "start the runtime");
-    must(olIterateDevices(keep_last, NULL), NULL, "list the devices");
+    must(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host_handle, NULL), NULL, "find the host");
     add_selected_devices();
   }
   numbered = (struct device **)allocated(calloc(candidates.count + 1, sizeof(void *)));
@@ -155,9 +150,9 @@ static _Noreturn void explain_devices(void) {
     else
       note("%s is left out: %s.", device->name, device->left_out);
   }
-  const char *selector = getenv("ONEAPI_DEVICE_SELECTOR");
+  const char *selector = getenv(SELECTOR_VARIABLE);
   if (selector)
-    note("ONEAPI_DEVICE_SELECTOR is '%s'.", selector);
+    note(SELECTOR_VARIABLE " is '%s'.", selector);
   libraries_note_images();
   fatal_end();
 }

@@ -30,7 +30,7 @@ struct device {
   pthread_cond_t settled; // a construct gave up the mappings that it owned
   struct range_index mappings;
   struct range_map kernels;
-  uint64_t pass;     // counts the walks over list items
+  uint64_t pass;     // counts the steps of constructs
   unsigned owners;   // constructs that own mappings
   bool is_contended; // a construct has had to wait for another
   VECTOR(ol_queue_handle_t, 8) idle_queues;

@@ -59,10 +59,10 @@ static void set_native_handles(struct interop *interop, const struct device *dev
   ol_native_handle_t native;
   if (!olGetDeviceNativeHandle(device->handle, &native))
     set(interop, omp_ipr_device, runtime->device_type, (intptr_t)native);
+  if (device->backend != OL_PLATFORM_BACKEND_CUDA) // the others have no native stream or context
+    return;
   if (interop->queue && !olGetQueueNativeHandle(interop->queue, &native))
-    set(interop, omp_ipr_targetsync,
-        device->backend == OL_PLATFORM_BACKEND_CUDA ? "CUstream" : "hsa_queue_t *",
-        (intptr_t)native);
+    set(interop, omp_ipr_targetsync, "CUstream", (intptr_t)native);
 
   // The platform's default context stands for its first device, so this one needs its own.
   ol_context_handle_t context;

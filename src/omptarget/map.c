@@ -6,7 +6,6 @@
 
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
-#include "support/arithmetic.h"
 
 #include <stdio.h>
 
@@ -109,9 +108,7 @@ static bool covers(const struct mapping *mapping, const struct item *item) {
 
 static void request_copy(struct construct *construct, const struct item *item,
                          enum direction direction) {
-  struct range host = item->host, mapped = item->mapping->host;
-  host.begin = larger(host.begin, mapped.begin);
-  host.end = smaller(host.end, mapped.end);
+  struct range host = range_clip(item->host, item->mapping->host);
   if (host.begin < host.end)
     construct_request(construct,
                       (struct request){item->mapping, host, 1, 0, direction, item->name});

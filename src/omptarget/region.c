@@ -33,8 +33,7 @@ static struct range private_range(const struct item *item) {
 
 // Returns the offset of `size` new bytes, aligned as `like` is.
 static size_t reserve(struct private_block *block, size_t size, uintptr_t like) {
-  uintptr_t alignment = lowest_bit(like | CACHE_LINE);
-  size_t offset = (block->size + alignment - 1) & ~(alignment - 1);
+  size_t offset = round_up(block->size, lowest_bit(like | CACHE_LINE));
   block->size = offset + size;
   return offset;
 }
@@ -122,12 +121,15 @@ static void tell_items(const struct construct *construct, const char *what) {
   funlockfile(stderr);
 }
 
+static const char *name_of_mode(enum kernel_mode mode) {
+  return mode == MODE_BARE                ? "bare"
+         : mode == MODE_GENERIC           ? "generic"
+         : mode == MODE_GENERIC_MADE_SPMD ? "generic-SPMD"
+                                          : "SPMD";
+}
+
 static void tell_launch(const struct construct *construct, const struct kernel *kernel,
                         const ol_kernel_launch_size_args_t *shape) {
-  static const char *const modes[] = {[MODE_BARE] = "bare",
-                                      [MODE_GENERIC] = "generic",
-                                      [MODE_SPMD] = "SPMD",
-                                      [MODE_GENERIC_MADE_SPMD] = "generic-SPMD"};
   const struct device *device = construct->device;
   ol_dimensions_t teams = shape->NumGroups, threads = shape->GroupSize;
   if (device_is_cpu(device))
@@ -135,7 +137,7 @@ static void tell_launch(const struct construct *construct, const struct kernel *
   else
     inform(construct->location, "device %d: launching %s with %lu teams of %u threads in %s mode",
            device->number, kernel->name, (uint64_t)teams.x * teams.y * teams.z,
-           threads.x * threads.y * threads.z, modes[kernel->environment.mode % COUNT_OF(modes)]);
+           threads.x * threads.y * threads.z, name_of_mode(kernel->environment.mode));
 }
 
 // Returns the private block, which the kernel may still be using.

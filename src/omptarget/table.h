@@ -3,6 +3,7 @@
 #pragma once
 
 #include "omptarget/device.h"
+#include "support/arithmetic.h"
 
 struct construct;
 
@@ -31,13 +32,18 @@ struct mapping {
   const char *name;
   const struct location *location;
 
-  uint64_t pass : 52;      // the last walk to touch it, which the next two are about
-  uint64_t counted : 2;    // a bit for each count that the walk has changed
-  uint64_t is_new : 1;     // the walk created it
+  uint64_t pass : 52;      // the last step to touch it, which the next two are about
+  uint64_t counted : 2;    // a bit for each count that the step has changed
+  uint64_t is_new : 1;     // the step created it
   uint64_t is_removed : 1; // from the table
   uint64_t kind : 2;       // enum mapping_kind
   uint64_t padding : 6;    // between its allocation and `address`; less than a cache line
 };
+
+// The part of `range` within `bounds`. If there is none, `begin` is not below `end`.
+static inline struct range range_clip(struct range range, struct range bounds) {
+  return (struct range){larger(range.begin, bounds.begin), smaller(range.end, bounds.end)};
+}
 
 static inline char *mapping_translate(const struct mapping *mapping, uintptr_t host) {
   return (char *)((uintptr_t)mapping->address + (host - mapping->host.begin));
