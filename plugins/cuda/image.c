@@ -182,6 +182,10 @@ enum {
   ENTRY_FAMILY = 0x200000
 };
 
+bool cuda_is_fatbin(const char *bytes, size_t size) {
+  return size >= strlen(FATBIN_MAGIC) && memcmp(bytes, FATBIN_MAGIC, strlen(FATBIN_MAGIC)) == 0;
+}
+
 static ol_result_t visit_entry(const struct fatbin_entry *entry, const char *bytes,
                                cuda_code_visitor *visit, void *argument) {
   if (entry->kind != ENTRY_PTX && entry->kind != ENTRY_CUBIN)
@@ -228,7 +232,7 @@ static ol_result_t visit_fatbin(const char *bytes, size_t size, cuda_code_visito
 
 ol_result_t cuda_image_visit(const void *bytes, size_t size, cuda_code_visitor *visit,
                              void *argument) {
-  if (size >= strlen(FATBIN_MAGIC) && memcmp(bytes, FATBIN_MAGIC, strlen(FATBIN_MAGIC)) == 0)
+  if (cuda_is_fatbin(bytes, size))
     return visit_fatbin(bytes, size, visit, argument);
   struct cuda_code code = {.bytes = bytes, .size = size, .is_ptx = cuda_is_ptx(bytes, size)};
   if (!code.is_ptx && !is_elf(bytes, size))

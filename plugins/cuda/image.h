@@ -51,7 +51,8 @@ unsigned cuda_code_rank(const struct cuda_code *code);
 ol_result_t cuda_code_visit(const struct cuda_code *code, cuda_symbol_visitor *visit,
                             void *argument);
 
-// Whether text starts as PTX does.
+// Whether an image starts as one of these does.
+bool cuda_is_fatbin(const char *bytes, size_t size);
 bool cuda_is_ptx(const char *bytes, size_t size);
 // Returns NULL, or what is wrong with the text. `visit` may be NULL.
 const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *out_target,

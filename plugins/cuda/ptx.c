@@ -14,6 +14,12 @@ static bool starts_with(struct text text, const char *word) {
   return length_of(text) >= strlen(word) && memcmp(text.at, word, strlen(word)) == 0;
 }
 
+static bool take(struct text *text, const char *word) {
+  bool is_there = starts_with(*text, word);
+  text->at += is_there ? strlen(word) : 0;
+  return is_there;
+}
+
 static bool is(struct text token, const char *word) {
   return length_of(token) == strlen(word) && starts_with(token, word);
 }
@@ -35,9 +41,9 @@ static struct text next_token(struct text *text) {
   while (text->at < text->end) {
     if (*text->at == ' ' || (*text->at >= '\t' && *text->at <= '\r'))
       text->at++;
-    else if (*text->at == '/' && starts_with(*text, "//"))
+    else if (*text->at == '/' && take(text, "//"))
       skip_past(text, "\n");
-    else if (*text->at == '/' && starts_with(*text, "/*"))
+    else if (*text->at == '/' && take(text, "/*"))
       skip_past(text, "*/");
     else
       break;
@@ -64,9 +70,9 @@ bool cuda_is_ptx(const char *bytes, size_t size) {
 
 static struct cuda_target read_target(struct text name) {
   struct cuda_target target = {0};
-  if (!starts_with(name, "sm_") || length_of(name) > strlen("sm_1000a"))
+  if (!(take(&name, "sm_") || take(&name, "compute_")) || length_of(name) > strlen("1000a"))
     return target;
-  for (name.at += strlen("sm_"); name.at < name.end && is_digit(*name.at); name.at++)
+  for (; name.at < name.end && is_digit(*name.at); name.at++)
     target.architecture = 10 * target.architecture + (unsigned)(*name.at - '0');
   if (name.at < name.end)
     target.suffix = *name.at;
@@ -139,6 +145,16 @@ static size_t measure_parameters(struct text text) {
   return size;
 }
 
+// The header's directives and .file have no semicolon, so each ends where the next one starts.
+static void skip_operands(struct text *text) {
+  struct text ahead = *text;
+  for (struct text token; length_of(token = next_token(&ahead)); *text = ahead) {
+    bool is_fraction = length_of(token) > 1 && is_digit(token.at[1]); // of a version
+    if (*token.at == '.' && !is_fraction)
+      return;
+  }
+}
+
 // A statement outside all functions.
 struct statement {
   bool has_begun, is_visible, awaits_name, has_initializer;
@@ -154,6 +170,8 @@ static bool follow(struct statement *statement, struct text token) {
     *statement = (struct statement){true, true, true, false, OL_SYMBOL_KIND_KERNEL};
   } else if (is(token, "=")) {
     statement->has_initializer = true;
+  } else if (is(token, ",")) {
+    statement->awaits_name = statement->kind == OL_SYMBOL_KIND_GLOBAL_VARIABLE;
   } else if (is(token, ".global") || is(token, ".const")) {
     statement->awaits_name = true;
     statement->kind = OL_SYMBOL_KIND_GLOBAL_VARIABLE;
@@ -180,9 +198,9 @@ const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *ou
       continue;
     } else if (is(token, ".target")) {
       *out_target = read_target(next_token(&text));
-      skip_past(&text, "\n");
+      skip_operands(&text);
     } else if (is(token, ".version") || is(token, ".address_size") || is(token, ".file")) {
-      skip_past(&text, "\n");
+      skip_operands(&text);
     } else if (follow(&statement, token) && visit) {
       visit((struct cuda_symbol){token.at, length_of(token), statement.kind,
                                  measure_parameters(text)},

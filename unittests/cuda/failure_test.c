@@ -1,7 +1,7 @@
 // What only the stand-in can bring about: a broken driver, full memory, failing calls, a leaping
 // clock and a second GPU.
 #include "helpers.h"
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/tuning.h"
 #include "support/wait.h"
 

@@ -75,15 +75,29 @@ ol_program_handle_t load_image(const char *format) {
 }
 
 ol_symbol_handle_t kernel_of(ol_program_handle_t program, const char *name) {
-  ol_symbol_handle_t symbol = NULL;
-  OK(olGetSymbol(program, name, OL_SYMBOL_KIND_KERNEL, &symbol));
-  return symbol;
+  return symbol_of(program, name, OL_SYMBOL_KIND_KERNEL);
 }
 
 void *variable_of(ol_program_handle_t program, const char *name) {
-  ol_symbol_handle_t symbol = NULL;
-  OK(olGetSymbol(program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE, &symbol));
-  return INFO(void *, olGetSymbolInfo, symbol, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS);
+  return INFO(void *, olGetSymbolInfo, symbol_of(program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE),
+              OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS);
+}
+
+static bool count_symbol(ol_symbol_handle_t symbol, void *count) {
+  (void)symbol;
+  ++*(size_t *)count;
+  return true;
+}
+
+ol_result_t count_symbols(ol_program_handle_t program, ol_symbol_kind_t kind, size_t *out_count) {
+  *out_count = 0;
+  return olIterateProgramSymbols(program, kind, count_symbol, out_count);
+}
+
+size_t symbol_count(ol_program_handle_t program, ol_symbol_kind_t kind) {
+  size_t count;
+  OK(count_symbols(program, kind, &count));
+  return count;
 }
 
 uint32_t *keep_busy(ol_queue_handle_t busy) {

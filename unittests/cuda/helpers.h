@@ -41,6 +41,9 @@ ol_program_handle_t load_image(const char *format);
 const void *read_image(const char *format, size_t *out_size);
 ol_symbol_handle_t kernel_of(ol_program_handle_t program, const char *name);
 void *variable_of(ol_program_handle_t program, const char *name);
+ol_result_t count_symbols(ol_program_handle_t program, ol_symbol_kind_t kind, size_t *out_count);
+// The same, and expects success.
+size_t symbol_count(ol_program_handle_t program, ol_symbol_kind_t kind);
 
 // Keeps a queue's stream busy with a kernel, until `*flag` is set.
 uint32_t *keep_busy(ol_queue_handle_t busy);

@@ -1,7 +1,7 @@
 // Which images a GPU takes, which it prefers, and which it refuses. The stand-in's GPUs are sm_90.
 #include "helpers.h"
 #include "support/container.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -33,6 +33,24 @@ CUDA_TEST(ptx_suits_later_gpus_unless_its_target_has_a_suffix) {
     char ptx[256];
     if (is_valid(ptx, write_ptx(ptx, sizeof ptx, cases[i].target)) != cases[i].suits)
       fail_msg("sm_%s", cases[i].target);
+  }
+}
+
+CUDA_TEST(ptx_may_be_laid_out_in_any_way_that_ptxas_takes) {
+  static const char *const headers[] = {
+      ".version 7.0 .target sm_50 .address_size 64 .file 1 \"a.c\", 0, 0 ",
+      ".version 7.0\n.target compute_50\n.address_size 64\n",
+      ".version 7.0\n.target sm_50, texmode_unified /* {\n { */\n.address_size 64\n",
+      ".version 7.0\n.target sm_50\n.address_size 64\n/*/ { */\n",
+  };
+  for (size_t i = 0; i < COUNT_OF(headers); i++) {
+    char ptx[256];
+    int length = snprintf(ptx, sizeof ptx, "%s.visible .global .u32 a = 1, b = 2;", headers[i]);
+    ol_program_handle_t program;
+    OK(olCreateProgram(device, ptx, (size_t)length, &program));
+    assert_int_equal(symbol_count(program, OL_SYMBOL_KIND_GLOBAL_VARIABLE), 2);
+    assert_int_equal(read_word(variable_of(program, "b")), 2);
+    OK(olDestroyProgram(program));
   }
 }
 

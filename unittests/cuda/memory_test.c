@@ -1,6 +1,6 @@
 // Pinning, hints, and the fills and copies that the plugin has special paths for.
 #include "helpers.h"
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/tuning.h"
 
 #include <stdalign.h>

@@ -1,6 +1,5 @@
 // Images in each of NVIDIA's formats, and kernels that only a real GPU runs.
 #include "helpers.h"
-#include "support/list.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,18 +9,6 @@ static void run(ol_program_handle_t program, const char *name, const void *argum
                 ol_kernel_launch_size_args_t shape) {
   OK(olLaunchKernel(queue, device, kernel_of(program, name), arguments, size, &shape));
   OK(olSyncQueue(queue));
-}
-
-static bool count_symbol(ol_symbol_handle_t symbol, void *count) {
-  (void)symbol;
-  ++*(size_t *)count;
-  return true;
-}
-
-static size_t symbol_count(ol_program_handle_t program, ol_symbol_kind_t kind) {
-  size_t count = 0;
-  OK(olIterateProgramSymbols(program, kind, count_symbol, &count));
-  return count;
 }
 
 static void check_kernels(ol_program_handle_t program) {
@@ -64,9 +51,8 @@ CUDA_TEST(compressed_fatbin_loads_and_runs) {
   ol_program_handle_t program = load_image("compressed.fatbin");
   check_kernels(program);
   assert_int_equal(read_word(variable_of(program, "table")), 7);
-  FAILS(
-      UNSUPPORTED, "compressed",
-      olIterateProgramSymbols(program, OL_SYMBOL_KIND_GLOBAL_VARIABLE, count_symbol, &(size_t){0}));
+  FAILS(UNSUPPORTED, "compressed",
+        count_symbols(program, OL_SYMBOL_KIND_GLOBAL_VARIABLE, &(size_t){0}));
   OK(olDestroyProgram(program));
 }
 

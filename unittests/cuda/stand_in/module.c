@@ -50,7 +50,7 @@ static size_t size_of(const char *image) {
     return sections > segments ? sections : segments;
   }
   const uint64_t *words = (const void *)image;
-  return memcmp(image, "\x50\xed\x55\xba", 4) == 0 ? 2 * sizeof *words + words[1] : strlen(image);
+  return cuda_is_fatbin(image, sizeof(uint32_t)) ? 2 * sizeof *words + words[1] : strlen(image);
 }
 
 // PTX that has the word "nonsense" in it does not compile.
