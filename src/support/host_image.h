@@ -85,6 +85,8 @@ bool host_image_read_struct(const struct elf_image *elf, const char *name, void 
 // with which the symbol's starts. Otherwise 0.
 size_t host_kernel_name_length(const char *symbol);
 
+//===-- host_features.c ---------------------------------------------------------------------===//
+
 // Features have LLVM's names. An image lists those that are known here, which are all that a
 // compiler uses of its own accord. The names are not terminated.
 bool host_feature_is_known(const char *name, size_t length);

@@ -1,6 +1,7 @@
 #include "support/trace_file.h"
 
 #include "support/api_types.h"
+#include "support/json_bytes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,14 +15,7 @@ static const char beginning[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[",
                   ending[] = "\n]}\n";
 enum { ENDING_SIZE = sizeof ending - 1, MAX_TEXT = 2 * KIB };
 
-json_t *json_text(const char *text) {
-  char copy[MAX_TEXT];
-  snprintf(copy, sizeof copy, "%s", text);
-  json_t *string = json_string(copy);
-  for (char *c = copy; !string && *c; c++)
-    *c = (unsigned char)*c < 0x80 ? *c : '?';
-  return string ? string : json_string(copy);
-}
+json_t *json_text(const char *text) { return json_from_bytes(text, strnlen(text, MAX_TEXT)); }
 
 static bool give_up(struct trace_file *file, const char *reason) {
   fputs("offramp: cannot write the profile '", stderr);

@@ -25,5 +25,5 @@ bool trace_file_open(struct trace_file *file, const char *path);
 bool trace_file_add(struct trace_file *file, const json_t *event);
 bool trace_file_flush(struct trace_file *file);
 
-// A JSON string of any bytes: long text is cut, and text that is not UTF-8 is reduced to ASCII.
+// A string for an event: as `json_from_bytes` makes it, but cut so that the event fits the buffer.
 json_t *json_text(const char *text);

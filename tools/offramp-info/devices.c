@@ -1,7 +1,7 @@
 // The report on devices. The generated tables give each query's name and type.
 #include "api_tables.h"
 #include "info.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,7 +56,7 @@ static json_t *convert_answer(const struct api_enumerator *query, const char *va
   if (!query->is_array)
     return convert(query->value, query->type, value);
   if (query->type->kind == API_CHAR)
-    return json_text(value, strnlen(value, size));
+    return json_from_bytes(value, strnlen(value, size));
   if (query->value == OL_DEVICE_INFO_UUID)
     return convert_uuid(value, size);
   json_t *elements = json_array();

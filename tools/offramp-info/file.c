@@ -3,7 +3,7 @@
 #include "info.h"
 #include "support/elf_image.h"
 #include "support/host_image.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -54,7 +54,7 @@ static void add_kernel(json_t *kernels, const char *name, size_t length) {
     if (length >= strlen(internal[i]) && memcmp(name, internal[i], strlen(internal[i])) == 0)
       return;
   }
-  json_t *added = json_text(name, length);
+  json_t *added = json_from_bytes(name, length);
   size_t at = json_array_size(kernels); // in order, so that images are easy to compare
   while (at &&
          strcmp(json_string_value(json_array_get(kernels, at - 1)), json_string_value(added)) > 0)
@@ -78,10 +78,6 @@ static void add_cuda_code(const struct cuda_code *code, void *argument) {
   set_text(entry, "target", target);
   if (code->bytes)
     cuda_code_visit(code, add_cuda_symbol, add_kernel_list(entry));
-}
-
-static bool is_fatbin(const struct image *image) {
-  return image->size >= 4 && memcmp(image->bytes, "\x50\xed\x55\xba", 4) == 0;
 }
 
 static const char *add_cuda_image(struct listing *listing) {
@@ -108,7 +104,7 @@ static void add_amdgpu_image(struct listing *listing, const struct elf_image *el
     const char *end = id += strlen(triple);
     while (end < elf->bytes + elf->size && *end > ' ' && *end <= 'z')
       end++;
-    json_object_set_new(entry, "target", json_text(id, (size_t)(end - id)));
+    json_object_set_new(entry, "target", json_from_bytes(id, (size_t)(end - id)));
   }
   elf_image_visit_symbols(elf, SHT_DYNSYM, add_amdgpu_symbol, add_kernel_list(entry));
 }
@@ -170,7 +166,7 @@ static void add_image(const struct image *image, void *argument) {
   const char *problem = "it is no ELF file, PTX or fatbin";
   if (is_elf(image->bytes, image->size))
     problem = add_elf_image(listing);
-  else if (cuda_is_ptx(image->bytes, image->size) || is_fatbin(image))
+  else if (cuda_is_ptx(image->bytes, image->size) || cuda_is_fatbin(image->bytes, image->size))
     problem = add_cuda_image(listing);
   if (problem) {
     set_text(add_entry(listing, "unusable", NULL, image->size), "problem", problem);
@@ -209,7 +205,7 @@ json_t *report_file(const char *path, const struct selection *selection, bool *o
 
   json_t *report = NULL;
   if (!damage && (listing.known_count || !listing.problem))
-    report = json_pack("{so so sO}", "path", json_text(path, strlen(path)), "runs_on",
+    report = json_pack("{so so sO}", "path", json_from_bytes(path, strlen(path)), "runs_on",
                        devices_that_run(selection, bytes, size), "images", listing.images);
   json_decref(listing.images);
   free(bytes);

@@ -1,7 +1,8 @@
 // offramp-info gathers one JSON report, and prints it either as it is or as text.
 #pragma once
 
-#include <jansson.h>
+#include "support/json_bytes.h"
+
 #include <offload/OffloadAPI.h>
 
 struct selection {
@@ -11,8 +12,6 @@ struct selection {
 
 // Prints "offramp-info: PREFIX: TEXT" on stderr.
 void complain(const char *prefix, const char *text);
-// A JSON string of any bytes: if they are not UTF-8, those outside ASCII become '?'.
-json_t *json_text(const char *text, size_t length);
 void set_text(json_t *object, const char *key, const char *text);
 
 // One query's value, or JSON's null. `reasons` may be NULL, or gets why a query has no value.

@@ -51,20 +51,8 @@ static void *must(void *allocation) {
 
 static void *must_allocate(size_t size) { return must(malloc(size)); }
 
-json_t *json_text(const char *text, size_t length) {
-  json_t *string = json_stringn(text, length);
-  if (string)
-    return string;
-  char *ascii = must(strndup(text, length));
-  for (char *c = ascii; *c; c++)
-    *c = (char)(*c & 0x80 ? '?' : *c);
-  string = json_string(ascii);
-  free(ascii);
-  return string;
-}
-
 void set_text(json_t *object, const char *key, const char *text) {
-  json_object_set_new(object, key, json_text(text, strlen(text)));
+  json_object_set_new(object, key, json_from_bytes(text, strlen(text)));
 }
 
 static ol_result_t count_selected(size_t *out_count) {

@@ -1,7 +1,7 @@
 // The report as text.
 #include "info.h"
 #include "support/api_types.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <string.h>
 
