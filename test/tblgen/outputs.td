@@ -72,6 +72,7 @@ def ol_inner_t : Struct {
 
 // REFERENCE: ### olPaintUSM2D
 // REFERENCE: | `OL_ERRC_INVALID_SIZE` | `Coats` is too many for `Device` |
+// REFERENCE: | `OL_ERRC_INVALID_SIZE` | `Coats == 0 \|\| Coats > 9` in the rain |
 def olPaintUSM2D : Function {
   let desc = "Paints.";
   let params = [
@@ -82,5 +83,6 @@ def olPaintUSM2D : Function {
   ];
   let returns = [
     Return<"OL_ERRC_INVALID_SIZE", ["`Coats % 2 == 1`", "`Coats` is too many for `Device`"]>,
+    Return<"OL_ERRC_INVALID_SIZE", ["`Coats == 0 || Coats > 9` in the rain"]>,
   ];
 }

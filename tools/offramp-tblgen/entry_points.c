@@ -1,6 +1,7 @@
 // Writes the exported functions, the declarations of what they call, and the version script.
 #include "model.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const record *handle_of(const record *param) {
@@ -9,10 +10,11 @@ static const record *handle_of(const record *param) {
 
 static const char *quote(const char *string) {
   json_t *value = json_string(string);
-  char buffer[1024];
-  size_t size = json_dumpb(value, buffer, sizeof buffer, JSON_ENCODE_ANY);
+  char *quoted = json_dumps(value, JSON_ENCODE_ANY);
+  const char *kept = format("%s", quoted);
+  free(quoted);
   json_decref(value);
-  return size <= sizeof buffer ? format("%.*s", (int)size, buffer) : "\"a long condition\"";
+  return kept;
 }
 
 void emit_declarations(FILE *out) {

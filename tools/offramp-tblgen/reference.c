@@ -3,11 +3,17 @@
 
 #include <string.h>
 
+// A bar would end a table's cell, also between backticks.
+static const char *cell(const char *prose) {
+  const char *bar = strchr(prose, '|');
+  return bar ? format("%.*s\\|%s", (int)(bar - prose), prose, cell(bar + 1)) : prose;
+}
+
 static void emit_params(FILE *out, const record *item) {
   if (length(item, "params"))
     fputs("\n| Parameter | Meaning |\n| --- | --- |\n", out);
   FOR_FIELD (param, item, "params")
-    fprintf(out, "| `%s` | %s |\n", text(param, "name"), text(param, "desc"));
+    fprintf(out, "| `%s` | %s |\n", text(param, "name"), cell(text(param, "desc")));
 }
 
 static void emit_function(FILE *out, const record *function) {
@@ -20,7 +26,8 @@ static void emit_function(FILE *out, const record *function) {
   const char *rows = "";
   FOR_FIELD (result, function, "returns") {
     FOR_FIELD (condition, result, "conditions")
-      rows = format("%s| `%s` | %s |\n", rows, text(result, "value"), json_string_value(condition));
+      rows = format("%s| `%s` | %s |\n", rows, text(result, "value"),
+                    cell(json_string_value(condition)));
   }
   FOR_FIELD (param, function, "params") {
     if (null_error(param))
@@ -37,7 +44,7 @@ static void emit_enum(FILE *out, const record *enumeration) {
     const char *type = text(etor, "tagged_type");
     fprintf(out, "| `%s` | %lld | %s%s |\n", etor_name(enumeration, etor),
             etor_value(enumeration, etor_index), *type ? format("`%s`: ", type) : "",
-            text(etor, "desc"));
+            cell(text(etor, "desc")));
   }
 }
 
@@ -52,7 +59,7 @@ static void emit_item(FILE *out, const record *item) {
     fputs("\n| Member | Meaning |\n| --- | --- |\n", out);
     FOR_FIELD (member, item, "members") {
       fprintf(out, "| `%s` | %s |\n", declare(text(member, "type"), text(member, "name")),
-              text(member, "desc"));
+              cell(text(member, "desc")));
     }
   } else if (record_find(name, "FptrTypedef")) {
     fprintf(out, "\n```c\ntypedef %s (*%s)(%s);\n```\n", text(item, "return"), name,
