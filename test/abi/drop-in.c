@@ -1,5 +1,6 @@
 // A program built against LLVM's header and library runs a kernel on ours.
 // REQUIRES: liboffload
+// A sanitized library needs a sanitized program.
 // UNSUPPORTED: sanitized
 // RUN: offramp-cc --arch=host %{source}/examples/vector_add/kernels.c -o %t.bin
 // RUN: clang %s -I %{llvm-include} -L %{llvm-lib} -lLLVMOffload -o %t

@@ -1,4 +1,5 @@
 // Loading the library opens no driver, and it can be unloaded and loaded again with work pending.
+// A sanitized library needs a sanitized program.
 // UNSUPPORTED: sanitized
 // RUN: clang -Wall -Werror -I %{build}/include/offramp %s -o %t
 // RUN: env LD_DEBUG=files %t %{lib}/libofframp.so 2>&1 | FileCheck %s
@@ -14,11 +15,6 @@
 
 static sem_t unloaded;
 
-static bool keep(ol_device_handle_t device, void *out_device) {
-  *(ol_device_handle_t *)out_device = device;
-  return true;
-}
-
 static void report(void *unused) {
   sem_wait(&unloaded);
   fputs("the host function ran\n", stderr);
@@ -32,8 +28,9 @@ int main(int argc, char **argv) {
   if (!library || CALL(olInit)())
     return 1;
   fputs("loaded and started\n", stderr);
-  if (CALL(olIterateDevices)(keep, &host) || CALL(olCreateQueue)(host, &queue) ||
-      CALL(olLaunchHostFunction)(queue, report, NULL) || dlclose(library))
+  if (CALL(olGetDevices)(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL) ||
+      CALL(olCreateQueue)(host, &queue) || CALL(olLaunchHostFunction)(queue, report, NULL) ||
+      dlclose(library))
     return 1;
   sem_post(&unloaded);
   library = dlopen(argv[1], RTLD_NOW);

@@ -1,5 +1,6 @@
 // A teardown can take any time: a driver's free waits for the whole GPU, and here a destructor
 // never returns. However many do so, queues go on.
+// It leaves by _exit with its threads stuck, which gives a sanitizer little to check.
 // UNSUPPORTED: sanitized
 // RUN: clang -DLIBRARY -shared -fPIC -fuse-ld=lld %s -o %t.so
 // RUN: %client %s -o %t
@@ -16,11 +17,6 @@ __attribute__((destructor)) static void linger(void) { pause(); }
 
 enum { PROGRAMS = 2000 };
 
-static bool keep(ol_device_handle_t device, void *out_device) {
-  *(ol_device_handle_t *)out_device = device;
-  return true;
-}
-
 static void post(void *semaphore) { sem_post(semaphore); }
 
 int main(void) {
@@ -30,7 +26,8 @@ int main(void) {
   ol_device_handle_t host;
   ol_symbol_handle_t await;
   ol_queue_handle_t queue;
-  bool has_failed = olInit() || olIterateDevices(keep, &host) || olCreateQueue(host, &queue);
+  bool has_failed = olInit() || olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL) ||
+                    olCreateQueue(host, &queue);
   for (int i = 0; i < PROGRAMS && !has_failed; i++)
     has_failed = olCreateProgram(host, file, size, &programs[i]);
   if (has_failed || olGetSymbol(programs[0], "await", OL_SYMBOL_KIND_KERNEL, &await))

@@ -1,4 +1,5 @@
 // A sync waits for held work even if it can allocate nothing.
+// A sanitizer has its own malloc.
 // UNSUPPORTED: sanitized
 // RUN: %client %s -o %t
 // RUN: %t
@@ -16,11 +17,6 @@ void *malloc(size_t size) {
   return NULL;
 }
 
-static bool keep(ol_device_handle_t device, void *out_device) {
-  *(ol_device_handle_t *)out_device = device;
-  return true;
-}
-
 static void finish_after_refusal(void *out_has_run) {
   sem_wait(&refused);
   *(bool *)out_has_run = true;
@@ -31,8 +27,8 @@ int main(void) {
   ol_queue_handle_t queue;
   static bool has_run;
   sem_init(&refused, 0, 0);
-  if (olInit() || olIterateDevices(keep, &host) || olCreateQueue(host, &queue) ||
-      olLaunchHostFunction(queue, finish_after_refusal, &has_run))
+  if (olInit() || olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL) ||
+      olCreateQueue(host, &queue) || olLaunchHostFunction(queue, finish_after_refusal, &has_run))
     return 1;
   is_exhausted = true;
   ol_result_t result = olSyncQueue(queue);

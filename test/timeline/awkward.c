@@ -13,11 +13,6 @@
 #include <offload/OffloadAPI.h>
 #include <stdio.h>
 
-static bool keep(ol_device_handle_t device, void *out_device) {
-  *(ol_device_handle_t *)out_device = device;
-  return true;
-}
-
 int main(void) {
   static char file[1 << 20];
   size_t size = fread(file, 1, sizeof file, stdin);
@@ -25,7 +20,8 @@ int main(void) {
   ol_program_handle_t program;
   ol_symbol_handle_t kernel;
   ol_queue_handle_t queue;
-  if (olInit() || olIterateDevices(keep, &host) || olCreateProgram(host, file, size, &program) ||
+  if (olInit() || olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL) ||
+      olCreateProgram(host, file, size, &program) ||
       olGetSymbol(program, "say \"hi\"\\ é", OL_SYMBOL_KIND_KERNEL, &kernel) ||
       olCreateQueue(host, &queue))
     return 1;

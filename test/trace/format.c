@@ -5,16 +5,11 @@
 // RUN: %t 2>&1 | count 0
 #include <offload/OffloadAPI.h>
 
-static bool keep(ol_device_handle_t device, void *out_device) {
-  *(ol_device_handle_t *)out_device = device;
-  return true;
-}
-
 int main(void) {
   // CHECK: ---> olInit()-> OL_SUCCESS
   olInit();
   ol_device_handle_t host;
-  olIterateDevices(keep, (void *)&host);
+  olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL);
 
   // CHECK: ---> olGetDeviceInfo(.Device = 0x{{[0-9a-f]+}}, .PropName = OL_DEVICE_INFO_TYPE,
   // CHECK-SAME: .PropSize = 4, .PropValue = 0x{{[0-9a-f]+}} (OL_DEVICE_TYPE_HOST))-> OL_SUCCESS

@@ -3,6 +3,8 @@
 
 #include "harness.h"
 
+#include <time.h>
+
 struct multiply_add_arguments {
   uint32_t *values;
   uint32_t count, factor, addend;
@@ -59,6 +61,12 @@ static inline ol_context_handle_t default_context(ol_device_handle_t of) {
 }
 
 static inline void post(void *semaphore) { sem_post(semaphore); }
+
+static inline uint64_t monotonic_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
 
 // A seeded generator (splitmix64), so that a failure can be repeated.
 static inline uint64_t random_below(uint64_t *state, uint64_t limit) {

@@ -1,12 +1,11 @@
 // Finding devices and asking about them.
-#include "harness.h"
+#include "basic.h"
+#include "support/macros.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define ASK(type, name) INFO(type, olGetDeviceInfo, device, OL_DEVICE_INFO_##name)
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 enum { TEXT_SIZE = 256, MAX_DEVICES = 32 };
 
@@ -179,7 +178,8 @@ TEST(the_stated_limits_are_the_real_ones) {
   ol_kernel_launch_size_args_t shape = grid(1, ASK(uint32_t, MAX_WORK_GROUP_SIZE));
   OK(olLaunchKernel(queue, device, kernel("do_nothing"), NULL, 0, &shape));
   shape.GroupSize.x++;
-  assert_non_null(olLaunchKernel(queue, device, kernel("do_nothing"), NULL, 0, &shape));
+  FAILS(INVALID_SIZE, "GroupSize",
+        olLaunchKernel(queue, device, kernel("do_nothing"), NULL, 0, &shape));
 }
 
 TEST(what_offramp_lacks_is_false_zero_or_empty) {
@@ -335,12 +335,6 @@ TEST(a_native_device_leads_back_to_its_device) {
     OK(olReleaseDevice(found));
   }
   FAILS(INVALID_ARGUMENT, "0x12345", olCreateDeviceWithNativeHandle(platform, 0x12345, 0, &found));
-}
-
-static uint64_t monotonic_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 TEST(paired_timestamps_are_on_the_monotonic_clock) {

@@ -3,7 +3,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define STATUS(event)                                                                              \
   INFO(ol_event_status_t, olGetEventInfo, event, OL_EVENT_INFO_COMMAND_EXECUTION_STATUS)
@@ -278,12 +277,6 @@ TEST(a_failure_reaches_what_depends_on_it_until_a_sync_reports_it) {
     OK(olDestroyQueue(failing));
 }
 
-static uint64_t clock_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static uint64_t time_of(ol_event_handle_t event, ol_profiling_info_t moment) {
   return INFO(uint64_t, olGetEventProfilingInfo, event, moment);
 }
@@ -295,7 +288,7 @@ TEST(every_kind_of_command_has_five_ordered_times_on_the_host_s_clock) {
   uint32_t *value = new_word(OL_ALLOC_TYPE_DEVICE, 0), result;
   kernel("multiply_add");
   ol_event_handle_t events[COUNT];
-  uint64_t begin = clock_ns(), unused;
+  uint64_t begin = monotonic_ns(), unused;
   events[0] = new_event(timed);
   step(timed, value, 1, 1);
   events[1] = new_event(timed);
@@ -310,10 +303,10 @@ TEST(every_kind_of_command_has_five_ordered_times_on_the_host_s_clock) {
   await(&gate->entered);
   FAILS(PROFILING_INFO_NOT_AVAILABLE, "not finished",
         olGetEventProfilingInfo(events[3], OL_PROFILING_INFO_COMMAND_END, 8, &unused));
-  uint64_t opened = clock_ns();
+  uint64_t opened = monotonic_ns();
   open_gate(gate);
   OK(olSyncQueue(timed));
-  uint64_t end = clock_ns() + SLACK_NS;
+  uint64_t end = monotonic_ns() + SLACK_NS;
 
   for (size_t i = 0; i < COUNT; i++) {
     uint64_t previous = begin;

@@ -299,6 +299,7 @@ TEST(native_commands_wait_on_the_host_for_room_in_the_stream) {
 }
 
 // The stream's owner may go on using it, or destroy it, while an event keeps the queue's remains.
+// If releasing the event waited for that stream, this would hang.
 TEST(a_destroyed_queue_has_no_more_to_do_with_a_borrowed_stream) {
   ol_queue_handle_t borrower;
   uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);

@@ -1,6 +1,6 @@
 // ONEAPI_DEVICE_SELECTOR, on two CUDA GPUs, an AMD GPU, and a host that splits in two, twice.
 #include "fixture.h"
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/selector.h"
 
 #include <stdio.h>

@@ -45,15 +45,10 @@ static void visit_image(const struct image *image, void *unused) {
   (void)unused;
 }
 
-static bool keep(ol_device_handle_t device, void *out_device) {
-  *(ol_device_handle_t *)out_device = device;
-  return true;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   static ol_device_handle_t host;
   if (!host)
-    INSIST(!olInit() && !olIterateDevices(keep, (void *)&host));
+    INSIST(!olInit() && !olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL));
   const char *damage = container_visit(bytes, size, visit_image, NULL);
   bool is_valid = false;
   INSIST(!olIsValidBinary(host, bytes, size, &is_valid) && !(damage && is_valid));

@@ -32,9 +32,9 @@ static size_t count_entries(const char *folder) {
   return count;
 }
 
-// Leaves a queue with a kernel and a host function on it, which sets `*flag`.
 static void set_flag(void *flag) { *(atomic_bool *)flag = true; }
 
+// Leaves a queue with a kernel and a host function on it, which sets `*flag`.
 static ol_queue_handle_t start_work(ol_device_handle_t device, atomic_bool *flag) {
   ol_program_handle_t program;
   ol_symbol_handle_t kernel;

@@ -3,6 +3,6 @@
 
 #include "support.h"
 
-// Runs it on every device, between olInit and olShutDown, and returns the first error. A wrong
-// result with no error ends the test.
+// Runs it on the first device, on the host and on a part of the host, between olInit and
+// olShutDown, and returns the first error. A wrong result with no error ends the test.
 ol_result_t run_scenario(size_t *out_device_count);

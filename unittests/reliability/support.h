@@ -21,7 +21,7 @@ struct devices {
 };
 ol_result_t list_devices(struct devices *out_devices);
 
-// Loads conformance/kernels/basic.c, and finds one of its kernels.
+// Loads conformance/kernels/basic.c and count_groups.c, and finds one of their kernels.
 ol_result_t load_kernel(ol_device_handle_t device, const char *name,
                         ol_program_handle_t *out_program, ol_symbol_handle_t *out_kernel);
 // values[i] = values[i] * factor + addend

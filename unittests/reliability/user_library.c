@@ -9,14 +9,9 @@ static ol_device_handle_t host;
 static ol_queue_handle_t queue;
 static ol_program_handle_t program;
 
-static bool keep(ol_device_handle_t device, void *unused) {
-  (void)unused;
-  host = device;
-  return true;
-}
-
 __attribute__((constructor)) static void start(void) {
-  if (olInit() || olIterateDevices(keep, NULL) || olCreateQueue(host, &queue) ||
+  if (olInit() || olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL) ||
+      olCreateQueue(host, &queue) ||
       olCreateProgram(host, basic_kernels, basic_kernels_size, &program))
     _Exit(3);
 }
