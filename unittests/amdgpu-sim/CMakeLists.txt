@@ -25,14 +25,14 @@ add_custom_command(OUTPUT mnemonics.c COMMAND amdgpu-sim-mnemonics > mnemonics.c
 
 # <linux/kfd_ioctl.h> includes libdrm's headers under the name that they have in the kernel.
 file(CREATE_LINK ${DRM_AMDGPU_INCLUDEDIR}/libdrm ${CMAKE_CURRENT_BINARY_DIR}/drm SYMBOLIC)
+set(kernel_header_folders ${CMAKE_CURRENT_BINARY_DIR} ${DRM_AMDGPU_INCLUDE_DIRS})
 
 file(GLOB sources CONFIGURE_DEPENDS driver/*.c gpu/*.c isa/*.c)
 list(FILTER sources EXCLUDE REGEX "list_mnemonics\\.c$")
 add_library(amdgpu_sim MODULE ${sources} report.c settings.c ${CMAKE_CURRENT_BINARY_DIR}/mnemonics.c
                               ${PROJECT_SOURCE_DIR}/src/support/range_map.c)
 set_target_properties(amdgpu_sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(amdgpu_sim SYSTEM PRIVATE
-  ${CMAKE_CURRENT_BINARY_DIR} ${DRM_AMDGPU_INCLUDE_DIRS} ${OFFRAMP_HSA_INCLUDE_DIR})
+target_include_directories(amdgpu_sim SYSTEM PRIVATE ${kernel_header_folders} ${OFFRAMP_HSA_INCLUDE_DIR})
 # It runs only where it was built, and its loops over lanes want this machine's vectors.
 target_compile_options(amdgpu_sim PRIVATE
   -O2 -march=native -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing

@@ -114,16 +114,20 @@ static int start_thread(void) {
 }
 
 int engine_create_queue(struct kfd_ioctl_create_queue_args *request) {
+  static const struct queue_kind *const kinds[] = {
+      [KFD_IOC_QUEUE_TYPE_COMPUTE_AQL] = &aql_queue_kind,
+      [KFD_IOC_QUEUE_TYPE_SDMA] = &sdma_queue_kind,
+      [KFD_IOC_QUEUE_TYPE_SDMA_XGMI] = &sdma_queue_kind};
+  const struct queue_kind *kind =
+      request->queue_type < COUNT_OF(kinds) ? kinds[request->queue_type] : NULL;
   unsigned gpu = request->gpu_id - FIRST_GPU_ID, id = 0;
-  if (gpu >= settings[SETTING_GPUS] || request->queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE)
+  if (gpu >= settings[SETTING_GPUS] || !kind || __builtin_popcount(request->ring_size) != 1)
     return EINVAL;
   while (id < DOORBELL_COUNT && queues[id])
     id++;
   if (id == DOORBELL_COUNT || (!queue_count && start_thread()))
     return ENOMEM;
 
-  const struct queue_kind *kind =
-      request->queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL ? &aql_queue_kind : &sdma_queue_kind;
   struct queue *queue = queues[id] = allocate(kind->size);
   *queue = (struct queue){.kind = kind,
                           .id = id,

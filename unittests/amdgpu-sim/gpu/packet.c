@@ -69,7 +69,8 @@ static void check_reserved(const struct packet *packet) {
   if (packet->kind == DISPATCH)
     reserved = bytes->dispatch.reserved0 | bytes->dispatch.reserved2;
   else if (packet->kind == BARRIER_VALUE)
-    reserved = bytes->value.reserved0 | bytes->value.reserved1 | bytes->value.reserved2;
+    reserved = bytes->value.header.reserved | bytes->value.reserved0 | bytes->value.reserved1 |
+               bytes->value.reserved2 | bytes->value.reserved3;
   else if (packet->kind != CACHE_FLUSH)
     reserved = bytes->barrier.reserved0 | bytes->barrier.reserved1 | bytes->barrier.reserved2;
   if (reserved)

@@ -141,9 +141,12 @@ static enum activity run(struct queue *base) {
   for (int i = 0; i < PACKETS_PER_TURN; i++) {
     if (queue->position >= __atomic_load_n(base->doorbell, __ATOMIC_ACQUIRE))
       break;
-    const uint32_t *words =
-        queue_reach(base, base->ring + queue->position % base->ring_size, 4, "the ring");
+    const char *ring = queue_reach(base, base->ring, base->ring_size, "the ring");
+    uint64_t offset = queue->position % base->ring_size;
+    const uint32_t *words = (const uint32_t *)(ring + offset);
     const struct operation *operation = operation_of(base, words[0]);
+    if (offset + operation->words * sizeof *words > base->ring_size)
+      stop("queue %u: the SDMA packet %#x runs past the end of the ring", base->id, words[0]);
     if (operation->delayed && !queue->started && queue_delay(base))
       return DELAYED;
     queue->started = true;

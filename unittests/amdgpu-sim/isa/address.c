@@ -89,7 +89,7 @@ static void execute_flat(struct wave *wave, const struct instruction *instructio
   struct cursor cursor = {.access = transfer->action >= STORE ? WRITES : READS,
                           .watched = wave->watched && transfer->action <= STORE && !glc};
   char *places[LANES];
-  FOR_LANES(lane, wave_pair(wave, EXEC)) {
+  FOR_LANES (lane, wave_pair(wave, EXEC)) {
     uint64_t address = base + low[lane] + (based ? 0 : (uint64_t)high[lane] << 32);
     if (flat && address >> 32 == LOCAL_APERTURE)
       places[lane] = local_place(wave, (uint32_t)address, transfer->size);
@@ -120,8 +120,8 @@ static void execute_buffer(struct wave *wave, const struct instruction *instruct
   const uint32_t *offsets = field(instruction, 12, 1) ? wave->v[field(instruction, 32, 8)] : NULL;
 
   char *places[LANES];
-  FOR_LANES(lane, wave_pair(wave, EXEC))
-  places[lane] = private_place(wave, lane, base + (offsets ? offsets[lane] : 0), transfer->size);
+  FOR_LANES (lane, wave_pair(wave, EXEC))
+    places[lane] = private_place(wave, lane, base + (offsets ? offsets[lane] : 0), transfer->size);
   unsigned data = data_register(instruction, 40);
   transfer_lanes(wave, transfer, places, (struct transfer_registers){.data = data, .result = data});
 }
@@ -129,8 +129,8 @@ static void execute_buffer(struct wave *wave, const struct instruction *instruct
 static void find_local(const struct wave *wave, uint32_t offset, char **out_places) {
   const struct transfer *transfer = wave->instruction->operation;
   const uint32_t *addresses = wave->v[field(wave->instruction, 32, 8)];
-  FOR_LANES(lane, wave_pair(wave, EXEC))
-  out_places[lane] = local_place(wave, addresses[lane] + offset, transfer->size);
+  FOR_LANES (lane, wave_pair(wave, EXEC))
+    out_places[lane] = local_place(wave, addresses[lane] + offset, transfer->size);
 }
 
 static void execute_local(struct wave *wave, const struct instruction *instruction) {

@@ -7,16 +7,16 @@
 // How an instruction reads an operand. BIT is a scalar pair with one bit for each lane.
 enum type { NONE, U16, I16, F16, U32, I32, F32, BIT, U64, I64, F64 };
 
-// The part of a register that is used. The first seven are numbered as SDWA has them.
+// The part of a register that is used. They are numbered as SDWA has them.
 enum part { BYTE_0, BYTE_1, BYTE_2, BYTE_3, WORD_0, WORD_1, DWORD };
 
-enum place { CONSTANT, SCALAR, VECTOR, CONDITION };
+enum place { CONSTANT, SCALAR, VECTOR, SPECIAL };
 
 // Operand codes with a meaning of their own.
 enum { CODE_SDWA = 249, CODE_DPP = 250, CODE_LITERAL = 255, CODE_VECTOR = 256 };
 
 struct operand {
-  uint64_t value; // A constant, a register's index, or a condition's code.
+  uint64_t value; // A constant, a register's index, or a special operand's code.
   uint8_t place, type, part;
   bool sign_extend, absolute, negate;
   bool from_half; // An f16 that the instruction takes as an f32.
@@ -67,13 +67,21 @@ void decode_memory(struct instruction *instruction, const char *name);
 
 // The value of an operand that is not in a vector register.
 static inline uint64_t scalar_value(const struct wave *wave, const struct operand *operand) {
-  enum { VCC_IS_ZERO = 251, SCC = 253 };
+  enum { VCC_IS_ZERO = 251, EXEC_IS_ZERO, SCC };
   if (operand->place == CONSTANT)
     return operand->value;
   if (operand->place == SCALAR)
     return is_wide(operand->type) ? wave_pair(wave, operand->value) : wave->s[operand->value];
-  return operand->value == SCC ? wave->scc
-                               : !wave_pair(wave, operand->value == VCC_IS_ZERO ? VCC : EXEC);
+  switch (operand->value) {
+  case VCC_IS_ZERO:
+    return !wave_pair(wave, VCC);
+  case EXEC_IS_ZERO:
+    return !wave_pair(wave, EXEC);
+  case SCC:
+    return wave->scc;
+  default:
+    wave_stop(wave, "has the operand %lu, which is not simulated", operand->value);
+  }
 }
 
 // Visits the lanes in `mask`, from the lowest up.

@@ -31,7 +31,7 @@ static void write_lane(struct wave *wave, const struct instruction *instruction)
 
 static void swap(struct wave *wave, const struct instruction *instruction) {
   uint32_t *a = wave->v[instruction->target.value], *b = wave->v[instruction->sources[0].value];
-  FOR_LANES(lane, wave_pair(wave, EXEC)) {
+  FOR_LANES (lane, wave_pair(wave, EXEC)) {
     uint32_t old = a[lane];
     a[lane] = b[lane];
     b[lane] = old;
@@ -55,7 +55,7 @@ static void gather(struct wave *wave, const uint32_t *data,
                    unsigned (*source_of)(struct wave *, unsigned)) {
   uint64_t exec = wave_pair(wave, EXEC);
   uint32_t result[LANES] = {0};
-  FOR_LANES(lane, exec) {
+  FOR_LANES (lane, exec) {
     unsigned from = source_of(wave, lane);
     result[lane] = exec >> from & 1 ? data[from] : 0;
   }
@@ -75,8 +75,8 @@ static void swizzle(struct wave *wave, const struct instruction *instruction) {
 static void push(struct wave *wave, const struct instruction *instruction) {
   uint64_t exec = wave_pair(wave, EXEC);
   uint32_t result[LANES] = {0};
-  FOR_LANES(lane, exec)
-  result[addressed_lane(wave, lane)] = wave->v[field(instruction, 40, 8)][lane];
+  FOR_LANES (lane, exec)
+    result[addressed_lane(wave, lane)] = wave->v[field(instruction, 40, 8)][lane];
   write_lanes(vector_at(wave, 56), result, exec);
 }
 

@@ -214,30 +214,30 @@ void transfer_lanes(struct wave *wave, const struct transfer *transfer, char *co
   uint32_t (*data)[LANES] = &wave->v[registers.data], (*result)[LANES] = &wave->v[registers.result];
   bool stores = transfer->action == STORE;
   if (transfer->action > STORE) {
-    FOR_LANES(lane, exec)
-    update_lane(wave, transfer, places[lane], lane, registers);
+    FOR_LANES (lane, exec)
+      update_lane(wave, transfer, places[lane], lane, registers);
   } else if (transfer->size < 4 && stores) {
-    FOR_LANES(lane, exec)
-    store_short(transfer, places[lane], data[0][lane]);
+    FOR_LANES (lane, exec)
+      store_short(transfer, places[lane], data[0][lane]);
   } else if (transfer->size < 4) {
-    FOR_LANES(lane, exec)
-    load_short(transfer, places[lane], &result[0][lane]);
+    FOR_LANES (lane, exec)
+      load_short(transfer, places[lane], &result[0][lane]);
   } else if (transfer->size == 8 && stores) {
-    FOR_LANES(lane, exec)
-    *(volatile uint64_t *)places[lane] = lane_value(wave, registers.data, lane, 8);
+    FOR_LANES (lane, exec)
+      *(volatile uint64_t *)places[lane] = lane_value(wave, registers.data, lane, 8);
   } else if (transfer->size == 8) {
-    FOR_LANES(lane, exec) {
+    FOR_LANES (lane, exec) {
       uint64_t value = *(volatile uint64_t *)places[lane];
       result[0][lane] = (uint32_t)value;
       result[1][lane] = value >> 32;
     }
   } else if (stores) {
     for (unsigned i = 0; i < transfer->size / 4u; i++)
-      FOR_LANES(lane, exec)
-    ((uint32_t *)places[lane])[i] = data[i][lane];
+      FOR_LANES (lane, exec)
+        ((uint32_t *)places[lane])[i] = data[i][lane];
   } else {
     for (unsigned i = 0; i < transfer->size / 4u; i++)
-      FOR_LANES(lane, exec)
-    result[i][lane] = ((const uint32_t *)places[lane])[i];
+      FOR_LANES (lane, exec)
+        result[i][lane] = ((const uint32_t *)places[lane])[i];
   }
 }

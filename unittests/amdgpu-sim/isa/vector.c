@@ -8,8 +8,8 @@
 
 static const struct {
   uint8_t shift, width;
-} parts[8] = {[BYTE_0] = {0, 8},  [BYTE_1] = {8, 8},   [BYTE_2] = {16, 8}, [BYTE_3] = {24, 8},
-              [WORD_0] = {0, 16}, [WORD_1] = {16, 16}, [DWORD] = {0, 32},  [7] = {0, 32}};
+} parts[] = {[BYTE_0] = {0, 8},  [BYTE_1] = {8, 8},   [BYTE_2] = {16, 8}, [BYTE_3] = {24, 8},
+             [WORD_0] = {0, 16}, [WORD_1] = {16, 16}, [DWORD] = {0, 32}};
 
 static void expand_mask(uint32_t *out_lanes, uint64_t mask) {
   for (unsigned lane = 0; lane < 32; lane++) {
@@ -108,7 +108,7 @@ static double scale_and_clamp(const struct instruction *instruction, double x) {
 
 static void modify_result(const struct instruction *instruction, struct outputs *out,
                           uint64_t lanes) {
-  FOR_LANES(lane, lanes) {
+  FOR_LANES (lane, lanes) {
     uint32_t *low = &out->low[lane], *high = &out->high[lane];
     if (instruction->target.type == F16) {
       *low = half_bits((float)scale_and_clamp(instruction, half_of(*low)));

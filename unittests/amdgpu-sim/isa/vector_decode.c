@@ -33,6 +33,10 @@ static void decode_sources(struct instruction *instruction, const unsigned codes
   }
 }
 
+static void execute_wrong_sdwa(struct wave *wave, const struct instruction *instruction) {
+  wave_stop(wave, "has the SDWA word %#010x, which does not exist", field(instruction, 32, 32));
+}
+
 static void decode_sdwa(struct instruction *instruction) {
   for (unsigned i = 0; i < 2; i++) {
     struct operand *source = &instruction->sources[i];
@@ -40,6 +44,8 @@ static void decode_sdwa(struct instruction *instruction) {
     source->sign_extend = field(instruction, 51 + 8 * i, 1);
     source->negate = field(instruction, 52 + 8 * i, 1);
     source->absolute = field(instruction, 53 + 8 * i, 1);
+    if (source->part > DWORD)
+      instruction->execute = execute_wrong_sdwa;
   }
   if (instruction->format == VOPC) {
     instruction->target.value = field(instruction, 47, 1) ? field(instruction, 40, 7) : VCC;
@@ -49,6 +55,8 @@ static void decode_sdwa(struct instruction *instruction) {
   instruction->rest = field(instruction, 43, 2);
   instruction->clamp = field(instruction, 45, 1);
   instruction->scale = field(instruction, 46, 2);
+  if (instruction->target.part > DWORD || instruction->rest > PRESERVED)
+    instruction->execute = execute_wrong_sdwa;
 }
 
 static void decode_dpp(struct instruction *instruction) {

@@ -51,7 +51,10 @@ const struct buffer *wave_reach(struct wave *wave, uint64_t address, size_t size
     locate(wave, place, sizeof place);
   report("queue %u, packet %lu: memory fault: %s %s %#lx, which is %s on GPU %u",
          wave->packet->queue->id, wave->packet->index, place, verbs[access], address,
-         present ? "not mapped for that" : "not mapped", wave->gpu);
+         !present       ? "not mapped"
+         : why.ReadOnly ? "read-only"
+                        : "not executable",
+         wave->gpu);
   engine_fault(wave->gpu, address, why);
   wave->state = WAVE_FAULTED;
   return NULL;
@@ -105,7 +108,7 @@ struct operand decode_source(struct instruction *instruction, unsigned code, enu
   } else if (code == CODE_LITERAL) {
     operand.value = literal(instruction, type);
   } else {
-    operand.place = CONDITION;
+    operand.place = SPECIAL;
     operand.value = code;
   }
   return operand;
