@@ -25,30 +25,25 @@ static ol_result_t ask(const struct plugin_device *device, int attribute, void *
   return rocr_check("agent_get_info", status);
 }
 
-// An unsigned attribute of any width, or 0.
-static uint64_t number_of(const struct plugin_device *device, int attribute) {
+// An unsigned attribute of any width, or 0 where ROCr is too old to have it.
+static uint64_t optional_number(const struct plugin_device *device, int attribute) {
   uint64_t number = 0;
   return rocr.agent_get_info(device->agent, attribute, &number) == HSA_STATUS_SUCCESS ? number : 0;
-}
-
-static ol_result_t answer_if_known(struct answer *answer, uint64_t number) {
-  return number ? answer_number(answer, number)
-                : fail(OL_ERRC_UNSUPPORTED, "the driver does not tell");
 }
 
 //===-- What it is --------------------------------------------------------------------------===//
 
 static ol_result_t identity(struct plugin_device *device, ol_device_info_t name,
                             struct answer *answer) {
-  uint32_t number = amdgpu_target_version(device->targets);
+  uint32_t version = amdgpu_target_version(device->targets);
   if (name == INFO(IP_VERSION))
-    return answer_number(answer, number);
+    return answer_number(answer, version);
   if (name == INFO(VERSION))
-    return answer_text(answer, "%u.%u.%u", number >> 16, number >> 8 & 0xff, number & 0xff);
+    return answer_text(answer, "%u.%u.%u", version >> 16, version >> 8 & 0xff, version & 0xff);
   // Matrix or dot instructions take it on the CDNA line, and from gfx11 on.
   if (name == INFO(BFLOAT16))
-    return answer_number(answer, number == 0x090008 || number == 0x09000a ||
-                                     (number >= 0x090400 && number >> 16 != 10));
+    return answer_number(answer, version == 0x090008 || version == 0x09000a ||
+                                     (version >= 0x090400 && version >> 16 != 10));
   char product[NAME_SIZE + 1] = "";
   if (name == INFO(PRODUCT_NAME))
     rocr.agent_get_info(device->agent, (int)AMD(PRODUCT_NAME), product);
@@ -59,9 +54,11 @@ static ol_result_t location(struct plugin_device *device, ol_device_info_t name,
                             struct answer *answer) {
   char text[NAME_SIZE + 1] = "";
   if (name == INFO(PCI_ADDRESS)) {
-    uint64_t place = number_of(device, AMD(BDFID));
-    return answer_text(answer, "%04lx:%02lx:%02lx.%lx", number_of(device, AMD(DOMAIN)),
-                       place >> 8 & 0xff, place >> 3 & 0x1f, place & 7);
+    uint32_t domain, place;
+    TRY(ask(device, AMD(DOMAIN), &domain));
+    TRY(ask(device, AMD(BDFID), &place));
+    return answer_text(answer, "%04x:%02x:%02x.%x", domain, place >> 8 & 0xff, place >> 3 & 0x1f,
+                       place & 7);
   }
   // "GPU-" and 16 hexadecimal digits, or "GPU-XX" if it has no serial number.
   TRY(ask(device, AMD(UUID), text));
@@ -89,12 +86,16 @@ static ol_result_t limit(struct plugin_device *device, ol_device_info_t name,
                          struct answer *answer) {
   struct device_limits limits;
   TRY(amdgpu_read_limits(device, &limits));
-  ol_dimensions_t count = limits.group_count;
+  ol_dimensions_t size = limits.group_size, count = limits.group_count;
+  hsa_dim3_t items;
   switch (name) {
   case INFO(MAX_WORK_GROUP_SIZE_PER_DIMENSION):
-    return answer_bytes(answer, &limits.group_size, sizeof limits.group_size);
+    return answer_bytes(answer, &size, sizeof size);
   case INFO(MAX_WORK_SIZE_PER_DIMENSION):
-    return answer_bytes(answer, &count, sizeof count);
+    TRY(ask(device, HSA_AGENT_INFO_GRID_MAX_DIM, &items));
+    items.y = smaller(items.y, (uint64_t)count.y * size.y);
+    items.z = smaller(items.z, (uint64_t)count.z * size.z);
+    return answer_bytes(answer, &items, sizeof items);
   case INFO(MAX_WORK_GROUPS_3D):
     return answer_bytes(answer, (size_t[]){count.x, count.y, count.z}, 3 * sizeof(size_t));
   default:
@@ -104,6 +105,7 @@ static ol_result_t limit(struct plugin_device *device, ol_device_info_t name,
 
 static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
                             struct answer *answer) {
+  uint32_t simds;
   uint64_t frequency;
   switch (name) {
   case INFO(WORK_GROUP_LOCAL_MEM_SIZE):
@@ -111,10 +113,10 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
   case INFO(PRINTF_BUFFER_SIZE):
     return answer_number(answer, device->print_size);
   case INFO(MAX_REGISTERS_PER_WORK_GROUP):
-    return answer_number(answer, number_of(device, AMD(NUM_SIMDS_PER_CU)) *
-                                     amdgpu_register_file(device).registers * 64);
+    TRY(ask(device, AMD(NUM_SIMDS_PER_CU), &simds));
+    return answer_number(answer, simds * amdgpu_register_file(device).registers * 64);
   case INFO(PROFILING_TIMER_RESOLUTION):
-    if (!(frequency = number_of(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY)))
+    if (!(frequency = optional_number(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY)))
       frequency = rocr_ticks_per_second();
     return answer_number(answer, divide_up(NS_PER_SECOND, frequency));
   default:
@@ -148,14 +150,15 @@ static ol_result_t memory(struct plugin_device *device, ol_device_info_t name,
     TRY(ask(device, HSA_AGENT_INFO_CACHE_SIZE, caches));
     for (size_t level = 0; level < COUNT_OF(caches); level++)
       bytes = caches[level] ? caches[level] : bytes;
-    return answer_if_known(answer, bytes);
+    return bytes ? answer_number(answer, bytes)
+                 : fail(OL_ERRC_UNSUPPORTED, "the driver does not tell");
   case INFO(ERROR_CORRECTION_SUPPORT):
     if (device->targets[0].features[FEATURE_SRAMECC] == SETTING_UNSET)
       return fail(OL_ERRC_UNSUPPORTED, "the driver does not tell for this architecture");
     return answer_number(answer, device->targets[0].features[FEATURE_SRAMECC] == SETTING_ON);
   case INFO(HOST_UNIFIED_MEMORY):
     return answer_number(answer, !device->has_own_memory ||
-                                     number_of(device, ROCR_AGENT_INFO_MEMORY_PROPERTIES) &
+                                     optional_number(device, ROCR_AGENT_INFO_MEMORY_PROPERTIES) &
                                          1U << ROCR_MEMORY_PROPERTY_IS_APU);
   default:
     TRY(HSA(amd_memory_pool_get_info, device->device_pool, HSA_AMD_MEMORY_POOL_INFO_SIZE, &bytes));

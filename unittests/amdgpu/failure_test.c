@@ -2,7 +2,7 @@
 // in, so that the plugin's table of ROCr's functions can be wrapped.
 #include "amdgpu/rocr.h"
 #include "support.h"
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/tuning.h"
 
 #include <stdatomic.h>

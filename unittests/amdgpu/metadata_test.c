@@ -9,7 +9,7 @@
 // clang-format on
 
 #include "amdgpu/metadata.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <msgpack.h>
 #include <stdio.h>

@@ -1,0 +1,211 @@
+// The plugin on a ROCr that lies elsewhere, or answers otherwise, than the one at hand. The
+// runtime's objects are linked in, so that entries of the plugin's table of functions can be
+// replaced, and the linker wraps its dlopen and access.
+#include "amdgpu/rocr.h"
+#include "support.h"
+#include "support/macros.h"
+
+#include <string.h>
+
+static struct rocr real;
+
+// Loads ROCr, so that the next start keeps whatever is then put in the table.
+static void load_rocr(void) {
+  OK(olInit());
+  OK(list_devices(&(struct devices){0}));
+  OK(olShutDown());
+  real = rocr;
+}
+
+static ol_result_t start(ol_device_handle_t *out_gpu) {
+  ol_platform_handle_t platform;
+  OK(olInit());
+  TRY(olGetPlatformForBackend(OL_PLATFORM_BACKEND_AMDGPU, &platform));
+  return olGetDevices(platform, OL_DEVICE_TYPE_GPU, 1, out_gpu, NULL);
+}
+
+static ol_result_t run_a_kernel(void) {
+  ol_device_handle_t gpu;
+  ol_program_handle_t program;
+  ol_symbol_handle_t kernel;
+  uint32_t *value;
+  TRY(start(&gpu));
+  TRY(load_kernel(gpu, "multiply_add", &program, &kernel));
+  OK(olMemAlloc(gpu, OL_ALLOC_TYPE_HOST, sizeof *value, (void **)&value));
+  *value = 4;
+  OK(multiply_add(NULL, gpu, kernel, value, 1, 10, 2));
+  MUST(*value == 42);
+  return olShutDown();
+}
+
+static void must_fail(ol_errc_t code, const char *words, ol_result_t result) {
+  snprintf(failure_context, sizeof failure_context, "%s", result ? result->Details : "Success.");
+  MUST(result && result->Code == code && strstr(result->Details, words));
+  OK(olShutDown());
+}
+
+//===-- Finding the library -----------------------------------------------------------------===//
+
+#define LIBRARY "libhsa-runtime64.so.1"
+
+// The one path under which ROCr is found.
+static const char *rocr_path = LIBRARY;
+
+void *__real_dlopen(const char *path, int flags);
+void *__wrap_dlopen(const char *path, int flags) {
+  if (path && strstr(path, LIBRARY))
+    path = strcmp(path, rocr_path) == 0 ? LIBRARY : "/dev/null/" LIBRARY;
+  return __real_dlopen(path, flags);
+}
+
+int __real_access(const char *path, int mode);
+int __wrap_access(const char *path, int mode) {
+  if (strstr(path, LIBRARY))
+    return strcmp(path, rocr_path) == 0 ? 0 : -1;
+  return __real_access(path, mode);
+}
+
+static void rocr_is_found_where_amd_installs_it(void) {
+  rocr_path = "/usr/elsewhere/" LIBRARY;
+  must_fail(OL_ERRC_NOT_FOUND, "put its folder on LD_LIBRARY_PATH", run_a_kernel());
+  rocr_path = "/opt/rocm/lib/" LIBRARY;
+  OK(run_a_kernel());
+}
+
+//===-- Refusals ----------------------------------------------------------------------------===//
+
+static hsa_status_t refusal;
+
+static hsa_status_t refuse_handler(hsa_amd_system_event_callback_t handler, void *argument) {
+  (void)handler, (void)argument;
+  return refusal;
+}
+
+static void an_event_handler_that_is_already_there_stays(void) {
+  load_rocr();
+  rocr.amd_register_system_event_handler = refuse_handler;
+  refusal = HSA_STATUS_ERROR;
+  OK(run_a_kernel());
+  refusal = HSA_STATUS_ERROR_INVALID_ARGUMENT;
+  must_fail(OL_ERRC_BACKEND_FAILURE, "hsa_amd_register_system_event_handler", run_a_kernel());
+}
+
+static hsa_status_t refuse_freeze(hsa_executable_t executable, const char *options) {
+  (void)executable, (void)options;
+  return refusal;
+}
+
+static void a_failure_to_freeze_names_its_cause(void) {
+  static const struct {
+    hsa_status_t status;
+    ol_errc_t code;
+    const char *words;
+  } cases[] = {
+      {HSA_STATUS_ERROR_OUT_OF_RESOURCES, OL_ERRC_OUT_OF_RESOURCES, "hsa_executable_freeze"},
+      {HSA_STATUS_ERROR_VARIABLE_UNDEFINED, OL_ERRC_INVALID_BINARY, "it does not define"},
+      {HSA_STATUS_ERROR_INVALID_EXECUTABLE, OL_ERRC_INVALID_BINARY, "INVALID_EXECUTABLE"},
+  };
+  load_rocr();
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    ol_device_handle_t gpu;
+    ol_program_handle_t program;
+    ol_symbol_handle_t kernel;
+    OK(start(&gpu));
+    OK(load_kernel(gpu, "multiply_add", &program, &kernel)); // and the plugin's own
+    rocr.executable_freeze = refuse_freeze;
+    refusal = cases[i].status;
+    must_fail(cases[i].code, cases[i].words, load_kernel(gpu, "multiply_add", &program, &kernel));
+    rocr = real;
+  }
+}
+
+//===-- Queries -----------------------------------------------------------------------------===//
+
+// An attribute of every agent. With no bytes, asking for it fails.
+static struct forgery {
+  int attribute;
+  const void *bytes;
+  size_t size;
+} forgery;
+
+static hsa_status_t forge_attribute(hsa_agent_t agent, hsa_agent_info_t attribute, void *out) {
+  if ((int)attribute != forgery.attribute)
+    return real.agent_get_info(agent, attribute, out);
+  if (!forgery.bytes)
+    return HSA_STATUS_ERROR;
+  memcpy(out, forgery.bytes, forgery.size);
+  return HSA_STATUS_SUCCESS;
+}
+
+// The header's constant is 1, but ROCr takes it as the number of a bit.
+static void an_apu_shares_the_hosts_memory(void) {
+  load_rocr();
+  rocr.agent_get_info = forge_attribute;
+  for (uint64_t properties = 0; properties <= 2; properties++) {
+    ol_device_handle_t gpu;
+    bool is_unified;
+    forgery = (struct forgery){ROCR_AGENT_INFO_MEMORY_PROPERTIES, &properties, sizeof properties};
+    OK(start(&gpu));
+    OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_HOST_UNIFIED_MEMORY, sizeof is_unified, &is_unified));
+    MUST(is_unified == (properties == 2));
+    OK(olShutDown());
+  }
+}
+
+static void a_failed_query_is_not_taken_for_zero(void) {
+  static const struct {
+    int attribute;
+    ol_device_info_t name;
+  } cases[] = {
+      {HSA_AMD_AGENT_INFO_BDFID, OL_DEVICE_INFO_PCI_ADDRESS},
+      {HSA_AMD_AGENT_INFO_DOMAIN, OL_DEVICE_INFO_PCI_ADDRESS},
+      {HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU, OL_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP},
+  };
+  load_rocr();
+  rocr.agent_get_info = forge_attribute;
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    ol_device_handle_t gpu;
+    uint64_t value[8];
+    forgery = (struct forgery){.attribute = cases[i].attribute};
+    OK(start(&gpu));
+    must_fail(OL_ERRC_BACKEND_FAILURE, "hsa_agent_get_info",
+              olGetDeviceInfo(gpu, cases[i].name, sizeof value, value));
+  }
+}
+
+static hsa_status_t name_gfx12(hsa_isa_t isa, hsa_isa_info_t attribute, void *out) {
+  static const char name[] = "amdgcn-amd-amdhsa--gfx1200";
+  if (attribute != HSA_ISA_INFO_NAME)
+    return real.isa_get_info_alt(isa, attribute, out);
+  memcpy(out, name, sizeof name);
+  return HSA_STATUS_SUCCESS;
+}
+
+static void gfx12_limits_groups_and_not_items_to_16_bits(void) {
+  ol_device_handle_t gpu;
+  ol_dimensions_t items;
+  size_t groups[3];
+  load_rocr();
+  rocr.isa_get_info_alt = name_gfx12;
+  rocr.agent_get_info = forge_attribute;
+  forgery = (struct forgery){HSA_AGENT_INFO_GRID_MAX_DIM,
+                             &(hsa_dim3_t){UINT32_MAX, UINT32_MAX, 1 << 20}, sizeof(hsa_dim3_t)};
+  OK(start(&gpu));
+  OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_MAX_WORK_GROUPS_3D, sizeof groups, groups));
+  MUST(groups[0] == UINT32_MAX && groups[1] == 65535 && groups[2] == 65535);
+  OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_MAX_WORK_SIZE_PER_DIMENSION, sizeof items, &items));
+  MUST(items.x == UINT32_MAX && items.y == 65535 * 1024 && items.z == 1 << 20);
+  OK(olShutDown());
+}
+
+int main(int argc, char **argv) {
+  static const struct named_test tests[] = {
+      NAMED(rocr_is_found_where_amd_installs_it),
+      NAMED(an_event_handler_that_is_already_there_stays),
+      NAMED(a_failure_to_freeze_names_its_cause),
+      NAMED(an_apu_shares_the_hosts_memory),
+      NAMED(a_failed_query_is_not_taken_for_zero),
+      NAMED(gfx12_limits_groups_and_not_items_to_16_bits),
+  };
+  return run_each_in_a_process(tests, COUNT_OF(tests), argc > 1 ? argv[1] : NULL);
+}
