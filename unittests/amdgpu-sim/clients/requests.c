@@ -1,6 +1,7 @@
-// Usage: amdgpu-sim --no-peer --memory=16 [--svm] kfd-requests
+// Usage: amdgpu-sim --no-peer --memory=16 [--svm] kfd-requests [starve]
 // Sends the driver good requests, and others that differ in one field, and checks each answer.
 #include "driver.h"
+#include "support/macros.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { NO_GPU = FIRST_GPU_ID + MAX_GPUS, UNUSED_ID = 77, VRAM_SIZE = 16 << 20 };
 
@@ -55,7 +57,7 @@ static void try_features(void) {
   expect(EINVAL, driver_ask(AMDKFD_IO(0xff), NULL), "the last ioctl number");
 
   static const char *const missing[] = {"nodes/3/properties", "nodes/1/name"};
-  for (size_t i = 0; i < sizeof missing / sizeof *missing; i++) {
+  for (size_t i = 0; i < COUNT_OF(missing); i++) {
     char path[128];
     snprintf(path, sizeof path, "/sys/devices/virtual/kfd/kfd/topology/%s", missing[i]);
     FILE *file = fopen(path, "r");
@@ -199,7 +201,22 @@ static void try_queues(void) {
   printf("room for %u queues\n", exhaust(AMDKFD_IOC_CREATE_QUEUE, &queue));
 }
 
-int main(void) {
+// Leaves the simulator no address space for its thread, and then for its records of buffers.
+static void starve(void) {
+  struct kfd_ioctl_create_queue_args queue = {
+      .gpu_id = FIRST_GPU_ID, .queue_type = KFD_IOC_QUEUE_TYPE_SDMA, .ring_size = PAGE};
+  struct kfd_ioctl_alloc_memory_of_gpu_args buffer = {
+      .size = PAGE, .gpu_id = FIRST_GPU_ID, .flags = KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL};
+  driver_file();
+  setrlimit(RLIMIT_AS, &(struct rlimit){0});
+  fprintf(stderr, "queue: %s\n", strerror(driver_ask(AMDKFD_IOC_CREATE_QUEUE, &queue)));
+  for (buffer.va_addr = PAGE;; buffer.va_addr += PAGE)
+    DRIVER_MUST(ALLOC_MEMORY_OF_GPU, &buffer);
+}
+
+int main(int argc, char **argv) {
+  if (argc > 1 && !strcmp(argv[1], "starve"))
+    starve();
   try_features();
   try_memory();
   try_svm();

@@ -42,8 +42,9 @@ static void *map_file(uint64_t offset, uint64_t size) {
 
 static void create_file(void) {
   file = memfd_create("amdgpu-sim", MFD_CLOEXEC);
-  if (file < 0 || fstat(file, &file_status) || !(doorbells = map_file(0, DOORBELL_BYTES)))
+  if (file < 0 || !(doorbells = map_file(0, DOORBELL_BYTES)))
     stop("cannot create the GPUs' memory: %s", strerror(errno));
+  fstat(file, &file_status);
   plain_memmove = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memmove");
 }
 

@@ -66,6 +66,8 @@ __gpu_kernel void jump_to(void (*target)(void), void *second) { target(); }
   __gpu_kernel void name(void *first, void *second) { __asm__ volatile(code : : : "v0", "s0"); }
 // NOLINTEND(bugprone-macro-parentheses)
 
+KERNEL_OF(beyond_stack, "v_mov_b32 v0, 0x10000\nbuffer_load_dword v0, v0, s[0:3], 0 offen")
+
 // Instructions that are not simulated, or do not exist.
 KERNEL_OF(unknown_instruction, "v_cubeid_f32 v0, v0, v0, v0")
 KERNEL_OF(unknown_format, ".long 0xfc000000")

@@ -1,12 +1,15 @@
 // Data that passes between kernels, copies and the host, under the headers that are given.
 #include "scenario.h"
 
-// HEADER HEADER: the second kernel reads what the first wrote.
+// HEADER HEADER [BARRIER-PACKET'S-HEADER]: the second kernel reads what the first wrote.
 SCENARIO(kernel_then_kernel, 2) {
   uint32_t *words = host_words(fine_pool, 5), *middle = vram(gpus);
   dispatch_packet first = increment(gpus, arguments[0], middle, host_words(fine_pool, 5));
   dispatch_packet second = increment(gpus, arguments[1], words, middle);
   publish(gpus, &first);
+  if (arguments[2])
+    publish(gpus,
+            &(dispatch_packet){.header = header_of(arguments[2], HSA_PACKET_TYPE_BARRIER_AND)});
   run(gpus, second);
   await(first.completion_signal);
   print_result(words);
