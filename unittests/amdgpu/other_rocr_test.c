@@ -25,7 +25,7 @@ static ol_result_t start(ol_device_handle_t *out_gpu) {
 }
 
 static ol_result_t run_a_kernel(void) {
-  ol_device_handle_t gpu;
+  ol_device_handle_t gpu = NULL;
   ol_program_handle_t program;
   ol_symbol_handle_t kernel;
   uint32_t *value;
@@ -51,6 +51,7 @@ static void must_fail(ol_errc_t code, const char *words, ol_result_t result) {
 // The one path under which ROCr is found.
 static const char *rocr_path = LIBRARY;
 
+// NOLINTBEGIN(misc-use-internal-linkage): the linker calls for these.
 void *__real_dlopen(const char *path, int flags);
 void *__wrap_dlopen(const char *path, int flags) {
   if (path && strstr(path, LIBRARY))
@@ -64,6 +65,7 @@ int __wrap_access(const char *path, int mode) {
     return strcmp(path, rocr_path) == 0 ? 0 : -1;
   return __real_access(path, mode);
 }
+// NOLINTEND(misc-use-internal-linkage)
 
 static void rocr_is_found_where_amd_installs_it(void) {
   rocr_path = "/usr/elsewhere/" LIBRARY;
@@ -107,11 +109,11 @@ static void a_failure_to_freeze_names_its_cause(void) {
   };
   load_rocr();
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    ol_device_handle_t gpu;
+    ol_device_handle_t gpu = NULL;
     ol_program_handle_t program;
     ol_symbol_handle_t kernel;
     OK(start(&gpu));
-    OK(load_kernel(gpu, "multiply_add", &program, &kernel)); // and the plugin's own
+    OK(load_kernel(gpu, "multiply_add", &program, &kernel)); // opens the GPU
     rocr.executable_freeze = refuse_freeze;
     refusal = cases[i].status;
     must_fail(cases[i].code, cases[i].words, load_kernel(gpu, "multiply_add", &program, &kernel));
@@ -142,7 +144,7 @@ static void an_apu_shares_the_hosts_memory(void) {
   load_rocr();
   rocr.agent_get_info = forge_attribute;
   for (uint64_t properties = 0; properties <= 2; properties++) {
-    ol_device_handle_t gpu;
+    ol_device_handle_t gpu = NULL;
     bool is_unified;
     forgery = (struct forgery){ROCR_AGENT_INFO_MEMORY_PROPERTIES, &properties, sizeof properties};
     OK(start(&gpu));
@@ -164,7 +166,7 @@ static void a_failed_query_is_not_taken_for_zero(void) {
   load_rocr();
   rocr.agent_get_info = forge_attribute;
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    ol_device_handle_t gpu;
+    ol_device_handle_t gpu = NULL;
     uint64_t value[8];
     forgery = (struct forgery){.attribute = cases[i].attribute};
     OK(start(&gpu));
@@ -182,7 +184,7 @@ static hsa_status_t name_gfx12(hsa_isa_t isa, hsa_isa_info_t attribute, void *ou
 }
 
 static void gfx12_limits_groups_and_not_items_to_16_bits(void) {
-  ol_device_handle_t gpu;
+  ol_device_handle_t gpu = NULL;
   ol_dimensions_t items;
   size_t groups[3];
   load_rocr();

@@ -19,7 +19,7 @@ static void expect(int wanted, int error, const char *what) {
   request_count++;
   wrong_count += error != wanted;
   if (error != wanted)
-    printf("%s: %s, and not: %s\n", what, strerror(error), strerror(wanted));
+    printf("%s gives %s and not %s\n", what, strerrorname_np(error), strerrorname_np(wanted));
 }
 
 #define GIVES(wanted, name, request)                                                               \

@@ -19,6 +19,10 @@ enum outcome { FINISHED, UNFINISHED, BLOCKED };
 
 static uint64_t pair(const uint32_t *words) { return words[0] | (uint64_t)words[1] << 32; }
 
+static _Noreturn void refuse(const struct queue *queue, uint32_t header) {
+  stop("queue %u: the SDMA packet %#x is not simulated", queue->id, header);
+}
+
 // Shortens `*size` to what one buffer holds. Returns NULL after a fault.
 static char *reach(struct sdma_queue *queue, uint64_t address, uint64_t *size, bool writes) {
   const struct buffer *buffer = memory_find(queue->base.gpu, address);
@@ -101,13 +105,19 @@ static enum outcome interrupt(struct sdma_queue *queue, const uint32_t *words) {
 
 // ROCr polls memory only for equality, and a register only to flush the host's writes.
 static enum outcome poll(struct sdma_queue *queue, const uint32_t *words) {
+  enum { EQUAL = 3 };
   if (!(words[0] >> 31))
     return FINISHED;
+  if ((words[0] >> 28 & 7) != EQUAL)
+    refuse(&queue->base, words[0]);
   uint32_t value = __atomic_load_n((uint32_t *)operand(queue, words, 4), __ATOMIC_SEQ_CST);
   return (value & words[4]) == words[3] ? FINISHED : BLOCKED;
 }
 
-static enum outcome add(struct sdma_queue *queue, const uint32_t *words) {
+static enum outcome atomic(struct sdma_queue *queue, const uint32_t *words) {
+  enum { ADD_64 = 47 };
+  if (words[0] >> 25 != ADD_64)
+    refuse(&queue->base, words[0]);
   __atomic_fetch_add((uint64_t *)operand(queue, words, 8), pair(words + 3), __ATOMIC_SEQ_CST);
   return FINISHED;
 }
@@ -123,16 +133,16 @@ static const struct operation {
   bool delayed;
   enum outcome (*run)(struct sdma_queue *queue, const uint32_t *words);
 } operations[] = {
-    {0x0000, 1, false, NULL},  {0x0001, 7, true, copy_linear}, {0x0401, 13, true, copy_box},
-    {0x0005, 4, false, fence}, {0x0006, 2, false, interrupt},  {0x0008, 6, false, poll},
-    {0x000a, 8, false, add},   {0x020d, 3, false, timestamp},
+    {0x0000, 1, false, NULL},   {0x0001, 7, true, copy_linear}, {0x0401, 13, true, copy_box},
+    {0x0005, 4, false, fence},  {0x0006, 2, false, interrupt},  {0x0008, 6, false, poll},
+    {0x000a, 8, false, atomic}, {0x020d, 3, false, timestamp},
 };
 
 static const struct operation *operation_of(const struct queue *queue, uint32_t header) {
   for (size_t i = 0; i < COUNT_OF(operations); i++)
     if (operations[i].code == (uint16_t)header)
       return &operations[i];
-  stop("queue %u: the SDMA packet %#x is not simulated", queue->id, header);
+  refuse(queue, header);
 }
 
 static enum activity run(struct queue *base) {
