@@ -53,3 +53,14 @@ extern "C" __gpu_kernel void halve_inside(float *image, int n) {
   if (x > 0 && x < n - 1 && y > 0 && y < n - 1)
     image[y * n + x] *= 0.5F;
 }
+
+// Each step waits for the last, so the steps of four vectors take turns, each with its own x.
+// RUN: %{show} %t polynomial | grep -o 'vfmadd213ps.*%ymm.*' | cut -d, -f2 | head -8 \
+// RUN:   | sort -u | count 4
+extern "C" __gpu_kernel void polynomial(float *values) {
+  float x = values[id()], sum = x;
+#pragma unroll
+  for (int k = 1; k <= 32; k++)
+    sum = sum * x + 1.0F / (float)k;
+  values[id()] = sum;
+}

@@ -162,6 +162,8 @@ static bool link_image(const struct compilation *compilation, const char *output
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
   // A loop over items vectorises only once the branches that all its items agree on are outside it.
   WORDS_ADD(&command, "-mllvm", "-unswitch-threshold=400");
+  // To save registers, the scheduler would put interleaved chains one after the other again.
+  WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
   // An index would list the entries alone, and gdb would then look no further.
   WORDS_ADD(&command, "-mllvm", "-accel-tables=Disable");
   // A loop that became a memset would have no source line in a report.
