@@ -8,7 +8,7 @@ enum {
   // Arrays a whole number of pages apart would compete for the same lines of the cache.
   ARRAY_PADDING = 16,
   // A group narrower than this fills no vector, so its loops are better left uncut.
-  NARROW_GROUP = 4,
+  NARROW_GROUP = 8,
   // Private memory of a whole group, beyond which the kernel's largest group shrinks.
   GROUP_PRIVATE_LIMIT = 256 << 20,
 };

@@ -4,13 +4,13 @@
 
 enum {
   // Items whose elements are at most this large still share cache lines and vector loads.
-  NEIGHBOUR_BYTES = 16,
+  NEIGHBOUR_BYTES = 32,
   // With more private memory than this, a copy for each item would not stay in the cache.
   PRIVATE_BYTES_LIMIT = 256,
   // From about this length, a core no longer overlaps one vector's chain with the next by itself.
   LONG_CHAIN = 12,
   // Each guard adds a copy of the code before it.
-  MAX_GUARDS = 4,
+  MAX_GUARDS = 8,
   // Prefetches for each row of a region.
   MAX_STREAMS = 4,
 };
@@ -325,11 +325,10 @@ static bool is_one_long_chain(const struct plan *plan, const struct region *regi
 }
 
 unsigned choose_interleaving(const struct plan *plan, const struct region *region) {
-  bool is_chain = is_one_long_chain(plan, region);
+  if (!is_one_long_chain(plan, region))
+    return 1;
   // A kernel that asks for y has short rows, and LLVM would leave them all to its remainder loop.
-  if (plan->has_rows)
-    return is_chain ? 2 : 1;
-  return is_chain ? 4 : 0;
+  return plan->has_rows ? 2 : 4;
 }
 
 //===-- Prefetching -------------------------------------------------------------------------===//

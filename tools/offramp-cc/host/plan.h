@@ -134,7 +134,7 @@ bool is_idle(const struct plan *plan, const struct node *node);
 // A branch after `start` that leaves some items with nothing to do, and whose outcome is known
 // ahead for whole runs of items; then any more that follow at once, as the parts of `a && b` do.
 struct nodes find_guards(struct plan *plan, const struct region *region, const struct node *start);
-// How many vectors of items the region's loop should work on at once, or 0 to leave that to LLVM.
+// How many vectors of items the region's loop should work on at once.
 unsigned choose_interleaving(const struct plan *plan, const struct region *region);
 // Addresses in the region that later groups along x carry on from, unforeseen by the CPU.
 struct values find_streams(const struct plan *plan, const struct region *region);

@@ -62,11 +62,8 @@ static void keep_rolled(LLVMValueRef branch) {
 static void write_run(struct writer *writer, LLVMValueRef row, LLVMValueRef first, LLVMValueRef end,
                       bool is_masked) {
   struct frame *frame = writer->frame;
-  unsigned interleaving = choose_interleaving(writer->plan, writer->region);
-  const char *hints =
-      interleaving
-          ? format(NO_UNROLLING ", !{!\"llvm.loop.interleave.count\", i32 %u}", interleaving)
-          : NO_UNROLLING;
+  const char *hints = format(NO_UNROLLING ", !{!\"llvm.loop.interleave.count\", i32 %u}",
+                             choose_interleaving(writer->plan, writer->region));
   LLVMValueRef description = describe_loop(hints, &writer->access_group);
   if (writer->region->shares_memory || writer->plan->may_wait)
     writer->access_group = NULL;
