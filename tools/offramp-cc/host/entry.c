@@ -2,6 +2,7 @@
 // that none of it overlaps, and AddressSanitizer guards each part.
 #include "emit.h"
 #include "support/item_state.h"
+#include "support/tuning.h"
 
 enum {
   ARRAY_ALIGNMENT = 64,
@@ -207,6 +208,8 @@ static void open_frame(struct frame *frame) {
   LLVMValueRef function = frame->function =
       add_function_like(item, format("%s" HOST_KERNEL_ENTRY_SUFFIX, frame->kernel->name), type);
   LLVMSetVisibility(function, LLVMProtectedVisibility);
+  // Or the speed of its short loops would depend on the size of the kernels before it.
+  LLVMSetAlignment(function, CACHE_LINE);
   LLVMAddAttributeAtIndex(function, 1, make_attribute("noalias", 0));
   LLVMAddAttributeAtIndex(function, 1, make_attribute("readonly", 0));
   LLVMAddAttributeAtIndex(function, 2, make_attribute("noalias", 0));
