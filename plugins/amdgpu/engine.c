@@ -34,6 +34,7 @@ static ol_result_t confine(const hsa_queue_t *queue, const struct plugin_device 
 ol_result_t engine_create_queue(struct engine *engine) {
   struct plugin_device *device = engine->owner->gpu;
   uint32_t least = 0;
+  TRY(rocr_check_intact());
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_QUEUE_MIN_SIZE, &least));
   hsa_queue_t *queue;
   // Some releases of ROCr have a race in registering their first handler, as this call does.
@@ -61,7 +62,7 @@ ol_result_t engine_create_queue(struct engine *engine) {
 
 void engine_destroy_queue(struct engine *engine) {
   if (engine->queue)
-    rocr.queue_destroy(engine->queue);
+    (rocr_is_intact() ? rocr.queue_destroy : rocr.queue_inactivate)(engine->queue);
   engine->queue = NULL;
 }
 

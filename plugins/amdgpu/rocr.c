@@ -69,6 +69,15 @@ static ol_result_t check_address_space(void) {
 
 static void note_exit(void) { is_exiting = true; }
 
+bool rocr_is_intact(void) { return !is_exiting; }
+
+ol_result_t rocr_check_intact(void) {
+  return rocr_is_intact()
+             ? OL_SUCCESS
+             : fail(OL_ERRC_UNSUPPORTED, "the process is exiting, and ROCr's destructors "
+                                         "have run; use the GPU before that");
+}
+
 static ol_result_t load(void) {
   static const struct {
     const char *name;
@@ -103,6 +112,7 @@ ol_result_t rocr_start(void) {
   if (loader && loader != getpid())
     return fail(OL_ERRC_UNSUPPORTED, "this process was forked from one that had started ROCr; "
                                      "fork before the first use of a device, or exec");
+  TRY(rocr_check_intact());
   TRY(check_device_node());
   TRY(check_address_space());
   if (!loader)
@@ -116,8 +126,7 @@ ol_result_t rocr_start(void) {
 }
 
 void rocr_stop(void) {
-  // An exit handler may run after ROCr's destructors, and shutting down then corrupts the heap.
-  if (!is_exiting)
+  if (rocr_is_intact())
     rocr.shut_down();
 }
 

@@ -24,6 +24,7 @@
   X(signal_store_screlease)                                                                        \
   X(queue_create)                                                                                  \
   X(queue_destroy)                                                                                 \
+  X(queue_inactivate)                                                                              \
   X(queue_add_write_index_relaxed)                                                                 \
   X(queue_load_read_index_scacquire)                                                               \
   X(code_object_reader_create_from_memory)                                                         \
@@ -74,6 +75,10 @@ enum {
 
 ol_result_t rocr_start(void);
 void rocr_stop(void);
+// False, and an error, in an exit handler that may run after ROCr's static destructors. ROCr must
+// then not start or stop, nor make or destroy a queue, for which 5.2.3 takes a lock that is freed.
+bool rocr_is_intact(void);
+ol_result_t rocr_check_intact(void);
 
 const char *rocr_status_text(hsa_status_t status);
 // The error for a status that `function`, named without its prefix, returned.

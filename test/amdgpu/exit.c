@@ -2,16 +2,34 @@
 // RUN: offramp-cc --arch=gfx90a -mcode-object-version=5 %S/Inputs/kernels.c -o %t.bin
 // RUN: %client %s -o %t
 // RUN: amdgpu-sim %t %t.bin | FileCheck %s --check-prefix=PENDING
-// RUN: amdgpu-sim %t %t.bin handler | FileCheck %s --check-prefix=HANDLER
+// RUN: timeout 60 amdgpu-sim %t %t.bin handler | FileCheck %s --check-prefix=HANDLER
 // PENDING: leaving
-// HANDLER: shutdown: success, word: 1
+// HANDLER: new queue: success, bytes: x
+// HANDLER-NEXT: unused GPU: the process is exiting
+// HANDLER-NEXT: shutdown: success, word: 1
+// HANDLER-NEXT: new start: {{.*}}the process is exiting
 #include "Inputs/client.h"
 
 static uint32_t word;
 
 static void shut_down(void) {
-  const char *text = outcome(olShutDown());
+  // Its priority has no HSA queue yet.
+  ol_queue_desc_t urgent = {sizeof urgent, .Flags = OL_QUEUE_FLAG_PRIORITY_HIGH};
+  ol_queue_handle_t queue;
+  char *bytes;
+  MUST(olMemAlloc(gpus[0], OL_ALLOC_TYPE_HOST, 64, (void **)&bytes));
+  MUST(olCreateQueueWithDesc(gpus[0], &urgent, &queue));
+  MUST(olMemFill(queue, bytes, 1, "x", 64));
+  const char *text = outcome(olSyncQueue(queue));
+  printf("new queue: %s, bytes: %c\n", text, bytes[63]);
+  printf("unused GPU: %s\n", outcome(olCreateQueue(gpus[1], &queue)));
+
+  text = outcome(olShutDown());
   printf("shutdown: %s, word: %u\n", text, word);
+
+  ol_platform_handle_t platform;
+  MUST(olInit());
+  printf("new start: %s\n", outcome(olGetPlatformForBackend(OL_PLATFORM_BACKEND_AMDGPU, &platform)));
 }
 
 int main(int argc, char **argv) {

@@ -56,10 +56,10 @@ ROCR_FUNCTIONS(DEFINE_WRAPPER)
 
 static void wrap(size_t index, const char *name, any_function *wrapper) {
   any_function **slot = (any_function **)&rocr + index;
-  // Those about a signal's value or a queue's indices have no way to fail, and a status's text is
-  // asked for only after another failure.
+  // Those about a signal's value or a queue's indices have no way to fail. A status's text is asked
+  // for only after another failure, and a queue is inactivated only at exit.
   bool can_fail = !strstr(name, "_sc") && !strstr(name, "_relaxed") && !strstr(name, "_wait") &&
-                  index != INDEX(status_string);
+                  index != INDEX(status_string) && index != INDEX(queue_inactivate);
   functions[index] = (struct function){.name = name, .can_fail = can_fail, .real = *slot};
   *slot = wrapper;
 }

@@ -121,6 +121,26 @@ static void a_failure_to_freeze_names_its_cause(void) {
   }
 }
 
+//===-- Exit --------------------------------------------------------------------------------===//
+
+// ROCr 5.2.3 hangs here only if the heap happens to be laid out so.
+static hsa_status_t destroy_queue_too_late(hsa_queue_t *queue) {
+  (void)queue;
+  give_up(__FILE__, __LINE__, "hsa_queue_destroy", "is called after ROCr's destructors");
+}
+
+static void shut_down_late(void) {
+  rocr.queue_destroy = destroy_queue_too_late;
+  OK(olShutDown());
+}
+
+static void no_queue_is_destroyed_after_rocrs_destructors(void) {
+  ol_device_handle_t gpu = NULL;
+  MUST(atexit(shut_down_late) == 0);
+  OK(start(&gpu));
+  OK(olCreateQueue(gpu, &(ol_queue_handle_t){NULL}));
+}
+
 //===-- Queries -----------------------------------------------------------------------------===//
 
 // An attribute of every agent. With no bytes, asking for it fails.
@@ -205,6 +225,7 @@ int main(int argc, char **argv) {
       NAMED(rocr_is_found_where_amd_installs_it),
       NAMED(an_event_handler_that_is_already_there_stays),
       NAMED(a_failure_to_freeze_names_its_cause),
+      NAMED(no_queue_is_destroyed_after_rocrs_destructors),
       NAMED(an_apu_shares_the_hosts_memory),
       NAMED(a_failed_query_is_not_taken_for_zero),
       NAMED(gfx12_limits_groups_and_not_items_to_16_bits),
