@@ -13,6 +13,9 @@ config.test_exec_root = os.path.join(config.build_dir, "test")
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.build_dir, "bin"), config.llvm_bin_dir, os.environ["PATH"]]
 )
+# So that a test that hangs is named. lit needs psutil to end it.
+if lit_config.maxIndividualTestTimeIsSupported[0] and not lit_config.maxIndividualTestTime:
+    lit_config.maxIndividualTestTime = 400
 
 lib = config.lib_dir
 include = os.path.join(config.build_dir, "include", "offramp")

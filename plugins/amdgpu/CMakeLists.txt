@@ -27,8 +27,8 @@ foreach(arch IN LISTS OFFRAMP_AMDGPU_ARCHS)
   add_custom_command(OUTPUT ${arch}.hsaco
     COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang --target=${triple} -mcpu=${arch} -O2 -Wall -Wextra
             -mcode-object-version=${version} -ffreestanding -nogpulib -nostdlib
-            -Wl,--discard-all ${kernels}.c -o ${arch}.hsaco
-    DEPENDS ${kernels}.c ${kernels}.h
+            -I${PROJECT_SOURCE_DIR}/src -Wl,--discard-all ${kernels}.c -o ${arch}.hsaco
+    DEPENDS ${kernels}.c ${kernels}.h ${PROJECT_SOURCE_DIR}/src/support/tuning.h
     COMMENT "Compiling the copy and fill kernels for ${arch}" VERBATIM)
   list(APPEND objects ${arch}.hsaco)
   list(APPEND images --image=file=${arch}.hsaco,triple=${triple},arch=${arch})

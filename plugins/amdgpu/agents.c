@@ -138,7 +138,7 @@ static hsa_status_t add_gpu(hsa_agent_t agent, void *argument) {
     return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   device->gpu = device;
   device->agent = agent;
-  device->stack_size = AMDGPU_DEFAULT_STACK_SIZE;
+  device->stack_size = DEFAULT_STACK_SIZE;
   device->print_size = GPU_PRINT_BUFFER_SIZE - sizeof(struct gpu_print_buffer);
   ol_result_t result = describe(device);
   if (result) {

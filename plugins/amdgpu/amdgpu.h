@@ -11,6 +11,9 @@ enum {
   MAX_TARGETS = 4,
   // The scratch memory that a wave of 64 can address, for each of its items.
   MAX_PRIVATE_SEGMENT = 131056,
+  // Added to each item's frame if the compiler cannot bound its stack. Every item in flight gets as
+  // much, so it is small; olSetDeviceLimit changes it.
+  DEFAULT_STACK_SIZE = 16 * KIB,
   // As HIP promises.
   ALLOCATION_ALIGNMENT = 256,
 };

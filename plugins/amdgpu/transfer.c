@@ -19,7 +19,7 @@ static struct transfer_arguments describe(const struct plugin_device *device,
                                           const struct transfer *transfer) {
   size_t most = (size_t)device->compute_units * AMDGPU_TRANSFER_GROUPS_PER_UNIT;
   size_t group_bytes =
-      (size_t)TRANSFER_GROUP_ITEMS * TRANSFER_VECTOR * AMDGPU_TRANSFER_VECTORS_PER_ITEM;
+      (size_t)AMDGPU_TRANSFER_GROUP_ITEMS * TRANSFER_VECTOR * AMDGPU_TRANSFER_VECTORS_PER_ITEM;
   size_t row_groups = smaller(divide_up(transfer->width, group_bytes), most);
   return (struct transfer_arguments){.target = (uintptr_t)transfer->target.address,
                                      .target_pitch = transfer->target.pitch,
@@ -27,20 +27,20 @@ static struct transfer_arguments describe(const struct plugin_device *device,
                                      .source_pitch = transfer->source.pitch,
                                      .width = transfer->width,
                                      .height = transfer->height,
-                                     .row_items = row_groups * TRANSFER_GROUP_ITEMS,
+                                     .row_items = row_groups * AMDGPU_TRANSFER_GROUP_ITEMS,
                                      .row_step = smaller(transfer->height, most / row_groups)};
 }
 
 static ol_result_t plan_kernel(struct plugin_kernel *kernel, const struct transfer_arguments *job,
                                struct list *plan) {
   struct launch launch = {.kernel = kernel,
-                          .group_count = {(uint32_t)(job->row_items / TRANSFER_GROUP_ITEMS),
+                          .group_count = {(uint32_t)(job->row_items / AMDGPU_TRANSFER_GROUP_ITEMS),
                                           (uint32_t)job->row_step, 1},
-                          .group_size = {TRANSFER_GROUP_ITEMS, 1, 1}};
+                          .group_size = {AMDGPU_TRANSFER_GROUP_ITEMS, 1, 1}};
   // A short row needs only so many items, though a copy's last bytes take one each.
-  if (job->row_items == TRANSFER_GROUP_ITEMS)
-    launch.group_size.x =
-        (uint32_t)smaller(job->width / TRANSFER_VECTOR + TRANSFER_VECTOR, TRANSFER_GROUP_ITEMS);
+  if (job->row_items == AMDGPU_TRANSFER_GROUP_ITEMS)
+    launch.group_size.x = (uint32_t)smaller(job->width / TRANSFER_VECTOR + TRANSFER_VECTOR,
+                                            AMDGPU_TRANSFER_GROUP_ITEMS);
   return amdgpu_plan_launch(&launch, job, sizeof *job, plan);
 }
 

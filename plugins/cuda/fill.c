@@ -33,7 +33,7 @@ ol_result_t cuda_load_fill_kernel(struct plugin_device *root) {
   return result;
 }
 
-// Gives the GPU about as many items as it runs at once, along the rows first.
+// Gives the GPU enough items to keep its memory busy, along the rows first.
 static struct launch plan(struct fill_shape *shape, unsigned sm_count) {
   size_t wanted = (size_t)sm_count * CUDA_FILL_ITEMS_PER_SM;
   size_t vectors = divide_up(shape->width + FILL_VECTOR - 1, FILL_VECTOR);
@@ -41,12 +41,12 @@ static struct launch plan(struct fill_shape *shape, unsigned sm_count) {
   shape->columns = smaller(vectors, wanted > cycle ? wanted - wanted % cycle : cycle);
 
   uint32_t across = 1;
-  while (across < shape->columns && across < FILL_GROUP_ITEMS)
+  while (across < shape->columns && across < CUDA_FILL_GROUP_ITEMS)
     across *= 2;
-  uint32_t down = FILL_GROUP_ITEMS / across;
+  uint32_t down = CUDA_FILL_GROUP_ITEMS / across;
   size_t groups_across = divide_up(shape->columns, across);
-  size_t groups_down =
-      smaller(divide_up(shape->height, down), divide_up(wanted, groups_across * FILL_GROUP_ITEMS));
+  size_t groups_down = smaller(divide_up(shape->height, down),
+                               divide_up(wanted, groups_across * CUDA_FILL_GROUP_ITEMS));
   return (struct launch){.group_count = {(uint32_t)groups_across, (uint32_t)groups_down, 1},
                          .group_size = {across, down, 1}};
 }
@@ -55,7 +55,7 @@ static ol_result_t run_kernel(struct plugin_stream *stream, struct fill_shape sh
                               const void *pattern) {
   struct launch launch = plan(&shape, stream->device->sm_count);
   struct fill_arguments arguments = {.shape = shape};
-  if (shape.period <= FILL_INLINE_PATTERN)
+  if (shape.period <= CUDA_FILL_INLINE_PATTERN)
     memcpy(arguments.pattern, pattern, shape.period);
   return cuda_launch(stream, stream->root->fill_kernel, &launch, &arguments, sizeof arguments);
 }
@@ -81,9 +81,9 @@ ol_result_t cuda_submit_fill(struct plugin_stream *stream, const struct command 
   }
 
   TRY(cuda_load_fill_kernel(stream->root));
-  for (size_t done = 0; period > FILL_INLINE_PATTERN && done < period;
-       done += FILL_INLINE_PATTERN) {
-    size_t size = smaller(period - done, FILL_INLINE_PATTERN);
+  for (size_t done = 0; period > CUDA_FILL_INLINE_PATTERN && done < period;
+       done += CUDA_FILL_INLINE_PATTERN) {
+    size_t size = smaller(period - done, CUDA_FILL_INLINE_PATTERN);
     struct fill_shape piece = {.target = target + done, .width = size, .height = 1, .period = size};
     TRY(run_kernel(stream, piece, pattern + done));
   }

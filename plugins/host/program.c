@@ -10,8 +10,6 @@
 #include <string.h>
 
 enum { MAX_FUNCTION_ARGUMENTS = 512 };
-// Enough to fill vectors many times over, and few enough for their state to stay in the cache.
-enum { USUAL_GROUP_ITEMS = 256 };
 // No real kernel comes near this, and below it the sum of a group's needs cannot overflow.
 #define MAX_STACK_FIGURE ((uint64_t)1 << 44)
 
@@ -196,7 +194,7 @@ static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic
                                     size_t *out_items) {
   (void)dynamic_local_memory;
   size_t most = kernel->is_plain ? 1 : kernel->info.group_items;
-  *out_items = smaller(most, USUAL_GROUP_ITEMS);
+  *out_items = smaller(most, HOST_BEST_GROUP_ITEMS);
   return OL_SUCCESS;
 }
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CLASSES_PER_DOUBLING = 4, CLASS_COUNT = 48 * CLASSES_PER_DOUBLING };
+enum { CLASSES_PER_DOUBLING = 1 << POOL_CLASS_BITS, CLASS_COUNT = 48 * CLASSES_PER_DOUBLING };
 
 struct heap {
   struct list link; // guarded by all_heaps_lock
@@ -25,13 +25,13 @@ static pthread_mutex_t all_heaps_lock; // guards the list, and is held to give a
 static struct list all_heaps = LIST_INITIALIZER(all_heaps);
 static bool is_caching; // constant while the runtime is up
 
-// Rounds a size of more than 4 up to its class, and returns that. A multiple of a power of two
-// stays one, so a block in an aligned slab is aligned too.
+// Rounds a size of more than CLASSES_PER_DOUBLING up to its class, and returns that. A multiple of
+// a power of two stays one, so a block in an aligned slab is aligned too.
 static size_t classify(size_t *size) {
-  int doubling = 63 - __builtin_clzl(*size - 1), step = doubling - 2;
-  size_t steps = ((*size - 1) >> step) + 1; // 5 to 8
-  *size = steps << step;
-  return (size_t)doubling * CLASSES_PER_DOUBLING + steps - 5;
+  int doubling = 63 - __builtin_clzl(*size - 1), step = doubling - POOL_CLASS_BITS;
+  size_t steps_below = (*size - 1) >> step;
+  *size = (steps_below + 1) << step;
+  return (size_t)doubling * CLASSES_PER_DOUBLING + steps_below % CLASSES_PER_DOUBLING;
 }
 
 static ol_result_t find_heap(const struct block_request *request, struct heap **out_heap) {

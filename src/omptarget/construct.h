@@ -65,14 +65,14 @@ struct construct {
   const struct location *location;
   ol_code_location_t *code_location;
   const struct clauses *clauses;
-  VECTOR(struct item, 24) items;
+  VECTOR(struct item, OPENMP_INLINE_ITEMS) items;
   bool has_mapper, has_pointers;
 
   ol_queue_handle_t queue; // on a GPU, while work is in flight
   bool is_owner, is_contended;
-  VECTOR(struct mapping *, 24) pinned;
-  VECTOR(struct request, 24) requests;
-  VECTOR(struct copy, 24) copies;
+  VECTOR(struct mapping *, OPENMP_INLINE_ITEMS) pinned;
+  VECTOR(struct request, OPENMP_INLINE_ITEMS) requests;
+  VECTOR(struct copy, OPENMP_INLINE_ITEMS) copies;
   size_t copies_started;
   VECTOR(struct delivery, 4) deliveries;
 };

@@ -1,12 +1,14 @@
 #include "omptarget/range_index.h"
 
 #include "omptarget/report.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 // Neighbours merge only well below this, so that one range coming and going reshapes nothing.
-enum { FANOUT = 32, MERGED_SIZE = FANOUT * 3 / 4 };
+enum { MERGED_SIZE = OPENMP_INDEX_FANOUT * 3 / 4, LONG_STEP = OPENMP_INDEX_FANOUT / 4 };
+_Static_assert(LONG_STEP > 1, "a search takes long steps, and then steps of one");
 
 // Only the root can be empty.
 struct index_node {
@@ -14,7 +16,7 @@ struct index_node {
   struct slot {
     uintptr_t end; // of the range, or of the last range below
     void *below;   // a range in a leaf, else a node
-  } slots[FANOUT];
+  } slots[OPENMP_INDEX_FANOUT];
 };
 
 static uintptr_t end_of(const struct index_node *node) { return node->slots[node->count - 1].end; }
@@ -22,7 +24,7 @@ static uintptr_t end_of(const struct index_node *node) { return node->slots[node
 // How many of the slots end at or before `address`.
 static size_t rank(const struct index_node *node, uintptr_t address) {
   size_t count = 0;
-  for (size_t step = FANOUT / 4; step; step /= FANOUT / 4) {
+  for (size_t step = LONG_STEP; step; step /= LONG_STEP) {
     while (count + step <= node->count && node->slots[count + step - 1].end <= address)
       count += step;
   }
@@ -71,7 +73,7 @@ static struct index_node *new_node(void) { return allocated(calloc(1, sizeof(str
 
 static void split_child(struct index_node *parent, size_t i) {
   struct index_node *left = parent->slots[i].below, *right = new_node();
-  move_slots(right, left, FANOUT / 2);
+  move_slots(right, left, OPENMP_INDEX_FANOUT / 2);
   parent->slots[i].below = right;
   add_slot(parent, i, (struct slot){end_of(left), left});
 }
@@ -81,7 +83,7 @@ void range_index_insert(struct range_index *index, struct range *range) {
   if (!index->root)
     *index = (struct range_index){.root = new_node()};
   struct index_node *node = index->root;
-  if (node->count == FANOUT) {
+  if (node->count == OPENMP_INDEX_FANOUT) {
     index->root = new_node();
     index->root->slots[index->root->count++] = (struct slot){end_of(node), node};
     index->height++;
@@ -91,7 +93,7 @@ void range_index_insert(struct range_index *index, struct range *range) {
     size_t i = rank(node, range->end);
     i -= i == node->count;
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): above the leaves no node is empty
-    if (((struct index_node *)node->slots[i].below)->count == FANOUT) {
+    if (((struct index_node *)node->slots[i].below)->count == OPENMP_INDEX_FANOUT) {
       split_child(node, i);
       i += node->slots[i].end < range->end;
     }
@@ -113,7 +115,7 @@ static void remove_below(struct index_node *node, unsigned height, const struct 
     return;
   }
   node->slots[i].end = end_of(child);
-  if (child->count >= FANOUT / 2 || node->count == 1)
+  if (child->count >= OPENMP_INDEX_FANOUT / 2 || node->count == 1)
     return;
   i -= i > 0;
   struct index_node *left = node->slots[i].below, *right = node->slots[i + 1].below;

@@ -149,7 +149,7 @@ static char *launch(struct construct *construct, const struct kernel *kernel,
       (size_t)environment->reduction_size * (size_t)environment->reduction_length;
   char *block = make_private_block(construct, reduction_size);
 
-  VECTOR(uintptr_t, 32) arguments;
+  VECTOR(uintptr_t, OPENMP_INLINE_ITEMS) arguments;
   VECTOR_INIT(arguments);
   if (request->has_environment)
     *VECTOR_ADD(arguments) = reduction_size ? (uintptr_t)block : UINTPTR_MAX;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "omptarget/report.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
 

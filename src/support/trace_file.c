@@ -79,6 +79,7 @@ bool trace_file_open(struct trace_file *file, const char *path) {
 bool trace_file_add(struct trace_file *file, const json_t *event) {
   // An event has at most four texts, which escaping makes six times as long.
   enum { MAX_EVENT = 4 * 6 * MAX_TEXT + KIB };
+  _Static_assert(sizeof file->buffer > MAX_EVENT + ENDING_SIZE, "any event fits the buffer");
   if (file->descriptor < 0 ||
       (sizeof file->buffer - file->used < MAX_EVENT + ENDING_SIZE && !trace_file_flush(file)))
     return false;

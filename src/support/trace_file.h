@@ -15,7 +15,7 @@ struct trace_file {
   off_t written; // up to the ending
   bool has_events;
   size_t used;
-  char buffer[128 * KIB];
+  char buffer[TRACE_BUFFER_SIZE];
 };
 
 // These return false if the file cannot be written, and the first to do so prints a warning. "%p"

@@ -3,7 +3,7 @@
 #include "launches.h"
 #include "offramp_bench_kernels.h"
 #include "support/container.h"
-#include "support/list.h"
+#include "support/macros.h"
 #include "support/tuning.h"
 
 #include <cuda.h>

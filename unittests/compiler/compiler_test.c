@@ -1,5 +1,5 @@
 // Each awkward kernel must give what a thread for each item gives, however it was compiled.
-#include "support/list.h"
+#include "support/macros.h"
 
 // clang-format off
 #include <setjmp.h>

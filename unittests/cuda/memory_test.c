@@ -156,7 +156,9 @@ CUDA_TEST(memory_that_only_the_driver_knows_is_filled) {
 
 CUDA_TEST(fills_of_any_period_offset_and_pitch_touch_only_their_rows) {
   enum { SIZE = 3 * MIB / 4 };
-  static const size_t periods[] = {1, 2, 3, 4, 8, 12, 16, 17, 48, 1023, 1024, 1025, 4096, 70001};
+  enum { INLINE = CUDA_FILL_INLINE_PATTERN };
+  static const size_t periods[] = {1,  2,    3,          4,      8,          12,   16,   17,
+                                   48, 1024, INLINE - 1, INLINE, INLINE + 1, 4096, 70001};
   static uint8_t wanted[SIZE], pattern[70001];
   uint8_t *target = allocate(OL_ALLOC_TYPE_DEVICE, SIZE),
           *seen = allocate(OL_ALLOC_TYPE_HOST, SIZE);

@@ -6,10 +6,11 @@
 typedef uint8_t __gpu_global byte;
 typedef uint32_t vector __attribute__((vector_size(TRANSFER_VECTOR), aligned(1), may_alias));
 
-#define KERNEL __gpu_kernel __attribute__((amdgpu_flat_work_group_size(1, TRANSFER_GROUP_ITEMS)))
+#define KERNEL                                                                                     \
+  __gpu_kernel __attribute__((amdgpu_flat_work_group_size(1, AMDGPU_TRANSFER_GROUP_ITEMS)))
 
 static uint64_t item_in_row(void) {
-  return (uint64_t)__gpu_block_id_x() * TRANSFER_GROUP_ITEMS + __gpu_thread_id_x();
+  return (uint64_t)__gpu_block_id_x() * AMDGPU_TRANSFER_GROUP_ITEMS + __gpu_thread_id_x();
 }
 
 KERNEL void copy(struct transfer_arguments job) {

@@ -1,9 +1,11 @@
 // What the runtime and its own kernels agree on.
 #pragma once
 
+#include "support/tuning.h"
+
 #include <stdint.h>
 
-enum { TRANSFER_GROUP_ITEMS = 256, TRANSFER_VECTOR = 16 };
+enum { TRANSFER_VECTOR = 16 };
 
 // The grid has `row_step` rows of groups. Nothing needs to be aligned.
 struct transfer_arguments {

@@ -5,14 +5,14 @@
 
 // Items read different bytes of the pattern, which arguments would serve one at a time.
 [[clang::loader_uninitialized]] static __gpu_local uint32_t
-    staged[FILL_INLINE_PATTERN / sizeof(uint32_t)];
+    staged[CUDA_FILL_INLINE_PATTERN / sizeof(uint32_t)];
 
 __gpu_kernel void offramp_fill(const struct fill_arguments arguments) {
   struct fill_shape shape = arguments.shape;
   const uint8_t *pattern = (const uint8_t *)shape.target;
-  if (shape.period <= FILL_INLINE_PATTERN) {
+  if (shape.period <= CUDA_FILL_INLINE_PATTERN) {
     uint32_t item = __gpu_thread_id_y() * __gpu_num_threads_x() + __gpu_thread_id_x();
-    for (uint32_t i = item; i * sizeof(uint32_t) < shape.period; i += FILL_GROUP_ITEMS)
+    for (uint32_t i = item; i * sizeof(uint32_t) < shape.period; i += CUDA_FILL_GROUP_ITEMS)
       staged[i] = arguments.pattern[i];
     __gpu_sync_threads();
     pattern = (const uint8_t *)staged;

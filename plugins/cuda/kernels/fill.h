@@ -1,10 +1,12 @@
 // The fill kernel's arguments, and the work of one of its items.
 #pragma once
 
+#include "support/tuning.h"
+
 #include <stdint.h>
 
 #define FILL_KERNEL_NAME "offramp_fill"
-enum { FILL_VECTOR = 16, FILL_GROUP_ITEMS = 256, FILL_INLINE_PATTERN = 1024 };
+enum { FILL_VECTOR = 16 };
 
 struct fill_shape {
   uint64_t target, pitch, width, height;
@@ -16,7 +18,7 @@ struct fill_shape {
 struct fill_arguments {
   struct fill_shape shape;
   // A larger pattern is read from the start of the target.
-  uint32_t pattern[FILL_INLINE_PATTERN / sizeof(uint32_t)];
+  uint32_t pattern[CUDA_FILL_INLINE_PATTERN / sizeof(uint32_t)];
 };
 
 // An item's stores are a whole number of patterns apart, so it works out one aligned vector and

@@ -2,7 +2,7 @@
 // Runs a build of kernels/cases.c, and compares each result with the CPU's.
 #include "client.h"
 #include "kernels/cases.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #include "gpu/engine.h"
 #include "machine.h"
 #include "report.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <errno.h>
 

@@ -5,7 +5,7 @@
 #include "gpu/coherence.h"
 #include "machine.h"
 #include "report.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "gpu/byte_set.h"
 #include "machine.h"
 #include "report.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <errno.h>
 #include <sys/mman.h>

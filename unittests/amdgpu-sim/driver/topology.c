@@ -1,6 +1,6 @@
 #include "driver/topology.h"
 #include "machine.h"
-#include "support/list.h"
+#include "support/macros.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -4,6 +4,7 @@
 
 #include "gpu/byte_set.h"
 #include "gpu/engine.h"
+#include "support/list.h"
 
 #include <hsa/hsa.h>
 

@@ -70,8 +70,9 @@ static CUresult fill(struct kernel_run *run) {
   memcpy(&arguments, run->arguments, sizeof arguments);
   struct fill_shape shape = arguments.shape;
   char *target = translate(shape.target, (shape.height - 1) * shape.pitch + shape.width);
-  EXPECT(target && run->items[0] * run->items[1] == FILL_GROUP_ITEMS, ILLEGAL_ADDRESS);
-  const void *pattern = shape.period <= FILL_INLINE_PATTERN ? (char *)arguments.pattern : target;
+  EXPECT(target && run->items[0] * run->items[1] == CUDA_FILL_GROUP_ITEMS, ILLEGAL_ADDRESS);
+  const void *pattern =
+      shape.period <= CUDA_FILL_INLINE_PATTERN ? (char *)arguments.pattern : target;
   uint64_t items = (uint64_t)run->groups[0] * run->items[0];
   shape.target = (uint64_t)target;
   for (uint64_t row = 0; row < shape.height; row++) {
