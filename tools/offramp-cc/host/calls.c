@@ -5,12 +5,9 @@
 // there and returning, which each caller checks.
 #include "lowering.h"
 #include "support/item_state.h"
+#include "support/tuning.h"
 
 #include <string.h>
-
-// Inlining everything can take exponential room, so a function that would have more instructions
-// than this is left to LLVM's judgement.
-enum { INLINED_SIZE_LIMIT = 20000 };
 
 struct summary {
   struct values calls;
@@ -199,7 +196,8 @@ static bool should_inline(const struct program *program, LLVMValueRef function) 
   if (function_effects(function) & EFFECT_BARRIER)
     return true;
   return program->is_optimized && !has_attribute(function, "noinline") &&
-         summary_of(function)->inlined_size <= INLINED_SIZE_LIMIT && !has_dynamic_stack(function) &&
+         summary_of(function)->inlined_size <= CC_INLINED_SIZE_LIMIT &&
+         !has_dynamic_stack(function) &&
          strcmp(text_attribute(function, "target-features"),
                 text_attribute(program->model, "target-features")) == 0;
 }

@@ -4,15 +4,8 @@
 #include "support/item_state.h"
 #include "support/tuning.h"
 
-enum {
-  ARRAY_ALIGNMENT = 64,
-  // Arrays a whole number of pages apart would compete for the same lines of the cache.
-  ARRAY_PADDING = 16,
-  // A group narrower than this fills no vector, so its loops are better left uncut.
-  NARROW_GROUP = 8,
-  // Private memory of a whole group, beyond which the kernel's largest group shrinks.
-  GROUP_PRIVATE_LIMIT = 256 << 20,
-};
+// Private memory of a whole group, beyond which the kernel's largest group shrinks.
+enum { GROUP_PRIVATE_LIMIT = 256 << 20 };
 
 LLVMBasicBlockRef add_block(const struct frame *frame) {
   return LLVMInsertBasicBlockInContext(ir.context, frame->finish, "");
@@ -38,9 +31,9 @@ LLVMValueRef add_variable(const struct frame *frame, LLVMTypeRef type) {
 
 LLVMValueRef add_array(const struct frame *frame, LLVMTypeRef element) {
   LLVMValueRef array =
-      add_variable(frame, LLVMArrayType2(element, HOST_IMAGE_GROUP_ITEMS + ARRAY_PADDING));
-  if (LLVMGetAlignment(array) < ARRAY_ALIGNMENT)
-    LLVMSetAlignment(array, ARRAY_ALIGNMENT);
+      add_variable(frame, LLVMArrayType2(element, HOST_IMAGE_GROUP_ITEMS + CC_ARRAY_PADDING));
+  if (LLVMGetAlignment(array) < CC_ARRAY_ALIGNMENT)
+    LLVMSetAlignment(array, CC_ARRAY_ALIGNMENT);
   return array;
 }
 
@@ -163,10 +156,10 @@ static void write_groups(struct frame *frame, struct plan *plan) {
     store_ids(frame, frame->state, ID_GROUP, 1);
   if (plan->has_cuts_for_vectors) {
     LLVMBasicBlockRef narrow = add_block(frame), wide = add_block(frame);
-    LLVMBuildCondBr(
-        ir.builder,
-        LLVMBuildICmp(ir.builder, LLVMIntULT, frame->ids[ID_GROUP_SIZE], int32(NARROW_GROUP), ""),
-        narrow, wide);
+    LLVMBuildCondBr(ir.builder,
+                    LLVMBuildICmp(ir.builder, LLVMIntULT, frame->ids[ID_GROUP_SIZE],
+                                  int32(CC_NARROW_GROUP), ""),
+                    narrow, wide);
     build_in(narrow);
     write_group(frame, make_plan(frame, true), done);
     build_in(wide);

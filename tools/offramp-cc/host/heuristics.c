@@ -1,19 +1,7 @@
 // Choices that only bear on speed: which loops to cut, which branches to take out of a loop over
 // items, how far to interleave it, and what to prefetch.
 #include "plan.h"
-
-enum {
-  // Items whose elements are at most this large still share cache lines and vector loads.
-  NEIGHBOUR_BYTES = 32,
-  // With more private memory than this, a copy for each item would not stay in the cache.
-  PRIVATE_BYTES_LIMIT = 256,
-  // From about this length, a core no longer overlaps one vector's chain with the next by itself.
-  LONG_CHAIN = 12,
-  // Each guard adds a copy of the code before it.
-  MAX_GUARDS = 8,
-  // Prefetches for each row of a region.
-  MAX_STREAMS = 4,
-};
+#include "support/tuning.h"
 
 //===-- Strides -----------------------------------------------------------------------------===//
 
@@ -37,8 +25,8 @@ static bool is_linear_in(LLVMValueRef value, int index) {
   case LLVMGetElementPtr:
     return index == 0 ||
            (index == LLVMGetNumOperands(value) - 1 &&
-            (index > 1 ||
-             LLVMABISizeOfType(ir.layout, LLVMGetGEPSourceElementType(value)) <= NEIGHBOUR_BYTES));
+            (index > 1 || LLVMABISizeOfType(ir.layout, LLVMGetGEPSourceElementType(value)) <=
+                              CC_NEIGHBOUR_BYTES));
   default:
     return false;
   }
@@ -155,8 +143,8 @@ static bool has_much_private_memory(const struct plan *plan) {
   uint64_t size = 0;
   FOR_EACH (value, instructions_of(plan->function))
     if (LLVMIsAAllocaInst(value))
-      size += is_static_alloca(value) ? alloca_size(value) : PRIVATE_BYTES_LIMIT + 1;
-  return size > PRIVATE_BYTES_LIMIT;
+      size += is_static_alloca(value) ? alloca_size(value) : CC_PRIVATE_BYTES_LIMIT + 1;
+  return size > CC_PRIVATE_BYTES_LIMIT;
 }
 
 // Whether an innermost loop is entered only at its head, and left only by the test that follows the
@@ -289,7 +277,8 @@ struct nodes find_guards(struct plan *plan, const struct region *region, const s
   for (const struct node *guard = search_guard(plan, region, start); guard;) {
     nodes_add(&guards, plan->nodes.at[guard->index]);
     guard = skip_idle(plan, guard->next.at[is_idle(plan, guard->next.at[0])]);
-    if (guards.count == MAX_GUARDS || !does_nothing(plan, guard) || !is_guard(plan, region, guard))
+    if (guards.count == CC_MAX_GUARDS || !does_nothing(plan, guard) ||
+        !is_guard(plan, region, guard))
       break;
   }
   return guards;
@@ -321,14 +310,14 @@ static bool is_one_long_chain(const struct plan *plan, const struct region *regi
       fact->depth += counts;
       longest = fact->depth > longest ? fact->depth : longest;
     }
-  return longest >= LONG_CHAIN && operations <= 2 * longest;
+  return longest >= CC_LONG_CHAIN && operations <= CC_OPERATIONS_PER_CHAIN * longest;
 }
 
 unsigned choose_interleaving(const struct plan *plan, const struct region *region) {
   if (!is_one_long_chain(plan, region))
-    return 1;
-  // A kernel that asks for y has short rows, and LLVM would leave them all to its remainder loop.
-  return plan->has_rows ? 2 : 4;
+    return CC_PLAIN_VECTORS;
+  // LLVM would leave the whole of a short row to its remainder loop.
+  return plan->has_rows ? CC_ROW_CHAIN_VECTORS : CC_CHAIN_VECTORS;
 }
 
 //===-- Prefetching -------------------------------------------------------------------------===//
@@ -363,7 +352,7 @@ struct values find_streams(const struct plan *plan, const struct region *region)
       while (LLVMIsAGetElementPtrInst(array))
         array = LLVMGetOperand(array, 0);
       if (LLVMTypeOf(address) == ir.pointer && !values_contain(&arrays, array) &&
-          streams.count < MAX_STREAMS) {
+          streams.count < CC_MAX_STREAMS) {
         values_add(&arrays, array);
         values_add(&streams, address);
       }

@@ -2,6 +2,7 @@
 // in loops over a group's items, and clang then vectorises those loops and links the result.
 #include "host_compile.h"
 #include "lowering.h"
+#include "support/tuning.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Support.h>
@@ -161,7 +162,7 @@ static bool link_image(const struct compilation *compilation, const char *output
   WORDS_ADD(&command, llvm_tool("clang++"), optimization_flag(compilation), "-fPIC", "-shared",
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
   // A loop over items vectorises only once the branches that all its items agree on are outside it.
-  WORDS_ADD(&command, "-mllvm", "-unswitch-threshold=400");
+  WORDS_ADD(&command, "-mllvm", format("-unswitch-threshold=%d", CC_UNSWITCH_THRESHOLD));
   // To save registers, the scheduler would put interleaved chains one after the other again.
   WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
   // An index would list the entries alone, and gdb would then look no further.

@@ -1,9 +1,8 @@
 // Local memory. Each variable becomes a call that gives its address in the running group.
 #include "lowering.h"
+#include "support/tuning.h"
 
 #include <string.h>
-
-enum { LOCAL_ALIGNMENT = 64 };
 
 static LLVMValueRef function_of(LLVMValueRef instruction) {
   return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
@@ -111,7 +110,7 @@ static unsigned add_local(struct program *program, LLVMValueRef variable) {
   if (number) {
     *local = (struct local){.name = format("%s", name_of(variable)),
                             .size = LLVMABISizeOfType(ir.layout, LLVMGlobalGetValueType(variable)),
-                            .alignment = LOCAL_ALIGNMENT};
+                            .alignment = CC_LOCAL_ALIGNMENT};
     take_debug_variable(local, variable);
   }
   if (local->alignment < LLVMGetAlignment(variable))
@@ -131,7 +130,7 @@ static bool check_local(LLVMValueRef variable) {
 bool collect_locals(struct program *program) {
   struct values variables = global_variables(), users = {0};
   program->locals = allocate((variables.count + 1) * sizeof *program->locals);
-  program->locals[0] = (struct local){.name = "dynamic", .alignment = LOCAL_ALIGNMENT};
+  program->locals[0] = (struct local){.name = "dynamic", .alignment = CC_LOCAL_ALIGNMENT};
   program->local_count = 1;
   struct map numbers = {0};
   FOR_EACH (variable, variables) {

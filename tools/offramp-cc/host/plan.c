@@ -1,9 +1,7 @@
 // Which values differ between items, which are cheaper to recompute than to keep, and which live
 // across each cut.
 #include "plan.h"
-
-// A value that takes more instructions than this is kept, not recomputed.
-enum { RECOMPUTE_LIMIT = 48 };
+#include "support/tuning.h"
 
 bool is_in_arguments(LLVMValueRef value) {
   if (LLVMIsALoadInst(value) && is_plain_access(value))
@@ -181,7 +179,7 @@ static void choose_recomputing(const struct plan *plan, struct fact *fact) {
       return;
     fact->cost += operand && operand->is_recomputed ? operand->cost : 0;
   }
-  fact->is_recomputed = fact->cost <= RECOMPUTE_LIMIT;
+  fact->is_recomputed = fact->cost <= CC_RECOMPUTE_LIMIT;
 }
 
 static void forget(const struct plan *plan, const struct values *values) {

@@ -1,10 +1,6 @@
 // The loops over a group's items, and the way from one region to the next.
 #include "emit.h"
-
-// Each fork can double the code of a region.
-enum { FORKS = 2 };
-// How many groups ahead a row is prefetched.
-enum { PREFETCH_GROUPS = 2 };
+#include "support/tuning.h"
 
 struct loop {
   LLVMValueRef counter;
@@ -221,7 +217,7 @@ static void prefetch_row(struct writer *writer) {
   enum { READ = 0, SECOND_LEVEL = 2, DATA = 1 };
   LLVMValueRef width = writer->frame->ids[ID_GROUP_SIZE];
   FOR_EACH (stream, find_streams(writer->plan, writer->region)) {
-    LLVMValueRef x = LLVMBuildMul(ir.builder, width, int32(PREFETCH_GROUPS), "");
+    LLVMValueRef x = LLVMBuildMul(ir.builder, width, int32(CC_PREFETCH_GROUPS), "");
     build_call(get_intrinsic(ir.module, "llvm.prefetch", ir.pointer),
                (LLVMValueRef[]){value_at(writer, stream, x), int32(READ), int32(SECOND_LEVEL),
                                 int32(DATA)});
@@ -285,7 +281,7 @@ static void write_soft_round(struct writer *writer, const struct node *test, boo
   close_rows(frame, rows);
 
   writer->outcomes[test->index] = onward + 1;
-  write_forks(writer, test->next.at[onward], FORKS - 1, is_masked);
+  write_forks(writer, test->next.at[onward], CC_FORKS - 1, is_masked);
   writer->outcomes[test->index] = 0;
   LLVMBuildBr(ir.builder, after);
 
@@ -302,7 +298,7 @@ static void write_items(struct writer *writer, bool is_masked) {
   if (soft_cut_before(start))
     write_soft_round(writer, start, is_masked);
   else
-    write_forks(writer, start, FORKS, is_masked);
+    write_forks(writer, start, CC_FORKS, is_masked);
 }
 
 static LLVMValueRef places_size(const struct frame *frame) {

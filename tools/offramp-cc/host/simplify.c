@@ -1,9 +1,10 @@
 // What happens to the item functions before they are cut.
 #include "lowering.h"
+#include "support/tuning.h"
 
 #define CLEAN_UP "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg"
 
-enum { DEPENDENCE_DEPTH = 8, PAIR_BITS = 64 };
+enum { PAIR_BITS = 64 };
 
 static void describe_builtins(void) {
   static const char *const constant[] = {BUILTIN_ID, BUILTIN_LOCAL};
@@ -79,8 +80,8 @@ static LLVMValueRef step_of(LLVMValueRef next, LLVMValueRef counter) {
 static void share_counter(LLVMValueRef counter, unsigned back_edge) {
   LLVMValueRef start = LLVMGetIncomingValue(counter, !back_edge);
   LLVMValueRef next = LLVMGetIncomingValue(counter, back_edge), step = step_of(next, counter);
-  if (!step || !depends_on_item_id(start, DEPENDENCE_DEPTH) ||
-      depends_on_item_id(step, DEPENDENCE_DEPTH))
+  if (!step || !depends_on_item_id(start, CC_DEPENDENCE_DEPTH) ||
+      depends_on_item_id(step, CC_DEPENDENCE_DEPTH))
     return;
   bool is_address = LLVMIsAGetElementPtrInst(next);
   if (is_address ? LLVMTypeOf(step) != ir.i64 : step == LLVMConstInt(LLVMTypeOf(step), 1, false))
