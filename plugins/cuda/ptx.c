@@ -157,7 +157,7 @@ static void skip_operands(struct text *text) {
 
 // A statement outside all functions.
 struct statement {
-  bool has_begun, is_visible, awaits_name, has_initializer;
+  bool has_begun, is_extern, is_visible, awaits_name, has_initializer;
   ol_symbol_kind_t kind;
 };
 
@@ -166,8 +166,12 @@ static bool follow(struct statement *statement, struct text token) {
   statement->has_begun = true;
   if (is(token, ".visible") || is(token, ".weak") || is(token, ".common")) {
     statement->is_visible = true;
+  } else if (is(token, ".extern")) {
+    statement->is_extern = true;
   } else if (is(token, ".entry")) {
-    *statement = (struct statement){true, true, true, false, OL_SYMBOL_KIND_KERNEL};
+    statement->is_visible = !statement->is_extern;
+    statement->awaits_name = true;
+    statement->kind = OL_SYMBOL_KIND_KERNEL;
   } else if (is(token, "=")) {
     statement->has_initializer = true;
   } else if (is(token, ",")) {

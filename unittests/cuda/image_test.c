@@ -54,6 +54,15 @@ CUDA_TEST(ptx_may_be_laid_out_in_any_way_that_ptxas_takes) {
   }
 }
 
+CUDA_TEST(a_kernel_that_ptx_only_declares_is_not_listed) {
+  static const char ptx[] = ".version 7.0\n.target sm_50\n.address_size 64\n"
+                            ".extern .entry elsewhere(.param .u32 p);\n.entry here() { ret; }";
+  ol_program_handle_t program;
+  OK(olCreateProgram(device, ptx, strlen(ptx), &program));
+  assert_int_equal(symbol_count(program, OL_SYMBOL_KIND_KERNEL), 1);
+  OK(olDestroyProgram(program));
+}
+
 CUDA_TEST(both_cubin_headers_are_read) {
   need_stand_in();
   static const struct {
