@@ -260,7 +260,7 @@ enum {
   OPENMP_LOAD_PATIENCE_SECONDS = 1,
 };
 
-//===-- The host kernel compiler --------------------------------------------------------------===//
+//===-- The host kernel compiler ------------------------------------------------------------===//
 // Figures are the least of several runs on one core of the EPYC, and ns are for each item.
 
 enum {

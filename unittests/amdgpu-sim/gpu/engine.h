@@ -5,6 +5,7 @@
 #include "support/macros.h"
 
 #include <linux/kfd_ioctl.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 // What came of a queue's turn, from the least urgent to the most.
