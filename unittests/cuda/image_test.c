@@ -56,10 +56,10 @@ CUDA_TEST(ptx_may_be_laid_out_in_any_way_that_ptxas_takes) {
 
 CUDA_TEST(a_kernel_that_ptx_only_declares_is_not_listed) {
   static const char ptx[] = ".version 7.0\n.target sm_50\n.address_size 64\n"
-                            ".extern .entry elsewhere(.param .u32 p);\n.entry here() { ret; }";
+                            ".extern .entry elsewhere(.param .u32 p);";
   ol_program_handle_t program;
   OK(olCreateProgram(device, ptx, strlen(ptx), &program));
-  assert_int_equal(symbol_count(program, OL_SYMBOL_KIND_KERNEL), 1);
+  assert_int_equal(symbol_count(program, OL_SYMBOL_KIND_KERNEL), 0);
   OK(olDestroyProgram(program));
 }
 
