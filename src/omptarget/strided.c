@@ -86,7 +86,10 @@ static struct section section_of(const struct construct *construct, const struct
         (size == rank + 1 || size == last->stride * records[rank - 1].count))
       return (struct section){records, rank, last->stride, spelling};
   }
-  FATAL(construct->location, "a strided array section has more than %d dimensions", MAX_DIMENSIONS);
+  FATAL(construct->location,
+        "the shape of %s cannot be read: it has more than %d dimensions, or clang has lost it "
+        "beside another member of the same struct. Give it an update of its own.",
+        describe_name(item->name).text, MAX_DIMENSIONS);
 }
 
 // The bytes from the first element to the end of the last, over the dimensions from `first` on.
