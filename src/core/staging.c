@@ -215,7 +215,7 @@ static ol_result_t stage(struct device *gpu, bool is_upload, const struct transf
       helpers ? calloc(1, sizeof *shared + helpers * sizeof(struct helper)) : NULL;
   struct job alone, *job = shared ? &shared->job : &alone;
   *job = (struct job){.gpu = gpu, .is_upload = is_upload, .transfer = *transfer};
-  // Several equal pieces for each lane, so that the copies on both sides overlap.
+  // Several equal pieces of whole pages for each lane, so that the copies on both sides overlap.
   size_t pieces =
       smaller(divide_up(size, STAGING_BYTES_PER_PIECE), STAGING_PIECES_PER_LANE * (helpers + 1));
   cut(job, smaller(round_up(divide_up(size, pieces), 4 * KIB), STAGING_CHUNK));

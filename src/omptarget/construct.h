@@ -74,7 +74,7 @@ struct construct {
   VECTOR(struct request, OPENMP_INLINE_ITEMS) requests;
   VECTOR(struct copy, OPENMP_INLINE_ITEMS) copies;
   size_t copies_started;
-  VECTOR(struct delivery, 4) deliveries;
+  VECTOR(struct delivery, OPENMP_INLINE_ITEMS) deliveries;
 };
 
 //===-- construct.c -------------------------------------------------------------------------===//

@@ -1,5 +1,6 @@
 #include "support/gpu_print.h"
 
+#include "support/tuning.h"
 #include "support/wait.h"
 
 #include <inttypes.h>
@@ -7,9 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-// How long to wait for an item of a running kernel to finish a record that others lie behind.
-static const uint64_t unfinished_record_wait_ns = 1000000000;
 
 // What is left of a record. A kernel can write anything there, so nothing in it is trusted.
 struct record {
@@ -117,7 +115,7 @@ static bool print_words(FILE *stream, const struct gpu_print_buffer *buffer, uin
 static uint64_t await_header(const uint64_t *word, bool has_faulted) {
   uint64_t header = __atomic_load_n(word, __ATOMIC_ACQUIRE);
   if (!header && !has_faulted)
-    for (uint64_t deadline = now_ns() + unfinished_record_wait_ns; !header && now_ns() < deadline;
+    for (uint64_t deadline = now_ns() + PRINT_PATIENCE_NS; !header && now_ns() < deadline;
          header = __atomic_load_n(word, __ATOMIC_ACQUIRE))
       sched_yield();
   return header;

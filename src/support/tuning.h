@@ -1,8 +1,8 @@
 // Every constant that trades speed against something else, with the measurement behind it.
 //
-// The figures are medians from changing one constant alone, with its values side by side.
-// They are of the GPU machine in docs/performance.md, an H100 with 16 cores, unless they name the
-// EPYC. "x: a, y: b" means that the value x gave a, and y gave b.
+// "x: a, y: b" means that the value x gave a, and y gave b. The figures are medians, with the
+// values taking turns in one process, or in a build each where they shape a table or a kernel. They
+// are of the GPU machine in docs/performance.md, an H100 with 16 cores, unless they name the EPYC.
 #pragma once
 
 #include <stddef.h>
@@ -22,22 +22,23 @@ enum {
   // A waiter spins this long, since waking a thread takes 26 us. Short kernels on every core with
   // 10 us between them, 0: 66 us, 20,000: 61 us, 60,000 or 200,000: 49 us.
   SPIN_NS = 60000,
-  // After this long it yields between looks, in case what it awaits needs its core. Those kernels
-  // took 56 to 60 us with any value up to 16,000, and 76 us with no yielding.
+  // After this long it yields between looks, in case what it awaits needs its core. Short kernels
+  // back to back, 0 to 16,000: 56 to 60 us, never: 76 us. All were alike with 32 threads.
   SPIN_YIELD_NS = 4000,
 
   // The poller sleeps for this share of the time since anything happened. The delay of a host
   // function behind a 2 ms kernel, and the CPU used, 2: 820 us and 17%, 8: 290 and 21%, 32: 210 and
   // 23%.
   POLL_BACKOFF_DIVISOR = 8,
-  // But never for longer than this. The same behind 50 ms, 0.1 ms: 0.3 ms and 5%, 1 ms: 0.9 ms and
-  // 2%, 10 ms: 4.3 ms and 1%.
+  // But never for longer than this. The delay and the CPU used behind a 50 ms kernel,
+  // 0.1 ms: 0.3 ms and 5%, 1 ms: 0.9 ms and 2%, 10 ms: 4.3 ms and 1%.
   POLL_MAX_SLEEP_NS = 1000000,
   // A staged copy is left this long for a thread that is about to wait for it. 128 KiB with and
   // without such a thread, 0: 22.4 and 50 us, 50,000: 21.7 and 114 us, 150,000: 21.6 and 393 us.
   NUDGE_DELAY_NS = 50000,
-  // The poller keeps ticking this long after the last nudge, so that the next needs no wake-up.
-  // Such copies 1 ms apart, 0: 22.1 us, 2 ms: 21.0 us.
+  // The poller keeps ticking this long after the last nudge, at that delay and with no need of a
+  // wake-up. 128 KiB with and without a thread that waits, 0: 22.1 and 1,050 us, 2 ms: 21.0 and
+  // 122 us.
   NUDGE_LINGER_NS = 2000000,
 
   // User code may wait for other user code, so this is only a bound on a runaway program. Reaching
@@ -51,6 +52,9 @@ enum {
   MAX_SPARE_QUEUES = 64,
   // Far longer than a program's destructors should take: with none, unloading takes 13 us.
   UNLOAD_PATIENCE_SECONDS = 2,
+  // How long to wait for an item of a running kernel to finish a printf record that others lie
+  // behind. That is a few stores, so only a kernel that has stopped takes longer.
+  PRINT_PATIENCE_NS = 1000000000,
 
   // The room that work takes in a stream, in plain launches. A write is up to two of the driver's
   // commands, a prefetch takes 18, and 4 KiB of data 1. These leave a margin.
@@ -71,17 +75,18 @@ enum {
   // Each kind of memory in a pool caches this much at most, since other libraries may want it.
   // Replacing one of 16 random blocks of up to 16 MiB, 64 MiB: 39 us, 256 MiB: 1.8, 1 GiB: 1.5.
   POOL_CACHE_CAP = 256 * MIB,
-  // Each doubling has 2^this size classes. The memory lost to rounding, and that replacing, 1: 18%
-  // and 0.9 us, 2: 9% and 1.7 us, 3: 4% and 16 us.
+  // Each doubling has 2^this size classes. The memory lost to rounding, and the time to replace one
+  // of 16 random blocks, 1: 18% and 0.9 us, 2: 9% and 1.7 us, 3: 4% and 16 us.
   POOL_CLASS_BITS = 2,
   // A class starts with slabs of this size. One pinned block in each of eight classes, 4 KiB or
   // 64 KiB: 0.8 ms, 2 MiB: 8 ms and 16 MiB unused.
   POOL_FIRST_SLAB = 64 * KIB,
-  // It doubles them up to this, a GPU's large page. Each of 10,000 pinned blocks of 4 KiB, 64 KiB:
-  // 2.2 us, 2 MiB: 2.0 us, 16 MiB: 2.2 us and 9 MiB unused.
+  // It doubles them up to this, a GPU's large page. Each of 10,000 pinned blocks of 4 KiB,
+  // 64 KiB: 2.2 us, 2 MiB: 2.0 us, 16 MiB: 2.2 us and 9 MiB unused.
   POOL_FULL_SLAB = 2 * MIB,
   // Freed bytes that may wait for earlier work before the busy queues are fenced. Allocating 1 MiB,
-  // launching and freeing, 1: 7.8 us, 64 MiB: 4.7 us with 82 MiB held, 1 GiB: 5.2 us with 154.
+  // launching and freeing, 1: 7.8 us, 16 or 64 MiB: 4.7 us with 32 or 82 MiB held, 1 GiB: 5.2 us
+  // with 154. The larger of the two lets larger blocks share a fence.
   FREE_BATCH_BYTES = 64 * MIB,
 };
 
@@ -111,14 +116,15 @@ enum {
 //===-- The host plugin ---------------------------------------------------------------------===//
 
 enum {
-  // Copies and fills are shared out in units of this size. Copies of 256 KiB and of 4 MiB, 64 KiB:
-  // 15 and 66 us, 256 KiB: 9 and 69 us, 1 MiB: 9 and 129 us.
+  // Copies and fills are shared out in units of this size. Copies of 256 KiB and of 4 MiB,
+  // 64 KiB: 15 and 66 us, 256 KiB: 9 and 69 us, 1 MiB: 9 and 129 us.
   HOST_MEMORY_UNIT = 256 * KIB,
   // A fill repeats a block of this size. 192 KiB of a 12-byte pattern, 64: 9.8 us, 4 KiB: 6.0 us,
   // 32 KiB: 6.6 us.
   HOST_FILL_BLOCK = 4 * KIB,
   // The least size that is sure to hold a huge page, and asks for them. A kernel's first pass over
-  // such a block took 2.0 ms in place of 3.2, and over 64 MiB 12 ms in place of 51 (EPYC).
+  // such a block took 2.0 ms in place of 3.2, and over 64 MiB 12 ms in place of 51 (EPYC). On the
+  // GPU machine it made no difference.
   HOST_HUGE_PAGES_FROM = 4 * MIB,
 
   // A thread claims 1/(this x threads) of the work that is left. A very uneven kernel and a short
@@ -128,14 +134,17 @@ enum {
   // nobody waits for, 0: 2.1 and 2.4 us, 4,000: 0.57 and 2.2 us, 16,000: 0.44 and 5.8 us.
   HOST_SCAN_NS = 4000,
   // How long a worker stays with one stream while others may be waiting. A newcomer's delay among
-  // 16 busy streams on four cores, 5,000: 0.45 ms, 50,000: 0.28 ms, 500,000: 2.4 ms.
+  // busy streams on 4 and on 16 cores, 5,000: 0.45 and 0.12 ms, 50,000: 0.28 and 0.25 ms,
+  // 500,000: 2.4 and 2.2 ms.
   HOST_TURN_NS = 50000,
   // This many idle streams stay listed with the workers. Launches on 16 queues in turn, 0: 2.3 us,
   // 32: 0.53 us. On 1,000 queues, 32: 2.5 us, 1,024: 3.0 us.
   HOST_IDLE_SOURCES = 32,
-  // Jobs with this much room for arguments, which is 16 pointers, are recycled, up to this many.
-  // Streamed launches by that count, 0: 1.02 us, 16: 0.76 us, 256: 0.69 us, 4,096: 0.66 us.
+  // A job whose arguments fit in this much, 16 pointers, is recycled. Streamed launches take
+  // 0.64 us if theirs do, and 0.98 us if not.
   HOST_JOB_DATA = 128,
+  // A stream keeps this many. Streamed launches, 0: 1.02 us, 16: 0.76 us, 256: 0.69 us,
+  // 4,096: 0.66 us.
   HOST_SPARE_JOBS = 256,
   // A borrowed stack of up to this size is kept: a launch then takes 0.35 us in place of 6.7.
   HOST_MAX_SPARE_STACK = 64 * MIB,
@@ -173,13 +182,14 @@ enum {
   // An event on an idle stream happens after 6 us, and took 78 us at most in 3,000 tries. Longer
   // means that its hardware queue is taken.
   CUDA_CLOCK_PATIENCE_NS = 200000,
-  // Its time is known to within 1.8 us. It was worse than this in 34 of those tries, and never
-  // this many times in a row.
+  // Its time is usually known to within 1.8 us. A try is repeated if it is worse than this, as 34
+  // of the 3,000 were.
   CUDA_CLOCK_CLOSE_NS = 5000,
+  // No three in a row were.
   CUDA_CLOCK_TRIES = 3,
 
-  // The fill kernel's grid. 8 MiB and 256 MiB, 1,024: 6.0 and 90 us, 2,048: 7.5 and 94 us, 4,096:
-  // 10.7 and 90 us.
+  // The fill kernel's grid. 8 MiB and 256 MiB, 1,024: 6.0 and 90 us, 2,048: 7.5 and 94 us,
+  // 4,096: 10.7 and 90 us.
   CUDA_FILL_ITEMS_PER_SM = 1024,
   // 256 MiB, 64: 92 us, 256: 90 us, 1,024: 93 us.
   CUDA_FILL_GROUP_ITEMS = 256,
@@ -206,8 +216,10 @@ enum {
   // The core keeps commands beyond this many, in memory that is not pinned. See CUDA_STREAM_DEPTH.
   AMDGPU_STREAM_DEPTH = 1024,
 
-  // A kernel does smaller copies, since it follows other kernels with no help from the host. A
-  // launch and then a copy by kernel or by engine took 12.0 and 12.6 us at this size.
+  // A kernel does smaller copies, since it follows other kernels with no help from the host. The
+  // H100's engines need none, so it shows no threshold: a launch and a copy by kernel or by engine,
+  // 16 KiB: 10.5 and 8.5 us, 128 KiB: 12.0 and 12.6 us, 1 MiB: 28 and 32 us. The value is a
+  // judgement.
   AMDGPU_COPY_ENGINE_MIN_BYTES = 128 * KIB,
   // GPUs that cannot reach each other exchange pieces of this size through the host. 64 MiB down
   // and up again, 256 KiB: 6.4 ms, 1 MiB: 3.5 ms, 4 MiB: 2.7 ms, 16 MiB: 2.5 ms.
@@ -248,8 +260,8 @@ enum {
   OPENMP_TEAMS = 3200,
   OPENMP_WARPS_PER_TEAM = 4,
   // Data between attached pointers goes through a buffer up to this size, to save copy commands.
-  // Buffering two gaps of 32 KiB saves 7 us on the GPU, and two of 1 MiB loses 66 us. On the CPU it
-  // already loses at 16 KiB (EPYC).
+  // Buffering two gaps saves the GPU 5 to 10 us at up to 256 KiB, and loses 66 us at 1 MiB. The CPU
+  // loses from 16 KiB on, and 18 us at 256 KiB (EPYC). This lies between the two.
   OPENMP_BUFFERED_GAP = 32 * KIB,
   // A construct with up to this many list items needs no malloc for its lists. A region with eight
   // arrays, 1: 9.0 us, 24: 8.3 us (EPYC).
