@@ -29,7 +29,8 @@ static void shut_down(void) {
 
   ol_platform_handle_t platform;
   MUST(olInit());
-  printf("new start: %s\n", outcome(olGetPlatformForBackend(OL_PLATFORM_BACKEND_AMDGPU, &platform)));
+  printf("new start: %s\n",
+         outcome(olGetPlatformForBackend(OL_PLATFORM_BACKEND_AMDGPU, &platform)));
 }
 
 int main(int argc, char **argv) {
