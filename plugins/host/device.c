@@ -9,7 +9,7 @@
 
 static ol_result_t copy_device(const struct plugin_device *model,
                                struct plugin_device **out_device) {
-  *out_device = malloc(sizeof *model);
+  *out_device = aligned_alloc(alignof(struct plugin_device), sizeof *model);
   if (!*out_device)
     return out_of_memory();
   **out_device = *model;

@@ -64,14 +64,15 @@ static bool can_join(const struct plugin_stream *stream) {
          job->next_unit < job->units;
 }
 
-// Tells the workers whether the first job needs a thread. Caller holds stream->lock, here and
-// below.
-static void advertise(struct plugin_stream *stream) {
-  bool has_work = can_join(stream);
-  if (stream->source.has_work != has_work)
-    stream->source.has_work = has_work;
+// Tells the workers whether the first job needs a thread. `is_new` if the caller has just submitted
+// it. Caller holds stream->lock, here and below.
+static void advertise(struct plugin_stream *stream, bool is_new) {
+  bool has_work = can_join(stream), is_wide = has_work && stream->first->units > 1;
+  enum offer offer = !has_work ? OFFER_NONE : is_new && !is_wide ? OFFER_FRESH : OFFER_RIPE;
+  if (stream->source.offer != offer)
+    stream->source.offer = offer;
   if (has_work)
-    workers_offer(stream->workers, &stream->source, stream->first->units > 1);
+    workers_offer(stream->workers, &stream->source, is_wide);
 }
 
 // Refills the list if it is empty. So whatever is left in the inbox has a job ahead of it, whose
@@ -153,7 +154,7 @@ static void join(struct plugin_stream *stream) {
     if (stream->failure)
       job->next_unit = job->units;
   }
-  advertise(stream);
+  advertise(stream, false);
   pthread_mutex_unlock(&stream->lock);
   run_units(job, stream->workers->limit);
   pthread_mutex_lock(&stream->lock);
@@ -190,7 +191,7 @@ void source_serve(struct source *source) {
     }
     join(stream);
   }
-  advertise(stream);
+  advertise(stream, false);
   pthread_mutex_unlock(&stream->lock);
   stream_release(stream);
 }
@@ -208,7 +209,7 @@ static void wait_until(struct plugin_stream *stream, uint64_t position) {
       for (; stream->finished < position && can_join(stream); has_helped = true)
         join(stream);
       if (has_helped)
-        advertise(stream);
+        advertise(stream, false);
       pthread_mutex_unlock(&stream->lock);
     }
     wait_word_await(&stream->progress, seen);
@@ -274,7 +275,7 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   if (!stream->first) {
     gather(stream);
     if (!is_reserved)
-      advertise(stream);
+      advertise(stream, true);
   }
   if (!stream->blanks) { // take all spares at once, so that `new_job` needs no lock
     stream->blanks = stream->spares;

@@ -16,7 +16,7 @@ ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigne
   return workers->threads ? OL_SUCCESS : out_of_memory();
 }
 
-// Caller holds workers->lock, here and in the next two.
+// Caller holds workers->lock, here and in the next three.
 static void unlist(struct workers *workers, struct source *source) {
   list_remove(&source->link);
   workers->source_count--;
@@ -25,7 +25,7 @@ static void unlist(struct workers *workers, struct source *source) {
 // Clear and look again: either this sees new work, or its offer sees the flag and lists it again.
 static bool unlist_if_idle(struct workers *workers, struct source *source) {
   source->is_listed = false;
-  if (source->has_work) {
+  if (source->offer) {
     source->is_listed = true;
     return false;
   }
@@ -33,17 +33,39 @@ static bool unlist_if_idle(struct workers *workers, struct source *source) {
   return true;
 }
 
-// The first source with work, by priority.
-static struct source *find_work(struct workers *workers, bool is_tidying) {
+// The first source with work, by priority, if any offer is at least `least`. So fresh work never
+// waits behind other work.
+static struct source *find_work(struct workers *workers, enum offer least, bool is_tidying) {
+  struct source *first = NULL;
   for (size_t priority = 0; priority < PRIORITY_COUNT; priority++) {
     FOR_LIST (node, &workers->sources[priority]) {
       struct source *source = CONTAINER_OF(node, struct source, link);
       bool may_unlist = is_tidying || workers->source_count > HOST_IDLE_SOURCES;
-      if (source->has_work || (may_unlist && !unlist_if_idle(workers, source)))
-        return source;
+      enum offer offer = source->offer;
+      if (!offer && may_unlist && !unlist_if_idle(workers, source))
+        offer = OFFER_FRESH;
+      if (offer && !first)
+        first = source;
+      if (offer >= least)
+        return first;
     }
   }
   return NULL;
+}
+
+// Leaves the fresh offers for the next scan to take. Returns whether there were any.
+static bool ripen(struct workers *workers) {
+  bool is_any = false;
+  for (size_t priority = 0; priority < PRIORITY_COUNT; priority++) {
+    FOR_LIST (node, &workers->sources[priority]) {
+      _Atomic(enum offer) *offer = &CONTAINER_OF(node, struct source, link)->offer;
+      if (*offer == OFFER_FRESH) {
+        atomic_compare_exchange_strong(offer, &(enum offer){OFFER_FRESH}, OFFER_RIPE);
+        is_any = true;
+      }
+    }
+  }
+  return is_any;
 }
 
 static void *work(void *argument);
@@ -76,7 +98,7 @@ static void summon(struct workers *workers, unsigned count) {
 // Takes a source with a reference, and sends it to the back so that others get their turn. A caller
 // that gets one has stopped looking. Unlocks workers->lock.
 static struct source *take(struct workers *workers, bool is_looking) {
-  struct source *source = find_work(workers, !is_looking);
+  struct source *source = find_work(workers, is_looking ? OFFER_RIPE : OFFER_FRESH, !is_looking);
   bool has_more = false;
   if (source) {
     source->references++;
@@ -84,7 +106,7 @@ static struct source *take(struct workers *workers, bool is_looking) {
     if (is_looking)
       workers->looking--;
     list_remove(&source->link);
-    has_more = !workers->looking && find_work(workers, false);
+    has_more = !workers->looking && find_work(workers, OFFER_FRESH, false);
     list_append(&workers->sources[source->priority], &source->link);
   }
   pthread_mutex_unlock(&workers->lock);
@@ -93,26 +115,39 @@ static struct source *take(struct workers *workers, bool is_looking) {
   return source;
 }
 
-// Spins for a while, and looks when called and every so often. Ends with `looking` lowered.
+// A scan costs each busy submitter a cache miss, so the idle workers share one every so often.
+// Locks workers->lock if the next is the caller's.
+static bool begin_scan(struct workers *workers, uint64_t now) {
+  if (now < workers->last_scan + HOST_SCAN_NS || pthread_mutex_trylock(&workers->lock) != 0)
+    return false;
+  bool is_due = now >= workers->last_scan + HOST_SCAN_NS;
+  if (!is_due)
+    pthread_mutex_unlock(&workers->lock);
+  return is_due;
+}
+
+// Spins for a while, and looks when called and at each scan. Ends with `looking` lowered.
 static struct source *look(struct workers *workers) {
   uint32_t seen = workers->call.value;
-  uint64_t next_look = HOST_SCAN_NS;
   pthread_mutex_lock(&workers->lock);
   struct source *source = take(workers, true);
   for (struct spin spin = {0}; !source && !workers->is_stopping && spin_again(&spin);) {
     if (workers->call.value != seen) {
       seen = workers->call.value;
       spin = (struct spin){0};
-      next_look = HOST_SCAN_NS;
       pthread_mutex_lock(&workers->lock);
-    } else if (spin.elapsed < next_look) {
+      source = take(workers, true);
+    } else if (!begin_scan(workers, spin.start + spin.elapsed)) {
       continue;
+    } else if (find_work(workers, OFFER_RIPE, false)) {
+      source = take(workers, true);
     } else {
-      next_look = spin.elapsed + HOST_SCAN_NS;
-      if (pthread_mutex_trylock(&workers->lock) != 0)
-        continue;
+      // The last worker stays while offers keep coming, or the next would have to wake one.
+      if (ripen(workers) && workers->looking == 1)
+        spin_prolong(&spin);
+      workers->last_scan = now_ns();
+      pthread_mutex_unlock(&workers->lock);
     }
-    source = take(workers, true);
   }
   if (!source)
     workers->looking--;

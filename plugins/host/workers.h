@@ -9,30 +9,42 @@
 #include "support/thread.h"
 #include "support/wait.h"
 
+// Whether a stream has work that another thread could join.
+enum offer {
+  OFFER_NONE,
+  // Work for one thread, just submitted. Whoever did that often waits for it next, and then does it
+  // faster than a hand-over, so idle workers leave it until a scan has seen it.
+  OFFER_FRESH,
+  OFFER_RIPE,
+};
+
 // The workers' view of a stream.
 struct source {
-  atomic_bool has_work;  // that another thread could join
-  atomic_bool is_listed; // changes under workers->lock
+  _Atomic(enum offer) offer; // changes under the stream's lock, but for ripening
+  atomic_bool is_listed;     // changes under workers->lock
   atomic_uint references;
   enum stream_priority priority;
   struct list link; // guarded by workers->lock
 };
 
+// Every submit reads the first two groups, so scans write only the last.
 struct workers {
   cpu_set_t cpus;
   unsigned limit;
   bool has_every_cpu;
-
-  pthread_mutex_t lock; // guards the rest; the atomics are also read without it
-  struct list sources[PRIORITY_COUNT];
-  atomic_uint source_count;
+  // These change under `lock`; the atomics are also read without it.
   pthread_t *threads;
   atomic_uint thread_count;
   atomic_bool is_stopping;
 
   // These need no lock.
-  struct wait_word call; // changes to summon workers
-  atomic_uint looking;   // workers that will find new work with no call
+  alignas(CACHE_LINE) struct wait_word call; // changes to summon workers
+  atomic_uint looking;                       // workers that will find new work with no call
+
+  alignas(CACHE_LINE) pthread_mutex_t lock; // guards the rest; the atomics are also read without it
+  _Atomic uint64_t last_scan;               // the end of the last that found nothing to take
+  struct list sources[PRIORITY_COUNT];
+  atomic_uint source_count;
 };
 
 ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit);
@@ -40,7 +52,7 @@ ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigne
 ol_result_t workers_prepare(struct workers *workers);
 void workers_stop(struct workers *workers);
 
-// Sees to it that a worker finds the source, whose `has_work` was just set. `is_wide` if the work
+// Sees to it that a worker finds the source, whose `offer` was just made. `is_wide` if the work
 // is for more than one thread.
 void workers_offer(struct workers *workers, struct source *source, bool is_wide);
 void workers_forget(struct workers *workers, struct source *source);

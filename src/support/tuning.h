@@ -20,10 +20,10 @@ enum {
   SHARD_COUNT = 16,
 
   // A waiter spins this long, since waking a thread takes 26 us. Short kernels on every core with
-  // 10 us between them, 0: 66 us, 20,000: 61 us, 60,000 or 200,000: 49 us.
+  // 10 us between them, 0: 71 us, 20,000: 70 us, 60,000: 52 us, 200,000: 50 us.
   SPIN_NS = 60000,
   // After this long it yields between looks, in case what it awaits needs its core. Short kernels
-  // back to back, 0 to 16,000: 56 to 60 us, never: 76 us. All were alike with 32 threads.
+  // back to back, 0 to 16,000: 54 to 57 us, never: 60 us. All were alike with 32 threads.
   SPIN_YIELD_NS = 4000,
 
   // The poller sleeps for this share of the time since anything happened. The delay of a host
@@ -130,18 +130,19 @@ enum {
   // A thread claims 1/(this x threads) of the work that is left. A very uneven kernel and a short
   // even one, 1: 8.0 ms and 94 us, 4: 2.1 ms and 116 us, 16: 1.6 ms and 231 us.
   HOST_CLAIM_DIVISOR = 4,
-  // How often an idle worker looks for small work. Launch + sync, and the delay of a launch that
-  // nobody waits for, 0: 2.1 and 2.4 us, 4,000: 0.57 and 2.2 us, 16,000: 0.44 and 5.8 us.
+  // How often the idle workers look for small work, which they take at the second look. Launch +
+  // sync on eight threads, and the delay of a launch that nobody waits for, 1,000: 0.72 and 3 us,
+  // 4,000: 0.59 and 10 us, 8,000: 0.58 and 18 us.
   HOST_SCAN_NS = 4000,
   // How long a worker stays with one stream while others may be waiting. A newcomer's delay among
-  // busy streams on 4 and on 16 cores, 5,000: 0.45 and 0.12 ms, 50,000: 0.28 and 0.25 ms,
-  // 500,000: 2.4 and 2.2 ms.
+  // 64 busy streams, and the time that they all take, 5,000: 0.14 and 84 ms, 50,000: 0.25 and
+  // 81 ms, 500,000: 2.2 and 80 ms.
   HOST_TURN_NS = 50000,
-  // This many idle streams stay listed with the workers. Launches on 16 queues in turn, 0: 2.3 us,
-  // 32: 0.53 us. On 1,000 queues, 32: 2.5 us, 1,024: 3.0 us.
+  // This many idle streams stay listed with the workers. Launches on 16 queues in turn, 0: 2.7 us,
+  // 32: 0.38 us. On 1,000 queues, 32: 3.5 us, 1,024: 3.7 us.
   HOST_IDLE_SOURCES = 32,
   // A job whose arguments fit in this much, 16 pointers, is recycled. Streamed launches take
-  // 0.64 us if theirs do, and 0.98 us if not.
+  // 0.64 us if theirs do, and 1.07 us if not.
   HOST_JOB_DATA = 128,
   // A stream keeps this many. Streamed launches, 0: 1.02 us, 16: 0.76 us, 256: 0.69 us,
   // 4,096: 0.66 us.

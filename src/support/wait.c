@@ -35,6 +35,11 @@ bool spin_again(struct spin *spin) {
   return true;
 }
 
+void spin_prolong(struct spin *spin) {
+  if (spin->elapsed > SPIN_YIELD_NS)
+    spin->start += spin->elapsed - SPIN_YIELD_NS;
+}
+
 void wait_word_await(struct wait_word *word, uint32_t seen) {
   for (struct spin spin = {0}; word->value == seen;) {
     if (!spin_again(&spin))

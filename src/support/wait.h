@@ -18,6 +18,8 @@ struct spin {
 
 // Pauses for a moment. Returns false once it is time to sleep instead.
 bool spin_again(struct spin *spin);
+// Puts that time off as a new spin would, but a spin that has begun to yield goes on yielding.
+void spin_prolong(struct spin *spin);
 
 // A value that threads can wait on. Changing it makes no system call unless one sleeps.
 struct wait_word {

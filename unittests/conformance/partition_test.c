@@ -1,5 +1,5 @@
 // Sub-devices, on every device that has them.
-#include "harness.h"
+#include "basic.h"
 
 #define ASK(type, of, name) INFO(type, olGetDeviceInfo, of, OL_DEVICE_INFO_##name)
 
@@ -176,4 +176,35 @@ TEST(a_wrong_split_is_refused) {
   FAILS(INVALID_SIZE, "the device has", try_split(equally, units + 1, 1));
   FAILS(INVALID_SIZE, "the device", try_split(by_counts, units, 2));
   FAILS(INVALID_SIZE, "the device", try_split(by_counts, 1U << 31, 2));
+}
+
+// The part has one worker, and no thread helps it, since none waits for a queue.
+TEST(a_small_urgent_launch_on_the_host_overtakes_a_wide_one) {
+  if (backend != OL_PLATFORM_BACKEND_HOST)
+    SKIP("a GPU's priorities are only hints");
+  ol_device_handle_t parts[2];
+  split_in_two(parts);
+  ol_queue_handle_t blocker = new_queue(parts[0], OL_QUEUE_FLAG_PRIORITY_HIGH),
+                    plain = new_queue(parts[0], 0),
+                    urgent = new_queue(parts[0], OL_QUEUE_FLAG_PRIORITY_HIGH);
+  uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0), *values = allocate(OL_ALLOC_TYPE_HOST, 512);
+  OK(olMemFill(NULL, values, 1, "", 512));
+  ol_kernel_launch_size_args_t one = grid(1, 1);
+  OK(olLaunchKernel(blocker, parts[0], kernel("await_flag"), (void *)&flag, sizeof flag, &one));
+  ol_symbol_handle_t function = kernel("multiply_add");
+  OK(multiply_add(plain, parts[0], function, (struct multiply_add_arguments){values, 128, 2, 0}));
+  OK(multiply_add(urgent, parts[0], function, (struct multiply_add_arguments){values, 1, 1, 21}));
+
+  sem_t done;
+  sem_init(&done, 0, 0);
+  OK(olLaunchHostFunction(plain, post, &done));
+  OK(olLaunchHostFunction(urgent, post, &done));
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  await(&done);
+  await(&done);
+  assert_int_equal(values[0], 42);
+  OK(olDestroyQueue(blocker));
+  OK(olDestroyQueue(plain));
+  OK(olDestroyQueue(urgent));
+  release_both(parts);
 }

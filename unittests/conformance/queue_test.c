@@ -70,6 +70,25 @@ TEST(work_proceeds_with_no_further_call) {
   assert_int_equal(result, 42);
 }
 
+TEST(a_small_launch_proceeds_while_another_queue_is_launched_and_synced) {
+  ol_queue_handle_t other = new_queue(device, 0);
+  uint32_t *value = new_word(OL_ALLOC_TYPE_DEVICE, 0), *others = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  sem_t done;
+  sem_init(&done, 0, 0);
+  uint64_t deadline = monotonic_ns() + 60000000000;
+  for (int round = 0; round < 20; round++) {
+    step(queue, value, 1, 1);
+    OK(olLaunchHostFunction(queue, post, &done));
+    do {
+      step(other, others, 1, 1);
+      OK(olSyncQueue(other));
+      assert_true(monotonic_ns() < deadline);
+    } while (sem_trywait(&done) != 0);
+  }
+  assert_int_equal(read_word(value), 20);
+  OK(olDestroyQueue(other));
+}
+
 TEST(enqueueing_copies_its_arguments_and_does_not_wait) {
   uint32_t *value = new_word(OL_ALLOC_TYPE_DEVICE, 0), pattern = 5;
   struct gate *gate = block_queue(queue);
