@@ -144,9 +144,9 @@ enum {
   // A job whose arguments fit in this much, 16 pointers, is recycled. Streamed launches take
   // 0.64 us if theirs do, and 1.07 us if not.
   HOST_JOB_DATA = 128,
-  // A stream keeps this many. Streamed launches, 0: 1.02 us, 16: 0.76 us, 256: 0.69 us,
-  // 4,096: 0.66 us.
-  HOST_SPARE_JOBS = 256,
+  // A stream keeps up to this many. Streamed launches, 0: 0.83 us, 16: 0.65 us, 256: 0.45 us,
+  // 1,024 or 4,096: 0.40 us.
+  HOST_SPARE_JOBS = 1024,
   // A borrowed stack of up to this size is kept: a launch then takes 0.35 us in place of 6.7.
   HOST_MAX_SPARE_STACK = 64 * MIB,
   // The group size that the occupancy query suggests. A tree reduction, 64: 611 us, 256: 384 us,
