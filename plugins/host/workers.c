@@ -33,8 +33,8 @@ static bool unlist_if_idle(struct workers *workers, struct source *source) {
   return true;
 }
 
-// The first source with work, by priority, if any offer is at least `least`. So fresh work never
-// waits behind other work.
+// The first source with work, by priority, if any offer is at least `least`. So fresh work keeps
+// its place whenever a worker takes anything.
 static struct source *find_work(struct workers *workers, enum offer least, bool is_tidying) {
   struct source *first = NULL;
   for (size_t priority = 0; priority < PRIORITY_COUNT; priority++) {

@@ -142,10 +142,10 @@ enum {
   // 32: 0.38 us. On 1,000 queues, 32: 3.5 us, 1,024: 3.7 us.
   HOST_IDLE_SOURCES = 32,
   // A job whose arguments fit in this much, 16 pointers, is recycled. Streamed launches take
-  // 0.64 us if theirs do, and 1.07 us if not.
+  // 0.44 us if theirs do, and 0.95 us if not.
   HOST_JOB_DATA = 128,
-  // A stream keeps up to this many. Streamed launches, 0: 0.83 us, 16: 0.65 us, 256: 0.45 us,
-  // 1,024 or 4,096: 0.40 us.
+  // Each side of a stream keeps up to this many. Streamed launches, 0: 0.83 us, 16: 0.65 us,
+  // 256: 0.45 us, 1,024 or 4,096: 0.40 us.
   HOST_SPARE_JOBS = 1024,
   // A borrowed stack of up to this size is kept: a launch then takes 0.35 us in place of 6.7.
   HOST_MAX_SPARE_STACK = 64 * MIB,

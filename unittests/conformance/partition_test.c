@@ -195,7 +195,7 @@ TEST(a_small_urgent_launch_on_the_host_overtakes_a_wide_one) {
   OK(multiply_add(plain, parts[0], function, (struct multiply_add_arguments){values, 128, 2, 0}));
   OK(multiply_add(urgent, parts[0], function, (struct multiply_add_arguments){values, 1, 1, 21}));
 
-  sem_t done;
+  static sem_t done; // outlives a failure
   sem_init(&done, 0, 0);
   OK(olLaunchHostFunction(plain, post, &done));
   OK(olLaunchHostFunction(urgent, post, &done));

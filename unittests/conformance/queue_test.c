@@ -73,7 +73,7 @@ TEST(work_proceeds_with_no_further_call) {
 TEST(a_small_launch_proceeds_while_another_queue_is_launched_and_synced) {
   ol_queue_handle_t other = new_queue(device, 0);
   uint32_t *value = new_word(OL_ALLOC_TYPE_DEVICE, 0), *others = new_word(OL_ALLOC_TYPE_DEVICE, 0);
-  sem_t done;
+  static sem_t done; // outlives a failure
   sem_init(&done, 0, 0);
   uint64_t deadline = monotonic_ns() + 60000000000;
   for (int round = 0; round < 20; round++) {
