@@ -160,9 +160,12 @@ static void *work(void *argument) {
     struct source *source = look(workers);
     uint32_t seen = workers->call.value;
     if (!source) {
-      // An offer from now on calls; one from before shows here.
+      // An offer from now on calls; one from before shows here, to the last worker that looks.
       pthread_mutex_lock(&workers->lock);
-      source = take(workers, false);
+      if (workers->looking)
+        pthread_mutex_unlock(&workers->lock);
+      else
+        source = take(workers, false);
     }
     if (source)
       source_serve(source);

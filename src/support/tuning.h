@@ -130,10 +130,10 @@ enum {
   // A thread claims 1/(this x threads) of the work that is left. A very uneven kernel and a short
   // even one, 1: 8.0 ms and 94 us, 4: 2.1 ms and 116 us, 16: 1.6 ms and 231 us.
   HOST_CLAIM_DIVISOR = 4,
-  // How often the idle workers look for small work, which they take at the second look. Launch +
-  // sync on eight threads, and the delay of a launch that nobody waits for, 1,000: 0.72 and 3 us,
-  // 4,000: 0.59 and 10 us, 8,000: 0.58 and 18 us.
-  HOST_SCAN_NS = 4000,
+  // How often the idle workers look for small work, which they take at the second look. Streamed
+  // launches, and the delay of a launch that nobody waits for, 1,000: 0.53 and 3.1 us,
+  // 2,000: 0.46 and 5.6 us, 4,000: 0.43 and 10 us.
+  HOST_SCAN_NS = 2000,
   // How long a worker stays with one stream while others may be waiting. A newcomer's delay among
   // 64 busy streams, and the time that they all take, 5,000: 0.14 and 84 ms, 50,000: 0.25 and
   // 81 ms, 500,000: 2.2 and 80 ms.
