@@ -149,7 +149,7 @@ int main(int argc, char **argv) {
   if (!strcmp(mode, "private"))
     return run(&add, &variable, &variable, 1L << 62, TYPE_PRIVATE);
   // RUN: %{dies} dimensions %{check} DIMENSIONS
-  // DIMENSIONS: error: a strided array section has more than 32 dimensions
+  // DIMENSIONS: error: the shape of a list item cannot be read: it has more than 32 dimensions
   if (!strcmp(mode, "dimensions"))
     __tgt_target_data_update(ONE(&variable, (struct dimension[40]){0}, 40, TYPE_STRIDED | TYPE_TO));
   // RUN: %{dies} newer %{check} NEWER
