@@ -70,19 +70,6 @@ static void negative_rows(void) {
   }
 }
 
-// RUN: %{dies} %t lost_shape 2>&1 | %{check} SHAPE
-// SHAPE: error: the shape of {{.*}} cannot be read: {{.*}} Give it an update of its own.
-// The call that clang makes for `to(s.k, s.p[0:3:2])`, whose own code would overrun this frame.
-void __tgt_target_data_update_mapper(void *location, int64_t device, int32_t count, void **bases,
-                                     void **begins, int64_t *sizes, int64_t *types, void *names,
-                                     void *mappers);
-static void lost_shape(void) {
-  static double data[100];
-  void *begin = data;
-  int64_t size = 1, strided_to = (int64_t)1 << 44 | 1;
-  __tgt_target_data_update_mapper(NULL, -1, 1, &begin, &begin, &size, &strided_to, NULL, NULL);
-}
-
 // RUN: %{dies} %t huge 2>&1 | %{check} HUGE
 // HUGE: error: 'p[0:length]', 4611686018427387904 bytes {{.*}} cannot be allocated on device 0
 // HUGE-NEXT: cannot allocate 4611686018427387904 bytes
@@ -187,11 +174,10 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(absent),    CASE(absent_update), CASE(absent_exit),    CASE(overlap),
-               CASE(null),      CASE(negative),      CASE(negative_rows),  CASE(huge),
-               CASE(freed),     CASE(late),          CASE(bad_device),     CASE(invalid_device),
-               CASE(plain),     CASE(unknown_step),  CASE(unknown_offset), CASE(partial_update),
-               CASE(lost_shape)};
+  } cases[] = {CASE(absent), CASE(absent_update), CASE(absent_exit),    CASE(overlap),
+               CASE(null),   CASE(negative),      CASE(negative_rows),  CASE(huge),
+               CASE(freed),  CASE(late),          CASE(bad_device),     CASE(invalid_device),
+               CASE(plain),  CASE(unknown_step),  CASE(unknown_offset), CASE(partial_update)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 2 && !strcmp(argv[1], cases[i].name))
       cases[i].run();

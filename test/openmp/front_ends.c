@@ -152,6 +152,12 @@ int main(int argc, char **argv) {
   // DIMENSIONS: error: the shape of a list item cannot be read: it has more than 32 dimensions
   if (!strcmp(mode, "dimensions"))
     __tgt_target_data_update(ONE(&variable, (struct dimension[40]){0}, 40, TYPE_STRIDED | TYPE_TO));
+  // What clang passes for `to(s.k, s.p[0:3:2])`, whose own code would overrun this frame.
+  // RUN: %{dies} lost_shape %{check} SHAPE
+  // SHAPE: error: the shape of {{.*}} cannot be read: {{.*}} Give it an update of its own.
+  static double data[100];
+  if (!strcmp(mode, "lost_shape"))
+    __tgt_target_data_update(ONE(data, data, 1, TYPE_STRIDED | TYPE_TO));
   // RUN: %{dies} newer %{check} NEWER
   // NEWER: error: this region's arguments have version 4; that of clang 22 is 3
   if (!strcmp(mode, "newer"))
