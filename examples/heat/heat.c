@@ -55,13 +55,17 @@ static ol_device_handle_t choose_device(void) {
   CHECK(olGetDeviceInfo(device, OL_DEVICE_INFO_NUM_COMPUTE_UNITS, sizeof units, &units));
   CHECK(olGetDeviceInfo(device, OL_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES, sizeof most_parts,
                         &most_parts));
+  if (most_parts > units) // as a CPU under a quota can say
+    most_parts = units;
   uint32_t wanted = sharers < most_parts ? (uint32_t)sharers : most_parts;
   if (wanted < 2) {
     printf("rank %d: device %zu (%s)\n", rank, index, name);
     return device;
   }
-  // With more ranks than parts, some ranks share a part.
-  ol_device_partition_property_t equally = {OL_DEVICE_PARTITION_EQUALLY, units / wanted};
+  // A part is a whole number of the smallest. With more ranks than parts, some ranks share a part.
+  uint32_t smallest = units / most_parts;
+  ol_device_partition_property_t equally = {OL_DEVICE_PARTITION_EQUALLY,
+                                            most_parts / wanted * smallest};
   CHECK(olPartitionDevice(device, &equally, 1, MAX_DEVICES, devices, &count));
   printf("rank %d: part %zu of device %zu (%s)\n", rank, turn % count, index, name);
   return devices[turn % count];
