@@ -16,6 +16,7 @@ struct job {
   _Atomic uint64_t next_unit;
   _Atomic(ol_result_t) error;
   unsigned threads; // guarded by stream->lock
+  bool is_reserved; // no worker was told of it, so the thread that waits must run it
   alignas(HOST_DATA_ALIGNMENT) char data[];
 };
 
@@ -203,15 +204,16 @@ static void wait_until(struct plugin_stream *stream, uint64_t position) {
     uint32_t seen = stream->progress.value;
     if (stream->finished >= position)
       return;
-    if (may_help) {
-      pthread_mutex_lock(&stream->lock);
-      bool has_helped = false;
-      for (; stream->finished < position && can_join(stream); has_helped = true)
-        join(stream);
-      if (has_helped)
-        advertise(stream, false);
-      pthread_mutex_unlock(&stream->lock);
+    pthread_mutex_lock(&stream->lock);
+    bool has_helped = false;
+    while (stream->finished < position && can_join(stream) &&
+           (may_help || stream->first->is_reserved)) {
+      join(stream);
+      has_helped = true;
     }
+    if (has_helped)
+      advertise(stream, false);
+    pthread_mutex_unlock(&stream->lock);
     wait_word_await(&stream->progress, seen);
   }
 }
@@ -259,7 +261,7 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   struct job *job = new_job(stream, command->data_size), *older = stream->inbox;
   if (!job)
     return out_of_memory();
-  *job = (struct job){.command = *command, .units = units};
+  *job = (struct job){.command = *command, .units = units, .is_reserved = is_reserved};
   job->command.data = job->data;
   if (command->data_size)
     memcpy(job->data, command->data, command->data_size);

@@ -218,12 +218,32 @@ void workers_forget(struct workers *workers, struct source *source) {
   pthread_mutex_unlock(&workers->lock);
 }
 
+// Asking for a thread's affinity is a system call of 0.7 us, twice a launch and its sync. So the
+// answer is kept this long, unless the thread turns up on a CPU that it does not name.
+enum { AFFINITY_LIFE_NS = 20000000 };
+
+// The calling thread's CPUs, or NULL if they are not known.
+static const cpu_set_t *callers_cpus(void) {
+  static _Thread_local struct {
+    uint64_t expiry;
+    bool is_known;
+    cpu_set_t cpus;
+  } own;
+  uint64_t now = coarse_now_ns();
+  if (now >= own.expiry || (own.is_known && !CPU_ISSET(sched_getcpu(), &own.cpus))) {
+    own.expiry = now + AFFINITY_LIFE_NS;
+    own.is_known = sched_getaffinity(0, sizeof own.cpus, &own.cpus) == 0;
+  }
+  return own.is_known ? &own.cpus : NULL;
+}
+
 bool workers_include_caller(const struct workers *workers) {
-  cpu_set_t own, shared;
   if (workers->has_every_cpu)
     return true;
-  if (sched_getaffinity(0, sizeof own, &own) != 0)
+  const cpu_set_t *own = callers_cpus();
+  if (!own)
     return false;
-  CPU_AND(&shared, &own, &workers->cpus);
-  return CPU_EQUAL(&shared, &own);
+  cpu_set_t shared;
+  CPU_AND(&shared, own, &workers->cpus);
+  return CPU_EQUAL(&shared, own);
 }

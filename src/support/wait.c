@@ -9,11 +9,14 @@
 #include <time.h>
 #include <unistd.h>
 
-uint64_t now_ns(void) {
+static uint64_t read_clock(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
+
+uint64_t now_ns(void) { return read_clock(CLOCK_MONOTONIC); }
+uint64_t coarse_now_ns(void) { return read_clock(CLOCK_MONOTONIC_COARSE); }
 
 void sleep_ns(uint64_t duration) {
   nanosleep(

@@ -9,6 +9,8 @@ enum { NS_PER_SECOND = 1000000000 };
 
 // CLOCK_MONOTONIC, the clock of every timestamp.
 uint64_t now_ns(void);
+// The same clock as of its last tick, a few milliseconds ago at most. It is quicker to read.
+uint64_t coarse_now_ns(void);
 void sleep_ns(uint64_t duration);
 
 // Paces a loop: `for (struct spin spin = {0}; !done() && spin_again(&spin);)`.
