@@ -60,11 +60,11 @@ ol_result_t device_open(struct device *device) {
 }
 
 ol_result_t api_iterate_devices(ol_device_iterate_cb_t callback, void *user_data) {
-  struct platform *const *platforms;
-  TRY(platforms_discover(&platforms));
-  for (; *platforms; platforms++) {
-    for (size_t i = 0; i < (*platforms)->device_count; i++) {
-      if (!callback((*platforms)->devices[i]->object.handle, user_data))
+  for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
+    struct platform *platform;
+    TRY(platform_open(*plugin, &platform));
+    for (size_t i = 0; i < platform->device_count; i++) {
+      if (!callback(platform->devices[i]->object.handle, user_data))
         return OL_SUCCESS;
     }
   }

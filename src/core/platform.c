@@ -4,26 +4,33 @@
 #include "core/device.h"
 #include "core/info.h"
 
+#include <link.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_PLATFORMS = OL_PLATFORM_BACKEND_LAST };
 
 const struct backend backends[OL_PLATFORM_BACKEND_LAST] = {
     [OL_PLATFORM_BACKEND_CUDA] = {{"cuda"},
                                   OL_DEVICE_BINARY_TARGET_NVPTX64,
-                                  "the CUDA toolkit's cuda.h"},
+                                  "the CUDA toolkit's cuda.h",
+                                  "libcuda.so"},
     [OL_PLATFORM_BACKEND_AMDGPU] = {{"amdgpu", "hip"},
                                     OL_DEVICE_BINARY_TARGET_AMDGCN,
-                                    "the HSA runtime's hsa.h"},
+                                    "the HSA runtime's hsa.h",
+                                    "libhsa-runtime64.so"},
     // Offramp has neither, but a selector that was written for other runtimes too may name them.
-    [OL_PLATFORM_BACKEND_LEVEL_ZERO] = {{"level_zero", "opencl"}, NULL, NULL},
-    [OL_PLATFORM_BACKEND_HOST] = {{"host", "native_cpu"}, OL_DEVICE_BINARY_TARGET_NATIVE_CPU, NULL},
+    [OL_PLATFORM_BACKEND_LEVEL_ZERO] = {{"level_zero", "opencl"}},
+    [OL_PLATFORM_BACKEND_HOST] = {{"host", "native_cpu"}, OL_DEVICE_BINARY_TARGET_NATIVE_CPU},
 };
 
-static pthread_mutex_t discovery_lock;                // held to add platforms
-static struct platform *platforms[MAX_PLATFORMS + 1]; // written only while not discovered
-static size_t platform_count;
-static atomic_bool is_discovered;
+static pthread_mutex_t discovery_lock;                      // held to add a platform
+static _Atomic(struct platform *) platforms[MAX_PLATFORMS]; // by backend
+// Lists are read without a lock, so each new platform starts a new one: lists[n] has n platforms.
+static struct platform *lists[MAX_PLATFORMS + 1][MAX_PLATFORMS + 1];
+static atomic_size_t platform_count;
+// The dynamic loader's count of loads when the process was last searched for drivers.
+static atomic_ullong loads_searched;
 
 static void close_devices(struct platform *platform) {
   if (platform->default_context)
@@ -66,6 +73,20 @@ static ol_result_t add_devices(struct platform *platform, size_t count) {
   return OL_SUCCESS;
 }
 
+// Caller holds discovery_lock, here and in the next.
+static void list_platform(struct platform *platform) {
+  struct platform **end = lists[platform_count + 1];
+  for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
+    struct platform *listed =
+        *plugin == platform->plugin ? platform : platforms[(*plugin)->backend];
+    if (listed)
+      *end++ = listed;
+  }
+  // Listed first, so that whoever has one of its devices finds it there.
+  platform_count++;
+  platforms[platform->plugin->backend] = platform;
+}
+
 static ol_result_t add_platform(const struct plugin *plugin) {
   static const struct object_class class = {OBJECT_PLATFORM, .destroy = platform_destroy};
   struct platform *platform;
@@ -90,47 +111,81 @@ static ol_result_t add_platform(const struct plugin *plugin) {
     return result;
   }
   object_publish_permanent(platform);
-  platforms[platform_count++] = platform;
+  list_platform(platform);
   return OL_SUCCESS;
 }
 
-ol_result_t platforms_discover(struct platform *const **out_platforms) {
+ol_result_t platform_open(const struct plugin *plugin, struct platform **out_platform) {
   ol_result_t result = OL_SUCCESS;
-  if (!is_discovered) {
+  if (!platforms[plugin->backend]) {
+    if (plugin != &host_plugin)
+      TRY(platform_open(&host_plugin, out_platform));
     pthread_mutex_lock(&discovery_lock);
-    while (!result && plugins[platform_count])
-      result = add_platform(plugins[platform_count]);
-    is_discovered = !result;
+    if (!platforms[plugin->backend])
+      result = add_platform(plugin);
     pthread_mutex_unlock(&discovery_lock);
   }
-  *out_platforms = platforms;
+  *out_platform = platforms[plugin->backend];
   return result;
 }
 
-struct platform *const *platforms_known(void) {
-  return is_discovered ? platforms : &platforms[MAX_PLATFORMS];
+struct driver_search {
+  unsigned long long loads;
+  bool is_loaded[MAX_PLATFORMS];
+};
+
+static int note_driver(struct dl_phdr_info *library, size_t size, void *argument) {
+  (void)size;
+  struct driver_search *search = argument;
+  search->loads = library->dlpi_adds;
+  if (search->loads == loads_searched)
+    return 1;
+  const char *name = basename(library->dlpi_name);
+  for (size_t i = 0; i < MAX_PLATFORMS; i++) {
+    const char *driver = backends[i].driver;
+    search->is_loaded[i] |= driver && strncmp(name, driver, strlen(driver)) == 0;
+  }
+  return 0;
 }
 
-struct device *host_device(void) { return platforms[platform_count - 1]->devices[0]; }
+ol_result_t platforms_discover(struct platform *const **out_platforms) {
+  if (plugins[platform_count]) { // some are not open
+    struct driver_search search = {.is_loaded[OL_PLATFORM_BACKEND_HOST] = true};
+    dl_iterate_phdr(note_driver, &search);
+    for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
+      if (search.is_loaded[(*plugin)->backend])
+        TRY(platform_open(*plugin, &(struct platform *){NULL}));
+    }
+    if (loads_searched != search.loads)
+      loads_searched = search.loads;
+  }
+  *out_platforms = platforms_known();
+  return OL_SUCCESS;
+}
+
+struct platform *const *platforms_known(void) { return lists[platform_count]; }
+
+struct device *host_device(void) { return lists[1][0]->devices[0]; }
 
 void platforms_close(void) {
-  for (size_t i = 0; i < platform_count; i++)
-    close_devices(platforms[i]);
+  for (struct platform *const *platform = platforms_known(); *platform; platform++)
+    close_devices(*platform);
 }
 
 void platforms_stop(void) {
-  is_discovered = false;
-  while (platform_count) {
-    object_dispose(platforms[--platform_count]);
-    platforms[platform_count] = NULL;
+  struct platform *const *list = platforms_known();
+  for (size_t count = atomic_exchange(&platform_count, 0); count--;) {
+    platforms[list[count]->plugin->backend] = NULL;
+    object_dispose(list[count]);
   }
+  loads_searched = 0;
 }
 
 ol_result_t api_iterate_platforms(ol_platform_iterate_cb_t callback, void *user_data) {
-  struct platform *const *platform;
-  TRY(platforms_discover(&platform));
-  for (; *platform; platform++) {
-    if (!(*platform)->failure && !callback((*platform)->object.handle, user_data))
+  for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
+    struct platform *platform;
+    TRY(platform_open(*plugin, &platform));
+    if (!platform->failure && !callback(platform->object.handle, user_data))
       break;
   }
   return OL_SUCCESS;
@@ -138,13 +193,14 @@ ol_result_t api_iterate_platforms(ol_platform_iterate_cb_t callback, void *user_
 
 ol_result_t api_get_platform_for_backend(ol_platform_backend_t backend,
                                          ol_platform_handle_t *out_platform) {
-  struct platform *const *platform;
-  TRY(platforms_discover(&platform));
-  while (*platform && (*platform)->plugin->backend != backend)
-    platform++;
-  if (*platform) {
-    TRY((*platform)->failure);
-    *out_platform = (*platform)->object.handle;
+  const struct plugin *const *plugin = plugins;
+  while (*plugin && (*plugin)->backend != backend)
+    plugin++;
+  if (*plugin) {
+    struct platform *platform;
+    TRY(platform_open(*plugin, &platform));
+    TRY(platform->failure);
+    *out_platform = platform->object.handle;
     return OL_SUCCESS;
   }
   if (!backends[backend].build_needs)

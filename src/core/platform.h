@@ -10,6 +10,7 @@ struct backend {
   const char *names[2];      // in the selector: its own, and perhaps an alias
   const char *binary_target; // its OL_DEVICE_BINARY_TARGET_*
   const char *build_needs;   // without which its plugin is left out
+  const char *driver;        // how the name of its library starts
 };
 extern const struct backend backends[OL_PLATFORM_BACKEND_LAST];
 
@@ -24,10 +25,15 @@ struct platform {
   struct range_map pins;           // see pinning.c
 };
 
-// Opens the drivers the first time. The list ends with the host's platform and then NULL.
-ol_result_t platforms_discover(struct platform *const **out_platforms);
-// The same list, for callers that know that it is there; else it is empty.
+// Opens the plugin's driver the first time, after the host's platform. A driver that is missing or
+// broken is no error here: it gives a platform with a `failure`.
+ol_result_t platform_open(const struct plugin *plugin, struct platform **out_platform);
+// The platforms that are open, in the order of `plugins`, and then NULL.
 struct platform *const *platforms_known(void);
+// The same list, after opening the host's platform and those whose drivers the application has
+// loaded itself. No other can own an address. Call it with no lock held.
+ol_result_t platforms_discover(struct platform *const **out_platforms);
+// Any platform is open.
 struct device *host_device(void);
 
 static inline bool platform_is_host(const struct platform *platform) {

@@ -11,15 +11,23 @@ struct selection {
   ol_result_t error;
 
   // One pass over the selector applies one sort of term to one platform.
+  const struct plugin *plugin;
   struct platform *platform;
   bool is_discarding;
   bool has_accepts;
+  bool is_wanted; // what a pass finds that needs no driver
 };
 
-static bool has_type(const struct device *device, ol_device_type_t type) {
-  if (type == OL_DEVICE_TYPE_ALL)
+static const ol_device_type_t pattern_types[] = {[SELECTOR_PATH] = OL_DEVICE_TYPE_ALL,
+                                                 [SELECTOR_CPU] = OL_DEVICE_TYPE_CPU,
+                                                 [SELECTOR_GPU] = OL_DEVICE_TYPE_GPU,
+                                                 [SELECTOR_FPGA] = OL_DEVICE_TYPE_FPGA};
+
+// All devices of a plugin have one type.
+static bool has_type(const struct plugin *plugin, ol_device_type_t type) {
+  if (type == OL_DEVICE_TYPE_ALL || type == OL_DEVICE_TYPE_DEFAULT)
     return true;
-  if (device_is_host(device))
+  if (plugin->backend == OL_PLATFORM_BACKEND_HOST)
     return type == OL_DEVICE_TYPE_HOST || type == OL_DEVICE_TYPE_CPU;
   return type == OL_DEVICE_TYPE_GPU;
 }
@@ -54,13 +62,9 @@ static void discard(struct selection *selection, const struct device *device) {
 // Applies the pattern from `level` of its path on, to the devices of that level.
 static ol_result_t match(struct selection *selection, const struct selector_pattern *pattern,
                          size_t level, struct device *const *devices, size_t count) {
-  static const ol_device_type_t types[] = {[SELECTOR_PATH] = OL_DEVICE_TYPE_ALL,
-                                           [SELECTOR_CPU] = OL_DEVICE_TYPE_CPU,
-                                           [SELECTOR_GPU] = OL_DEVICE_TYPE_GPU,
-                                           [SELECTOR_FPGA] = OL_DEVICE_TYPE_FPGA};
   for (size_t i = 0; i < count; i++) {
     uint32_t wanted = pattern->path[level];
-    if ((wanted != SELECTOR_ANY && wanted != i) || !has_type(devices[i], types[pattern->kind]))
+    if (wanted != SELECTOR_ANY && wanted != i)
       continue;
     if (level + 1 < pattern->depth && level + 1 < SELECTOR_DEPTH) {
       struct device **parts;
@@ -93,55 +97,77 @@ static const char *survey(const struct selector_pattern *pattern, void *argument
   return "the backend is none of cuda, amdgpu, hip, host, native_cpu, offload and *";
 }
 
+static bool concerns(const struct selection *selection, const struct selector_pattern *pattern) {
+  return pattern->is_discard == selection->is_discarding &&
+         names_backend(pattern->backend, selection->plugin->backend) &&
+         has_type(selection->plugin, pattern_types[pattern->kind]);
+}
+
+// Finds whether any of the plugin's devices can be left, whatever devices it has.
+static const char *foresee(const struct selector_pattern *pattern, void *argument) {
+  struct selection *selection = argument;
+  bool is_every_device = pattern->depth == 1 && pattern->path[0] == SELECTOR_ANY;
+  if (concerns(selection, pattern) && (!pattern->is_discard || is_every_device))
+    selection->is_wanted = !pattern->is_discard;
+  return NULL;
+}
+
 static const char *apply(const struct selector_pattern *pattern, void *argument) {
   struct selection *selection = argument;
   const struct platform *platform = selection->platform;
-  if (!selection->error && pattern->is_discard == selection->is_discarding &&
-      names_backend(pattern->backend, platform->plugin->backend))
+  if (!selection->error && concerns(selection, pattern))
     selection->error = match(selection, pattern, 0, platform->devices, platform->device_count);
   return NULL;
 }
 
-static ol_result_t select_devices(struct selection *selection, const char *selector,
-                                  const struct platform *only) {
-  enum { QUOTED_LENGTH = 200 };
+static void visit_accepts_then_discards(struct selection *selection, const char *selector,
+                                        const char *(*visit)(const struct selector_pattern *,
+                                                             void *)) {
   struct span term;
-  const char *fault = selector_visit(selector, survey, selection, &term);
+  selection->is_discarding = false;
+  selector_visit(selection->has_accepts ? selector : "*:*", visit, selection, &term);
+  selection->is_discarding = true;
+  selector_visit(selector, visit, selection, &term);
+}
+
+// A driver takes up to a quarter of a second to open, so it opens only if the answer depends on it.
+static ol_result_t select_from(struct selection *selection, const char *selector,
+                               const struct plugin *plugin) {
+  selection->plugin = plugin;
+  selection->is_wanted = false;
+  visit_accepts_then_discards(selection, selector, foresee);
+  if (!selection->is_wanted)
+    return OL_SUCCESS;
+  TRY(platform_open(plugin, &selection->platform));
+  visit_accepts_then_discards(selection, selector, apply);
+  return selection->error;
+}
+
+static ol_result_t get_devices(const char *selector, const struct platform *only,
+                               ol_device_type_t type, size_t capacity,
+                               ol_device_handle_t *out_devices, size_t *out_count) {
+  enum { QUOTED_LENGTH = 200 };
+  struct selection selection = {0};
+  struct span term;
+  const char *fault = selector_visit(selector, survey, &selection, &term);
   if (fault)
     return fail(OL_ERRC_INVALID_VALUE, SELECTOR_VARIABLE " has the malformed term '%.*s': %s",
                 term.length < QUOTED_LENGTH ? (int)term.length : QUOTED_LENGTH, term.start, fault);
 
-  struct platform *const *platform;
-  TRY(platforms_discover(&platform));
-  for (; *platform; platform++) {
-    if (only && only != *platform)
-      continue;
-    selection->platform = *platform;
-    selection->is_discarding = false;
-    selector_visit(selection->has_accepts ? selector : "*:*", apply, selection, &term);
-    selection->is_discarding = true;
-    selector_visit(selector, apply, selection, &term);
-  }
-  return selection->error;
-}
-
-static ol_result_t get_devices(const char *selector, const struct platform *platform,
-                               ol_device_type_t type, size_t capacity,
-                               ol_device_handle_t *out_devices, size_t *out_count) {
-  struct selection selection = {0};
-  ol_result_t result = select_devices(&selection, selector, platform);
-  if (!result) {
-    // GPUs come first, so the first device is of the preferred kind.
+  ol_result_t result = OL_SUCCESS;
+  for (const struct plugin *const *plugin = plugins; *plugin && !result; plugin++) {
+    if (has_type(*plugin, type) && (!only || only->plugin == *plugin))
+      result = select_from(&selection, selector, *plugin);
+    // The host comes last, and is the default only if there is no GPU.
     if (type == OL_DEVICE_TYPE_DEFAULT && selection.count)
-      type = device_is_host(selection.devices[0]) ? OL_DEVICE_TYPE_HOST : OL_DEVICE_TYPE_GPU;
-    size_t count = 0;
-    for (size_t i = 0; i < selection.count; i++) {
-      if (has_type(selection.devices[i], type) && count++ < capacity && out_devices)
-        out_devices[count - 1] = selection.devices[i]->object.handle;
-    }
-    if (out_count)
-      *out_count = count;
+      type = OL_DEVICE_TYPE_GPU;
+    if (!out_count && selection.count && selection.count >= capacity)
+      break;
   }
+  for (size_t i = 0; !result && out_devices && i < selection.count && i < capacity; i++)
+    out_devices[i] = selection.devices[i]->object.handle;
+  if (!result && out_count)
+    *out_count = selection.count;
   free((void *)selection.devices);
   return result;
 }

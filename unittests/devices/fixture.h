@@ -10,6 +10,8 @@
 
 // Without any, the mock CUDA driver fails to start.
 extern size_t mock_cuda_count;
+// How often each mock driver was opened.
+extern unsigned mock_starts[OL_PLATFORM_BACKEND_LAST];
 // The allocation that many from now fails, if this is not 0.
 extern _Thread_local size_t failing_allocation;
 

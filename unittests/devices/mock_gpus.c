@@ -4,13 +4,16 @@
 #undef fail
 
 size_t mock_cuda_count;
+unsigned mock_starts[OL_PLATFORM_BACKEND_LAST];
 
 static ol_result_t start_cuda(size_t *out_count) {
+  mock_starts[OL_PLATFORM_BACKEND_CUDA]++;
   *out_count = mock_cuda_count;
   return mock_cuda_count ? OL_SUCCESS : fail(OL_ERRC_BACKEND_FAILURE, "the mock driver is broken");
 }
 
 static ol_result_t start_amdgpu(size_t *out_count) {
+  mock_starts[OL_PLATFORM_BACKEND_AMDGPU]++;
   *out_count = 1;
   return OL_SUCCESS;
 }

@@ -168,13 +168,74 @@ TEST(a_broken_driver_loses_only_its_own_platform) {
   assert_string_equal(selected_ids("cuda:*;*:0", NULL, OL_DEVICE_TYPE_ALL), "amdgpu:0 host:0");
 }
 
+static void restart(void) {
+  olShutDown();
+  memset(mock_starts, 0, sizeof mock_starts);
+  start_on(MACHINE, NULL);
+}
+
+static const char *opened_drivers(void) {
+  static const char *const names[] = {"", "cuda", "amdgpu", "cuda amdgpu"};
+  unsigned cuda = mock_starts[OL_PLATFORM_BACKEND_CUDA];
+  unsigned amdgpu = mock_starts[OL_PLATFORM_BACKEND_AMDGPU];
+  assert_true(cuda <= 1 && amdgpu <= 1);
+  return names[cuda + 2 * amdgpu];
+}
+
+TEST(a_selector_opens_only_the_drivers_whose_devices_it_can_select) {
+  static const struct row rows[] = {
+      {"host:*", ""},         {"*:cpu", ""},
+      {"!*:gpu", ""},         {"*:*;!cuda:*;!hip:gpu", ""},
+      {"cuda:cpu", ""},       {"level_zero:*;*:fpga", ""},
+      {"cuda:1", "cuda"},     {"!cuda:*", "amdgpu"},
+      {"*:0", "cuda amdgpu"}, {"!cuda:0;!hip:*.*", "cuda amdgpu"},
+  };
+  for (size_t i = 0; i < COUNT_OF(rows); i++) {
+    restart();
+    selected_ids(rows[i].selector, NULL, OL_DEVICE_TYPE_ALL);
+    if (strcmp(opened_drivers(), rows[i].expected) != 0)
+      fail_msg("'%s' opens '%s', not '%s'", rows[i].selector, opened_drivers(), rows[i].expected);
+    // The order in which drivers open does not show.
+    assert_string_equal(selected_ids("*:*", NULL, OL_DEVICE_TYPE_ALL), ROOTS);
+    assert_string_equal(opened_drivers(), "cuda amdgpu");
+  }
+}
+
+TEST(using_the_host_opens_no_driver) {
+  restart();
+  ol_platform_handle_t platform;
+  OK(olGetPlatformForBackend(OL_PLATFORM_BACKEND_HOST, &platform));
+  assert_string_equal(selected_ids(NULL, platform, OL_DEVICE_TYPE_ALL), "host:0");
+  assert_string_equal(selected_ids(NULL, NULL, OL_DEVICE_TYPE_CPU), "host:0");
+  char text[4] = "";
+  OK(olMemFill(NULL, text, 1, "x", 3));
+  assert_string_equal(text, "xxx");
+  assert_string_equal(opened_drivers(), "");
+  OK(olGetPlatformForBackend(OL_PLATFORM_BACKEND_AMDGPU, &platform));
+  assert_string_equal(opened_drivers(), "amdgpu");
+}
+
+static bool stop_at_once(ol_device_handle_t found, void *unused) {
+  (void)found, (void)unused;
+  return false;
+}
+
+TEST(asking_for_the_first_device_opens_one_driver) {
+  restart();
+  ol_device_handle_t first;
+  OK(olIterateDevices(stop_at_once, NULL));
+  OK(olGetSelectedDevices(NULL, OL_DEVICE_TYPE_DEFAULT, 1, &first, NULL));
+  assert_string_equal(opened_drivers(), "cuda");
+}
+
 TEST(a_selection_survives_any_failed_allocation) {
   size_t nth = 1;
   for (bool has_failed = true; has_failed; nth++) {
     start_on(MACHINE, NULL);
+    OK(olGetDevices(NULL, OL_DEVICE_TYPE_ALL, 0, NULL, &(size_t){0}));
     setenv(SELECTOR_VARIABLE, "*:gpu;host:0.1.*", 1);
     failing_allocation = nth;
-    ol_result_t result = olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 0, NULL, NULL);
+    ol_result_t result = olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 0, NULL, &(size_t){0});
     has_failed = !failing_allocation;
     failing_allocation = 0;
     if (has_failed)
