@@ -12,6 +12,7 @@ ol_result_t amdgpu_read_limits(const struct plugin_device *device,
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_WORKGROUP_MAX_DIM, group));
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_WORKGROUP_MAX_SIZE, &items));
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_GRID_MAX_DIM, &grid));
+  // HSA says that `grid` counts items. ROCm 7 gives the most groups there, older ones 2^32 - 1.
   uint32_t rows = amdgpu_target_max_rows(device->targets);
   *out_limits = (struct device_limits){
       .group_size = {group[0], group[1], group[2]},

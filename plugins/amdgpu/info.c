@@ -11,6 +11,8 @@ enum {
   ALL_SCOPES = 2 * OL_MEMORY_SCOPE_CAPABILITY_FLAG_SYSTEM - 1,
   OWN_ACCESS = OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS |
                OL_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS,
+  GFX908 = 0x090008,
+  GFX90A = 0x09000a,
   HIDDEN_BLOCK_SIZE = 256,
   NAME_SIZE = 64, // of every text that an agent has
 };
@@ -42,7 +44,7 @@ static ol_result_t identity(struct plugin_device *device, ol_device_info_t name,
     return answer_text(answer, "%u.%u.%u", version >> 16, version >> 8 & 0xff, version & 0xff);
   // Matrix or dot instructions take it on the CDNA line, and from gfx11 on.
   if (name == INFO(BFLOAT16))
-    return answer_number(answer, version == 0x090008 || version == 0x09000a ||
+    return answer_number(answer, version == GFX908 || version == GFX90A ||
                                      (version >= 0x090400 && version >> 16 != 10));
   char product[NAME_SIZE + 1] = "";
   if (name == INFO(PRODUCT_NAME))
@@ -71,13 +73,14 @@ static ol_result_t location(struct plugin_device *device, ol_device_info_t name,
   return answer_text(answer, "AMDGPU-%s-%u", has_uuid ? digits : "node", device->node);
 }
 
+// HSA's own version is 1.1 in every release. ROCr's starts its build's name, after a quote.
 static ol_result_t runtime_version(struct plugin_device *device, ol_device_info_t name,
                                    struct answer *answer) {
   (void)device, (void)name;
-  uint16_t major, minor;
-  TRY(HSA(system_get_info, HSA_SYSTEM_INFO_VERSION_MAJOR, &major));
-  TRY(HSA(system_get_info, HSA_SYSTEM_INFO_VERSION_MINOR, &minor));
-  return answer_text(answer, "%u.%u", major, minor);
+  const char *build;
+  TRY(HSA(system_get_info, HSA_AMD_SYSTEM_INFO_BUILD_VERSION, (void *)&build));
+  build += strspn(build, "\"");
+  return answer_text(answer, "%.*s", (int)strcspn(build, "-\""), build);
 }
 
 //===-- Kernels -----------------------------------------------------------------------------===//
@@ -86,15 +89,14 @@ static ol_result_t limit(struct plugin_device *device, ol_device_info_t name,
                          struct answer *answer) {
   struct device_limits limits;
   TRY(amdgpu_read_limits(device, &limits));
-  ol_dimensions_t size = limits.group_size, count = limits.group_count;
-  hsa_dim3_t items;
+  ol_dimensions_t size = limits.group_size, count = limits.group_count, items;
   switch (name) {
   case INFO(MAX_WORK_GROUP_SIZE_PER_DIMENSION):
     return answer_bytes(answer, &size, sizeof size);
   case INFO(MAX_WORK_SIZE_PER_DIMENSION):
-    TRY(ask(device, HSA_AGENT_INFO_GRID_MAX_DIM, &items));
-    items.y = smaller(items.y, (uint64_t)count.y * size.y);
-    items.z = smaller(items.z, (uint64_t)count.z * size.z);
+    items.x = smaller(limits.items_per_side, (uint64_t)count.x * size.x);
+    items.y = smaller(limits.items_per_side, (uint64_t)count.y * size.y);
+    items.z = smaller(limits.items_per_side, (uint64_t)count.z * size.z);
     return answer_bytes(answer, &items, sizeof items);
   case INFO(MAX_WORK_GROUPS_3D):
     return answer_bytes(answer, (size_t[]){count.x, count.y, count.z}, 3 * sizeof(size_t));
@@ -103,10 +105,16 @@ static ol_result_t limit(struct plugin_device *device, ol_device_info_t name,
   }
 }
 
+// Of the counter that kernels read, in Hz. ROCr 5.2 does not tell.
+static uint64_t timer_frequency(const struct plugin_device *device) {
+  uint64_t frequency = optional_number(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY);
+  uint32_t version = amdgpu_target_version(device->targets);
+  return frequency ? frequency : version == GFX908 || version == GFX90A ? 25000000 : 100000000;
+}
+
 static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
                             struct answer *answer) {
   uint32_t simds;
-  uint64_t frequency;
   switch (name) {
   case INFO(WORK_GROUP_LOCAL_MEM_SIZE):
     return answer_number(answer, device->local_memory);
@@ -116,9 +124,7 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
     TRY(ask(device, AMD(NUM_SIMDS_PER_CU), &simds));
     return answer_number(answer, simds * amdgpu_register_file(device).registers * 64);
   case INFO(PROFILING_TIMER_RESOLUTION):
-    if (!(frequency = optional_number(device, ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY)))
-      frequency = rocr_ticks_per_second();
-    return answer_number(answer, divide_up(NS_PER_SECOND, frequency));
+    return answer_number(answer, divide_up(NS_PER_SECOND, timer_frequency(device)));
   default:
     return answer_number(answer, !device->schedule.loss);
   }

@@ -1,30 +1,46 @@
-// The thread that moves a device's schedule on when no other does. ROCr's own handlers would not
-// serve: they all run on one thread, which also has to provide scratch memory and report faults.
+// The thread that moves a device's schedule on when no other does.
+//
+// It has to sleep until any of several signals is lowered. hsa_amd_signal_wait_any would do that,
+// but in ROCm 7 it corrupts memory, as do the signal groups that are built on it. So ROCr's event
+// thread watches the signals and wakes this one. It does no more than that, since it also has to
+// provide scratch memory and report faults, and destroying a queue waits for it.
 #include "amdgpu.h"
 #include "support/thread.h"
 
 #include <string.h>
 
-// Room for all of a GPU's own engines. Only busy sub-devices can have more.
-enum { MAX_WATCHED = LEASED_QUEUES + (PRIORITY_COUNT + 1) * AMDGPU_COMMON_ENGINE_LOAD + 1 };
+// While work is awaited the monitor also looks this often, since the application's own handlers can
+// hold ROCr's thread up. A thousand wake-ups a second cost under 1% of a core, and this is a tenth.
+enum { LOOK_INTERVAL_NS = 10000000 };
 
+// A handler cannot be withdrawn, and may run after its device has ended. So what it touches is
+// static. GPUs that share a word only wake each other in vain.
+static struct wait_word alarms[MAX_GPUS];
+
+static bool on_signal(hsa_signal_value_t value, void *alarm) {
+  (void)value;
+  wait_word_bump(alarm);
+  return false; // not again
+}
+
+// Gives a handler to each operation in flight whose end matters, and returns whether there is any.
 // Caller holds the schedule's lock.
-static uint32_t list_watched(struct schedule *schedule, hsa_signal_t *out_signals) {
-  uint32_t count = 0;
+static bool arm_watched(struct schedule *schedule) {
+  bool has_watched = false;
   FOR_LIST (link, &schedule->engines) {
     struct engine *engine = CONTAINER_OF(link, struct engine, link);
     FOR_LIST (node, &engine->in_flight) {
-      const struct operation *operation = CONTAINER_OF(node, struct operation, engine_link);
+      struct operation *operation = CONTAINER_OF(node, struct operation, engine_link);
       if (!operation->is_watched && list_empty(&engine->starved))
         continue;
-      out_signals[count++] = operation->signal->handle;
-      if (count == MAX_WATCHED)
-        return count;
-      if (engine->is_leased)
-        break;
+      has_watched = true;
+      if (!operation->is_armed) // a refusal is tried again at the next look
+        operation->is_armed =
+            rocr.amd_signal_async_handler(operation->signal->handle, HSA_SIGNAL_CONDITION_LT, 1,
+                                          on_signal, schedule->monitor.alarm) == HSA_STATUS_SUCCESS;
     }
   }
-  return count;
+  return has_watched;
 }
 
 // Another thread may retire a watched operation and reuse its signal. That loses nothing: the
@@ -32,41 +48,25 @@ static uint32_t list_watched(struct schedule *schedule, hsa_signal_t *out_signal
 static void *run(void *argument) {
   struct plugin_device *device = argument;
   struct schedule *schedule = &device->schedule;
-  hsa_signal_t signals[1 + MAX_WATCHED] = {schedule->monitor.signal};
-  hsa_signal_condition_t conditions[1 + MAX_WATCHED];
-  hsa_signal_value_t values[1 + MAX_WATCHED], value;
-  for (size_t i = 0; i < COUNT_OF(signals); i++) {
-    conditions[i] = HSA_SIGNAL_CONDITION_LT;
-    values[i] = 1;
-  }
-
   for (;;) {
-    // An exchange, so that no wake-up after the reads below is overwritten.
-    rocr.signal_exchange_scacq_screl(schedule->monitor.signal, 1);
-    uint32_t seen = schedule->monitor.word.value;
+    uint32_t seen = schedule->monitor.alarm->value;
     if (schedule->monitor.is_stopping)
       return NULL;
     schedule_lock(device);
     schedule_advance(device);
-    uint32_t count = list_watched(schedule, signals + 1);
+    bool has_watched = arm_watched(schedule);
     schedule->has_news = false;
     schedule_unlock(device);
-    unsigned looks =
-        count == MAX_WATCHED ? AMDGPU_CROWDED_LOOKS_PER_SECOND : AMDGPU_MONITOR_LOOKS_PER_SECOND;
-    if (count)
-      rocr.amd_signal_wait_any(1 + count, signals, conditions, values,
-                               rocr_ticks_per_second() / looks, HSA_WAIT_STATE_BLOCKED, &value);
+    if (has_watched)
+      wait_word_nap(schedule->monitor.alarm, seen, LOOK_INTERVAL_NS);
     else
-      wait_word_sleep(&schedule->monitor.word, seen);
+      wait_word_sleep(schedule->monitor.alarm, seen);
   }
 }
 
 ol_result_t monitor_start(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
-  schedule->monitor = (struct monitor){0};
-  hsa_signal_t signal;
-  TRY(HSA(signal_create, 1, 0, NULL, &signal));
-  schedule->monitor.signal = signal;
+  schedule->monitor = (struct monitor){.alarm = &alarms[device->node % COUNT_OF(alarms)]};
   int error = thread_start(&schedule->monitor.thread, "offramp-amdgpu", NULL, run, device);
   if (error)
     return fail(OL_ERRC_OUT_OF_RESOURCES, "cannot start a thread: %s", strerrordesc_np(error));
@@ -74,10 +74,7 @@ ol_result_t monitor_start(struct plugin_device *device) {
   return OL_SUCCESS;
 }
 
-void monitor_wake(struct schedule *schedule) {
-  wait_word_bump(&schedule->monitor.word);
-  rocr.signal_store_screlease(schedule->monitor.signal, 0);
-}
+void monitor_wake(struct schedule *schedule) { wait_word_bump(schedule->monitor.alarm); }
 
 void monitor_stop(struct schedule *schedule) {
   if (schedule->monitor.is_running) {
@@ -85,6 +82,4 @@ void monitor_stop(struct schedule *schedule) {
     monitor_wake(schedule);
     pthread_join(schedule->monitor.thread, NULL);
   }
-  if (schedule->monitor.signal.handle)
-    rocr.signal_destroy(schedule->monitor.signal);
 }

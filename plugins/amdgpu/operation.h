@@ -53,6 +53,7 @@ struct operation {
   struct signal *signal, *gates[MAX_GATES];
 
   bool is_watched;       // its end matters to someone who is not looking
+  bool is_armed;         // ROCr wakes the monitor at its end
   struct list followers; // streams that can go on after it
   struct list fences;    // to notify
 

@@ -130,8 +130,6 @@ void rocr_stop(void) {
     rocr.shut_down();
 }
 
-uint64_t rocr_ticks_per_second(void) { return anchor.frequency; }
-
 // Reading HSA's clock is a system call, which may be interrupted. The quickest of a few is best.
 static void match_clocks(void) {
   uint64_t quickest = UINT64_MAX;

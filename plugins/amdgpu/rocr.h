@@ -19,7 +19,6 @@
   X(signal_create)                                                                                 \
   X(signal_destroy)                                                                                \
   X(signal_load_scacquire)                                                                         \
-  X(signal_exchange_scacq_screl)                                                                   \
   X(signal_silent_store_relaxed)                                                                   \
   X(signal_store_screlease)                                                                        \
   X(queue_create)                                                                                  \
@@ -52,7 +51,7 @@
   X(amd_queue_cu_set_mask)                                                                         \
   X(amd_queue_set_priority)                                                                        \
   X(amd_register_system_event_handler)                                                             \
-  X(amd_signal_wait_any)                                                                           \
+  X(amd_signal_async_handler)                                                                      \
   X(amd_svm_attributes_set)                                                                        \
   X(amd_svm_prefetch_async)
 
@@ -93,4 +92,3 @@ static inline ol_result_t rocr_check(const char *function, hsa_status_t status) 
 
 // Turns a timestamp of HSA's system clock, from the past, into one of now_ns().
 uint64_t rocr_time_ns(uint64_t ticks);
-uint64_t rocr_ticks_per_second(void);

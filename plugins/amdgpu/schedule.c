@@ -58,6 +58,7 @@ static void drop_signals(struct schedule *schedule, struct operation *operation)
 static void destroy_signals(struct signal **pile) {
   for (struct signal *signal; (signal = *pile);) {
     *pile = signal->next_spare;
+    rocr.signal_store_screlease(signal->handle, 0); // ROCr keeps it until its handlers have run
     rocr.signal_destroy(signal->handle);
     free(signal);
   }
@@ -178,17 +179,20 @@ static void retire(struct plugin_device *device, struct engine *engine) {
   }
 }
 
-// Work may be reported as failed only once it is over, so this first stops the device.
+// Work may be reported as failed only once it is over, so this first stops the device. Copies
+// cannot be stopped: it is called again until they have ended or had their time.
 static void abandon(struct schedule *schedule) {
-  FOR_LIST (node, &schedule->engines)
-    engine_destroy_queue(engine_of(node));
-  schedule->is_abandoned = true;
-  uint64_t deadline = now_ns() + AMDGPU_LOST_COPY_WAIT_NS;
-  FOR_LIST (node, &schedule->copy_engine.in_flight) {
-    struct signal *signal = in_engine(node)->signal;
-    while (rocr.signal_load_scacquire(signal->handle) > 0 && now_ns() < deadline)
-      sleep_ns(POLL_MAX_SLEEP_NS);
+  if (!schedule->copy_deadline) {
+    FOR_LIST (node, &schedule->engines)
+      engine_destroy_queue(engine_of(node));
+    schedule->copy_deadline = now_ns() + AMDGPU_LOST_COPY_WAIT_NS;
   }
+  FOR_LIST (node, &schedule->copy_engine.in_flight) {
+    if (rocr.signal_load_scacquire(in_engine(node)->signal->handle) > 0 &&
+        now_ns() < schedule->copy_deadline)
+      return;
+  }
+  schedule->is_abandoned = true;
   FOR_LIST (node, &schedule->engines) {
     struct engine *engine = engine_of(node);
     while (!list_empty(&engine->in_flight))

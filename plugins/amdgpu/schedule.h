@@ -7,7 +7,7 @@
 // waits for work that is not yet in flight.
 //
 // Whoever takes the lock moves the schedule on: a thread that submits, asks or spins, and else the
-// device's monitor thread, which is the only one to sleep on a signal.
+// device's monitor thread, which is woken when a watched operation ends.
 #pragma once
 
 #include "engine.h"
@@ -31,15 +31,14 @@ struct schedule {
   struct signal *spare_signals, *spoiled_signals;
   bool has_news;             // the monitor has more to watch
   _Atomic(ol_result_t) loss; // the fault that ended the device
-  atomic_bool is_abandoned;  // its queues have been stopped since
+  uint64_t copy_deadline;    // set when its queues were stopped for that
+  atomic_bool is_abandoned;  // all that was in flight has ended since
 
   struct monitor {
     pthread_t thread;
     bool is_running; // belongs to whoever opens or closes the device
     atomic_bool is_stopping;
-    // It sleeps on the word while it has nothing to watch, and else on the signal too.
-    struct wait_word word;
-    hsa_signal_t signal;
+    struct wait_word *alarm; // what it sleeps on
   } monitor;
 };
 
@@ -63,7 +62,7 @@ struct plugin_fence {
   struct operation *operation; // a reference to the last before it, or NULL
   ol_result_t error;           // if that is known when it is recorded
   uint64_t recorded;
-  struct list link; // in the operation's `fences`
+  struct list link; // in the operation's `fences`, while `notify` is still to be called
   void (*notify)(void *);
   void *argument;
 };

@@ -62,6 +62,11 @@ static ol_result_t record(struct plugin_stream *stream, bool is_timed,
 }
 
 static void fence_release(struct plugin_fence *fence) {
+  if (fence->notify) {
+    schedule_lock(fence->device);
+    list_remove(&fence->link);
+    schedule_unlock(fence->device);
+  }
   operation_release(fence->operation);
   free(fence);
 }
@@ -81,6 +86,7 @@ static void fence_notify(struct plugin_fence *fence, void (*notify)(void *), voi
   struct plugin_device *device = fence->device;
   fence->notify = notify;
   fence->argument = argument;
+  list_init(&fence->link);
   schedule_lock(device);
   schedule_advance(device);
   if (operation_is_done(fence->operation)) {

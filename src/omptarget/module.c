@@ -5,6 +5,7 @@
 #include "support/arithmetic.h"
 #include "support/elf_image.h"
 #include "support/tuning.h"
+#include "support/wait.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -168,6 +169,15 @@ static size_t upload_indirect_calls(const struct device *device, struct module *
   return calls.count;
 }
 
+// Of the counter behind omp_get_wtime, in Hz. NVIDIA's counts nanoseconds, and AMD's ticks.
+static uint64_t clock_frequency(const struct device *device) {
+  size_t tick_ns = 1;
+  if (device->backend == OL_PLATFORM_BACKEND_AMDGPU)
+    device_query(device->handle, OL_DEVICE_INFO_PROFILING_TIMER_RESOLUTION, sizeof tick_ns,
+                 &tick_ns);
+  return NS_PER_SECOND / tick_ns;
+}
+
 static void write_environment(const struct device *device, struct module *module) {
   // As on NVIDIA's and AMD's data-centre GPUs. The device runtime only sizes tables by it.
   enum { THREADS_PER_COMPUTE_UNIT = 2048 };
@@ -181,8 +191,7 @@ static void write_environment(const struct device *device, struct module *module
       .device_count = (uint32_t)device_count(),
       .device_number = (uint32_t)device->number,
       .dynamic_memory = (uint32_t)settings.dynamic_memory,
-      // Of the counter behind omp_get_wtime, in Hz.
-      .clock_frequency = device->backend == OL_PLATFORM_BACKEND_CUDA ? 1000000000 : 100000000,
+      .clock_frequency = clock_frequency(device),
       .indirect_calls = module->indirect_calls,
       .indirect_call_count = call_count,
       .hardware_parallelism = device->compute_units * (THREADS_PER_COMPUTE_UNIT / device->lanes)};

@@ -242,11 +242,6 @@ enum {
   AMDGPU_CLOCK_MATCH_NS = 100000000,
   // The quickest of this many readings counts. See CUDA_CLOCK_TRIES.
   AMDGPU_CLOCK_SAMPLES = 3,
-  // The monitor looks this often while work is awaited, in case an interrupt is lost, and this
-  // often if there are too many signals to sleep on. A thousand wake-ups a second cost under 1% of
-  // a core.
-  AMDGPU_MONITOR_LOOKS_PER_SECOND = 10,
-  AMDGPU_CROWDED_LOOKS_PER_SECOND = 2000,
   // A copy cannot be cancelled, and may or may not end after a fault. It gets this long, which is
   // enough for 16 GiB.
   AMDGPU_LOST_COPY_WAIT_NS = 500000000,

@@ -18,10 +18,13 @@ static uint64_t read_clock(clockid_t clock) {
 uint64_t now_ns(void) { return read_clock(CLOCK_MONOTONIC); }
 uint64_t coarse_now_ns(void) { return read_clock(CLOCK_MONOTONIC_COARSE); }
 
+static struct timespec timespec_of(uint64_t duration) {
+  return (struct timespec){(time_t)(duration / NS_PER_SECOND), (long)(duration % NS_PER_SECOND)};
+}
+
 void sleep_ns(uint64_t duration) {
-  nanosleep(
-      &(struct timespec){(time_t)(duration / NS_PER_SECOND), (long)(duration % NS_PER_SECOND)},
-      NULL);
+  struct timespec time = timespec_of(duration);
+  nanosleep(&time, NULL);
 }
 
 bool spin_again(struct spin *spin) {
@@ -54,6 +57,13 @@ void wait_word_sleep(struct wait_word *word, uint32_t seen) {
   word->sleepers++;
   while (word->value == seen)
     syscall(SYS_futex, &word->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+  word->sleepers--;
+}
+
+void wait_word_nap(struct wait_word *word, uint32_t seen, uint64_t duration) {
+  struct timespec time = timespec_of(duration);
+  word->sleepers++;
+  syscall(SYS_futex, &word->value, FUTEX_WAIT_PRIVATE, seen, &time, NULL, 0);
   word->sleepers--;
 }
 

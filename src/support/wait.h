@@ -32,6 +32,8 @@ struct wait_word {
 // Return once the value is no longer `seen`; the second does not spin first.
 void wait_word_await(struct wait_word *word, uint32_t seen);
 void wait_word_sleep(struct wait_word *word, uint32_t seen);
+// Sleeps likewise, but for at most `duration` nanoseconds, and may return early.
+void wait_word_nap(struct wait_word *word, uint32_t seen, uint64_t duration);
 // Call after changing the value. `count` may be INT_MAX.
 void wait_word_wake(struct wait_word *word, int count);
 // Changes the value and wakes every sleeper.

@@ -11,7 +11,7 @@ static char generic, spmd, one_trip_each, reducing;
 
 static int is_launched(const char *region, int32_t teams, int32_t threads, uint64_t trips,
                        uint32_t expected_teams, uint32_t expected_threads) {
-  uint32_t out[5] = {0};
+  uint32_t out[6] = {0};
   void *addresses[] = {out};
   struct kernel_arguments arguments = {.version = KERNEL_ARGUMENTS_VERSION,
                                        .count = 1,
@@ -24,6 +24,7 @@ static int is_launched(const char *region, int32_t teams, int32_t threads, uint6
   printf("%u teams of %u threads\n", out[0], out[1]);
   // The device's number and the count of devices; and counters that start at zero each time.
   EXPECT(out[2] == 1 && out[3] == 2 && out[4] == (region == &reducing));
+  EXPECT(out[5] == 25000000); // the rate of omp_get_wtime's counter on a gfx90a
   return out[0] == expected_teams && out[1] == expected_threads;
 }
 

@@ -11,7 +11,7 @@ enum {
   WAVES_PER_UNIT = 32,
   MAX_GROUP_SIZE = 1024,
   LOCAL_MEMORY_SIZE = 64 << 10,
-  NANOSECONDS_PER_TICK = 10,
+  NANOSECONDS_PER_TICK = 40,
   FIRST_GPU_ID = 4200,      // The driver's name for GPU 0.
   FIRST_RENDER_MINOR = 128, // GPU 0 is /dev/dri/renderD128.
 };

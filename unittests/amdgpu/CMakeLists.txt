@@ -33,7 +33,7 @@ endif()
 # These have the runtime's objects linked in, to get at the plugin's table of ROCr's functions.
 add_executable(offramp-amdgpu-failures failure_test.c)
 add_executable(offramp-amdgpu-other-rocr other_rocr_test.c)
-target_link_options(offramp-amdgpu-other-rocr PRIVATE LINKER:--wrap=dlopen,--wrap=access)
+target_link_options(offramp-amdgpu-other-rocr PRIVATE LINKER:--wrap=dlopen,--wrap=dlsym,--wrap=access)
 get_target_property(runtime_libraries offramp LINK_LIBRARIES)
 foreach(program offramp-amdgpu-failures offramp-amdgpu-other-rocr)
   target_sources(${program} PRIVATE $<TARGET_OBJECTS:offramp>)

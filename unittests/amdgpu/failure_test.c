@@ -57,9 +57,11 @@ ROCR_FUNCTIONS(DEFINE_WRAPPER)
 static void wrap(size_t index, const char *name, any_function *wrapper) {
   any_function **slot = (any_function **)&rocr + index;
   // Those about a signal's value or a queue's indices have no way to fail. A status's text is asked
-  // for only after another failure, and a queue is inactivated only at exit.
-  bool can_fail = !strstr(name, "_sc") && !strstr(name, "_relaxed") && !strstr(name, "_wait") &&
-                  index != INDEX(status_string) && index != INDEX(queue_inactivate);
+  // for only after another failure, a queue is inactivated only at exit, and a handler is needed
+  // only for a long wait.
+  bool can_fail = !strstr(name, "_sc") && !strstr(name, "_relaxed") &&
+                  index != INDEX(amd_signal_async_handler) && index != INDEX(status_string) &&
+                  index != INDEX(queue_inactivate);
   functions[index] = (struct function){.name = name, .can_fail = can_fail, .real = *slot};
   *slot = wrapper;
 }

@@ -1,10 +1,12 @@
 // The plugin on a ROCr that lies elsewhere, or answers otherwise, than the one at hand. The
 // runtime's objects are linked in, so that entries of the plugin's table of functions can be
-// replaced, and the linker wraps its dlopen and access.
+// replaced, and the linker wraps its dlopen, dlsym and access.
 #include "amdgpu/rocr.h"
 #include "support.h"
 #include "support/macros.h"
+#include "support/wait.h"
 
+#include <pthread.h>
 #include <string.h>
 
 static struct rocr real;
@@ -211,13 +213,149 @@ static void gfx12_limits_groups_and_not_items_to_16_bits(void) {
   rocr.isa_get_info_alt = name_gfx12;
   rocr.agent_get_info = forge_attribute;
   forgery = (struct forgery){HSA_AGENT_INFO_GRID_MAX_DIM,
-                             &(hsa_dim3_t){UINT32_MAX, UINT32_MAX, 1 << 20}, sizeof(hsa_dim3_t)};
+                             &(hsa_dim3_t){UINT32_MAX, UINT32_MAX, UINT32_MAX}, sizeof(hsa_dim3_t)};
   OK(start(&gpu));
   OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_MAX_WORK_GROUPS_3D, sizeof groups, groups));
   MUST(groups[0] == UINT32_MAX && groups[1] == 65535 && groups[2] == 65535);
   OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_MAX_WORK_SIZE_PER_DIMENSION, sizeof items, &items));
-  MUST(items.x == UINT32_MAX && items.y == 65535 * 1024 && items.z == 1 << 20);
+  MUST(items.x == UINT32_MAX && items.y == 65535 * 1024 && items.z == items.y);
   OK(olShutDown());
+}
+
+//===-- ROCm 7 ------------------------------------------------------------------------------===//
+
+static hsa_status_t name_build_as_rocm_7(hsa_system_info_t attribute, void *out) {
+  if (attribute != HSA_AMD_SYSTEM_INFO_BUILD_VERSION)
+    return real.system_get_info(attribute, out);
+  *(const char **)out = "\"1.18.0-rocm-rel-7.0-38-0123abc\"";
+  return HSA_STATUS_SUCCESS;
+}
+
+static void the_versions_tell_releases_of_rocr_apart(void) {
+  ol_device_handle_t gpu = NULL;
+  char text[64];
+  load_rocr();
+  rocr.system_get_info = name_build_as_rocm_7;
+  OK(start(&gpu));
+  OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_DRIVER_VERSION, sizeof text, text));
+  MUST(strcmp(text, "1.18.0") == 0);
+  OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_BACKEND_RUNTIME_VERSION, sizeof text, text));
+  MUST(strcmp(text, "1.18.0") == 0);
+  OK(olShutDown());
+}
+
+static void rocm_7_limits_the_groups_of_every_gpu(void) {
+  ol_device_handle_t gpu = NULL;
+  ol_program_handle_t program;
+  ol_symbol_handle_t kernel;
+  ol_dimensions_t items;
+  load_rocr();
+  rocr.agent_get_info = forge_attribute;
+  forgery = (struct forgery){HSA_AGENT_INFO_GRID_MAX_DIM,
+                             &(hsa_dim3_t){INT32_MAX, UINT16_MAX, UINT16_MAX}, sizeof(hsa_dim3_t)};
+  OK(start(&gpu));
+  OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_MAX_WORK_SIZE_PER_DIMENSION, sizeof items, &items));
+  MUST(items.x == UINT32_MAX && items.y == 65535 * 1024 && items.z == items.y);
+  OK(load_kernel(gpu, "do_nothing", &program, &kernel));
+  OK(olLaunchKernel(NULL, gpu, kernel, NULL, 0,
+                    &(ol_kernel_launch_size_args_t){2, {1, 65, 1}, {1, 1024, 1}, 0}));
+  must_fail(OL_ERRC_INVALID_SIZE, "x 65535 x 65535",
+            olLaunchKernel(NULL, gpu, kernel, NULL, 0,
+                           &(ol_kernel_launch_size_args_t){2, {1, 65536, 1}, {1, 1, 1}, 0}));
+}
+
+static size_t tick_ns(const void *frequency) {
+  ol_device_handle_t gpu = NULL;
+  size_t tick;
+  forgery = (struct forgery){ROCR_AGENT_INFO_TIMESTAMP_FREQUENCY, frequency, sizeof(uint64_t)};
+  OK(start(&gpu));
+  OK(olGetDeviceInfo(gpu, OL_DEVICE_INFO_PROFILING_TIMER_RESOLUTION, sizeof tick, &tick));
+  OK(olShutDown());
+  return tick;
+}
+
+static void the_timer_s_rate_is_rocr_s_or_else_the_architecture_s(void) {
+  load_rocr();
+  rocr.agent_get_info = forge_attribute;
+  MUST(tick_ns(&(uint64_t){50000000}) == 20);
+  MUST(tick_ns(NULL) == 40);
+  rocr.isa_get_info_alt = name_gfx12;
+  MUST(tick_ns(NULL) == 10);
+}
+
+static void *sync_queue(void *queue) {
+  OK(olSyncQueue(queue));
+  return NULL;
+}
+
+// More queues than can lease an HSA queue, each with a thread that sleeps on it. They end in the
+// opposite order, each while the others still run.
+static void wait_long_on_many_queues(void) {
+  enum { QUEUES = 7, LONG_NS = 150000000 };
+  ol_device_handle_t gpu = NULL;
+  ol_program_handle_t program;
+  ol_symbol_handle_t kernel;
+  pthread_t threads[QUEUES];
+  uint32_t *flags;
+  OK(start(&gpu));
+  OK(load_kernel(gpu, "await_flag", &program, &kernel));
+  OK(olMemAlloc(gpu, OL_ALLOC_TYPE_HOST, QUEUES * sizeof *flags, (void **)&flags));
+  for (size_t i = 0; i < QUEUES; i++) {
+    ol_queue_handle_t queue;
+    uint32_t *flag = memset(&flags[i], 0, sizeof *flag);
+    OK(olCreateQueue(gpu, &queue));
+    OK(olLaunchKernel(queue, gpu, kernel, (void *)&flag, sizeof flag,
+                      &(ol_kernel_launch_size_args_t){1, {1, 1, 1}, {1, 1, 1}, 0}));
+    MUST(pthread_create(&threads[i], NULL, sync_queue, queue) == 0);
+  }
+  sleep_ns(LONG_NS);
+  for (size_t i = QUEUES; i--;) {
+    __atomic_store_n(&flags[i], 1, __ATOMIC_RELEASE);
+    pthread_join(threads[i], NULL);
+  }
+  OK(olShutDown());
+}
+
+// ROCm 7's overruns its arrays on a timeout, and for any signal but the first.
+static uint32_t wait_as_rocm_7(void) {
+  give_up(__FILE__, __LINE__, "a wait for several signals", "would corrupt memory");
+}
+
+// NOLINTBEGIN(misc-use-internal-linkage): the linker calls for this.
+void *__real_dlsym(void *library, const char *name);
+void *__wrap_dlsym(void *library, const char *name) {
+  return strstr(name, "_wait_any") ? (void *)wait_as_rocm_7 : __real_dlsym(library, name);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+static atomic_uint wake_ups;
+static _Atomic(hsa_amd_signal_handler) plugins_handler;
+
+static bool count_wake_up(hsa_signal_value_t value, void *argument) {
+  wake_ups++;
+  return plugins_handler(value, argument);
+}
+
+static hsa_status_t add_counted_handler(hsa_signal_t signal, hsa_signal_condition_t condition,
+                                        hsa_signal_value_t value, hsa_amd_signal_handler handler,
+                                        void *argument) {
+  plugins_handler = handler;
+  return refusal ? refusal
+                 : real.amd_signal_async_handler(signal, condition, value, count_wake_up, argument);
+}
+
+static void long_waits_end_by_a_handler_and_not_by_wait_any(void) {
+  load_rocr();
+  rocr.amd_signal_async_handler = add_counted_handler;
+  wait_long_on_many_queues();
+  MUST(wake_ups);
+}
+
+static void waits_end_though_rocr_takes_no_handler(void) {
+  load_rocr();
+  rocr.amd_signal_async_handler = add_counted_handler;
+  refusal = HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+  wait_long_on_many_queues();
 }
 
 int main(int argc, char **argv) {
@@ -229,6 +367,11 @@ int main(int argc, char **argv) {
       NAMED(an_apu_shares_the_hosts_memory),
       NAMED(a_failed_query_is_not_taken_for_zero),
       NAMED(gfx12_limits_groups_and_not_items_to_16_bits),
+      NAMED(the_versions_tell_releases_of_rocr_apart),
+      NAMED(rocm_7_limits_the_groups_of_every_gpu),
+      NAMED(the_timer_s_rate_is_rocr_s_or_else_the_architecture_s),
+      NAMED(long_waits_end_by_a_handler_and_not_by_wait_any),
+      NAMED(waits_end_though_rocr_takes_no_handler),
   };
   return run_each_in_a_process(tests, COUNT_OF(tests), argc > 1 ? argv[1] : NULL);
 }

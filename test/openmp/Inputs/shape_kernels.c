@@ -16,6 +16,7 @@ VISIBLE struct device_environment __omp_rtl_device_environment;
     out[1] = __gpu_num_threads_x();                                                                \
     out[2] = __omp_rtl_device_environment.device_number;                                           \
     out[3] = __omp_rtl_device_environment.device_count;                                            \
+    out[5] = (uint32_t)__omp_rtl_device_environment.clock_frequency;                               \
     out[4] = launch == (void *)-1 ? 0 : 1 + launch->counters[0]++ + launch->counters[1]++;         \
     if (out[4])                                                                                    \
       ((char *)launch->reduction_buffer)[8 * 1024 - 1] = 1;                                        \
