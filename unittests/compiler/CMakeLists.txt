@@ -1,9 +1,11 @@
-# The same kernels run through offramp-cc, and as plain C with a thread for each item.
-add_executable(offramp-compiler-test compiler_test.c awkward.c reference/threads.c)
-target_include_directories(offramp-compiler-test PRIVATE reference)
+# The same kernels run through offramp-cc, and as plain C.
+add_library(offramp_reference_items STATIC reference/items.c)
+target_include_directories(offramp_reference_items PUBLIC reference)
+target_link_libraries(offramp_reference_items PUBLIC offramp offramp_options)
+
+add_executable(offramp-compiler-test compiler_test.c awkward.c)
 target_compile_definitions(offramp-compiler-test PRIVATE IMAGES="${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(offramp-compiler-test PRIVATE
-  offramp offramp_options PkgConfig::CMOCKA Threads::Threads)
+target_link_libraries(offramp-compiler-test PRIVATE offramp_reference_items PkgConfig::CMOCKA)
 add_test(NAME compiler COMMAND offramp-compiler-test)
 
 function(add_awkward_image name arch)

@@ -438,3 +438,61 @@ KERNEL(guards_of_every_kind) {
   GUARDED((uint8_t)(x() + 250 + k) < n);
   GUARDED((x() > 1 && x() < width() - k && __gpu_thread_id(1) != 1) || id() == n);
 }
+
+//===-- One item among many -----------------------------------------------------------------===//
+
+// The first item of a vector may skip the division, whose result the others need.
+KERNEL(shared_remainder_in_a_conditional_address) {
+  if (in[id()] & 1)
+    out[(n + 1) % (n / 2 + 3) * 8 + id()] = 7;
+}
+
+KERNEL(shared_quotient_in_a_conditional_address) {
+  if (in[id()] & 1)
+    out[id()] = in[1000 / (n + 1) + id()];
+}
+
+// No item divides when `n` is zero.
+KERNEL(division_by_zero_that_no_item_reaches) {
+  if (in[id()] < n << 17)
+    out[1000 / n + id()] = 7;
+}
+
+KERNEL(member_read_again_after_a_store_that_may_alias) {
+  struct pair {
+    uint32_t first, second;
+  } *pair = (struct pair *)out + (int)id();
+  uint32_t *marks = out + 2048 + n;
+  pair->first += 3;
+  marks[(int)id()] = 1;
+  pair->second += pair->first;
+}
+
+// The other items read the counter too, and drop what they read.
+KERNEL(value_read_before_the_first_item_changes_it) {
+  uint32_t *counter = &out[2048 + group()], old = *counter;
+  if (item() == 0)
+    *counter = old + 5;
+  barrier();
+  out[id()] = item() == 0 ? old + 1 : 0;
+}
+
+KERNEL(value_read_between_two_changes_by_a_middle_item) {
+  int is_writer = item() == size() / 2;
+  if (is_writer)
+    tile[0] = 3;
+  uint32_t seen = tile[0] * 2;
+  if (is_writer)
+    tile[0] = 4;
+  barrier();
+  out[id()] = is_writer ? seen + tile[0] : 0;
+}
+
+static uint32_t halve_if_small(uint32_t value) {
+  if (value >> 24)
+    abort();
+  return value / 2;
+}
+uint32_t (*checked_operation)(uint32_t) = halve_if_small;
+
+KERNEL(function_behind_a_pointer_that_could_trap) { out[id()] = checked_operation(in[id()]); }

@@ -1,4 +1,5 @@
-// Each awkward kernel must give what a thread for each item gives, however it was compiled.
+// Each awkward kernel must give what it gives as plain C, however it was compiled.
+#include "items.h"
 #include "support/macros.h"
 
 // clang-format off
@@ -51,21 +52,34 @@ void add_reference(const char *name, reference_kernel *kernel) {
   references[reference_count++] = (struct reference){name, kernel};
 }
 
+struct arguments {
+  uint32_t *out;
+  const uint32_t *in;
+  uint32_t n;
+};
+
+struct call {
+  reference_kernel *kernel;
+  struct arguments arguments;
+};
+
+static void run_reference_item(void *data) {
+  const struct call *call = data;
+  call->kernel(call->arguments.out, call->arguments.in, call->arguments.n);
+}
+
 static void compare(const struct reference *reference, ol_dimensions_t groups,
                     ol_dimensions_t items, uint32_t n) {
   static uint32_t expected[WORDS], actual[WORDS];
   ol_kernel_launch_size_args_t shape = {3, groups, items,
                                         items.x * items.y * items.z * sizeof(uint32_t)};
   memset(expected, 0, sizeof expected);
-  run_with_threads(reference->kernel, &shape, expected, input, n);
+  run_items(run_reference_item, &(struct call){reference->kernel, {expected, input, n}}, &shape,
+            ITEMS_BACKWARDS);
   for (size_t build = 0; build < COUNT_OF(builds); build++) {
     ol_symbol_handle_t kernel;
     OK(olGetSymbol(programs[build], reference->name, OL_SYMBOL_KIND_KERNEL, &kernel));
-    struct {
-      uint32_t *out;
-      const uint32_t *in;
-      uint32_t n;
-    } arguments = {actual, input, n};
+    struct arguments arguments = {actual, input, n};
     memset(actual, 0, sizeof actual);
     OK(olLaunchKernel(NULL, host, kernel, &arguments, sizeof arguments, &shape));
     for (size_t i = 0; i < WORDS; i++)
@@ -75,7 +89,7 @@ static void compare(const struct reference *reference, ol_dimensions_t groups,
   }
 }
 
-static void matches_a_thread_for_each_item(void **state) {
+static void matches_the_reference(void **state) {
   const struct reference *reference = *state;
   for (size_t i = 0; i < COUNT_OF(cases); i++)
     compare(reference, cases[i].groups, cases[i].items, cases[i].n);
@@ -117,7 +131,7 @@ int main(void) {
   static struct CMUnitTest tests[MAX_KERNELS];
   for (size_t i = 0; i < reference_count; i++)
     tests[i] = (struct CMUnitTest){.name = references[i].name,
-                                   .test_func = matches_a_thread_for_each_item,
+                                   .test_func = matches_the_reference,
                                    .initial_state = &references[i]};
   return _cmocka_run_group_tests("compiler", tests, reference_count, load_images, shut_down);
 }

@@ -1,12 +1,6 @@
 // One thread runs all the items of a group, so an atomic update of local memory needs no lock.
 #include "emit.h"
 
-static bool is_in_local_memory(LLVMValueRef address) {
-  while (LLVMIsAGetElementPtrInst(address) || LLVMIsAAddrSpaceCastInst(address))
-    address = LLVMGetOperand(address, 0);
-  return is_call_to(address, BUILTIN_LOCAL);
-}
-
 // Each operation is one instruction. A select keeps the old value where its comparison holds.
 static const struct operation {
   LLVMAtomicRMWBinOp update;
@@ -37,7 +31,7 @@ static const struct operation *find_operation(LLVMValueRef update) {
 LLVMValueRef write_local_update(struct writer *writer, LLVMValueRef instruction) {
   const struct operation *operation =
       LLVMIsAAtomicRMWInst(instruction) ? find_operation(instruction) : NULL;
-  if (!operation || !is_in_local_memory(LLVMGetOperand(instruction, 0)))
+  if (!operation || !is_call_to(base_of(LLVMGetOperand(instruction, 0)), BUILTIN_LOCAL))
     return NULL;
   LLVMValueRef address = value_of(writer, LLVMGetOperand(instruction, 0));
   LLVMValueRef operand = value_of(writer, LLVMGetOperand(instruction, 1));

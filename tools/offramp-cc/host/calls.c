@@ -47,15 +47,22 @@ unsigned function_effects(LLVMValueRef function) {
   return summary_of(function) ? summary_of(function)->effects : declared_effects(function);
 }
 
+// The support code calls the runtime through a pointer, and never the user's code. It must not
+// check the status after such a call, since it makes that call to find the status.
+static bool is_in_support(LLVMValueRef call) {
+  return starts_with(name_of(function_of(call)), "__offramp_");
+}
+
+// Whether it calls the user's code through a pointer.
 static bool is_indirect(LLVMValueRef call) {
-  return !callee_of(call) && !LLVMIsAInlineAsm(LLVMGetCalledValue(call));
+  return !callee_of(call) && !LLVMIsAInlineAsm(LLVMGetCalledValue(call)) && !is_in_support(call);
 }
 
 // Whether a call may reach any function whose address is taken, as qsort's does.
 static bool may_call_back(LLVMValueRef call) {
   LLVMValueRef callee = callee_of(call);
   if (!callee || !LLVMIsDeclaration(callee) || LLVMGetIntrinsicID(callee) ||
-      declared_effects(callee))
+      declared_effects(callee) || is_in_support(call))
     return is_indirect(call);
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     if (LLVMTypeOf(LLVMGetOperand(call, i)) == ir.pointer)

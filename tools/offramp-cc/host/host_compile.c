@@ -133,6 +133,8 @@ static bool lower(const struct compilation *compilation, struct program *program
   if (!is_built)
     return false;
   lower_outlined_functions();
+  if (program->is_optimized)
+    hide_quotients();
   offer_vector_math(program);
   describe_image(program, (compilation->debug_info ? HOST_IMAGE_DEBUG_INFO : 0) |
                               (program->checks_addresses ? HOST_IMAGE_ADDRESS_SANITIZER : 0));
@@ -163,6 +165,9 @@ static bool link_image(const struct compilation *compilation, const char *output
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
   // A loop over items vectorises only once the branches that all its items agree on are outside it.
   WORDS_ADD(&command, "-mllvm", format("-unswitch-threshold=%d", CC_UNSWITCH_THRESHOLD));
+  // In a loop whose rounds are independent, LLVM looks for no dependence within a round either. It
+  // would then join the accesses to a struct's members across a store to one of them.
+  WORDS_ADD(&command, "-mllvm", "-enable-interleaved-mem-accesses=false");
   // To save registers, the scheduler would put interleaved chains one after the other again.
   WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
   // An index would list the entries alone, and gdb would then look no further.

@@ -133,6 +133,12 @@ bool is_plain_access(LLVMValueRef instruction) {
          LLVMGetOrdering(instruction) == LLVMAtomicOrderingNotAtomic;
 }
 
+LLVMValueRef base_of(LLVMValueRef address) {
+  while (LLVMIsAGetElementPtrInst(address) || LLVMIsAAddrSpaceCastInst(address))
+    address = LLVMGetOperand(address, 0);
+  return address;
+}
+
 bool is_static_alloca(LLVMValueRef instruction) {
   return LLVMIsAAllocaInst(instruction) && LLVMIsAConstantInt(LLVMGetOperand(instruction, 0)) &&
          !LLVMGetPreviousBasicBlock(LLVMGetInstructionParent(instruction));

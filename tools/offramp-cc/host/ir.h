@@ -48,6 +48,9 @@ struct map {
 void *map_get(const struct map *map, const void *key);
 void map_put(struct map *map, const void *key, void *value);
 
+static inline LLVMValueRef function_of(LLVMValueRef instruction) {
+  return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+}
 // The function that an instruction calls directly, or NULL.
 LLVMValueRef callee_of(LLVMValueRef instruction);
 bool is_call_to(LLVMValueRef instruction, const char *name);
@@ -55,6 +58,8 @@ bool is_call_to(LLVMValueRef instruction, const char *name);
 bool is_intrinsic(LLVMValueRef instruction, const char *prefix);
 // A load or store that is neither atomic nor volatile.
 bool is_plain_access(LLVMValueRef instruction);
+// What an address is an offset from.
+LLVMValueRef base_of(LLVMValueRef address);
 bool is_static_alloca(LLVMValueRef instruction);
 uint64_t alloca_size(LLVMValueRef alloca);
 uint64_t constant_operand(LLVMValueRef user, unsigned index);

@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-static LLVMValueRef function_of(LLVMValueRef instruction) {
-  return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
-}
-
 // A variable whose initial value has `constant` in it, or NULL.
 static LLVMValueRef find_holder(LLVMValueRef constant) {
   FOR_EACH (user, users_of(constant)) {

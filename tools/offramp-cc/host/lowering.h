@@ -89,11 +89,13 @@ unsigned function_effects(LLVMValueRef function);
 struct values reachable_functions(LLVMValueRef function); // itself included
 bool is_trap(LLVMValueRef instruction);
 
-//===-- simplify.c, entry.c and vector_math.c -----------------------------------------------===//
+//===-- simplify.c, entry.c, divisions.c and vector_math.c ----------------------------------===//
 
 // Inlines, and brings the item functions into the form that cuts best.
 bool simplify(const struct program *program);
 // Replaces the item function by the kernel's entry, and completes its info.
 bool build_entry(const struct program *program, struct kernel *kernel);
+// Works around a fault of the vectoriser, in every function.
+void hide_quotients(void);
 // Tells the vectoriser about glibc's vector functions.
 void offer_vector_math(const struct program *program);

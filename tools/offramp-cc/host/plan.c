@@ -34,7 +34,7 @@ static bool varies(const struct plan *plan, const struct fact *fact) {
       return true;
     break;
   case LLVMLoad:
-    // With no lock or the like, items that read one place between two barriers read one value.
+    // With no lock or the like, items that use what one place holds between two barriers agree.
     if (!is_in_arguments(value) &&
         (!is_plain_access(value) || node->is_divergent || plan->may_wait || plan->is_ragged))
       return true;
@@ -59,12 +59,27 @@ static bool varies(const struct plan *plan, const struct fact *fact) {
   return false;
 }
 
-static bool update(const struct plan *plan, const struct values *values) {
+static bool is_racy(struct plan *plan, const struct fact *fact) {
+  for (int i = 0; i < LLVMGetNumOperands(fact->value); i++) {
+    const struct fact *operand = fact_of(plan, LLVMGetOperand(fact->value, i));
+    if (operand && operand->is_racy)
+      return true;
+  }
+  return LLVMIsALoadInst(fact->value) && may_race(plan, fact);
+}
+
+static bool update(struct plan *plan, const struct values *values) {
   bool is_changed = false;
   FOR_EACH (value, *values) {
     struct fact *fact = fact_of(plan, value);
     if (!fact->is_varying && varies(plan, fact))
       is_changed = fact->is_varying = true;
+    // Items that use a racy value agree on it, so it may decide a branch. But there is no telling
+    // which items those are, so each takes its own copy across a cut.
+    if (!fact->is_varying && !fact->is_racy && is_racy(plan, fact)) {
+      is_changed = fact->is_racy = true;
+      fact->is_varying = outlasts_cut(plan, fact);
+    }
   }
   return is_changed;
 }
@@ -175,7 +190,7 @@ static void choose_recomputing(const struct plan *plan, struct fact *fact) {
     return;
   for (int i = 0; i < LLVMGetNumOperands(value); i++) {
     const struct fact *operand = fact_of(plan, LLVMGetOperand(value, i));
-    if (operand && operand->is_varying && !operand->is_recomputed)
+    if (operand && (operand->is_racy || (operand->is_varying && !operand->is_recomputed)))
       return;
     fact->cost += operand && operand->is_recomputed ? operand->cost : 0;
   }

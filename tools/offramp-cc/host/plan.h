@@ -21,6 +21,7 @@ struct fact {
   LLVMValueRef value;
   struct node *node;
   bool is_varying;    // may differ between items that reach a cut together
+  bool is_racy;       // comes from a load that another item's store may change; see races.c
   bool is_recomputed; // is built anew at each use, from ids and from values that do not vary
   bool is_kept;       // is not recomputed, and is used outside its node
   bool is_per_item;   // an alloca whose contents must outlast a cut
@@ -120,6 +121,12 @@ void finish_plan(struct plan *plan);
 bool is_used_outside(const struct plan *plan, LLVMValueRef value, const struct nodes *loop);
 // Whether it loads from a fixed place in the arguments, or is the address of one.
 bool is_in_arguments(LLVMValueRef value);
+
+// races.c
+// Whether an item that runs this load may also write what it reads, with no cut between the two.
+bool may_race(struct plan *plan, const struct fact *load);
+// Whether the value itself is used after a cut.
+bool outlasts_cut(struct plan *plan, const struct fact *fact);
 
 // heuristics.c
 // Adds the cuts that pay, and leaves the plan analysed.

@@ -1,12 +1,13 @@
-// <gpuintrin.h> in the simplest way: a thread for each item, and one group at a time.
+// <gpuintrin.h> in the simplest way: a stack for each item, and one item at a time.
 #pragma once
 
-#include <offload/OffloadAPI.h>
 #include <stdint.h>
 
 #define __gpu_kernel static
 #define __gpu_local
 
+// A library of kernels finds these in the program that loads it.
+#pragma GCC visibility push(default)
 extern uint32_t dynamic_words[];
 
 uint32_t __gpu_thread_id(int axis);
@@ -16,10 +17,9 @@ uint32_t __gpu_num_blocks(int axis);
 // Waits for every item that has not ended, at whichever barrier.
 void __gpu_sync_threads(void);
 _Noreturn void __gpu_exit(void);
+#pragma GCC visibility pop
 
 typedef void reference_kernel(uint32_t *out, const uint32_t *in, uint32_t n);
-void run_with_threads(reference_kernel *kernel, const ol_kernel_launch_size_args_t *shape,
-                      uint32_t *out, const uint32_t *in, uint32_t n);
 
 // Kernels that were compiled into the test list themselves.
 void add_reference(const char *name, reference_kernel *kernel);
