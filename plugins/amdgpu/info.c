@@ -73,14 +73,10 @@ static ol_result_t location(struct plugin_device *device, ol_device_info_t name,
   return answer_text(answer, "AMDGPU-%s-%u", has_uuid ? digits : "node", device->node);
 }
 
-// HSA's own version is 1.1 in every release. ROCr's starts its build's name, after a quote.
 static ol_result_t runtime_version(struct plugin_device *device, ol_device_info_t name,
                                    struct answer *answer) {
   (void)device, (void)name;
-  const char *build;
-  TRY(HSA(system_get_info, HSA_AMD_SYSTEM_INFO_BUILD_VERSION, (void *)&build));
-  build += strspn(build, "\"");
-  return answer_text(answer, "%.*s", (int)strcspn(build, "-\""), build);
+  return answer_text(answer, "%s", rocr_release());
 }
 
 //===-- Kernels -----------------------------------------------------------------------------===//

@@ -31,8 +31,8 @@ static ol_result_t describe_fault(const hsa_amd_event_t *event) {
               i < COUNT_OF(causes) ? causes[i].text : "the driver gives no reason");
 }
 
-// ROCr aborts the process unless some handler succeeds. This one outlives `stop` if the application
-// keeps ROCr open, and leaves the faults of GPUs that Offramp is not using to the application.
+// ROCr aborts the process unless some handler succeeds. This one outlives `stop` if ROCr stays
+// open, and leaves the faults of GPUs that Offramp is not using to the application.
 static hsa_status_t on_system_event(const hsa_amd_event_t *event, void *unused) {
   (void)unused;
   if ((int)event->event_type > ROCR_HW_EXCEPTION_EVENT)
@@ -57,7 +57,11 @@ static hsa_status_t on_system_event(const hsa_amd_event_t *event, void *unused) 
 }
 
 static ol_result_t listen_for_faults(void) {
+  static bool is_listening_for_good;
+  if (is_listening_for_good)
+    return OL_SUCCESS;
   hsa_status_t status = rocr.amd_register_system_event_handler(on_system_event, NULL);
+  is_listening_for_good = status == HSA_STATUS_SUCCESS && rocr_stays_open();
   // HSA may take only one handler. The application's, or ours from an earlier start, then stays.
   return status == HSA_STATUS_ERROR ? OL_SUCCESS
                                     : rocr_check("amd_register_system_event_handler", status);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -22,6 +23,9 @@ struct rocr rocr;
 // The process that loaded ROCr, which is for good: it leaves exit handlers and thread-local state.
 static pid_t loader;
 static atomic_bool is_exiting;
+// These change only in `rocr_start`.
+static char release[32];
+static bool stays_open;
 
 // One moment on both clocks.
 static struct {
@@ -107,6 +111,36 @@ static ol_result_t load(void) {
   return OL_SUCCESS;
 }
 
+// The name of ROCr's build starts with its release, after a quote.
+static ol_result_t read_release(void) {
+  const char *build;
+  TRY(HSA(system_get_info, HSA_AMD_SYSTEM_INFO_BUILD_VERSION, (void *)&build));
+  build += strspn(build, "\"");
+  snprintf(release, sizeof release, "%.*s", (int)strspn(build, "0123456789."), build);
+  return OL_SUCCESS;
+}
+
+const char *rocr_release(void) { return release; }
+bool rocr_stays_open(void) { return stays_open; }
+
+// Where the kernel driver or the firmware has no support for a debugger, the ROCr of ROCm 7.0 shuts
+// down only in part, and then starts for nobody in the process. So any that is newer than the last
+// one known to start again, that of ROCm 6.3, is opened once more and left so.
+static ol_result_t keep_open_if_new(void) {
+  if (!stays_open && strverscmp(release, "1.15") >= 0) {
+    TRY(HSA(init));
+    stays_open = true;
+  }
+  return OL_SUCCESS;
+}
+
+static ol_result_t finish_start(void) {
+  TRY(read_release());
+  TRY(keep_open_if_new());
+  anchor.ns = 0;
+  return HSA(system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &anchor.frequency);
+}
+
 ol_result_t rocr_start(void) {
   // If anything kept ROCr open, a child would have its queues but not its threads.
   if (loader && loader != getpid())
@@ -118,8 +152,7 @@ ol_result_t rocr_start(void) {
   if (!loader)
     TRY(load());
   TRY(HSA(init));
-  anchor.ns = 0;
-  ol_result_t result = HSA(system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &anchor.frequency);
+  ol_result_t result = finish_start();
   if (result)
     rocr_stop();
   return result;

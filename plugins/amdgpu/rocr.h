@@ -74,6 +74,10 @@ enum {
 
 ol_result_t rocr_start(void);
 void rocr_stop(void);
+// Such as "1.18.0", once it has started. HSA's own version is 1.1 in every release.
+const char *rocr_release(void);
+// Whether ROCr, and so what was registered with it, outlasts `rocr_stop`.
+bool rocr_stays_open(void);
 // False, and an error, in an exit handler that may run after ROCr's static destructors. ROCr must
 // then not start or stop, nor make or destroy a queue, for which 5.2.3 takes a lock that is freed.
 bool rocr_is_intact(void);

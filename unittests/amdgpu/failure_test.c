@@ -62,6 +62,8 @@ static void wrap(size_t index, const char *name, any_function *wrapper) {
   bool can_fail = !strstr(name, "_sc") && !strstr(name, "_relaxed") &&
                   index != INDEX(amd_signal_async_handler) && index != INDEX(status_string) &&
                   index != INDEX(queue_inactivate);
+  if (index == INDEX(amd_register_system_event_handler) && rocr_stays_open())
+    can_fail = false; // it is not called again
   functions[index] = (struct function){.name = name, .can_fail = can_fail, .real = *slot};
   *slot = wrapper;
 }

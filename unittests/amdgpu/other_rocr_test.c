@@ -13,9 +13,8 @@ static struct rocr real;
 
 // Loads ROCr, so that the next start keeps whatever is then put in the table.
 static void load_rocr(void) {
-  OK(olInit());
-  OK(list_devices(&(struct devices){0}));
-  OK(olShutDown());
+  OK(rocr_start());
+  rocr_stop();
   real = rocr;
 }
 
@@ -244,6 +243,29 @@ static void the_versions_tell_releases_of_rocr_apart(void) {
   OK(olShutDown());
 }
 
+static int openings;
+static bool has_shut_down;
+
+static hsa_status_t start_only_once(void) {
+  openings++;
+  return has_shut_down ? HSA_STATUS_ERROR_OUT_OF_RESOURCES : real.init();
+}
+
+static hsa_status_t shut_down_for_good(void) {
+  has_shut_down = --openings == 0;
+  return real.shut_down();
+}
+
+static void gpus_come_back_though_rocm_7_cannot_start_again(void) {
+  load_rocr();
+  rocr.system_get_info = name_build_as_rocm_7;
+  openings = rocr_stays_open(); // if the real one is that new
+  rocr.init = start_only_once;
+  rocr.shut_down = shut_down_for_good;
+  for (int i = 0; i < 3; i++)
+    OK(run_a_kernel());
+}
+
 static void rocm_7_limits_the_groups_of_every_gpu(void) {
   ol_device_handle_t gpu = NULL;
   ol_program_handle_t program;
@@ -368,6 +390,7 @@ int main(int argc, char **argv) {
       NAMED(a_failed_query_is_not_taken_for_zero),
       NAMED(gfx12_limits_groups_and_not_items_to_16_bits),
       NAMED(the_versions_tell_releases_of_rocr_apart),
+      NAMED(gpus_come_back_though_rocm_7_cannot_start_again),
       NAMED(rocm_7_limits_the_groups_of_every_gpu),
       NAMED(the_timer_s_rate_is_rocr_s_or_else_the_architecture_s),
       NAMED(long_waits_end_by_a_handler_and_not_by_wait_any),
