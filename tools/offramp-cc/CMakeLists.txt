@@ -1,6 +1,6 @@
 add_executable(offramp-cc
   frontend.c kernel_file.c main.c messages.c options.c rules.c system.c text.c
-  gpu/amd.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
+  gpu/amd.c gpu/amd_exit.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)
 target_include_directories(offramp-cc PRIVATE .)
@@ -21,8 +21,10 @@ function(offramp_cc_resources destination)
   install(FILES ${ARGN} DESTINATION ${share}/offramp/${destination})
 endfunction()
 
+file(GLOB common_headers CONFIGURE_DEPENDS include/*)
 file(GLOB headers CONFIGURE_DEPENDS gpu/include/*)
 file(GLOB library CONFIGURE_DEPENDS gpu/library/*)
+offramp_cc_resources(include ${common_headers})
 offramp_cc_resources(gpu/include ${headers})
 offramp_cc_resources(gpu/library ${library} ${PROJECT_SOURCE_DIR}/src/support/gpu_print_buffer.h)
 

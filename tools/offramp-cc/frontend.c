@@ -64,7 +64,7 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
   const char *language = source_language(source), *bitcode = scratch_file("source.bc");
   const char *rule = compilation->dependency_file ? scratch_file("source.d") : NULL;
   struct words command = {0};
-  WORDS_ADD(&command, llvm_tool("clang"), "-O2");
+  WORDS_ADD(&command, llvm_tool("clang"), "-O2", "-isystem", resource("include"));
   for (size_t i = 0; i < flags->count; i++) {
     // One command may mix languages, and clang refuses the other language's standard.
     bool foreign = starts_with(flags->at[i], "-std=") &&

@@ -43,6 +43,9 @@ void call_math_functions(LLVMModuleRef module);
 bool complete_program(const struct compilation *compilation, const struct vendor *vendor,
                       LLVMModuleRef module, const struct words *flags, struct words *out_bitcode);
 
+// Makes each __gpu_exit of an AMD program a return from its kernel.
+bool lower_amd_exits(const struct compilation *compilation, LLVMModuleRef module);
+
 // Whether a function is used, and is neither defined nor the driver's.
 bool is_missing_function(const struct vendor *vendor, LLVMValueRef function);
 

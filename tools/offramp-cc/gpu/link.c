@@ -134,7 +134,7 @@ static bool is_lacking(const struct vendor *vendor, LLVMModuleRef module, size_t
 bool complete_program(const struct compilation *compilation, const struct vendor *vendor,
                       LLVMModuleRef module, const struct words *flags, struct words *out_bitcode) {
   keep_reachable(vendor, module);
-  if (!check_features(compilation, module))
+  if (!check_features(compilation, module) || !lower_amd_exits(compilation, module))
     return false;
   call_math_functions(module);
   for (size_t part = 0; part < PART_COUNT; part++) {

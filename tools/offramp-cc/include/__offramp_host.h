@@ -1,4 +1,4 @@
-// The host's half of <gpuintrin.h>. An item is alone in its warp.
+// The host's part of <gpuintrin.h>. An item is alone in its warp.
 #pragma once
 
 // Only local memory differs from any other.
@@ -17,14 +17,12 @@ extern "C" {
 // offramp-cc gives these their meaning. An id's index counts the words of a struct host_position.
 uint32_t __offramp_id(uint32_t __index);
 void __offramp_barrier(void);
-__attribute__((noreturn)) void __offramp_exit(void);
-bool __offramp_is_local(void *__pointer);
-bool __offramp_is_private(void *__pointer);
+__attribute__((__noreturn__)) void __offramp_exit(void);
+__OFFRAMP_BOOL __offramp_is_local(void *__pointer);
+__OFFRAMP_BOOL __offramp_is_private(void *__pointer);
 #ifdef __cplusplus
 }
 #endif
-
-#define __OFFRAMP_INLINE _DEFAULT_FN_ATTRS static __inline__
 
 __OFFRAMP_INLINE uint32_t __gpu_thread_id_x(void) { return __offramp_id(0); }
 __OFFRAMP_INLINE uint32_t __gpu_thread_id_y(void) { return __offramp_id(1); }
@@ -40,14 +38,16 @@ __OFFRAMP_INLINE uint32_t __gpu_num_blocks_y(void) { return __offramp_id(10); }
 __OFFRAMP_INLINE uint32_t __gpu_num_blocks_z(void) { return __offramp_id(11); }
 
 __OFFRAMP_INLINE void __gpu_sync_threads(void) { __offramp_barrier(); }
-__attribute__((noreturn)) __OFFRAMP_INLINE void __gpu_exit(void) { __offramp_exit(); }
+__attribute__((__noreturn__)) __OFFRAMP_INLINE void __gpu_exit(void) { __offramp_exit(); }
 __OFFRAMP_INLINE void __gpu_thread_suspend(void) {
 #ifdef __x86_64__ // not so when the sources are read as for a GPU
   __builtin_ia32_pause();
 #endif
 }
-__OFFRAMP_INLINE bool __gpu_is_ptr_local(void *__pointer) { return __offramp_is_local(__pointer); }
-__OFFRAMP_INLINE bool __gpu_is_ptr_private(void *__pointer) {
+__OFFRAMP_INLINE __OFFRAMP_BOOL __gpu_is_ptr_local(void *__pointer) {
+  return __offramp_is_local(__pointer);
+}
+__OFFRAMP_INLINE __OFFRAMP_BOOL __gpu_is_ptr_private(void *__pointer) {
   return __offramp_is_private(__pointer);
 }
 
@@ -55,15 +55,8 @@ __OFFRAMP_INLINE uint32_t __gpu_num_lanes(void) { return 1; }
 __OFFRAMP_INLINE uint32_t __gpu_lane_id(void) { return 0; }
 __OFFRAMP_INLINE uint64_t __gpu_lane_mask(void) { return 1; }
 __OFFRAMP_INLINE void __gpu_sync_lane(uint64_t __mask) {}
-__OFFRAMP_INLINE uint64_t __gpu_ballot(uint64_t __mask, bool __x) { return __mask & __x; }
+__OFFRAMP_INLINE uint64_t __gpu_ballot(uint64_t __mask, __OFFRAMP_BOOL __x) { return __mask & __x; }
 __OFFRAMP_INLINE uint32_t __gpu_read_first_lane_u32(uint64_t __mask, uint32_t __x) { return __x; }
-__OFFRAMP_INLINE uint32_t __gpu_shuffle_idx_u32(uint64_t __mask, uint32_t __index, uint32_t __x,
-                                                uint32_t __width) {
+__OFFRAMP_INLINE uint32_t __offramp_read_lane(uint64_t __mask, uint32_t __lane, uint32_t __x) {
   return __x;
 }
-__OFFRAMP_INLINE uint64_t __gpu_match_any_u32(uint64_t __mask, uint32_t __x) { return 1; }
-__OFFRAMP_INLINE uint64_t __gpu_match_any_u64(uint64_t __mask, uint64_t __x) { return 1; }
-__OFFRAMP_INLINE uint64_t __gpu_match_all_u32(uint64_t __mask, uint32_t __x) { return 1; }
-__OFFRAMP_INLINE uint64_t __gpu_match_all_u64(uint64_t __mask, uint64_t __x) { return 1; }
-
-#undef __OFFRAMP_INLINE
