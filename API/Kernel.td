@@ -23,6 +23,8 @@ def olLaunchKernel : Function {
   let details = [
     "The arguments are laid out as a C struct of the kernel's parameters, with or without its tail "
     "padding. They are copied before the call returns.",
+    "On the host, a kernel that writes just past its dynamic local memory fails with "
+    "`OL_ERRC_BACKEND_FAILURE`, as one that traps does.",
   ];
   let params = [OptionalQueue] # KernelOnDevice # [
     Param<"const void *", "ArgumentsData", "the arguments", PARAM_IN_OPTIONAL>,
@@ -32,6 +34,7 @@ def olLaunchKernel : Function {
   let returns = [
     Return<"OL_ERRC_INVALID_ARGUMENT", [
       "`ArgumentsSize > 0 && ArgumentsData == NULL`", "The kernel needs more than `ArgumentsSize`.",
+      "The kernel is from `offramp-cc`, and `ArgumentsSize` is more than its tail padding explains.",
     ]>,
     Return<"OL_ERRC_INVALID_SIZE", [
       "A side of the grid or of a group is zero or too long, or there is too much local memory.",

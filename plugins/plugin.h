@@ -227,8 +227,9 @@ struct symbol_info {
   size_t size;
   // Of a kernel, which lasts as long as its program.
   struct plugin_kernel *kernel;
-  size_t argument_size;     // up to the end of the last parameter
-  size_t max_argument_size; // more than that only if the parameters are not known
+  size_t argument_size;      // up to the end of the last parameter
+  size_t max_argument_size;  // more than that only if the parameters are not known
+  size_t argument_alignment; // no parameter has a greater one; 0 if that is not known
   size_t local_memory;
   uint32_t group_items;
 };

@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include "stream.h"
+#include "support/arithmetic.h"
 #include "support/macros.h"
 
 #include <stdio.h>
@@ -22,6 +23,7 @@ struct plugin_program {
   // Its visible symbols. Those of compressed code are not known, but for the kernels.
   struct name *names;
   size_t name_count, name_capacity;
+  size_t next_name;  // where a search starts, since a listing asks for them in order
   bool lacks_memory; // for a name
 };
 
@@ -291,20 +293,24 @@ static void unload(struct plugin_program *program) {
 static ol_result_t measure_arguments(CUfunction function, struct symbol_info *info) {
   CUresult status;
   for (size_t i = 0, offset, size; !(status = cuda.FuncGetParamInfo(function, i, &offset, &size));
-       i++)
+       i++) {
     info->argument_size = info->max_argument_size = offset + size;
+    info->argument_alignment = larger(info->argument_alignment, lowest_bit(offset | size));
+  }
   return status == CUDA_ERROR_INVALID_VALUE ? OL_SUCCESS
                                             : cuda_result(status, "cuFuncGetParamInfo");
 }
 
 // An older driver cannot be asked, and yet refuses arguments that have tail padding.
-static void recall_arguments(const struct plugin_program *program, const char *kernel,
+static void recall_arguments(struct plugin_program *program, const char *kernel,
                              struct symbol_info *info) {
   info->max_argument_size = cuda_max_argument_size(program->device);
   for (size_t i = 0; i < program->name_count; i++) {
-    const struct name *name = &program->names[i];
-    if (name->argument_size != CUDA_SIZE_UNKNOWN && strcmp(name->text, kernel) == 0)
+    const struct name *name = &program->names[program->next_name++ % program->name_count];
+    if (name->argument_size != CUDA_SIZE_UNKNOWN && strcmp(name->text, kernel) == 0) {
       info->argument_size = info->max_argument_size = name->argument_size;
+      return;
+    }
   }
 }
 

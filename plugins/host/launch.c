@@ -1,4 +1,5 @@
 // Running kernels. A unit is a work-group, numbered along x, then y, then z.
+#include "fp_mode.h"
 #include "program.h"
 
 #include <ffi.h>
@@ -48,14 +49,14 @@ static ol_result_t report_trap(const struct plugin_kernel *kernel, const struct 
               at->group[0], at->group[1], at->group[2], at->item[0], at->item[1], at->item[2]);
 }
 
-static ol_result_t run_groups(const void *argument) {
-  const struct share *share = argument;
+// `top` is that of the stack to run them on, or NULL for this one.
+static ol_result_t run_groups(const struct share *share, uint32_t dynamic_local_memory, char *top) {
   const struct launch *wanted = &share->command->launch;
   ol_dimensions_t size = wanted->group_size, count = wanted->group_count;
   struct host_launch launch = {.size = sizeof launch,
                                .position = {.group_size = {size.x, size.y, size.z},
                                             .group_count = {count.x, count.y, count.z}},
-                               .dynamic_local_memory = wanted->dynamic_local_memory,
+                               .dynamic_local_memory = dynamic_local_memory,
                                .thread_slot = thread_slot};
   host_kernel_entry *entry = (host_kernel_entry *)wanted->kernel->function;
   uint32_t *group = launch.position.group;
@@ -65,18 +66,59 @@ static ol_result_t run_groups(const void *argument) {
     group[1] = (uint32_t)(row % count.y);
     group[2] = (uint32_t)(row / count.y);
     launch.groups = left < count.x - group[0] ? (uint32_t)left : count.x - group[0];
-    if (entry(share->command->data, &launch) != HOST_KERNEL_DONE)
+    const void *arguments = share->command->data;
+    if ((top ? stack_call_entry(arguments, &launch, entry, top) : entry(arguments, &launch)) !=
+        HOST_KERNEL_DONE)
       return report_trap(wanted->kernel, &launch.position);
   }
   return OL_SUCCESS;
 }
 
-ol_result_t host_launch_run(const struct command *command, uint64_t first, uint64_t end) {
-  const struct launch *launch = &command->launch;
+// The sanitizer knows a thread's own stack, and sees an overrun as it happens.
+static ol_result_t run_sanitized(const void *argument) {
+  const struct share *share = argument;
+  return run_groups(share, share->command->launch.dynamic_local_memory, NULL);
+}
+
+static ol_result_t run_guarded(const struct share *share, size_t stack) {
+  const struct launch *launch = &share->command->launch;
+  struct local_plan plan = local_plan_make(launch->kernel->frame, stack + stack_headroom(),
+                                           launch->dynamic_local_memory);
+  char *top;
+  TRY(stack_borrow(plan.stack, &top));
+  local_margin_lay(&plan, top);
+  ol_result_t result = run_groups(share, plan.amount, top);
+  if (!local_margin_is_intact(&plan, top))
+    result = fail(OL_ERRC_BACKEND_FAILURE,
+                  "kernel '%s' wrote past its dynamic local memory; DynSharedMemory is %u",
+                  launch->kernel->name, launch->dynamic_local_memory);
+  stack_return(top);
+  return result;
+}
+
+static ol_result_t run_share(const struct share *share) {
+  const struct launch *launch = &share->command->launch;
   const struct plugin_kernel *kernel = launch->kernel;
+  if (kernel->is_plain)
+    return run_with_stack(0, call_plain_function, share);
   uint64_t items = (uint64_t)launch->group_size.x * launch->group_size.y * launch->group_size.z;
-  size_t stack =
-      kernel->info.stack + kernel->info.stack_per_item * items + launch->dynamic_local_memory;
-  return run_with_stack(stack, kernel->is_plain ? call_plain_function : run_groups,
-                        &(struct share){command, first, end});
+  size_t stack = kernel->info.stack + kernel->info.stack_per_item * items;
+  if (kernel->is_sanitized)
+    return run_with_stack(stack + launch->dynamic_local_memory, run_sanitized, share);
+  return run_guarded(share, stack);
+}
+
+ol_result_t host_launch_run(const struct command *command, uint64_t first, uint64_t end) {
+  const struct plugin_kernel *kernel = command->launch.kernel;
+  if (kernel->library && kernel->library->kernels_running++ < 0)
+    return fail(OL_ERRC_BACKEND_FAILURE,
+                "kernel '%s' cannot run: the process is exiting, and its program's destructors "
+                "have run",
+                kernel->name);
+  struct fp_mode own = fp_mode_enter();
+  ol_result_t result = run_share(&(struct share){command, first, end});
+  fp_mode_leave(own);
+  if (kernel->library)
+    kernel->library->kernels_running--;
+  return result;
 }

@@ -1,4 +1,5 @@
 // Shared objects, loaded from memory.
+#include "fp_mode.h"
 #include "program.h"
 
 #include <dlfcn.h>
@@ -17,16 +18,22 @@
 enum { MAX_KEPT_DESCRIPTORS = 32 };
 static atomic_uint kept_descriptors;
 
+// Writes the path of a folder of descriptors, and returns its length. `self` is a link in /proc.
+// It is followed here, since it would mean the debugger later; and in a PID namespace, /proc may
+// know the process by another number than getpid's.
+static size_t spell_folder(const char *self, char *path, size_t size) {
+  char owner[32];
+  ssize_t length = readlink(self, owner, sizeof owner);
+  if (length <= 0)
+    return (size_t)snprintf(path, size, "%s/fd/", self);
+  return (size_t)snprintf(path, size, "/proc/%.*s/fd/", (int)length, owner);
+}
+
 // The loader takes a path that it has seen for a library that it has, and descriptors are reused.
-// So each load spells its path differently, with a serial number in "/" and "./". The process is
-// named by number, since "self" would mean the debugger.
-static void spell_path(int descriptor, char *path, size_t size) {
+// So each load spells its path differently, with a serial number in "/" and "./".
+static void spell_path(const char *self, int descriptor, char *path, size_t size) {
   static _Atomic uint64_t loads;
-  char process[16] = "self";
-  // In a PID namespace, /proc may know the process by another number than getpid's.
-  ssize_t length = readlink("/proc/self", process, sizeof process - 1);
-  process[length > 0 ? (size_t)length : strlen(process)] = 0;
-  size_t used = (size_t)snprintf(path, size, "/proc/%s/fd/", process);
+  size_t used = spell_folder(self, path, size);
   for (uint64_t serial = ++loads; serial; serial >>= 1)
     used += (size_t)snprintf(path + used, size - used, serial & 1 ? "./" : "/");
   snprintf(path + used, size - used, "%d", descriptor);
@@ -45,18 +52,18 @@ static int create_for_perf(void) {
   return descriptor;
 }
 
-static ol_result_t write_image(int descriptor, const struct image *image) {
+static ol_result_t write_image(int descriptor, const char *bytes, size_t size) {
   // Writing past this limit would raise SIGXFSZ.
   struct rlimit limit;
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && image->size > limit.rlim_cur)
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
     return fail(OL_ERRC_OUT_OF_RESOURCES, "an image of %zu bytes exceeds the limit on file size",
-                image->size);
-  for (size_t done = 0; done < image->size;) {
-    ssize_t written = write(descriptor, (const char *)image->bytes + done, image->size - done);
+                size);
+  for (size_t done = 0; done < size;) {
+    ssize_t written = write(descriptor, bytes + done, size - done);
     if (written > 0)
       done += (size_t)written;
     else if (written == 0 || errno != EINTR)
-      return fail(OL_ERRC_OUT_OF_RESOURCES, "no room for an image of %zu bytes: %s", image->size,
+      return fail(OL_ERRC_OUT_OF_RESOURCES, "no room for an image of %zu bytes: %s", size,
                   strerrordesc_np(written ? errno : ENOSPC));
   }
   return OL_SUCCESS;
@@ -64,9 +71,15 @@ static ol_result_t write_image(int descriptor, const struct image *image) {
 
 static ol_result_t load_file(int descriptor, void **out_handle) {
   char path[192];
-  spell_path(descriptor, path, sizeof path);
+  // The process's folder outlasts this thread's, but is empty once the main thread has ended.
+  spell_path("/proc/self", descriptor, path, sizeof path);
+  if (access(path, F_OK) != 0)
+    spell_path("/proc/thread-self", descriptor, path, sizeof path);
   errno = 0;
-  if ((*out_handle = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
+  struct fp_mode own = fp_mode_enter();
+  *out_handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  fp_mode_leave(own);
+  if (*out_handle)
     return OL_SUCCESS;
   bool is_exhausted = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
   // The path says nothing, and would make each such error a new one to remember.
@@ -84,25 +97,41 @@ static bool may_keep_descriptor(void) {
   return false;
 }
 
-ol_result_t library_open(const struct image *image, bool is_for_tools,
-                         struct library *out_library) {
+static ol_result_t write_edited(int descriptor, const struct elf_image *elf,
+                                struct library *library) {
+  char *copy = malloc(elf->size);
+  if (!copy)
+    return out_of_memory();
+  destructors_take_over(elf, memcpy(copy, elf->bytes, elf->size), library);
+  ol_result_t result = write_image(descriptor, copy, elf->size);
+  free(copy);
+  return result;
+}
+
+ol_result_t library_open(const struct elf_image *elf, bool is_for_tools, struct library *library) {
   int descriptor = is_for_tools ? create_for_perf() : -1;
   if (descriptor < 0)
     descriptor = memfd_create("offramp-image", MFD_CLOEXEC);
   if (descriptor < 0)
     return fail(OL_ERRC_OUT_OF_RESOURCES, "memfd_create: %s", strerrordesc_np(errno));
-  ol_result_t result = write_image(descriptor, image);
+  ol_result_t result = write_edited(descriptor, elf, library);
   if (!result)
-    result = load_file(descriptor, &out_library->handle);
+    result = load_file(descriptor, &library->handle);
+  if (!result)
+    destructors_keep(library);
   bool is_kept = !result && is_for_tools && may_keep_descriptor();
-  out_library->descriptor = is_kept ? descriptor : -1;
+  library->descriptor = is_kept ? descriptor : -1;
   if (!is_kept)
     close(descriptor);
   return result;
 }
 
-void library_close(const struct library *library) {
-  dlclose(library->handle);
+void library_close(struct library *library) {
+  struct fp_mode own = fp_mode_enter();
+  destructors_run(library);
+  fp_mode_leave(own);
+  if (library->kernels_running >= 0) // or else `exit` may still be in its destructors
+    dlclose(library->handle);
   if (library->descriptor >= 0) {
     close(library->descriptor);
     kept_descriptors--;

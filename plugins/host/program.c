@@ -2,7 +2,6 @@
 // pointer-sized arguments that are called once.
 #include "program.h"
 #include "support/arithmetic.h"
-#include "support/elf_image.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -90,6 +89,9 @@ static ol_result_t describe_kernel(const struct plugin_program *program,
     kernel->function = dlsym(program->library.handle, kernel->name);
   if (!kernel->function || kernel->is_plain)
     return OL_SUCCESS;
+  const void *code = elf_image_symbol_bytes(&program->elf, &symbol);
+  if (code)
+    kernel->frame = entry_frame_read(code, symbol.entry.st_size);
   memcpy(kernel->name + length, HOST_KERNEL_INFO_SUFFIX, sizeof HOST_KERNEL_INFO_SUFFIX);
   struct host_kernel_info *info = &kernel->info;
   bool is_read = host_image_read_struct(&program->elf, kernel->name, info, sizeof *info);
@@ -110,8 +112,12 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name,
       malloc(sizeof *kernel + strlen(name) + sizeof HOST_KERNEL_ENTRY_SUFFIX);
   if (!kernel)
     return out_of_memory();
+  bool has_destructors = is_plain(program) || program->library.registers_destructors;
   *kernel = (struct plugin_kernel){.next = program->kernels,
                                    .is_plain = is_plain(program),
+                                   .is_sanitized =
+                                       program->image.header.flags & HOST_IMAGE_ADDRESS_SANITIZER,
+                                   .library = has_destructors ? &program->library : NULL,
                                    .info.group_items = HOST_GROUP_ITEMS};
   memcpy(kernel->name, name, strlen(name) + 1);
   ol_result_t result = describe_kernel(program, kernel);
@@ -151,6 +157,7 @@ static ol_result_t find(struct plugin_program *program, const char *name, ol_sym
                                    .max_argument_size =
                                        kernel->is_plain ? MAX_FUNCTION_ARGUMENTS * sizeof(void *)
                                                         : info->argument_size,
+                                   .argument_alignment = info->argument_alignment,
                                    .local_memory = info->local_memory,
                                    .group_items = (uint32_t)info->group_items};
   return OL_SUCCESS;
@@ -211,7 +218,7 @@ static ol_result_t start(struct plugin_program *program, const struct image *ima
     return fail(OL_ERRC_INVALID_BINARY, "%s", problem);
   bool is_for_tools =
       program->image.header.flags & (HOST_IMAGE_DEBUG_INFO | HOST_IMAGE_ADDRESS_SANITIZER);
-  TRY(library_open(image, is_for_tools, &program->library));
+  TRY(library_open(&program->elf, is_for_tools, &program->library));
   if (is_plain(program))
     return OL_SUCCESS;
   struct plugin_kernel *constructors, *destructors;

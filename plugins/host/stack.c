@@ -1,6 +1,8 @@
-// A kernel keeps its group's memory on the stack, and any thread that waits may run one. A thread
-// whose stack is too small for that borrows a larger one.
+// Stacks for kernels. A kernel keeps its group's memory on the stack, and any thread that waits may
+// run one. So it borrows a stack of its own, which is the same on every thread, and where a stray
+// index meets a guard page and not the runtime's frames.
 #include "program.h"
+#include "support/arithmetic.h"
 #include "support/spares.h"
 
 #include <errno.h>
@@ -8,20 +10,37 @@
 #include <sys/mman.h>
 
 enum {
-  // For a kernel's calls: a thread's own stack must have the first, and a borrowed one has the
-  // second.
+  // For a kernel's calls: a thread's own stack must have the first, and a borrowed one has at least
+  // the second.
   LEAST_HEADROOM = 1 * MIB,
   USUAL_HEADROOM = 8 * MIB,
-  GUARD_SIZE = 64 * KIB,
+  // On each side. A frame or an index must exceed this to step over it.
+  GUARD_SIZE = 256 * KIB,
+  RECORD_SIZE = 4 * KIB, // a page
 };
 
-// At the top of its mapping.
+// Its mapping is: guard, `size` bytes of stack, guard, this record.
 struct stack {
-  alignas(CACHE_LINE) struct spare spare;
+  struct spare spare;
   size_t size;
 };
 
-static struct spares spares;
+static struct {
+  alignas(CACHE_LINE) struct spares spares;
+} shards[SHARD_COUNT];
+
+size_t stack_headroom(void) {
+  static atomic_size_t headroom;
+  if (!headroom) {
+    pthread_attr_t attributes;
+    size_t size = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &size);
+    pthread_attr_destroy(&attributes);
+    headroom = larger(size, USUAL_HEADROOM);
+  }
+  return headroom;
+}
 
 static size_t room_on_own_stack(void) {
   static _Thread_local struct {
@@ -40,53 +59,77 @@ static size_t room_on_own_stack(void) {
   return room < own.size ? room : 0;
 }
 
-static void unmap(struct stack *stack) { munmap((char *)(stack + 1) - stack->size, stack->size); }
+static char *top_of(struct stack *stack) { return (char *)stack - GUARD_SIZE; }
+static size_t mapping_size(size_t size) { return size + 2 * (size_t)GUARD_SIZE + RECORD_SIZE; }
 
-static struct stack *take_stack(size_t size) {
-  struct stack *stack = spares_take(&spares);
-  if (stack && stack->size >= size)
-    return stack;
-  if (stack)
-    unmap(stack);
-  char *bottom =
-      mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-  if (bottom == MAP_FAILED)
+static void unmap(struct stack *stack) {
+  munmap(top_of(stack) - stack->size - GUARD_SIZE, mapping_size(stack->size));
+}
+
+// Returns NULL and sets errno on failure.
+static struct stack *map(size_t size) {
+  char *start =
+      mmap(NULL, mapping_size(size), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (start == MAP_FAILED)
     return NULL;
-  if (mprotect(bottom, GUARD_SIZE, PROT_NONE) != 0) {
-    munmap(bottom, size);
+  struct stack *stack = (struct stack *)(start + mapping_size(size) - RECORD_SIZE);
+  if (mprotect(start + GUARD_SIZE, size, PROT_READ | PROT_WRITE) != 0 ||
+      mprotect(stack, RECORD_SIZE, PROT_READ | PROT_WRITE) != 0) {
+    munmap(start, mapping_size(size));
     return NULL;
   }
-  stack = (struct stack *)(bottom + size) - 1;
+  madvise(start + GUARD_SIZE, size, MADV_NOHUGEPAGE); // few of its pages are ever touched
   stack->size = size;
   return stack;
 }
 
-static void return_stack(struct stack *stack) {
-  if (stack->size > HOST_MAX_SPARE_STACK)
+ol_result_t stack_borrow(size_t size, char **out_top) {
+  struct stack *stack = spares_take(&shards[thread_shard()].spares);
+  if (!stack || stack->size < size) {
+    if (stack)
+      unmap(stack);
+    size = round_up(size, MIB);
+    if (!(stack = map(size)))
+      return fail(OL_ERRC_OUT_OF_RESOURCES, "no room for a kernel's stack of %zu MiB: %s",
+                  size / MIB, strerrordesc_np(errno));
+  }
+  *out_top = top_of(stack);
+  return OL_SUCCESS;
+}
+
+void stack_return(char *top) {
+  struct stack *stack = (struct stack *)(top + GUARD_SIZE);
+  // The headroom is there twice if the kernel has dynamic local memory.
+  if (stack->size > HOST_MAX_SPARE_STACK + 2 * stack_headroom())
     unmap(stack);
   else
-    spares_keep(&spares, stack, &stack->spare, SPARES_UNLIMITED);
+    spares_keep(&shards[thread_shard()].spares, stack, &stack->spare, SPARES_UNLIMITED);
 }
 
 void free_spare_stacks(void) {
-  for (struct stack *stack; (stack = spares_take(&spares));)
-    unmap(stack);
+  for (size_t i = 0; i < SHARD_COUNT; i++) {
+    for (struct stack *stack; (stack = spares_take(&shards[i].spares));)
+      unmap(stack);
+  }
 }
 
-// swapcontext would cost two system calls, and debuggers could not see past it.
-ol_result_t call_on_stack(const void *argument, ol_result_t (*run)(const void *), void *top);
+// swapcontext would cost two system calls, and debuggers could not see past it. The two names are
+// one function, which passes its first two arguments on to the third.
+ol_result_t call_on_stack(const void *argument, void *unused, ol_result_t (*run)(const void *),
+                          char *top);
 __asm__(".pushsection .text\n"
-        ".globl call_on_stack\n"
-        ".hidden call_on_stack\n"
+        ".globl call_on_stack, stack_call_entry\n"
+        ".hidden call_on_stack, stack_call_entry\n"
         ".type call_on_stack, @function\n"
+        "stack_call_entry:\n"
         "call_on_stack: .cfi_startproc\n"
         "  push %rbp\n"
         "  .cfi_adjust_cfa_offset 8\n"
         "  .cfi_rel_offset %rbp, 0\n"
         "  mov %rsp, %rbp\n"
         "  .cfi_def_cfa_register %rbp\n"
-        "  mov %rdx, %rsp\n"
-        "  call *%rsi\n"
+        "  mov %rcx, %rsp\n"
+        "  call *%rdx\n"
         "  leave\n"
         "  .cfi_def_cfa %rsp, 8\n"
         "  ret\n"
@@ -97,12 +140,9 @@ __asm__(".pushsection .text\n"
 ol_result_t run_with_stack(size_t size, ol_result_t (*run)(const void *), const void *argument) {
   if (room_on_own_stack() >= size + LEAST_HEADROOM)
     return run(argument);
-  size = (size + USUAL_HEADROOM + MIB) / MIB * MIB;
-  struct stack *stack = take_stack(size);
-  if (!stack)
-    return fail(OL_ERRC_OUT_OF_RESOURCES, "no room for a kernel's stack of %zu MiB: %s", size / MIB,
-                strerrordesc_np(errno));
-  ol_result_t result = call_on_stack(argument, run, stack);
-  return_stack(stack);
+  char *top = NULL;
+  TRY(stack_borrow(size + stack_headroom(), &top));
+  ol_result_t result = call_on_stack(argument, NULL, run, top);
+  stack_return(top);
   return result;
 }

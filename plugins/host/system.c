@@ -19,6 +19,12 @@ static FILE *open_file(const char *folder, const char *name) {
   return length < PATH_MAX ? fopen(path, "re") : NULL;
 }
 
+// The process's own files are empty or gone once its main thread has ended.
+static FILE *open_own_file(const char *name) {
+  FILE *file = open_file("/proc/thread-self", name);
+  return file ? file : open_file("/proc/self", name);
+}
+
 // The first number after `key` on the first line that starts with it, or else `fallback`.
 static uint64_t read_number(const char *folder, const char *name, const char *key,
                             uint64_t fallback) {
@@ -59,7 +65,7 @@ static bool lists(const char *list, const char *word) {
 // Gives the path of the process's cgroup, which the caller frees. A controller that no v1 hierarchy
 // has taken is v2's.
 static char *find_path(const char *controller, bool *out_is_v2) {
-  FILE *file = open_file("/proc/self", "cgroup");
+  FILE *file = open_own_file("cgroup");
   if (!file)
     return NULL;
   char *line = NULL, *path = NULL;
@@ -122,7 +128,7 @@ static bool locate(char *line, const char *controller, const char *path, struct 
 
 static bool find_cgroup(const char *controller, struct cgroup *out_cgroup) {
   char *path = find_path(controller, &out_cgroup->is_v2), *line = NULL;
-  FILE *mounts = path ? open_file("/proc/self", "mountinfo") : NULL;
+  FILE *mounts = path ? open_own_file("mountinfo") : NULL;
   bool is_found = false;
   for (size_t capacity = 0; mounts && !is_found && getline(&line, &capacity, mounts) > 0;)
     is_found = locate(line, controller, path, out_cgroup);

@@ -45,6 +45,19 @@ static ol_result_t check_shape(const struct device_limits *limits, const struct 
   return OL_SUCCESS;
 }
 
+static ol_result_t refuse_arguments(const struct symbol *kernel, size_t size) {
+  const struct symbol_info *info = &kernel->info;
+  if (info->max_argument_size > info->argument_size)
+    return fail(OL_ERRC_INVALID_ARGUMENT, "function '%s' can take %zu bytes of arguments, not %zu",
+                kernel->name, info->max_argument_size, size);
+  if (size < info->argument_size || kernel->most_argument_bytes == info->argument_size)
+    return fail(OL_ERRC_INVALID_ARGUMENT, "kernel '%s' takes %zu bytes of arguments, but got %zu",
+                kernel->name, info->argument_size, size);
+  return fail(OL_ERRC_INVALID_ARGUMENT,
+              "kernel '%s' takes %zu bytes of arguments, or %zu with tail padding, but got %zu",
+              kernel->name, info->argument_size, kernel->most_argument_bytes, size);
+}
+
 ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct symbol *kernel,
                               const void *arguments, size_t size,
                               const ol_kernel_launch_size_args_t *shape) {
@@ -53,12 +66,8 @@ ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct
   TRY(check_kernel(device, kernel, shape->DynSharedMemory));
   TRY(check_shape(&device->root->limits, kernel, shape->NumGroups, shape->GroupSize));
   const struct symbol_info *info = &kernel->info;
-  if (size < info->argument_size)
-    return fail(OL_ERRC_INVALID_ARGUMENT, "kernel '%s' takes %zu bytes of arguments, but got %zu",
-                kernel->name, info->argument_size, size);
-  if (size > info->max_argument_size && info->max_argument_size > info->argument_size)
-    return fail(OL_ERRC_INVALID_ARGUMENT, "function '%s' can take %zu bytes of arguments, not %zu",
-                kernel->name, info->max_argument_size, size);
+  if (size < info->argument_size || size > kernel->most_argument_bytes)
+    return refuse_arguments(kernel, size);
 
   struct work work = {.kind = WORK_COMMAND,
                       .type = OL_COMMAND_KERNEL_LAUNCH,

@@ -135,6 +135,7 @@ ol_result_t api_create_program(struct device *device, const void *file, size_t s
   TRY(object_create(&class, sizeof *program, &program));
   program->device = device->root;
   program->ops = device->plugin->program;
+  program->is_from_offramp_cc = image.is_from_offramp_cc;
   ol_result_t result = load(program, image);
   if (result)
     object_release(program);

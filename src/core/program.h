@@ -9,6 +9,7 @@ struct symbol {
   struct program *program; // with a reference
   ol_symbol_kind_t kind;
   struct symbol_info info;
+  size_t most_argument_bytes; // that a launch of this kernel may pass
   const char *name;
 };
 
@@ -18,6 +19,7 @@ struct program {
   const struct plugin_program_ops *ops;
   struct plugin_program *loaded;
   void *image;
+  bool is_from_offramp_cc;
   struct deferred unload;
 
   pthread_mutex_t lock; // guards the rest

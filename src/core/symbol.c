@@ -1,6 +1,7 @@
 // A program's kernels and variables. Each is looked up once, and keeps its handle.
 #include "core/info.h"
 #include "core/program.h"
+#include "support/arithmetic.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -14,6 +15,22 @@ static int compare_symbols(const void *left, const void *right) {
 static void symbol_destroy(void *object) {
   object_release(((struct symbol *)object)->program);
   free(object);
+}
+
+// More than the parameters and their tail padding means that the caller has other parameters in
+// mind. But liboffload ignores the excess, so programs pass it to images of other compilers.
+static size_t most_argument_bytes(const struct program *program, const struct symbol_info *info) {
+  if (info->max_argument_size > info->argument_size)
+    return info->max_argument_size;
+  if (!program->is_from_offramp_cc)
+    return SIZE_MAX;
+  if (!info->argument_size)
+    return 1; // an empty struct of C++
+  // No parameter is smaller than its alignment.
+  size_t alignment = (size_t)1 << (63 - __builtin_clzl(info->argument_size));
+  if (info->argument_alignment)
+    alignment = smaller(alignment, info->argument_alignment);
+  return round_up(info->argument_size, alignment);
 }
 
 // Caller holds program->lock.
@@ -37,6 +54,7 @@ static ol_result_t find_symbol(struct program *program, const char *name, ol_sym
   symbol->program = object_retain(program);
   symbol->kind = kind;
   symbol->info = info;
+  symbol->most_argument_bytes = most_argument_bytes(program, &info);
   symbol->name = memcpy(symbol + 1, name, name_size);
   if (!tsearch(symbol, &program->symbols, compare_symbols)) {
     object_release(symbol);

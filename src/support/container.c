@@ -44,6 +44,8 @@ static bool read_labels(struct span binary, const struct offload_binary_entry *e
       snprintf(image->triple, sizeof image->triple, "%s", value);
     else if (strcmp(key, "arch") == 0)
       snprintf(image->arch, sizeof image->arch, "%s", value);
+    else if (strcmp(key, "producer") == 0)
+      image->is_from_offramp_cc = strcmp(value, IMAGE_PRODUCER) == 0;
   }
   return true;
 }

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 enum { IMAGE_LABEL_SIZE = 96 };
+#define IMAGE_PRODUCER "offramp-cc"
 
 struct image {
   const void *bytes; // not aligned
@@ -14,6 +15,7 @@ struct image {
   // The container's labels, or empty. The bytes decide what an image is.
   char triple[IMAGE_LABEL_SIZE];
   char arch[IMAGE_LABEL_SIZE];
+  bool is_from_offramp_cc; // its `producer` label is IMAGE_PRODUCER
 };
 
 // Calls `visit` for each image. Returns NULL, or what is wrong with the file; some images may have

@@ -1,7 +1,21 @@
 #include "support/elf_image.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
+
+// Sorting a table costs about as much as this many searches of it.
+enum { SEARCHES_BEFORE_SORTING = 16 };
+
+struct sorted_table {
+  unsigned searches;
+  struct elf_symbol *symbols; // by name and then by place, or NULL
+  size_t count;
+};
+
+struct elf_index {
+  struct sorted_table all, dynamic;
+};
 
 bool is_elf(const void *bytes, size_t size) {
   return size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0;
@@ -53,8 +67,10 @@ const char *elf_image_open(struct elf_image *out_image, const void *bytes, size_
   out_image->elf = elf_memory((char *)bytes, size);
   if (!out_image->elf)
     return elf_errmsg(-1);
-  if (gelf_getehdr(out_image->elf, &out_image->header) && is_whole(out_image))
+  if (gelf_getehdr(out_image->elf, &out_image->header) && is_whole(out_image)) {
+    out_image->index = calloc(1, sizeof *out_image->index); // without it, searches are only slower
     return NULL;
+  }
   elf_image_close(out_image);
   return "the ELF file is cut short or damaged";
 }
@@ -62,10 +78,16 @@ const char *elf_image_open(struct elf_image *out_image, const void *bytes, size_
 void elf_image_close(struct elf_image *image) {
   elf_end(image->elf);
   image->elf = NULL;
+  if (image->index) {
+    free(image->index->all.symbols);
+    free(image->index->dynamic.symbols);
+    free(image->index);
+    image->index = NULL;
+  }
 }
 
-void elf_image_visit_symbols(const struct elf_image *image, uint32_t type,
-                             bool (*visit)(const struct elf_symbol *, void *), void *argument) {
+static void visit_table(const struct elf_image *image, uint32_t type, bool wants_imports,
+                        bool (*visit)(const struct elf_symbol *, void *), void *argument) {
   for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
     GElf_Shdr info;
     if (!gelf_getshdr(section, &info) || info.sh_type != type)
@@ -74,11 +96,61 @@ void elf_image_visit_symbols(const struct elf_image *image, uint32_t type,
     struct elf_symbol symbol;
     for (int i = 0; table && gelf_getsym(table, i, &symbol.entry); i++) {
       symbol.name = elf_strptr(image->elf, info.sh_link, symbol.entry.st_name);
-      if (symbol.name && *symbol.name && symbol.entry.st_shndx != SHN_UNDEF &&
+      symbol.offset = info.sh_offset + (size_t)i * sizeof(Elf64_Sym);
+      if (symbol.name && *symbol.name && (symbol.entry.st_shndx == SHN_UNDEF) == wants_imports &&
           !visit(&symbol, argument))
         return;
     }
   }
+}
+
+void elf_image_visit_symbols(const struct elf_image *image, uint32_t type,
+                             bool (*visit)(const struct elf_symbol *, void *), void *argument) {
+  visit_table(image, type, false, visit, argument);
+}
+
+static bool add_to_table(const struct elf_symbol *symbol, void *argument) {
+  struct sorted_table *table = argument;
+  if (table->symbols)
+    table->symbols[table->count] = *symbol;
+  table->count++;
+  return true;
+}
+
+static int compare_symbols(const void *left, const void *right) {
+  const struct elf_symbol *a = left, *b = right;
+  int order = strcmp(a->name, b->name);
+  return order ? order : (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+// NULL while the table is not sorted.
+static const struct sorted_table *sorted(const struct elf_image *image, uint32_t type) {
+  if (!image->index)
+    return NULL;
+  struct sorted_table *table = type == SHT_DYNSYM ? &image->index->dynamic : &image->index->all;
+  if (!table->symbols && ++table->searches > SEARCHES_BEFORE_SORTING) {
+    table->count = 0;
+    elf_image_visit_symbols(image, type, add_to_table, table);
+    if (!(table->symbols = calloc(table->count + 1, sizeof *table->symbols)))
+      return NULL;
+    table->count = 0;
+    elf_image_visit_symbols(image, type, add_to_table, table);
+    qsort(table->symbols, table->count, sizeof *table->symbols, compare_symbols);
+  }
+  return table->symbols ? table : NULL;
+}
+
+// The first symbol whose name is not below `name`, or the end.
+static size_t lower_bound(const struct sorted_table *table, const char *name) {
+  size_t low = 0;
+  for (size_t high = table->count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    if (strcmp(table->symbols[middle].name, name) < 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
 }
 
 struct search {
@@ -97,8 +169,28 @@ static bool keep_looking(const struct elf_symbol *symbol, void *argument) {
 bool elf_image_find_symbol(const struct elf_image *image, uint32_t type, const char *name,
                            struct elf_symbol *out_symbol) {
   out_symbol->name = NULL;
-  elf_image_visit_symbols(image, type, keep_looking, &(struct search){name, out_symbol});
+  struct search search = {name, out_symbol};
+  const struct sorted_table *table = sorted(image, type);
+  size_t at = table ? lower_bound(table, name) : 0;
+  if (!table)
+    elf_image_visit_symbols(image, type, keep_looking, &search);
+  else if (at < table->count)
+    keep_looking(&table->symbols[at], &search);
   return out_symbol->name;
+}
+
+// The loader takes a hidden, absolute symbol as it stands, without looking for its name.
+bool elf_image_define_import(const struct elf_image *image, char *copy, const char *name,
+                             uintptr_t address) {
+  struct elf_symbol symbol = {0};
+  visit_table(image, SHT_DYNSYM, true, keep_looking, &(struct search){name, &symbol});
+  if (!symbol.name)
+    return false;
+  symbol.entry.st_other = STV_HIDDEN;
+  symbol.entry.st_shndx = SHN_ABS;
+  symbol.entry.st_value = address;
+  memcpy(copy + symbol.offset, &symbol.entry, sizeof symbol.entry);
+  return true;
 }
 
 const void *elf_image_symbol_bytes(const struct elf_image *image, const struct elf_symbol *symbol) {

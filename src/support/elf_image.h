@@ -4,17 +4,20 @@
 
 #include <gelf.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct elf_image {
   Elf *elf;
   GElf_Ehdr header;
   const char *bytes;
   size_t size;
+  struct elf_index *index; // of symbols by name, once there have been many searches
 };
 
 struct elf_symbol {
   const char *name;
   GElf_Sym entry;
+  size_t offset; // of the entry, in the file
 };
 
 bool is_elf(const void *bytes, size_t size);
@@ -28,8 +31,14 @@ void elf_image_close(struct elf_image *image);
 // the image only after that.
 void elf_image_visit_symbols(const struct elf_image *image, uint32_t type,
                              bool (*visit)(const struct elf_symbol *, void *), void *argument);
+// Finds the first of those with a name. One thread at a time may search an image.
 bool elf_image_find_symbol(const struct elf_image *image, uint32_t type, const char *name,
                            struct elf_symbol *out_symbol);
 
 // A symbol's `st_size` bytes in the file, which are not aligned, or NULL if it has none there.
 const void *elf_image_symbol_bytes(const struct elf_image *image, const struct elf_symbol *symbol);
+
+// Edits `copy`, a copy of a shared object, so that the symbol `name` which it imports is `address`.
+// Returns false if it imports none.
+bool elf_image_define_import(const struct elf_image *image, char *copy, const char *name,
+                             uintptr_t address);

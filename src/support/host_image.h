@@ -45,6 +45,7 @@ struct host_kernel_info {
   // All of a group's memory is on the stack. It takes this much, and its dynamic local memory, and
   // what recursion and the C library need.
   uint64_t stack, stack_per_item;
+  uint64_t argument_alignment; // the greatest of any parameter
 };
 
 // Where an item is, by axis.

@@ -11,7 +11,7 @@
 struct prefix {
   struct offload_binary_header header;
   struct offload_binary_entry entry;
-  struct offload_binary_string strings[2];
+  struct offload_binary_string strings[3];
 };
 
 static size_t aligned(size_t size) {
@@ -25,11 +25,11 @@ bool kernel_file_add(struct kernel_file *file, enum image_kind kind, const char 
   if (!image)
     return false;
 
-  const char *const labels[] = {"triple", triple, "arch", arch};
-  size_t offsets[5] = {sizeof(struct prefix)};
-  for (size_t i = 0; i < 4; i++)
+  const char *const labels[] = {"triple", triple, "arch", arch, "producer", IMAGE_PRODUCER};
+  size_t offsets[7] = {sizeof(struct prefix)};
+  for (size_t i = 0; i < 6; i++)
     offsets[i + 1] = offsets[i] + strlen(labels[i]) + 1;
-  size_t image_offset = aligned(offsets[4]), size = aligned(image_offset + image_size);
+  size_t image_offset = aligned(offsets[6]), size = aligned(image_offset + image_size);
   struct prefix prefix = {
       .header = {.version = OFFLOAD_BINARY_VERSION,
                  .size = size,
@@ -37,10 +37,10 @@ bool kernel_file_add(struct kernel_file *file, enum image_kind kind, const char 
                  .entry_size = sizeof prefix.entry},
       .entry = {.image_kind = kind,
                 .strings_offset = offsetof(struct prefix, strings),
-                .string_count = 2,
+                .string_count = 3,
                 .image_offset = image_offset,
                 .image_size = image_size},
-      .strings = {{offsets[0], offsets[1]}, {offsets[2], offsets[3]}},
+      .strings = {{offsets[0], offsets[1]}, {offsets[2], offsets[3]}, {offsets[4], offsets[5]}},
   };
   memcpy(prefix.header.magic, OFFLOAD_BINARY_MAGIC, sizeof prefix.header.magic);
 
@@ -48,7 +48,7 @@ bool kernel_file_add(struct kernel_file *file, enum image_kind kind, const char 
   if (file->size)
     memcpy(grown, file->bytes, file->size);
   memcpy(binary, &prefix, sizeof prefix);
-  for (size_t i = 0; i < 4; i++)
+  for (size_t i = 0; i < 6; i++)
     memcpy(binary + offsets[i], labels[i], offsets[i + 1] - offsets[i]);
   memcpy(binary + image_offset, image, image_size);
   *file = (struct kernel_file){grown, file->size + size};

@@ -71,6 +71,8 @@ static LLVMValueRef unpack_argument(struct kernel *kernel, LLVMValueRef function
   uint64_t size = LLVMABISizeOfType(ir.layout, type);
   uint64_t offset = (kernel->info.argument_size + alignment - 1) / alignment * alignment;
   kernel->info.argument_size = offset + size;
+  if (kernel->info.argument_alignment < alignment)
+    kernel->info.argument_alignment = alignment;
 
   LLVMValueRef address = build_offset(LLVMGetParam(kernel->item, 0), offset);
   unsigned known =
