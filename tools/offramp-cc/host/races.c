@@ -48,8 +48,9 @@ static bool finds_write(struct node *node, bool is_forward, LLVMValueRef shared,
 
 bool may_race(struct plan *plan, const struct fact *load) {
   LLVMValueRef address = LLVMGetOperand(load->value, 0);
-  return !is_in_arguments(load->value) && (finds_write(load->node, true, address, ++plan->mark) ||
-                                           finds_write(load->node, false, address, ++plan->mark));
+  unsigned after = ++plan->mark, before = ++plan->mark;
+  return !is_in_arguments(load->value) && (finds_write(load->node, true, address, after) ||
+                                           finds_write(load->node, false, address, before));
 }
 
 // Whether a way back from the start of `node` to `definition` passes a cut.
