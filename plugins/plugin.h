@@ -169,7 +169,9 @@ enum progress { PROGRESS_PENDING, PROGRESS_RUNNING, PROGRESS_DONE };
 
 // An error from a query or a sync means that the work has failed and is over. A sync spins briefly
 // and then sleeps. On one stream the core makes one `submit`, `record`, `wait_for`, `recover` or
-// `run_native` at a time, but may query and sync from any number of threads meanwhile.
+// `run_native` at a time, but may query and sync from any number of threads meanwhile. Work is done
+// only once what it printed is written out. A query waits for neither, so it may be made under a
+// lock.
 struct plugin_stream_ops {
   // How many launches a stream takes before `submit` might block; tuning.h weighs other work. The
   // core holds back the rest. 0 if there is no limit.
@@ -187,6 +189,9 @@ struct plugin_stream_ops {
   // These two are about all that was submitted before the call.
   ol_result_t (*query)(struct plugin_stream *stream, bool *out_done);
   ol_result_t (*sync)(struct plugin_stream *stream);
+  // Optional. Writes out the output for which queries of the device have said that finished work is
+  // pending. Returns whether asking again can tell more.
+  bool (*await_output)(struct plugin_device *device);
   // Optional. A failure was reported: stop skipping commands, if the device can go on.
   void (*recover)(struct plugin_stream *stream);
 

@@ -3,8 +3,8 @@
 
 #include "metadata.h"
 #include "parcel.h"
+#include "printer.h"
 #include "schedule.h"
-#include "support/gpu_print.h"
 
 enum {
   MAX_GPUS = 64,
@@ -38,9 +38,7 @@ struct plugin_device {
 
   bool is_open; // changed under amdgpu_system.lock
   _Atomic uint32_t stack_size;
-  pthread_mutex_t print_lock; // held to change the size or to attach the buffer
-  atomic_size_t print_size;   // without the buffer's header
-  struct gpu_printer printer;
+  struct printer printer;
   struct plugin_program *own_program;
   struct plugin_kernel *copy_kernel, *fill_kernel;
   struct parcel_store parcels;
@@ -88,8 +86,6 @@ uint32_t amdgpu_partition_step(const struct plugin_device *gpu);
 ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);
 ol_result_t amdgpu_get_limit(struct plugin_device *device, ol_device_limit_t limit,
                              size_t *out_value);
-// The buffer of `device->printer`, which is made on first use.
-ol_result_t amdgpu_print_buffer(struct plugin_device *device, void **out_buffer);
 
 // info.c
 ol_result_t amdgpu_query(struct plugin_device *device, ol_device_info_t name,

@@ -46,9 +46,10 @@ static void close_device(struct plugin_device *device) {
     amdgpu_program_ops.unload(device->own_program);
   device->own_program = NULL;
   schedule_stop(device);
+  void *print_buffer = printer_stop(&device->printer);
   parcel_store_empty(&device->parcels);
-  if (device->printer.buffer)
-    rocr.amd_memory_pool_free(device->printer.buffer);
+  if (print_buffer)
+    rocr.amd_memory_pool_free(print_buffer);
 }
 
 static ol_result_t open_device(struct plugin_device *device, struct device_limits *out_limits) {

@@ -115,7 +115,7 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
   case INFO(WORK_GROUP_LOCAL_MEM_SIZE):
     return answer_number(answer, device->local_memory);
   case INFO(PRINTF_BUFFER_SIZE):
-    return answer_number(answer, device->print_size);
+    return answer_number(answer, printer_size(&device->printer));
   case INFO(MAX_REGISTERS_PER_WORK_GROUP):
     TRY(ask(device, AMD(NUM_SIMDS_PER_CU), &simds));
     return answer_number(answer, simds * amdgpu_register_file(device).registers * 64);

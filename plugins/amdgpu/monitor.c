@@ -74,12 +74,13 @@ ol_result_t monitor_start(struct plugin_device *device) {
   return OL_SUCCESS;
 }
 
-void monitor_wake(struct schedule *schedule) { wait_word_bump(schedule->monitor.alarm); }
+void monitor_wake(struct plugin_device *device) { wait_word_bump(device->schedule.monitor.alarm); }
 
-void monitor_stop(struct schedule *schedule) {
+void monitor_stop(struct plugin_device *device) {
+  struct schedule *schedule = &device->schedule;
   if (schedule->monitor.is_running) {
     schedule->monitor.is_stopping = true;
-    monitor_wake(schedule);
+    monitor_wake(device);
     pthread_join(schedule->monitor.thread, NULL);
   }
 }

@@ -3,6 +3,7 @@
 
 #include "metadata.h"
 #include "parcel.h"
+#include "printer.h"
 #include "support/list.h"
 #include "support/wait.h"
 
@@ -25,7 +26,7 @@ struct signal {
 enum { MAX_GATES = 2 };
 
 // It is held, then in flight, then done. Once it is on a stream, the schedule's lock guards it.
-// When it is done it owns nothing and no longer changes.
+// When it is done it owns nothing and only its ticket changes.
 struct operation {
   enum operation_kind kind;
   atomic_uint references;
@@ -58,6 +59,7 @@ struct operation {
   struct list fences;    // to notify
 
   struct wait_word is_done;
+  struct print_ticket ticket;
   ol_result_t error;
   // On a timed stream: from the start of the first operation since the last timed fence.
   bool starts_span;
@@ -75,6 +77,11 @@ void operation_release(struct operation *operation);
 
 static inline bool operation_is_done(const struct operation *operation) {
   return !operation || operation->is_done.value;
+}
+
+// Whether the output up to an operation that is done has been written out.
+static inline bool operation_is_written(struct operation *operation, struct printer *printer) {
+  return !operation || printer_poll(printer, &operation->ticket);
 }
 
 // Writes a hidden argument of a dispatch, if its kernel has it.

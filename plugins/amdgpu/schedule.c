@@ -139,11 +139,7 @@ static void finish(struct operation *operation) {
 
   operation->is_done.value = true;
   wait_word_wake(&operation->is_done, INT_MAX);
-  FOR_LIST (node, &operation->fences) {
-    struct plugin_fence *fence = CONTAINER_OF(node, struct plugin_fence, link);
-    list_remove(node);
-    fence->notify(fence->argument);
-  }
+  list_splice(&schedule->ended_fences, &operation->fences);
   operation_release(operation);
 }
 
@@ -175,6 +171,17 @@ static void retire(struct plugin_device *device, struct engine *engine) {
       finish_through(operation, loss_for(operation));
     } else if (engine->is_leased) {
       return;
+    }
+  }
+}
+
+// For those that are left, the printer wakes the monitor.
+static void notify_ended(struct plugin_device *device) {
+  FOR_LIST (node, &device->schedule.ended_fences) {
+    struct plugin_fence *fence = CONTAINER_OF(node, struct plugin_fence, link);
+    if (operation_is_written(fence->operation, &device->printer)) {
+      list_remove(node);
+      fence->notify(fence->argument);
     }
   }
 }
@@ -360,6 +367,16 @@ void schedule_advance(struct plugin_device *device) {
   }
   while (!list_empty(&schedule->ready))
     move_first_on(&schedule->ready);
+  notify_ended(device);
+}
+
+void schedule_notify(struct plugin_fence *fence) {
+  struct schedule *schedule = &fence->device->schedule;
+  bool is_done = operation_is_done(fence->operation);
+  list_append(is_done ? &schedule->ended_fences : &fence->operation->fences, &fence->link);
+  schedule_advance(fence->device);
+  if (!operation_is_done(fence->operation))
+    schedule_watch(fence->device, fence->operation);
 }
 
 void schedule_append(struct plugin_stream *stream, struct list *plan) {
@@ -385,12 +402,12 @@ void schedule_unlock(struct plugin_device *device) {
   device->schedule.has_news = false;
   pthread_mutex_unlock(&device->schedule.lock);
   if (has_news)
-    monitor_wake(&device->schedule);
+    monitor_wake(device);
 }
 
 void schedule_lose_device(struct plugin_device *device, ol_result_t error) {
   if (atomic_compare_exchange_strong(&device->schedule.loss, &(ol_result_t){OL_SUCCESS}, error))
-    monitor_wake(&device->schedule);
+    monitor_wake(device);
 }
 
 static void init_engine(struct engine *engine, struct plugin_device *owner,
@@ -437,6 +454,7 @@ ol_result_t schedule_start(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
   short_mutex_init(&schedule->lock);
   list_init(&schedule->ready);
+  list_init(&schedule->ended_fences);
   list_init(&schedule->engines);
   init_engine(&schedule->copy_engine, device, PRIORITY_NORMAL, false);
   list_append(&schedule->engines, &schedule->copy_engine.link);
@@ -447,7 +465,7 @@ ol_result_t schedule_start(struct plugin_device *device) {
 void schedule_stop(struct plugin_device *device) {
   struct schedule *schedule = &device->schedule;
   schedule_remove_queues(device);
-  monitor_stop(schedule);
+  monitor_stop(device);
   destroy_signals(&schedule->spare_signals);
   destroy_signals(&schedule->spoiled_signals);
 }

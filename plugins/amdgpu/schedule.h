@@ -27,7 +27,8 @@ struct schedule {
   pthread_mutex_t lock; // guards what is not atomic, and the device's streams and operations
   struct list engines;
   struct engine copy_engine;
-  struct list ready; // streams whose first held operation is worth another try
+  struct list ready;        // streams whose first held operation is worth another try
+  struct list ended_fences; // to notify once their output is written
   struct signal *spare_signals, *spoiled_signals;
   bool has_news;             // the monitor has more to watch
   _Atomic(ol_result_t) loss; // the fault that ended the device
@@ -62,7 +63,7 @@ struct plugin_fence {
   struct operation *operation; // a reference to the last before it, or NULL
   ol_result_t error;           // if that is known when it is recorded
   uint64_t recorded;
-  struct list link; // in the operation's `fences`, while `notify` is still to be called
+  struct list link; // in the operation's `fences` and then in `ended_fences`, until `notify`
   void (*notify)(void *);
   void *argument;
 };
@@ -78,15 +79,17 @@ void schedule_lose_device(struct plugin_device *device, ol_result_t error);
 
 void schedule_lock(struct plugin_device *device);
 void schedule_unlock(struct plugin_device *device);
-// The caller of these three holds the lock.
+// The caller of these four holds the lock.
 // Retires what has finished, and starts what can start.
 void schedule_advance(struct plugin_device *device);
 // Moves a plan's operations to the end of the stream.
 void schedule_append(struct plugin_stream *stream, struct list *plan);
 // Sees to it that the operation is retired as soon as it finishes.
 void schedule_watch(struct plugin_device *device, struct operation *operation);
+// Has the fence's `notify` called when it is done.
+void schedule_notify(struct plugin_fence *fence);
 
 // monitor.c
 ol_result_t monitor_start(struct plugin_device *device);
-void monitor_stop(struct schedule *schedule);
-void monitor_wake(struct schedule *schedule);
+void monitor_stop(struct plugin_device *device);
+void monitor_wake(struct plugin_device *device);

@@ -43,7 +43,6 @@ static struct plugin_fence end_of(struct plugin_stream *stream) {
 
 // The fence is done, and the caller is about to say so.
 static ol_result_t outcome(const struct plugin_fence *fence) {
-  gpu_print_flush(&fence->device->printer, fence->device->schedule.is_abandoned);
   return fence->error || !fence->operation ? fence->error : fence->operation->error;
 }
 
@@ -72,13 +71,15 @@ static void fence_release(struct plugin_fence *fence) {
 }
 
 static ol_result_t fence_query(struct plugin_fence *fence, enum progress *out_progress) {
-  bool is_done = has_finished(fence->device, fence->operation);
+  bool is_done = has_finished(fence->device, fence->operation) &&
+                 operation_is_written(fence->operation, &fence->device->printer);
   *out_progress = is_done ? PROGRESS_DONE : PROGRESS_PENDING;
   return is_done ? outcome(fence) : OL_SUCCESS;
 }
 
 static ol_result_t fence_sync(struct plugin_fence *fence) {
   await(fence->device, fence->operation);
+  printer_flush(&fence->device->printer);
   return outcome(fence);
 }
 
@@ -86,15 +87,8 @@ static void fence_notify(struct plugin_fence *fence, void (*notify)(void *), voi
   struct plugin_device *device = fence->device;
   fence->notify = notify;
   fence->argument = argument;
-  list_init(&fence->link);
   schedule_lock(device);
-  schedule_advance(device);
-  if (operation_is_done(fence->operation)) {
-    notify(argument);
-  } else {
-    list_append(&fence->operation->fences, &fence->link);
-    schedule_watch(device, fence->operation);
-  }
+  schedule_notify(fence);
   schedule_unlock(device);
 }
 
@@ -179,7 +173,8 @@ static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
   schedule_advance(stream->device);
   struct plugin_fence end = end_of(stream);
   schedule_unlock(stream->device);
-  *out_done = operation_is_done(end.operation);
+  *out_done = operation_is_done(end.operation) &&
+              operation_is_written(end.operation, &stream->device->printer);
   ol_result_t result = *out_done ? outcome(&end) : OL_SUCCESS;
   operation_release(end.operation);
   return result;
@@ -192,6 +187,10 @@ static ol_result_t sync_stream(struct plugin_stream *stream) {
   ol_result_t result = fence_sync(&end);
   operation_release(end.operation);
   return result;
+}
+
+static bool await_output(struct plugin_device *device) {
+  return printer_catch_up(&device->gpu->printer);
 }
 
 // This is about an operation that could not be started. A device that is lost stays so.
@@ -212,6 +211,7 @@ const struct plugin_stream_ops amdgpu_stream_ops = {
     .submit = submit,
     .query = query,
     .sync = sync_stream,
+    .await_output = await_output,
     .recover = recover,
     .record = record,
     .fence_release = fence_release,

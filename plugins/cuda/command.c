@@ -18,8 +18,10 @@ ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
 }
 
 static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {
-  return cuda_launch(stream, command->launch.kernel->function, &command->launch, command->data,
-                     command->data_size);
+  TRY(cuda_launch(stream, command->launch.kernel->function, &command->launch, command->data,
+                  command->data_size));
+  cuda_count_step(stream);
+  return OL_SUCCESS;
 }
 
 // Lets copies skip the host on their way to another GPU. They work without it, so it may fail.

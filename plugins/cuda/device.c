@@ -14,6 +14,12 @@ ol_result_t cuda_attribute(const struct plugin_device *device, CUdevice_attribut
   return CU(DeviceGetAttribute, out_value, attribute, device->handle);
 }
 
+// The driver writes out its own printf's text when it is asked to wait, but not when polled.
+static void flush_drivers_output(struct plugin_device *device) {
+  IN_CONTEXT(device->context);
+  cuda.StreamSynchronize(device->idle_stream);
+}
+
 ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device) {
   struct plugin_device found = {0};
   int major, minor, sm_count;
@@ -24,12 +30,12 @@ ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device) 
   struct plugin_device *device = malloc(sizeof *device);
   if (!device)
     return out_of_memory();
-  *device = (struct plugin_device){.root = device,
-                                   .handle = found.handle,
-                                   .architecture = (unsigned)(10 * major + minor),
-                                   .sm_count = (unsigned)sm_count,
-                                   .print_capacity =
-                                       GPU_PRINT_BUFFER_SIZE - sizeof(struct gpu_print_buffer)};
+  *device =
+      (struct plugin_device){.root = device,
+                             .handle = found.handle,
+                             .architecture = (unsigned)(10 * major + minor),
+                             .sm_count = (unsigned)sm_count,
+                             .printer = {.device = device, .flush_driver = flush_drivers_output}};
   *out_device = device;
   return OL_SUCCESS;
 }
@@ -95,8 +101,9 @@ static void empty_context(struct plugin_device *device) {
     cuda.MemFree(relay->address);
   if (device->fill_module)
     cuda.ModuleUnload(device->fill_module);
-  if (device->printer.buffer)
-    cuda.MemFreeHost(device->printer.buffer);
+  void *print_buffer = printer_stop(&device->printer);
+  if (print_buffer)
+    cuda.MemFreeHost(print_buffer);
   if (device->idle_stream)
     cuda.StreamDestroy(device->idle_stream);
   device->idle_stream = NULL; // opening may be tried again

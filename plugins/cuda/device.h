@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver.h"
-#include "support/gpu_print.h"
+#include "printer.h"
 #include "support/spares.h"
 #include "support/thread.h"
 
@@ -37,10 +37,7 @@ struct plugin_device {
   CUmodule fill_module;
   _Atomic(CUfunction) fill_kernel;
 
-  pthread_mutex_t printer_lock; // serialises giving `printer` its buffer
-  struct gpu_printer printer;
-  atomic_size_t print_capacity; // of that buffer, also before it exists
-  atomic_uint driver_printers;  // how many loaded programs may call the driver's printf
+  struct printer printer;
 
   // Of a sub-device. Its streams are the green context's, and all else is the root's.
   CUgreenCtx green;
@@ -58,8 +55,6 @@ ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device);
 ol_result_t cuda_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);
 ol_result_t cuda_get_limit(struct plugin_device *device, ol_device_limit_t limit,
                            size_t *out_value);
-// Gives `device->printer` its buffer, unless it has one. The context is current.
-ol_result_t cuda_prepare_printer(struct plugin_device *device);
 
 // What the driver knows about an address. The type is 0 if it is ordinary host memory.
 struct pointer_info {

@@ -1,6 +1,7 @@
 #include "fence.h"
 
 #include "clock.h"
+#include "stream.h"
 #include "support/arithmetic.h"
 #include "support/macros.h"
 #include "support/wait.h"
@@ -37,15 +38,17 @@ void cuda_drop_spare_fences(struct plugin_device *root) {
   }
 }
 
-ol_result_t cuda_fence_record(struct plugin_device *root, CUstream stream, bool is_timed,
+ol_result_t cuda_fence_record(struct plugin_stream *stream, bool is_timed,
                               struct plugin_fence **out_fence) {
+  struct plugin_device *root = stream->root;
   struct plugin_fence *fence = spares_take(&root->fences[is_timed]);
   if (!fence)
     TRY(create(root, is_timed, &fence));
-  fence->base = NULL;
+  *fence = (struct plugin_fence){
+      .root = root, .event = fence->event, .stream = stream, .steps = stream->steps};
   ol_result_t result = is_timed ? cuda_clock_acquire(root, &fence->base) : OL_SUCCESS;
   if (!result)
-    result = CU(EventRecord, fence->event, stream);
+    result = CU(EventRecord, fence->event, stream->handle);
   if (result) {
     cuda_clock_release(fence->base);
     destroy(fence);
@@ -70,12 +73,6 @@ void cuda_fence_release(struct plugin_fence *fence) {
 ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const char *call) {
   if (status && cuda_is_fault(status))
     root->has_faulted = true;
-  gpu_print_flush(&root->printer, root->has_faulted);
-  // The driver writes out its own printf's text when it is asked to wait, but not when polled.
-  if (root->driver_printers) {
-    IN_CONTEXT(root->context);
-    cuda.StreamSynchronize(root->idle_stream);
-  }
   return cuda_result(status, call);
 }
 
@@ -89,11 +86,35 @@ static ol_result_t conclude(struct plugin_fence *fence, CUresult status) {
   return cuda_work_ended(fence->root, status, "cuEventQuery");
 }
 
+// This spares the stream's earlier fences another pass of the printer.
+static void note_written(const struct plugin_fence *fence) {
+  if (fence->stream)
+    atomic_raise(&fence->stream->written_steps, fence->steps);
+}
+
+// The fence's work has finished.
+static bool is_written(struct plugin_fence *fence) {
+  struct printer *printer = &fence->root->printer;
+  if (!printer_may_have_output(printer) ||
+      (fence->stream && fence->stream->written_steps >= fence->steps))
+    return true;
+  if (!printer_poll(printer, &fence->ticket))
+    return false;
+  note_written(fence);
+  return true;
+}
+
 // cuEventQuery needs no current context.
 ol_result_t cuda_fence_query(struct plugin_fence *fence, enum progress *out_progress) {
   CUresult status = cuda.EventQuery(fence->event);
-  *out_progress = status == CUDA_ERROR_NOT_READY ? PROGRESS_PENDING : PROGRESS_DONE;
-  return *out_progress == PROGRESS_DONE ? conclude(fence, status) : OL_SUCCESS;
+  *out_progress = PROGRESS_PENDING;
+  if (status == CUDA_ERROR_NOT_READY)
+    return OL_SUCCESS;
+  ol_result_t result = conclude(fence, status);
+  if (!is_written(fence))
+    return OL_SUCCESS;
+  *out_progress = PROGRESS_DONE;
+  return result;
 }
 
 // The driver's own waits either spin for ever or sleep at once, by a flag of a context that the
@@ -111,7 +132,12 @@ ol_result_t cuda_fence_sync(struct plugin_fence *fence) {
     else if (waited >= SPIN_NS)
       sched_yield();
   }
-  return conclude(fence, status);
+  ol_result_t result = conclude(fence, status);
+  if (printer_may_have_output(&fence->root->printer)) {
+    printer_flush(&fence->root->printer);
+    note_written(fence);
+  }
+  return result;
 }
 
 ol_result_t cuda_fence_span(struct plugin_fence *before, struct plugin_fence *after,

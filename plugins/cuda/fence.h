@@ -9,10 +9,13 @@ struct plugin_fence {
   CUevent event;
   struct clock_base *base; // if it is timed
   enum { FENCE_OURS, FENCE_ADOPTED, FENCE_BORROWED } origin;
+  struct plugin_stream *stream; // NULL unless we recorded it
+  uint64_t steps;               // of that stream, before it
+  struct print_ticket ticket;
 };
 
 // The root's context is current for these two.
-ol_result_t cuda_fence_record(struct plugin_device *root, CUstream stream, bool is_timed,
+ol_result_t cuda_fence_record(struct plugin_stream *stream, bool is_timed,
                               struct plugin_fence **out_fence);
 void cuda_drop_spare_fences(struct plugin_device *root);
 
@@ -26,6 +29,5 @@ ol_result_t cuda_fence_create_done(struct plugin_device *device, struct plugin_f
 ol_result_t cuda_fence_import(struct plugin_device *device, ol_native_handle_t native,
                               bool is_owned, struct plugin_fence **out_fence);
 
-// Called when `call` has found that work is done or has failed.
-// Writes out what kernels have printed, and gives the result to report.
+// The result to report when `call` has found that work is done or has failed.
 ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const char *call);

@@ -122,7 +122,7 @@ static ol_result_t known(const struct question *question, struct answer *answer)
   case INFO(IP_VERSION):
     return answer_number(answer, device->architecture);
   case INFO(PRINTF_BUFFER_SIZE):
-    return answer_number(answer, device->root->print_capacity);
+    return answer_number(answer, printer_size(&device->root->printer));
   case INFO(MAX_PARAMETER_SIZE):
     return answer_number(answer, cuda_max_argument_size(device));
   default:

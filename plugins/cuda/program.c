@@ -164,6 +164,12 @@ static ol_result_t call_all(struct plugin_program *program, const struct call_li
   return result;
 }
 
+static ol_result_t allocate_for_printer(struct plugin_device *device, size_t size,
+                                        void **out_address) {
+  (void)device; // its context is current
+  return CU(MemHostAlloc, out_address, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+}
+
 static ol_result_t construct(struct plugin_program *program, struct plugin_stream *stream) {
   CUdeviceptr variable;
   size_t size;
@@ -171,8 +177,9 @@ static ol_result_t construct(struct plugin_program *program, struct plugin_strea
   if (status != CUDA_ERROR_NOT_FOUND)
     TRY(cuda_result(status, "cuModuleGetGlobal"));
   if (!status && size == sizeof variable) {
-    TRY(cuda_prepare_printer(program->device));
-    TRY(store_pointer(stream, variable, (CUdeviceptr)program->device->printer.buffer));
+    void *buffer;
+    TRY(printer_buffer(&program->device->printer, allocate_for_printer, &buffer));
+    TRY(store_pointer(stream, variable, (CUdeviceptr)buffer));
   }
   return call_all(program, &constructors, stream);
 }
@@ -233,7 +240,7 @@ ol_result_t cuda_load_module(const void *image, CUmodule *out_module) {
 static void discard(struct plugin_program *program) {
   if (program->module)
     cuda.ModuleUnload(program->module);
-  program->device->driver_printers -= program->may_print;
+  program->device->printer.driver_users -= program->may_print;
   for (size_t i = 0; i < program->name_count; i++)
     free(program->names[i].text);
   free(program->names);
@@ -271,7 +278,7 @@ static ol_result_t load(struct plugin_device *device, const struct image *image,
                               .is_compressed = !code.bytes,
                               .may_print = !code.bytes || (mentions(&code, "vprintf") &&
                                                            !mentions(&code, GPU_PRINT_VARIABLE))};
-  device->driver_printers += program->may_print;
+  device->printer.driver_users += program->may_print;
 
   IN_CONTEXT(device->context);
   ol_result_t result = start(program, &choice);

@@ -1,6 +1,7 @@
 #include "stream.h"
 
 #include "fence.h"
+#include "support/arithmetic.h"
 
 #include <stdlib.h>
 
@@ -90,8 +91,28 @@ void cuda_drop_spare_streams(struct plugin_device *device) {
   }
 }
 
+// The stream's first `steps` have finished.
+static bool is_written(struct plugin_stream *stream, uint64_t steps) {
+  if (!printer_may_have_output(&stream->root->printer) || stream->written_steps >= steps)
+    return true;
+  pthread_mutex_lock(&stream->ticket_lock);
+  if (stream->ticket_steps < steps) {
+    stream->ticket_steps = steps;
+    stream->ticket.pass = 0;
+  }
+  if (printer_poll(&stream->root->printer, &stream->ticket))
+    atomic_raise(&stream->written_steps, stream->ticket_steps);
+  pthread_mutex_unlock(&stream->ticket_lock);
+  return stream->written_steps >= steps;
+}
+
+static bool await_output(struct plugin_device *device) {
+  return printer_catch_up(&device->root->printer);
+}
+
 static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
   IN_CONTEXT(stream->root->context);
+  uint64_t steps = stream->steps;
   CUresult status = cuda.StreamQuery(stream->handle);
   *out_done = status != CUDA_ERROR_NOT_READY;
   if (!*out_done)
@@ -99,13 +120,15 @@ static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
   // An error promises that the work is over, even if only the query has failed.
   if (status)
     cuda.StreamSynchronize(stream->handle);
-  return cuda_work_ended(stream->root, status, "cuStreamQuery");
+  ol_result_t result = cuda_work_ended(stream->root, status, "cuStreamQuery");
+  *out_done = is_written(stream, steps);
+  return *out_done ? result : OL_SUCCESS;
 }
 
 static ol_result_t record(struct plugin_stream *stream, bool is_timed,
                           struct plugin_fence **out_fence) {
   IN_CONTEXT(stream->root->context);
-  return cuda_fence_record(stream->root, stream->handle, is_timed, out_fence);
+  return cuda_fence_record(stream, is_timed, out_fence);
 }
 
 // Polling the stream itself would also wait for what other threads submit meanwhile. The
@@ -114,8 +137,11 @@ static ol_result_t stream_sync(struct plugin_stream *stream) {
   struct plugin_fence *fence;
   if (record(stream, false, &fence)) {
     IN_CONTEXT(stream->root->context);
-    return cuda_work_ended(stream->root, cuda.StreamSynchronize(stream->handle),
-                           "cuStreamSynchronize");
+    uint64_t steps = stream->steps;
+    CUresult status = cuda.StreamSynchronize(stream->handle);
+    printer_flush(&stream->root->printer);
+    atomic_raise(&stream->written_steps, steps);
+    return cuda_work_ended(stream->root, status, "cuStreamSynchronize");
   }
   ol_result_t result = cuda_fence_sync(fence);
   cuda_fence_release(fence);
@@ -124,7 +150,9 @@ static ol_result_t stream_sync(struct plugin_stream *stream) {
 
 static ol_result_t wait_for(struct plugin_stream *stream, struct plugin_fence *fence) {
   IN_CONTEXT(stream->root->context);
-  return CU(StreamWaitEvent, stream->handle, fence->event, CU_EVENT_WAIT_DEFAULT);
+  TRY(CU(StreamWaitEvent, stream->handle, fence->event, CU_EVENT_WAIT_DEFAULT));
+  cuda_count_step(stream);
+  return OL_SUCCESS;
 }
 
 static ol_native_handle_t native(struct plugin_stream *stream) {
@@ -136,6 +164,7 @@ static ol_result_t run_native(struct plugin_stream *stream, ol_native_command_cb
                               void *user_data) {
   struct context_visit visit = cuda_enter(stream->root->context);
   callback(native(stream), user_data);
+  cuda_count_step(stream);
   cuda.CtxSetCurrent(visit.before); // whatever the callback has made current
   return OL_SUCCESS;
 }
@@ -148,6 +177,7 @@ const struct plugin_stream_ops cuda_stream_ops = {
     .submit = cuda_submit,
     .query = query,
     .sync = stream_sync,
+    .await_output = await_output,
     .record = record,
     .fence_release = cuda_fence_release,
     .fence_query = cuda_fence_query,

@@ -51,6 +51,13 @@ static inline bool device_is_counted(const struct device *device) {
   return device->parent && !device->is_listed;
 }
 
+// For the application's own queries, which must not call work pending that a sync has seen end. The
+// caller holds no lock. Returns whether to ask again.
+static inline bool device_await_output(const struct device *device) {
+  const struct plugin_stream_ops *ops = device->plugin->stream;
+  return ops->await_output && ops->await_output(device->driver_device);
+}
+
 static inline bool device_is_host(const struct device *device) {
   return platform_is_host(device->platform);
 }

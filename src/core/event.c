@@ -203,6 +203,11 @@ ol_result_t api_set_event_callback(struct event *event, ol_event_status_t status
   return OL_SUCCESS;
 }
 
+static enum stage stage_now(struct marker *marker) {
+  enum stage stage = marker_poll(marker);
+  return stage != STAGE_DONE && device_await_output(marker->device) ? marker_poll(marker) : stage;
+}
+
 //===-- Queries -----------------------------------------------------------------------------===//
 
 static ol_result_t query(struct event *event, ol_event_info_t name, struct answer *answer) {
@@ -219,7 +224,7 @@ static ol_result_t query(struct event *event, ol_event_info_t name, struct answe
   default:
     break;
   }
-  enum stage stage = marker_poll(marker);
+  enum stage stage = stage_now(marker);
   ol_result_t error = stage == STAGE_DONE ? marker->error : OL_SUCCESS;
   if (name == OL_EVENT_INFO_IS_COMPLETE)
     return answer_number(answer, stage == STAGE_DONE);
@@ -234,7 +239,7 @@ static ol_result_t check_is_timed(struct marker *marker) {
   const char *why = NULL;
   if (!marker->timing || !(marker->queue->flags & OL_QUEUE_FLAG_PROFILING_ENABLE))
     why = "its queue was not created with OL_QUEUE_FLAG_PROFILING_ENABLE";
-  else if (marker_poll(marker) != STAGE_DONE)
+  else if (stage_now(marker) != STAGE_DONE)
     why = "its command has not finished";
   else if (marker->error)
     why = "its command failed";

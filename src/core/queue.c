@@ -114,8 +114,12 @@ ol_result_t api_create_queue_with_native_handle(struct device *device, ol_native
 ol_result_t api_destroy_queue(struct queue *queue) { return object_destroy_handle(queue); }
 ol_result_t api_sync_queue(struct queue *queue) { return queue_sync(queue); }
 
+static bool is_idle_now(struct queue *queue) {
+  return queue_poll(queue) || (device_await_output(queue->device) && queue_poll(queue));
+}
+
 ol_result_t api_query_queue(struct queue *queue, bool *out_is_done) {
-  bool is_done = queue_poll(queue);
+  bool is_done = is_idle_now(queue);
   if (out_is_done)
     *out_is_done = is_done;
   return OL_SUCCESS;
@@ -152,7 +156,7 @@ static ol_result_t query(struct queue *queue, ol_queue_info_t name, struct answe
   case OL_QUEUE_INFO_DEVICE:
     return answer_handle(answer, queue->device);
   case OL_QUEUE_INFO_EMPTY:
-    return answer_number(answer, queue_poll(queue));
+    return answer_number(answer, is_idle_now(queue));
   case OL_QUEUE_INFO_CONTEXT:
     return answer_handle(answer, queue->context);
   default:

@@ -1,10 +1,6 @@
 #include "support/gpu_print.h"
 
-#include "support/tuning.h"
-#include "support/wait.h"
-
 #include <inttypes.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,69 +107,67 @@ static bool print_words(FILE *stream, const struct gpu_print_buffer *buffer, uin
   return true;
 }
 
-// The acquire pairs with the item's release, which makes the rest of the record visible.
-static uint64_t await_header(const uint64_t *word, bool has_faulted) {
-  uint64_t header = __atomic_load_n(word, __ATOMIC_ACQUIRE);
-  if (!header && !has_faulted)
-    for (uint64_t deadline = now_ns() + PRINT_PATIENCE_NS; !header && now_ns() < deadline;
-         header = __atomic_load_n(word, __ATOMIC_ACQUIRE))
-      sched_yield();
-  return header;
-}
+// The header of a record that has been written out, but lies behind one that is not whole.
+#define WRITTEN UINT64_C(0xfff5a5c000000000)
 
-// Caller holds printer->lock.
-static void drain(struct gpu_printer *printer, struct gpu_print_buffer *buffer, bool has_faulted) {
-  uint64_t capacity = printer->capacity, position = buffer->released;
+// A record with no header yet belongs to an item that is still running, or that a fault has
+// stopped. What lies behind it is written out all the same, and released when it is. That keeps
+// each item's order: a later record of that item starts beyond `end`. Caller holds reader->lock.
+static void drain(struct gpu_print_reader *reader, struct gpu_print_buffer *buffer) {
+  uint64_t capacity = reader->capacity, released = buffer->released;
   uint64_t end = __atomic_load_n(&buffer->positioned, __ATOMIC_ACQUIRE);
   uint64_t lost = 0;
-  if (end - position > capacity)
-    position = end - capacity;
-  while (position != end) {
-    uint64_t header = await_header(&buffer->words[position % capacity], has_faulted);
-    if (!header && !has_faulted)
-      break;
-    uint64_t size = (uint32_t)header, kind = header - size;
-    if ((kind != GPU_PRINT_OUTPUT && kind != GPU_PRINT_ASSERTION) || !size ||
+  if (end - released > capacity)
+    released = end - capacity;
+  for (uint64_t position = released, size; position != end; position += size) {
+    uint64_t *word = &buffer->words[position % capacity];
+    // The acquire pairs with the item's release, which makes the rest of the record visible.
+    uint64_t header = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+    size = (uint32_t)header;
+    uint64_t kind = header - size;
+    if ((kind != GPU_PRINT_OUTPUT && kind != GPU_PRINT_ASSERTION && kind != WRITTEN) || !size ||
         size > end - position) {
-      size = 1; // part of a record that was never finished
-    } else if (kind == GPU_PRINT_OUTPUT) {
-      lost += !print_words(stdout, buffer, capacity, position + 1, size - 1);
-    } else {
-      fflush(stdout);
-      lost += !print_words(stderr, buffer, capacity, position + 1, size - 1);
+      size = 1;
+    } else if (kind != WRITTEN) {
+      if (kind == GPU_PRINT_ASSERTION)
+        fflush(stdout);
+      lost += !print_words(kind == GPU_PRINT_OUTPUT ? stdout : stderr, buffer, capacity,
+                           position + 1, size - 1);
+      *word = WRITTEN + size;
     }
-    for (; size; size--)
-      buffer->words[position++ % capacity] = 0;
+    if (header && released == position) {
+      while (released != position + size)
+        buffer->words[released++ % capacity] = 0;
+    }
   }
   fflush(stdout);
 
   uint64_t dropped = __atomic_load_n(&buffer->dropped, __ATOMIC_ACQUIRE);
-  lost += dropped - printer->reported_drops;
+  lost += dropped - reader->reported_drops;
   if (lost)
     fprintf(stderr,
             "offramp: the output of %" PRIu64 " printf calls was lost: the device's buffer of "
             "%" PRIu64 " KiB was full. Sync more often, or print less.\n",
             lost, capacity * sizeof(uint64_t) >> 10);
   // These come last: a thread that sees them takes the output as having appeared.
-  printer->reported_drops = dropped;
-  __atomic_store_n(&buffer->released, position, __ATOMIC_RELEASE);
+  reader->reported_drops = dropped;
+  __atomic_store_n(&buffer->released, released, __ATOMIC_RELEASE);
 }
 
-void gpu_print_attach(struct gpu_printer *printer, void *memory, size_t size) {
+void gpu_print_attach(struct gpu_print_reader *reader, void *memory, size_t size) {
   struct gpu_print_buffer *buffer = memset(memory, 0, size);
   uint64_t words = (size - sizeof *buffer) / sizeof(uint64_t);
-  buffer->capacity = printer->capacity = UINT64_C(1) << (63 - __builtin_clzll(words));
-  pthread_mutex_init(&printer->lock, NULL);
-  printer->buffer = buffer;
+  buffer->capacity = reader->capacity = UINT64_C(1) << (63 - __builtin_clzll(words));
+  reader->buffer = buffer;
 }
 
-void gpu_print_flush(struct gpu_printer *printer, bool has_faulted) {
-  struct gpu_print_buffer *buffer = printer->buffer;
-  if (!buffer || (__atomic_load_n(&buffer->positioned, __ATOMIC_ACQUIRE) ==
-                      __atomic_load_n(&buffer->released, __ATOMIC_ACQUIRE) &&
-                  __atomic_load_n(&buffer->dropped, __ATOMIC_ACQUIRE) == printer->reported_drops))
+void gpu_print_flush(struct gpu_print_reader *reader) {
+  if (!gpu_print_is_pending(reader))
     return;
-  pthread_mutex_lock(&printer->lock);
-  drain(printer, buffer, has_faulted);
-  pthread_mutex_unlock(&printer->lock);
+  // The stream's lock comes first, since the application may hold it as it calls.
+  flockfile(stdout);
+  pthread_mutex_lock(&reader->lock);
+  drain(reader, reader->buffer);
+  pthread_mutex_unlock(&reader->lock);
+  funlockfile(stdout);
 }

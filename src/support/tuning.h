@@ -52,9 +52,6 @@ enum {
   MAX_SPARE_QUEUES = 64,
   // Far longer than a program's destructors should take: with none, unloading takes 13 us.
   UNLOAD_PATIENCE_SECONDS = 2,
-  // How long to wait for an item of a running kernel to finish a printf record that others lie
-  // behind. That is a few stores, so only a kernel that has stopped takes longer.
-  PRINT_PATIENCE_NS = 1000000000,
 
   // The room that work takes in a stream, in plain launches. A write is up to two of the driver's
   // commands, a prefetch takes 18, and 4 KiB of data 1. These leave a margin.

@@ -1,7 +1,7 @@
 // The plugin on a ROCr that lies elsewhere, or answers otherwise, than the one at hand. The
 // runtime's objects are linked in, so that entries of the plugin's table of functions can be
 // replaced, and the linker wraps its dlopen, dlsym and access.
-#include "amdgpu/rocr.h"
+#include "amdgpu/amdgpu.h"
 #include "support.h"
 #include "support/macros.h"
 #include "support/wait.h"
@@ -380,6 +380,74 @@ static void waits_end_though_rocr_takes_no_handler(void) {
   wait_long_on_many_queues();
 }
 
+//===-- A slow copy engine ------------------------------------------------------------------===//
+
+static _Atomic uint64_t copy_signal;
+
+// The copy ends when the test lowers its signal.
+static hsa_status_t hold_copy(void *target, hsa_agent_t target_agent, const void *source,
+                              hsa_agent_t source_agent, size_t size, uint32_t gate_count,
+                              const hsa_signal_t *gates, hsa_signal_t signal) {
+  (void)target, (void)target_agent, (void)source, (void)source_agent, (void)size;
+  (void)gate_count, (void)gates;
+  copy_signal = signal.handle;
+  return HSA_STATUS_SUCCESS;
+}
+
+static void end_copy(void) { rocr.signal_store_screlease((hsa_signal_t){copy_signal}, 0); }
+
+// A stream of the plugin's, past the core, with such a copy in flight.
+static struct plugin_stream *start_held_copy(void) {
+  enum { SIZE = AMDGPU_COPY_ENGINE_MIN_BYTES };
+  ol_device_handle_t gpu = NULL;
+  struct plugin_stream *stream;
+  char *on_gpu, *on_host;
+  load_rocr();
+  rocr.amd_memory_async_copy = hold_copy;
+  OK(start(&gpu));
+  OK(olMemAlloc(gpu, OL_ALLOC_TYPE_DEVICE, SIZE, (void **)&on_gpu));
+  OK(olMemAlloc(gpu, OL_ALLOC_TYPE_HOST, SIZE, (void **)&on_host));
+  struct plugin_device *device = amdgpu_system.gpus[0];
+  struct transfer copy = {{on_gpu, SIZE, device}, {on_host, SIZE, NULL}, SIZE, .height = 1};
+  OK(amdgpu_stream_ops.create(device, &(struct stream_options){.priority = PRIORITY_NORMAL},
+                              &stream));
+  OK(amdgpu_stream_ops.submit(stream, &(struct command){COMMAND_COPY, .transfer = copy}));
+  MUST(copy_signal);
+  return stream;
+}
+
+static void count(void *counter) { ++*(atomic_uint *)counter; }
+
+static void a_pending_fence_that_is_released_notifies_nobody(void) {
+  const struct plugin_stream_ops *ops = &amdgpu_stream_ops;
+  struct plugin_stream *stream = start_held_copy();
+  struct plugin_fence *fences[2];
+  atomic_uint counts[2] = {0};
+  for (size_t i = 0; i < 2; i++) {
+    OK(ops->record(stream, false, &fences[i]));
+    ops->fence_notify(fences[i], count, &counts[i]);
+  }
+  ops->fence_release(fences[0]);
+  end_copy();
+  OK(ops->sync(stream));
+  ops->fence_release(fences[1]);
+  ops->destroy(stream);
+  MUST(counts[0] == 0 && counts[1] == 1);
+  OK(olShutDown());
+}
+
+static void a_query_does_not_wait_for_the_copies_of_a_lost_gpu(void) {
+  const struct plugin_stream_ops *ops = &amdgpu_stream_ops;
+  struct plugin_stream *stream = start_held_copy();
+  bool is_done = true;
+  schedule_lose_device(stream->device, fail(OL_ERRC_BACKEND_FAILURE, "lost"));
+  OK(ops->query(stream, &is_done));
+  MUST(!is_done);
+  FAILS(BACKEND_FAILURE, ops->sync(stream));
+  ops->destroy(stream);
+  OK(olShutDown());
+}
+
 int main(int argc, char **argv) {
   static const struct named_test tests[] = {
       NAMED(rocr_is_found_where_amd_installs_it),
@@ -395,6 +463,8 @@ int main(int argc, char **argv) {
       NAMED(the_timer_s_rate_is_rocr_s_or_else_the_architecture_s),
       NAMED(long_waits_end_by_a_handler_and_not_by_wait_any),
       NAMED(waits_end_though_rocr_takes_no_handler),
+      NAMED(a_pending_fence_that_is_released_notifies_nobody),
+      NAMED(a_query_does_not_wait_for_the_copies_of_a_lost_gpu),
   };
   return run_each_in_a_process(tests, COUNT_OF(tests), argc > 1 ? argv[1] : NULL);
 }

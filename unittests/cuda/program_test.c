@@ -1,5 +1,6 @@
 // Images in each of NVIDIA's formats, and kernels that only a real GPU runs.
 #include "helpers.h"
+#include "support/macros.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,6 +85,8 @@ CUDA_TEST(kernel_can_have_all_local_memory) {
   OK(olDestroyProgram(program));
 }
 
+static void say(void *text) { puts(text); }
+
 static void print_between_lines(void) {
   ol_program_handle_t program = load_image("ptx");
   run(program, "print_greeting", NULL, 0, grid(1, 1));
@@ -92,11 +95,66 @@ static void print_between_lines(void) {
   OK(olLaunchKernel(queue, device, kernel_of(program, "print_greeting"), NULL, 0, &shape));
   OK(olSyncEvent(new_event(queue)));
   puts("after the event");
+
+  OK(olLaunchKernel(queue, device, kernel_of(program, "print_greeting"), NULL, 0, &shape));
+  ol_event_handle_t event = new_event(queue);
+  while (!INFO(bool, olGetEventInfo, event, OL_EVENT_INFO_IS_COMPLETE))
+    continue;
+  puts("after the event's query");
+  OK(olLaunchKernel(queue, device, kernel_of(program, "print_greeting"), NULL, 0, &shape));
+  for (bool is_done = false; !is_done;)
+    OK(olQueryQueue(queue, &is_done));
+  puts("after the queue's query");
+  OK(olLaunchKernel(queue, device, kernel_of(program, "print_greeting"), NULL, 0, &shape));
+  OK(olLaunchHostFunction(queue, say, "in the host function"));
+  OK(olSyncQueue(queue));
 }
 
-CUDA_TEST(drivers_printf_is_written_out_before_a_sync_returns) {
-  need_real_gpu("print");
+CUDA_TEST(drivers_printf_is_written_out_before_work_counts_as_done) {
+#define HELLO "hello from the GPU\n"
   const char *output = IN_NEW_PROCESS("", print_between_lines);
-  if (!strstr(output, "hello from the GPU\nafter the sync\nhello from the GPU\nafter the event\n"))
+  if (!strstr(output, HELLO "after the sync\n" HELLO "after the event\n" HELLO
+                            "after the event's query\n" HELLO "after the queue's query\n" HELLO
+                            "in the host function\n"))
     fail_msg("%s", output);
+}
+
+// Nothing tells whether the driver has output, so each query has to have it written.
+CUDA_TEST(work_that_a_sync_has_seen_end_is_done_though_the_driver_may_print) {
+  ol_program_handle_t program = load_image("ptx");
+  ol_queue_handle_t other = new_queue(device, 0);
+  for (int i = 0; i < 20; i++) {
+    uint32_t *flag = keep_busy(queue);
+    ol_event_handle_t event = new_event(queue);
+    OK(olWaitEvents(other, &event, 1));
+    set_flag(flag);
+    OK(olSyncQueue(other));
+    bool is_done = false;
+    if (i % 2)
+      is_done = INFO(bool, olGetEventInfo, event, OL_EVENT_INFO_IS_COMPLETE);
+    else
+      OK(olQueryQueue(queue, &is_done));
+    assert_true(is_done);
+    OK(olDestroyEvent(event));
+  }
+  OK(olDestroyQueue(other));
+  OK(olDestroyProgram(program));
+}
+
+static void size_printf_buffer(void) {
+  static const size_t wishes[] = {0, 4097, 1 << 20}, sizes[] = {4096, 8192, 1 << 20};
+  size_t size = 0;
+  for (size_t i = 0; i < COUNT_OF(wishes); i++) {
+    OK(olSetDeviceLimit(device, OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE, wishes[i]));
+    FAILS(INVALID_SIZE, "printf buffer",
+          olSetDeviceLimit(device, OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE, SIZE_MAX));
+    OK(olGetDeviceLimit(device, OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE, &size));
+    assert_int_equal(size, sizes[i]);
+  }
+  kernel("print_greeting");
+  OK(olSetDeviceLimit(device, OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE, size));
+}
+
+CUDA_TEST(the_printf_buffer_s_size_is_a_power_of_two_within_bounds) {
+  IN_NEW_PROCESS("", size_printf_buffer);
 }

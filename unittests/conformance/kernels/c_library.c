@@ -13,6 +13,8 @@ static uint32_t item_index(void) {
 
 __gpu_kernel void print_every_conversion(void) { printf(EVERY_CONVERSION); }
 
+__gpu_kernel void print_greeting(void) { printf("hello from the GPU\n"); }
+
 __gpu_kernel void print_item(const char *text) {
   printf("item %u has %.1f and %s\n", item_index(), item_index() * 0.5, text);
 }

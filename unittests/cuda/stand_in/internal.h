@@ -45,6 +45,7 @@ struct CUctx_st {
   size_t owned[KIND_COUNT];
   size_t limits[CU_LIMIT_MAX];
   bool reaches_peer;
+  unsigned greetings; // in the driver's printf buffer
   CUstream default_stream;
 };
 
@@ -143,5 +144,10 @@ struct twin {
 };
 
 const struct twin *twin_find(const char *name);
+// What the pointer of that name in a module holds, or 0 if it has not been looked up.
+CUdeviceptr module_pointer(CUmodule module, const char *name);
+// Counts a greeting in the buffer of the module's context.
+void module_greet(CUmodule module);
+#define GREETING "hello from the GPU\n"
 // Notes which pointers lie between a module's `array`start and `array`end.
 CUresult module_log_calls(CUmodule module, const char *array);

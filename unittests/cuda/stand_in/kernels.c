@@ -1,6 +1,7 @@
 // Twins of the GPU kernels that the stand-in can run.
 #include "cuda/kernels/fill.h"
 #include "internal.h"
+#include "support/gpu_print_buffer.h"
 #include "support/tuning.h"
 #include "support/wait.h"
 
@@ -63,6 +64,28 @@ static CUresult mark_sm(struct kernel_run *run) {
   return CUDA_SUCCESS;
 }
 
+// Through Offramp's buffer if the module has one, and else through the driver's.
+static CUresult print_greeting(struct kernel_run *run) {
+  CUdeviceptr address = module_pointer(run->module, GPU_PRINT_VARIABLE);
+  if (!address) {
+    module_greet(run->module);
+    return CUDA_SUCCESS;
+  }
+  static const union {
+    char text[24];
+    uint64_t words[3];
+  } format = {GREETING};
+  struct gpu_print_buffer *buffer = translate(address, sizeof *buffer);
+  EXPECT(buffer, ILLEGAL_ADDRESS);
+  uint64_t size = 1 + COUNT_OF(format.words);
+  uint64_t start = __atomic_fetch_add(&buffer->positioned, size, __ATOMIC_ACQ_REL);
+  for (uint64_t i = 1; i < size; i++)
+    buffer->words[(start + i) % buffer->capacity] = format.words[i - 1];
+  __atomic_store_n(&buffer->words[start % buffer->capacity], GPU_PRINT_OUTPUT + size,
+                   __ATOMIC_RELEASE);
+  return CUDA_SUCCESS;
+}
+
 // Small fills go through the kernel's own code, item by item. Its stride would make large ones
 // slow.
 static CUresult fill(struct kernel_run *run) {
@@ -101,6 +124,7 @@ const struct twin *twin_find(const char *name) {
       {"take_nanoseconds", take_nanoseconds, {8}},
       {"store_byte", store_byte, {8, 1}},
       {"mark_sm", mark_sm, {8}},
+      {"print_greeting", print_greeting, {0}},
       {FILL_KERNEL_NAME, fill, {sizeof(struct fill_arguments)}},
       {"nvptx$device$init", construct, {0}},
       {"nvptx$device$fini", destruct, {0}},

@@ -225,6 +225,17 @@ CUresult module_log_calls(CUmodule module, const char *array) {
   return CUDA_SUCCESS;
 }
 
+CUdeviceptr module_pointer(CUmodule module, const char *name) {
+  CUdeviceptr pointer = 0;
+  for (CUfunction symbol = module->symbols; symbol; symbol = symbol->next) {
+    if (strcmp(symbol->name, name) == 0)
+      memcpy(&pointer, translate(symbol->address, sizeof pointer), sizeof pointer);
+  }
+  return pointer;
+}
+
+void module_greet(CUmodule module) { module->object.context->greetings++; }
+
 void stand_in_take_call_log(char *out_log, size_t size) {
   LOCK();
   snprintf(out_log, size, "%s", call_log);

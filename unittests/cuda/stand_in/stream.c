@@ -4,6 +4,7 @@
 #include "support/thread.h"
 #include "support/wait.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -266,6 +267,8 @@ CUresult StreamSynchronize(CUstream stream) {
   CUresult status;
   while ((status = stream_status(stream)) == CUDA_ERROR_NOT_READY)
     tick();
+  for (; current->greetings; current->greetings--)
+    fputs(GREETING, stdout);
   return status;
 }
 
