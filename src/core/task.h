@@ -1,4 +1,4 @@
-// The runtime's own threads: pools that grow when a task finds every thread busy.
+// The runtime's own threads: pools that grow when their tasks block, and shrink when idle.
 #pragma once
 
 #include "plugin.h"

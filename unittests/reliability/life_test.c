@@ -57,6 +57,44 @@ static void starting_opens_no_driver_and_makes_no_thread(void) {
   OK(olShutDown());
 }
 
+static void using_the_host_alone_opens_no_driver(void) {
+  ol_device_handle_t host;
+  atomic_bool flag = false;
+  char bytes[8];
+  OK(olInit());
+  OK(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host, NULL));
+  OK(olSyncQueue(start_work(host, &flag)));
+  OK(olMemFill(NULL, bytes, 1, "x", sizeof bytes));
+  MUST(!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD));
+  MUST(!dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD));
+  OK(olShutDown());
+}
+
+static pthread_t stopper;
+static atomic_bool has_stopped;
+
+static void *stop(void *unused) {
+  OK(olShutDown());
+  has_stopped = true;
+  return unused;
+}
+
+static bool outstay_a_shutdown(ol_device_handle_t device, void *unused) {
+  (void)unused;
+  MUST(!pthread_create(&stopper, NULL, stop, NULL));
+  while (!olRetainDevice(device)) // until new calls are refused
+    sched_yield();
+  usleep(200000); // far longer than the rest of the shutdown would take
+  MUST(!has_stopped);
+  return false;
+}
+
+static void the_last_shutdown_waits_for_a_call_that_has_begun(void) {
+  OK(olInit());
+  OK(olIterateDevices(outstay_a_shutdown, NULL));
+  pthread_join(stopper, NULL);
+}
+
 static void the_last_shutdown_finishes_work_and_ends_every_handle(void) {
   start();
   OK(olInit());
@@ -274,6 +312,65 @@ static void an_idle_or_blocked_runtime_uses_no_cpu(void) {
   OK(olShutDown());
 }
 
+static void count_completion(ol_event_handle_t event, ol_event_status_t status, void *done) {
+  (void)event, (void)status;
+  post(done);
+}
+
+static ol_queue_handle_t start_on_the_host(void) {
+  ol_queue_handle_t queue;
+  atomic_bool flag;
+  OK(olInit());
+  OK(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &devices.host, NULL));
+  OK(olSyncQueue(queue = start_work(devices.host, &flag)));
+  return queue;
+}
+
+static void a_burst_of_quick_callbacks_needs_few_threads(void) {
+  enum { CALLBACKS = 5000 };
+  sem_t gate, done;
+  char byte;
+  sem_init(&gate, 0, 0);
+  sem_init(&done, 0, 0);
+  ol_queue_handle_t queue = start_on_the_host();
+  size_t before = count_entries("/proc/self/task");
+  OK(olLaunchHostFunction(queue, take, &gate));
+  for (int i = 0; i < CALLBACKS; i++) {
+    ol_event_handle_t event;
+    OK(olMemFill(queue, &byte, 1, "x", 1));
+    OK(olCreateEvent(queue, &event));
+    OK(olSetEventCallback(event, OL_EVENT_STATUS_COMPLETE, count_completion, &done));
+  }
+  post(&gate);
+  for (int i = 0; i < CALLBACKS; i++)
+    take(&done);
+  MUST(count_entries("/proc/self/task") < before + 48);
+  OK(olShutDown());
+}
+
+static void meet(void *barrier) { pthread_barrier_wait(barrier); }
+
+static void threads_come_for_host_functions_that_block_and_go_when_idle(void) {
+  enum { QUEUES = 100 };
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, NULL, QUEUES + 1);
+  ol_queue_handle_t queue = start_on_the_host();
+  size_t before = count_entries("/proc/self/task");
+  for (int round = 0; round < 2; round++) {
+    for (int i = 0; i < QUEUES; i++) {
+      OK(olCreateQueue(devices.host, &queue));
+      OK(olLaunchHostFunction(queue, meet, &barrier));
+    }
+    meet(&barrier);
+    // A trickle of work must not keep them all.
+    for (atomic_bool flag; !round && count_entries("/proc/self/task") > before + 4; usleep(2000)) {
+      OK(olLaunchHostFunction(queue, set_flag, &flag));
+      OK(olSyncQueue(queue));
+    }
+  }
+  OK(olShutDown());
+}
+
 static void it_works_in_four_gigabytes_of_address_space(void) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   skip_test("sanitizers reserve terabytes");
@@ -299,6 +396,8 @@ static void it_works_in_four_gigabytes_of_address_space(void) {
 int main(int argc, char **argv) {
   static const struct named_test tests[] = {
       NAMED(starting_opens_no_driver_and_makes_no_thread),
+      NAMED(using_the_host_alone_opens_no_driver),
+      NAMED(the_last_shutdown_waits_for_a_call_that_has_begun),
       NAMED(the_last_shutdown_finishes_work_and_ends_every_handle),
       NAMED(an_exit_with_work_pending_is_clean),
       NAMED(two_libraries_can_start_it_in_constructors_and_stop_it_in_destructors),
@@ -307,6 +406,8 @@ int main(int argc, char **argv) {
       NAMED(signals_reach_the_application_and_do_not_end_a_wait),
       NAMED(a_forked_child_gets_an_error_or_a_runtime_of_its_own),
       NAMED(an_idle_or_blocked_runtime_uses_no_cpu),
+      NAMED(a_burst_of_quick_callbacks_needs_few_threads),
+      NAMED(threads_come_for_host_functions_that_block_and_go_when_idle),
       NAMED(it_works_in_four_gigabytes_of_address_space),
   };
   return run_each_in_a_process(tests, sizeof tests / sizeof *tests, argc > 1 ? argv[1] : NULL);
