@@ -1,0 +1,53 @@
+// Work is offered at the one moment when a worker could miss it: the worker has seen an idle
+// source, and is about to take it off the list. A write-protected page stops the worker there.
+#include "host/workers.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct workers workers;
+static struct source *idle;
+static sem_t served;
+
+ol_result_t fail(ol_errc_t code, const char *format, ...) {
+  fprintf(stderr, "error %d: %s\n", code, format);
+  exit(EXIT_FAILURE);
+}
+
+ol_result_t out_of_memory(void) { return fail(OL_ERRC_OUT_OF_RESOURCES, "out of memory"); }
+
+void source_serve(struct source *source) {
+  source->offer = OFFER_NONE;
+  sem_post(&served);
+}
+
+// The worker's first write to the source is the one that clears `is_listed`. An offer just before
+// that finds the source listed, and so leaves the rest to the worker.
+static void offer_now(int number) {
+  (void)number;
+  mprotect(idle, sizeof *idle, PROT_READ | PROT_WRITE); // NOLINT(bugprone-signal-handler)
+  idle->offer = OFFER_RIPE;
+}
+
+int main(void) {
+  cpu_set_t cpus;
+  idle = mmap(NULL, sizeof *idle, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (idle == MAP_FAILED || sched_getaffinity(0, sizeof cpus, &cpus) != 0)
+    return EXIT_FAILURE;
+  sem_init(&served, 0, 0);
+  workers_init(&workers, &cpus, 1);
+  workers.looking++; // so that this starts no worker yet
+  workers_offer(&workers, idle, false);
+  workers.looking--;
+
+  signal(SIGSEGV, offer_now);
+  mprotect(idle, sizeof *idle, PROT_READ);
+  alarm(20);
+  workers_prepare(&workers);
+  sem_wait(&served);
+  workers_stop(&workers);
+}
