@@ -144,7 +144,9 @@ def ol_device_info_t : Enum {
     TaggedEtor<"VENDOR_ID", "uint32_t", "Its maker's PCI vendor number.">,
     TaggedEtor<"NUM_COMPUTE_UNITS", "uint32_t", "Its multiprocessors or usable CPU threads.">,
     TaggedEtor<"MAX_CLOCK_FREQUENCY", "uint32_t", "Its highest clock rate, in MHz.">,
-    TaggedEtor<"MEMORY_CLOCK_RATE", "uint32_t", "Its memory's clock rate in MHz; 0 if unknown.">,
+    TaggedEtor<"MEMORY_CLOCK_RATE", "uint32_t",
+               "Its memory's clock rate in MHz. Where the host's firmware does not say, as in a "
+               "virtual machine, it is a nominal 1600.">,
     TaggedEtor<"ADDRESS_BITS", "uint32_t", "The width of a pointer.">,
     TaggedEtor<"MAX_MEM_ALLOC_SIZE", "uint64_t", "The largest allocation, in bytes.">,
     TaggedEtor<"GLOBAL_MEM_SIZE", "uint64_t", "Its memory, in bytes.">,

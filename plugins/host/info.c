@@ -127,6 +127,13 @@ static ol_result_t clock_rate(struct question q) {
   return answer_number(q.answer, system_cpu_clock(&q.device->real_cpus));
 }
 
+// liboffload's clients expect more than 0, but a virtual machine's firmware does not say.
+static ol_result_t memory_clock_rate(struct question q) {
+  enum { DDR4_3200_MHZ = 1600 };
+  uint64_t rate = system_memory_clock();
+  return answer_number(q.answer, rate ? rate : DDR4_3200_MHZ);
+}
+
 static ol_result_t timer_step(struct question q) {
   struct timespec step = {0};
   clock_getres(CLOCK_MONOTONIC, &step);
@@ -251,7 +258,7 @@ static const struct rule {
     RULE(GLOBAL_MEM_SIZE, .compute = memory_size),
     RULE(MAX_MEM_ALLOC_SIZE, .compute = memory_size),
     RULE(GLOBAL_MEM_FREE, .compute = memory_free),
-    RULE(MEMORY_CLOCK_RATE, .number = 0),
+    RULE(MEMORY_CLOCK_RATE, .compute = memory_clock_rate),
     RULE(ERROR_CORRECTION_SUPPORT, .compute = has_ecc),
     RULE(GLOBAL_MEM_CACHE_TYPE, .number = OL_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE),
     RULE(GLOBAL_MEM_CACHE_SIZE, .compute = cache_size),

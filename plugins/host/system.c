@@ -215,6 +215,45 @@ uint64_t system_cpu_clock(const cpu_set_t *cpus) {
   return fastest ? fastest / 1000 : read_number("/proc", "cpuinfo", "cpu MHz", 0);
 }
 
+// These two give the millions of transfers a second at which the firmware says that the module in a
+// slot runs: 0 if it does not say, and NO_LIMIT if there is no such slot.
+static uint64_t read_firmware_table(unsigned slot) {
+  enum { LENGTH = 1, CONFIGURED_SPEED = 0x20, SEE_ELSEWHERE = 0xffff }; // of SMBIOS type 17
+  char name[32];
+  snprintf(name, sizeof name, "17-%u/raw", slot);
+  FILE *file = open_file("/sys/firmware/dmi/entries", name);
+  if (!file)
+    return NO_LIMIT;
+  uint8_t entry[CONFIGURED_SPEED + 2];
+  bool is_whole = fread(entry, sizeof entry, 1, file) && entry[LENGTH] >= sizeof entry;
+  fclose(file);
+  unsigned speed = is_whole ? entry[CONFIGURED_SPEED] | entry[CONFIGURED_SPEED + 1] << 8 : 0;
+  return speed == SEE_ELSEWHERE ? 0 : speed;
+}
+
+// Only root may read those tables, but udev keeps a copy.
+static uint64_t read_udev_record(unsigned slot) {
+  static const char folder[] = "/run/udev/data", name[] = "+dmi:id";
+  if (slot >= read_number(folder, name, "E:MEMORY_ARRAY_NUM_DEVICES=", 0))
+    return NO_LIMIT;
+  char key[64];
+  snprintf(key, sizeof key, "E:MEMORY_DEVICE_%u_CONFIGURED_SPEED_MTS=", slot);
+  return read_number(folder, name, key, 0);
+}
+
+static uint64_t slowest_module(uint64_t (*read_slot)(unsigned)) {
+  enum { MAX_SLOTS = 256 };
+  uint64_t slowest = 0, speed;
+  for (unsigned slot = 0; slot < MAX_SLOTS && (speed = read_slot(slot)) != NO_LIMIT; slot++)
+    slowest = speed && (!slowest || speed < slowest) ? speed : slowest;
+  return slowest;
+}
+
+uint64_t system_memory_clock(void) {
+  uint64_t speed = slowest_module(read_udev_record);
+  return (speed ? speed : slowest_module(read_firmware_table)) / 2; // two transfers a cycle
+}
+
 bool system_shows_ecc(void) {
   return read_number("/sys/devices/system/edac/mc/mc0", "ce_count", "", NO_LIMIT) != NO_LIMIT;
 }

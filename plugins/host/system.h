@@ -15,5 +15,7 @@ uint64_t system_memory_size(void);
 uint64_t system_memory_free(void);
 // The clock rate of the fastest of `cpus`, in MHz; 0 if unknown.
 uint64_t system_cpu_clock(const cpu_set_t *cpus);
+// The clock rate of the slowest memory module, in MHz; 0 if unknown.
+uint64_t system_memory_clock(void);
 // Whether a driver watches the memory's error correction.
 bool system_shows_ecc(void);

@@ -5,9 +5,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // The two threads of a core are numbered four apart, as on most machines.
@@ -115,6 +118,49 @@ TEST(parts_share_out_a_quota_and_all_the_cpus) {
   assert_string_equal(by_domain(cpu, DOMAIN(NUMA)), "2:0145 2:2367");
   FAILS(INVALID_SIZE, "the device has 4",
         olPartitionDevice(cpu, &(property){OL_DEVICE_PARTITION_EQUALLY, 5}, 1, 0, NULL, NULL));
+}
+
+static uint32_t memory_clock_below(const char *root) {
+  uint32_t rate = ASK(uint32_t, start_on(TWO_NODES, root), MEMORY_CLOCK_RATE);
+  OK(olShutDown());
+  return rate;
+}
+
+// Makes the folders on the way.
+static void put_file(const char *root, const char *name, const void *bytes, size_t size) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", root, name);
+  for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    *slash = '\0';
+    mkdir(path, 0700);
+  }
+  int file = open(path, O_WRONLY | O_CREAT, 0600);
+  assert_int_equal(file < 0 ? -1 : write(file, bytes, size), size);
+  close(file);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+  (void)status, (void)kind, (void)walk;
+  return remove(path);
+}
+
+TEST(the_memory_clock_is_the_firmwares_or_else_nominal) {
+  char root[] = "firmware-XXXXXX";
+  assert_non_null(mkdtemp(root));
+  assert_int_equal(memory_clock_below(root), 1600);
+  uint8_t entry[0x28] = {17, sizeof entry};
+  put_file(root, "sys/firmware/dmi/entries/17-0/raw", entry, sizeof entry); // an empty slot
+  assert_int_equal(memory_clock_below(root), 1600);
+  memcpy(&entry[0x20], &(uint16_t){4800}, sizeof(uint16_t));
+  put_file(root, "sys/firmware/dmi/entries/17-1/raw", entry, sizeof entry);
+  assert_int_equal(memory_clock_below(root), 2400);
+  static const char record[] = "E:MEMORY_DEVICE_1_SPEED_MTS=6400\n"
+                               "E:MEMORY_DEVICE_1_CONFIGURED_SPEED_MTS=5600\n"
+                               "E:MEMORY_DEVICE_2_CONFIGURED_SPEED_MTS=5200\n"
+                               "E:MEMORY_ARRAY_NUM_DEVICES=4\n";
+  put_file(root, "run/udev/data/+dmi:id", record, strlen(record));
+  assert_int_equal(memory_clock_below(root), 2600);
+  assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
 
 TEST(a_split_that_runs_out_of_memory_keeps_no_part) {
