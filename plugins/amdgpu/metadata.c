@@ -116,6 +116,21 @@ static const char *read_argument(const msgpack_object *map, struct kernel_metada
   return NULL;
 }
 
+static bool read_required_size(const msgpack_object *map, uint32_t out_sides[3]) {
+  const msgpack_object *sides = member(map, ".reqd_workgroup_size", MSGPACK_OBJECT_ARRAY);
+  if (!sides)
+    return true;
+  if (sides->via.array.size != 3)
+    return false;
+  for (size_t i = 0; i < 3; i++) {
+    const msgpack_object *side = &sides->via.array.ptr[i];
+    if (side->type != MSGPACK_OBJECT_POSITIVE_INTEGER || side->via.u64 > UINT16_MAX)
+      return false;
+    out_sides[i] = (uint32_t)side->via.u64;
+  }
+  return !out_sides[0] == !out_sides[1] && !out_sides[0] == !out_sides[2];
+}
+
 static const char *read_kernel(const msgpack_object *map, struct kernel_metadata *kernel) {
   const struct {
     const char *key;
@@ -135,6 +150,8 @@ static const char *read_kernel(const msgpack_object *map, struct kernel_metadata
         *value > numbers[i].most)
       return "one of a kernel's sizes is missing or out of range";
   }
+  if (!read_required_size(map, kernel->required_group_size))
+    return "a kernel's required group size is not three sides";
   const msgpack_object *kind = member(map, ".kind", MSGPACK_OBJECT_STR);
   kernel->kind = is_text(kind, "init")   ? KERNEL_INIT
                  : is_text(kind, "fini") ? KERNEL_FINI

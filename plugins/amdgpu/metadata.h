@@ -34,6 +34,7 @@ struct kernel_metadata {
   uint32_t kernarg_size, kernarg_alignment; // with the hidden arguments
   uint32_t group_segment_size, private_segment_size;
   uint32_t max_group_items, wavefront_size, vgpr_count;
+  uint32_t required_group_size[3]; // all 0 if it runs with any
   bool uses_dynamic_stack;
   struct {
     uint32_t offset, size; // at most 8 bytes, and 0 if the kernel does without

@@ -264,10 +264,13 @@ static ol_result_t find_kernel(struct plugin_program *program, const char *name,
   const struct kernel_metadata *metadata = amdgpu_metadata_find(&program->code.metadata, name);
   if (!metadata || metadata->kind != KERNEL_NORMAL)
     return fail(OL_ERRC_NOT_FOUND, "the program has no kernel '%s'", name);
+  const uint32_t *sides = metadata->required_group_size;
   *out_info = (struct symbol_info){.argument_size = metadata->argument_size,
                                    .max_argument_size = metadata->argument_size,
+                                   .argument_alignment = metadata->kernarg_alignment,
                                    .local_memory = metadata->group_segment_size,
-                                   .group_items = metadata->max_group_items};
+                                   .group_items = metadata->max_group_items,
+                                   .required_group_size = {sides[0], sides[1], sides[2]}};
   return prepare_kernel(program, metadata, &out_info->kernel);
 }
 

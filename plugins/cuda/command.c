@@ -13,8 +13,14 @@ ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
   void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
                    &size, CU_LAUNCH_PARAM_END};
   ol_dimensions_t groups = shape->group_count, items = shape->group_size;
-  return CU(LaunchKernel, function, groups.x, groups.y, groups.z, items.x, items.y, items.z,
-            shape->dynamic_local_memory, stream->handle, NULL, size ? extra : NULL);
+  CUresult status =
+      cuda.LaunchKernel(function, groups.x, groups.y, groups.z, items.x, items.y, items.z,
+                        shape->dynamic_local_memory, stream->handle, NULL, size ? extra : NULL);
+  // The core has checked all else, but cannot know what compressed code requires.
+  const char *note = status == CUDA_ERROR_INVALID_VALUE
+                         ? "if the kernel requires a group size (.reqntid), GroupSize must be that"
+                         : "";
+  return status ? cuda_error(status, "cuLaunchKernel", note) : OL_SUCCESS;
 }
 
 static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {

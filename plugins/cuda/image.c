@@ -32,14 +32,15 @@ struct attribute {
 static const struct attribute specific_target = {SHT_CUDA_COMPAT, 0x09};
 static const struct attribute toolkit_version = {SHT_CUDA_INFO, 0x37}; // 128 for CUDA 12.8
 static const struct attribute parameter_bytes = {SHT_CUDA_INFO, 0x19};
+static const struct attribute required_size = {SHT_CUDA_INFO, 0x10}; // three sides of 32 bits
 
-// The attribute's first 16 bits, or 0 if the section does not have it.
-static unsigned attribute_in(const struct elf_image *elf, const GElf_Shdr *section,
-                             struct attribute wanted) {
+// Copies the attribute's first `size` bytes, if the section has it and it has so many.
+static void read_attribute(const struct elf_image *elf, const GElf_Shdr *section,
+                           struct attribute wanted, void *out_value, size_t size) {
   enum { FORMAT_SIZED = 4 }; // `value` bytes follow
   if (section->sh_type != wanted.section_type || section->sh_offset > elf->size ||
       section->sh_size > elf->size - section->sh_offset)
-    return 0;
+    return;
   struct {
     uint8_t format, name;
     uint16_t value;
@@ -48,17 +49,22 @@ static unsigned attribute_in(const struct elf_image *elf, const GElf_Shdr *secti
   for (size_t at = 0; at + sizeof record <= section->sh_size;) {
     memcpy(&record, records + at, sizeof record);
     at += sizeof record;
-    if (record.format != FORMAT_SIZED) {
-      if (record.name == wanted.name)
-        return record.value;
-    } else if (record.name == wanted.name && at + sizeof record.value <= section->sh_size) {
-      memcpy(&record.value, records + at, sizeof record.value);
-      return record.value;
-    } else {
-      at += record.value;
+    bool is_sized = record.format == FORMAT_SIZED;
+    size_t start = is_sized ? at : at - sizeof record.value;
+    at += is_sized ? record.value : 0;
+    if (record.name == wanted.name && start + size <= at && at <= section->sh_size) {
+      memcpy(out_value, records + start, size);
+      return;
     }
   }
-  return 0;
+}
+
+// The attribute's first 16 bits, or 0 if the section does not have it.
+static unsigned attribute_in(const struct elf_image *elf, const GElf_Shdr *section,
+                             struct attribute wanted) {
+  uint16_t value = 0;
+  read_attribute(elf, section, wanted, &value, sizeof value);
+  return value;
 }
 
 static unsigned attribute_of(const struct elf_image *elf, struct attribute wanted) {
@@ -86,7 +92,7 @@ struct visitor {
   cuda_symbol_visitor *visit;
   void *argument;
   size_t section_count;
-  size_t *argument_sizes; // of the kernel in each section
+  struct cuda_symbol *kernels; // the attributes of the one in each section
 };
 
 static bool visit_elf_symbol(const struct elf_symbol *symbol, void *argument) {
@@ -97,27 +103,32 @@ static bool visit_elf_symbol(const struct elf_symbol *symbol, void *argument) {
                      GELF_ST_BIND(symbol->entry.st_info) != STB_LOCAL;
   size_t section = symbol->entry.st_shndx;
   bool has_section = section < SHN_LORESERVE && section < visitor->section_count;
+  struct cuda_symbol found = has_section ? visitor->kernels[section]
+                                         : (struct cuda_symbol){.argument_size = CUDA_SIZE_UNKNOWN};
+  found.name = symbol->name;
+  found.length = strlen(symbol->name);
+  found.kind = is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE;
   if (is_kernel || is_variable)
-    visitor->visit(
-        (struct cuda_symbol){symbol->name, strlen(symbol->name),
-                             is_kernel ? OL_SYMBOL_KIND_KERNEL : OL_SYMBOL_KIND_GLOBAL_VARIABLE,
-                             has_section ? visitor->argument_sizes[section] : CUDA_SIZE_UNKNOWN},
-        visitor->argument);
+    visitor->visit(found, visitor->argument);
   return true;
 }
 
 static ol_result_t visit_cubin(const struct elf_image *elf, struct visitor visitor) {
   elf_getshdrnum(elf->elf, &visitor.section_count);
-  if (!(visitor.argument_sizes = calloc(visitor.section_count + 1, sizeof(size_t))))
+  if (!(visitor.kernels = calloc(visitor.section_count + 1, sizeof *visitor.kernels)))
     return out_of_memory();
   GElf_Shdr info;
   for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->elf, section));) {
     if (gelf_getshdr(section, &info) && info.sh_type == SHT_CUDA_INFO &&
-        info.sh_info < visitor.section_count)
-      visitor.argument_sizes[info.sh_info] = attribute_in(elf, &info, parameter_bytes);
+        info.sh_info < visitor.section_count) {
+      struct cuda_symbol *kernel = &visitor.kernels[info.sh_info];
+      kernel->argument_size = attribute_in(elf, &info, parameter_bytes);
+      read_attribute(elf, &info, required_size, &kernel->required_group_size,
+                     sizeof kernel->required_group_size);
+    }
   }
   elf_image_visit_symbols(elf, SHT_SYMTAB, visit_elf_symbol, &visitor);
-  free(visitor.argument_sizes);
+  free(visitor.kernels);
   return OL_SUCCESS;
 }
 

@@ -24,7 +24,8 @@ struct cuda_symbol {
   const char *name;
   size_t length;
   ol_symbol_kind_t kind;
-  size_t argument_size; // of a kernel, up to the end of its last parameter
+  size_t argument_size;                // of a kernel, up to the end of its last parameter
+  ol_dimensions_t required_group_size; // of a kernel with .reqntid, and else all 0
 };
 
 #define CUDA_SIZE_UNKNOWN SIZE_MAX

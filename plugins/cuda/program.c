@@ -12,6 +12,7 @@ struct name {
   char *text;
   ol_symbol_kind_t kind;
   size_t argument_size;
+  ol_dimensions_t required_group_size;
 };
 
 struct plugin_program {
@@ -47,7 +48,8 @@ static void add_name(struct cuda_symbol symbol, void *argument) {
   }
   char *text = strndup(symbol.name, symbol.length);
   if (text)
-    program->names[program->name_count++] = (struct name){text, symbol.kind, symbol.argument_size};
+    program->names[program->name_count++] =
+        (struct name){text, symbol.kind, symbol.argument_size, symbol.required_group_size};
   else
     program->lacks_memory = true;
 }
@@ -69,7 +71,8 @@ static ol_result_t ask_for_kernel_names(struct plugin_program *program) {
   for (unsigned i = 0; i < count && !result; i++) {
     const char *name;
     if (!(result = CU(FuncGetName, &name, functions[i])))
-      add_name((struct cuda_symbol){name, strlen(name), OL_SYMBOL_KIND_KERNEL, CUDA_SIZE_UNKNOWN},
+      add_name((struct cuda_symbol){name, strlen(name), OL_SYMBOL_KIND_KERNEL,
+                                    .argument_size = CUDA_SIZE_UNKNOWN},
                program);
   }
   free((void *)functions);
@@ -308,17 +311,23 @@ static ol_result_t measure_arguments(CUfunction function, struct symbol_info *in
                                             : cuda_result(status, "cuFuncGetParamInfo");
 }
 
-// An older driver cannot be asked, and yet refuses arguments that have tail padding.
-static void recall_arguments(struct plugin_program *program, const char *kernel,
-                             struct symbol_info *info) {
-  info->max_argument_size = cuda_max_argument_size(program->device);
+// NULL if the image's names are not known.
+static const struct name *find_name(struct plugin_program *program, const char *text) {
   for (size_t i = 0; i < program->name_count; i++) {
     const struct name *name = &program->names[program->next_name++ % program->name_count];
-    if (name->argument_size != CUDA_SIZE_UNKNOWN && strcmp(name->text, kernel) == 0) {
-      info->argument_size = info->max_argument_size = name->argument_size;
-      return;
-    }
+    if (strcmp(name->text, text) == 0)
+      return name;
   }
+  return NULL;
+}
+
+// An older driver cannot be asked, and yet refuses arguments that have tail padding.
+static void recall_arguments(const struct plugin_program *program, const struct name *name,
+                             struct symbol_info *info) {
+  if (name && name->argument_size != CUDA_SIZE_UNKNOWN)
+    info->argument_size = info->max_argument_size = name->argument_size;
+  else
+    info->max_argument_size = cuda_max_argument_size(program->device);
 }
 
 static ol_result_t add_kernel(struct plugin_program *program, const char *name, CUfunction function,
@@ -329,10 +338,13 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name, 
   // More than 48 KiB is opt-in. This only raises the limit, so no launch has to.
   TRY(CU(FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
          (int)program->device->local_memory - local_memory));
+  const struct name *known = find_name(program, name);
+  if (known)
+    info->required_group_size = known->required_group_size;
   if (cuda.FuncGetParamInfo)
     TRY(measure_arguments(function, info));
   else
-    recall_arguments(program, name, info);
+    recall_arguments(program, known, info);
   info->local_memory = (size_t)local_memory;
   info->group_items = (uint32_t)group_items;
   if (!(info->kernel = malloc(sizeof *info->kernel)))

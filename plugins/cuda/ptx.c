@@ -1,7 +1,10 @@
-// Reads the outline of PTX: its target, its visible symbols and their parameters, and whether its
-// last statement ends.
+// Reads the outline of PTX: its target, its visible symbols and their parameters and group sizes,
+// and whether its last statement ends.
 #include "image.h"
 
+#include "support/arithmetic.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 struct text {
@@ -145,6 +148,29 @@ static size_t measure_parameters(struct text text) {
   return size;
 }
 
+// Takes an integer in any base that PTX has. Returns 0 for anything else, or if it is too large.
+static uint32_t read_side(struct text *text) {
+  struct text token = next_token(text);
+  char digits[40] = "", *end;
+  bool is_binary = take(&token, "0b") || take(&token, "0B");
+  memcpy(digits, token.at, smaller(length_of(token), sizeof digits - 1));
+  unsigned long side = strtoul(digits, &end, is_binary ? 2 : 0);
+  return side <= UINT16_MAX && (!*end || *end == 'U') ? (uint32_t)side : 0;
+}
+
+// `text` follows a kernel's name. The directive lies before its body, and has one to three sides.
+static ol_dimensions_t find_required_size(struct text text) {
+  for (struct text token; !is(token = next_token(&text), ".reqntid");) {
+    if (!length_of(token) || is(token, "{") || is(token, "}") || is(token, ".entry"))
+      return (ol_dimensions_t){0};
+  }
+  uint32_t sides[3] = {read_side(&text), 1, 1};
+  for (size_t i = 1; i < 3 && is(next_token(&text), ","); i++)
+    sides[i] = read_side(&text);
+  return sides[0] && sides[1] && sides[2] ? (ol_dimensions_t){sides[0], sides[1], sides[2]}
+                                          : (ol_dimensions_t){0};
+}
+
 // The header's directives and .file have no semicolon, so each ends where the next one starts.
 static void skip_operands(struct text *text) {
   struct text ahead = *text;
@@ -206,9 +232,11 @@ const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *ou
     } else if (is(token, ".version") || is(token, ".address_size") || is(token, ".file")) {
       skip_operands(&text);
     } else if (follow(&statement, token) && visit) {
-      visit((struct cuda_symbol){token.at, length_of(token), statement.kind,
-                                 measure_parameters(text)},
-            argument);
+      struct cuda_symbol symbol = {token.at, length_of(token), statement.kind,
+                                   .argument_size = measure_parameters(text)};
+      if (symbol.kind == OL_SYMBOL_KIND_KERNEL)
+        symbol.required_group_size = find_required_size(text);
+      visit(symbol, argument);
     }
     if (!depth && (*token.at == ';' || (*token.at == '}' && !statement.has_initializer))) {
       statement = (struct statement){0};

@@ -34,6 +34,11 @@ static ol_result_t check_shape(const struct device_limits *limits, const struct 
     return refuse_size("NumGroups", count, limits->group_count);
   if (!fits(size, limits->group_size))
     return refuse_size("GroupSize", size, limits->group_size);
+  ol_dimensions_t required = kernel->info.required_group_size;
+  if (required.x && (size.x != required.x || size.y != required.y || size.z != required.z))
+    return fail(OL_ERRC_INVALID_SIZE,
+                "GroupSize is %u x %u x %u, but kernel '%s' requires %u x %u x %u", size.x, size.y,
+                size.z, kernel->name, required.x, required.y, required.z);
   uint64_t items = (uint64_t)size.x * size.y * size.z;
   if (items > kernel->info.group_items)
     return fail(OL_ERRC_INVALID_SIZE, "a group has %lu items, but kernel '%s' allows %u", items,
@@ -86,6 +91,11 @@ ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct
 ol_result_t api_calculate_optimal_occupancy(struct device *device, struct symbol *kernel,
                                             size_t dynamic_local_memory, size_t *out_items) {
   TRY(check_kernel(device, kernel, dynamic_local_memory));
+  ol_dimensions_t required = kernel->info.required_group_size;
+  if (required.x) {
+    *out_items = (size_t)required.x * required.y * required.z;
+    return OL_SUCCESS;
+  }
   return device->plugin->program->best_group_items(kernel->info.kernel, dynamic_local_memory,
                                                    out_items);
 }

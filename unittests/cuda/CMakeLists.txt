@@ -25,7 +25,11 @@ if(OFFRAMP_PTXAS AND OFFRAMP_FATBINARY)
     COMMAND ${OFFRAMP_FATBINARY} --create=${image}.compressed.fatbin --compress-all
             --image3=kind=ptx,sm=75,file=plain.ptx
     DEPENDS ${image}.ptx ${image}.sm_90.cubin VERBATIM)
-  list(APPEND images ${image}.fatbin ${image}.compressed.fatbin)
+  set(required ${CMAKE_CURRENT_SOURCE_DIR}/kernels/required.ptx)
+  add_custom_command(OUTPUT ${image}.sm_90.required.cubin
+    COMMAND ${OFFRAMP_PTXAS} -arch=sm_90 ${required} -o ${image}.sm_90.required.cubin
+    DEPENDS ${required} VERBATIM)
+  list(APPEND images ${image}.fatbin ${image}.compressed.fatbin ${image}.sm_90.required.cubin)
 endif()
 add_custom_target(offramp_cuda_test_images DEPENDS ${images})
 

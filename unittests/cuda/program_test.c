@@ -158,3 +158,45 @@ static void size_printf_buffer(void) {
 CUDA_TEST(the_printf_buffer_s_size_is_a_power_of_two_within_bounds) {
   IN_NEW_PROCESS("", size_printf_buffer);
 }
+
+static void check_required_size(ol_program_handle_t program, ol_dimensions_t required,
+                                const char *text) {
+  ol_symbol_handle_t symbol = kernel_of(program, "do_nothing");
+  size_t items = 0;
+  OK(olCalculateOptimalOccupancy(device, symbol, 0, &items));
+  assert_int_equal(items, required.x * required.y * required.z);
+  ol_kernel_launch_size_args_t shape = {3, {1, 1, 1}, required, 0};
+  OK(olLaunchKernel(NULL, device, symbol, NULL, 0, &shape));
+  shape.GroupSize = (ol_dimensions_t){required.z, required.y, required.x};
+  FAILS(INVALID_SIZE, text, olLaunchKernel(queue, device, symbol, NULL, 0, &shape));
+  // Its neighbour requires nothing.
+  OK(olLaunchKernel(NULL, device, kernel_of(program, "trap_if"), &(uint32_t){0}, 4, &shape));
+  OK(olDestroyProgram(program));
+}
+
+CUDA_TEST(ptx_runs_only_with_the_group_size_that_it_requires) {
+  static const struct {
+    const char *directives, *text;
+    ol_dimensions_t size;
+  } cases[] = {
+      {".reqntid 64", "'do_nothing' requires 64 x 1 x 1", {64, 1, 1}},
+      {".maxnreg 32 .reqntid 0x20, 010 .minnctapersm 1", "requires 32 x 8 x 1", {32, 8, 1}},
+      {".pragma \"nounroll\"; .reqntid 0b100U,\r\n2, /* z */ 3", "requires 4 x 2 x 3", {4, 2, 3}},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    char ptx[512];
+    int length = snprintf(ptx, sizeof ptx,
+                          ".version 7.0\n.target sm_50\n.address_size 64\n"
+                          ".visible .entry trap_if(.param .u32 p) { ret; }\n"
+                          ".visible .entry do_nothing() %s { ret; }\n",
+                          cases[i].directives);
+    ol_program_handle_t program;
+    OK(olCreateProgram(device, ptx, (size_t)length, &program));
+    check_required_size(program, cases[i].size, cases[i].text);
+  }
+}
+
+CUDA_TEST(a_cubin_runs_only_with_the_group_size_that_it_requires) {
+  check_required_size(load_image("sm_90.required.cubin"), (ol_dimensions_t){16, 2, 3},
+                      "'do_nothing' requires 16 x 2 x 3");
+}
