@@ -17,7 +17,7 @@ function(add_random_test name)
     --folder ${CMAKE_CURRENT_BINARY_DIR}/${name} ${ARGN})
 endfunction()
 
-add_random_test(random-host 0 200 host)
+add_random_test(random-host 0 300 host)
 add_random_test(random-baseline 1000 50 "x86-64 -O0" x86-64)
 if(TARGET amdgpu-sim AND TARGET offramp_amdgpu AND OFFRAMP_TEST_ARCHS MATCHES "gfx90a")
   list(JOIN OFFRAMP_TEST_KERNEL_OPTIONS " " options)

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 // The same as PARAMETERS.
@@ -47,11 +48,13 @@ static void check(ol_result_t result) {
     give_up(result->Details);
 }
 
+// One call writes the line, since several threads may fault at once.
 static void report_signal(int number) {
-  static const char ending[] = ": ended by a signal\n";
-  if (write(STDOUT_FILENO, doing, strlen(doing)) < 0 ||
-      write(STDOUT_FILENO, ending, sizeof ending - 1) < 0)
+  char ending[] = ": ended by a signal\n";
+  struct iovec parts[] = {{doing, strlen(doing)}, {ending, strlen(ending)}};
+  if (writev(STDOUT_FILENO, parts, COUNT_OF(parts)) < 0)
     _exit(EXIT_FAILURE);
+  signal(number, SIG_DFL);
   raise(number);
 }
 
@@ -204,8 +207,7 @@ int main(int argument_count, char **arguments) {
   setvbuf(stdout, NULL, _IOLBF, 0);
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
   for (size_t i = 0; i < COUNT_OF(faults); i++)
-    sigaction(faults[i], &(struct sigaction){.sa_handler = report_signal, .sa_flags = SA_RESETHAND},
-              NULL);
+    sigaction(faults[i], &(struct sigaction){.sa_handler = report_signal}, NULL);
   snprintf(doing, sizeof doing, "%s", arguments[1]);
   void *reference = dlopen(arguments[1], RTLD_NOW);
   const struct random_case *cases = reference ? dlsym(reference, "random_cases") : NULL;

@@ -116,6 +116,18 @@ def store(scope: Scope) -> Lines | None:
     return write(scope, scope.pick(arrays)) if arrays else None
 
 
+@statement(4, "packed")
+def unaligned_choice(scope: Scope) -> Lines | None:
+    """A GPU stores such a float byte by byte, straight from the register of the choice."""
+    arrays = [array for array in scope.writable_arrays() if array.type == "struct record"]
+    if not arrays:
+        return None
+    name = scope.pick(["wide", "wide", "real", "half"])
+    one = expression(scope, MEMBERS["struct record"][name], 1)
+    other = scope.pick([f"- {one}", "1.25"])
+    return [f"{own_element(scope, arrays[0])}.{name} = {condition(scope, 0)} ? {one} : {other};"]
+
+
 @statement(3, "private")
 def private_array(scope: Scope) -> Lines | None:
     type_, length, name = scope.scalar_type(), scope.pick([2, 3, 5, 8, 70]), scope.name("a")
