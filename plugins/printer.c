@@ -87,6 +87,8 @@ static void *serve(void *argument) {
 }
 
 static void request(struct printer *printer, uint64_t pass) {
+  if (printer->wanted >= pass)
+    return;
   atomic_raise(&printer->wanted, pass);
   wait_word_bump(&printer->requests);
   if (!atomic_exchange(&printer->has_thread, true) &&
@@ -95,6 +97,11 @@ static void request(struct printer *printer, uint64_t pass) {
     printer->has_thread = false;
     answer_requests(printer);
   }
+}
+
+void printer_make_room(struct printer *printer) {
+  if (gpu_print_has_grown(&printer->reader))
+    request(printer, printer->begun + 1);
 }
 
 bool printer_poll(struct printer *printer, struct print_ticket *ticket) {
@@ -109,7 +116,7 @@ bool printer_poll(struct printer *printer, struct print_ticket *ticket) {
     atomic_compare_exchange_strong(&ticket->pass, &(uint64_t){0}, pass + 1);
   }
   uint64_t pass = ticket->pass - 1;
-  if (printer->ended < pass && printer->wanted < pass)
+  if (printer->ended < pass)
     request(printer, pass);
   return printer->ended >= pass;
 }

@@ -58,5 +58,7 @@ void printer_flush(struct printer *printer);
 // Whether the output of the ticket's work, which has finished, is written. If not, it soon will be.
 // This does not wait, and once true stays so.
 bool printer_poll(struct printer *printer, struct print_ticket *ticket);
+// Has the buffer emptied soon, so that running kernels have room for more. This does not wait.
+void printer_make_room(struct printer *printer);
 // Makes every poll that has failed so far succeed. Returns false if none ever has.
 bool printer_catch_up(struct printer *printer);

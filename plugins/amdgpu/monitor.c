@@ -57,10 +57,12 @@ static void *run(void *argument) {
     bool has_watched = arm_watched(schedule);
     schedule->has_news = false;
     schedule_unlock(device);
-    if (has_watched)
+    if (has_watched) {
+      printer_make_room(&device->printer);
       wait_word_nap(schedule->monitor.alarm, seen, LOOK_INTERVAL_NS);
-    else
+    } else {
       wait_word_sleep(schedule->monitor.alarm, seen);
+    }
   }
 }
 

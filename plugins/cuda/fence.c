@@ -127,10 +127,12 @@ ol_result_t cuda_fence_sync(struct plugin_fence *fence) {
       continue;
     start = start ? start : now_ns();
     uint64_t waited = now_ns() - start, nap = waited / CUDA_NAP_DIVISOR;
-    if (waited >= CUDA_SPIN_NS)
+    if (waited >= CUDA_SPIN_NS) {
+      printer_make_room(&fence->root->printer);
       sleep_ns(smaller(nap, POLL_MAX_SLEEP_NS));
-    else if (waited >= SPIN_NS)
+    } else if (waited >= SPIN_NS) {
       sched_yield();
+    }
   }
   ol_result_t result = conclude(fence, status);
   if (printer_may_have_output(&fence->root->printer)) {

@@ -117,6 +117,7 @@ static void drain(struct gpu_print_reader *reader, struct gpu_print_buffer *buff
   uint64_t capacity = reader->capacity, released = buffer->released;
   uint64_t end = __atomic_load_n(&buffer->positioned, __ATOMIC_ACQUIRE);
   uint64_t lost = 0;
+  reader->last_end = end;
   if (end - released > capacity)
     released = end - capacity;
   for (uint64_t position = released, size; position != end; position += size) {

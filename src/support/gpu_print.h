@@ -11,8 +11,8 @@
 struct gpu_print_reader {
   struct gpu_print_buffer *_Atomic buffer;
   uint64_t capacity;    // out of kernels' reach
-  pthread_mutex_t lock; // held to change `reported_drops` or the host's words of the buffer
-  _Atomic uint64_t reported_drops;
+  pthread_mutex_t lock; // held to change the next two or the host's words of the buffer
+  _Atomic uint64_t reported_drops, last_end;
 };
 
 // Prepares `memory`, which has `size` bytes and lasts until the last flush.
@@ -24,6 +24,12 @@ static inline bool gpu_print_is_pending(const struct gpu_print_reader *reader) {
   return buffer && (__atomic_load_n(&buffer->positioned, __ATOMIC_ACQUIRE) !=
                         __atomic_load_n(&buffer->released, __ATOMIC_ACQUIRE) ||
                     __atomic_load_n(&buffer->dropped, __ATOMIC_ACQUIRE) != reader->reported_drops);
+}
+
+// Whether a record has been started since the last flush.
+static inline bool gpu_print_has_grown(const struct gpu_print_reader *reader) {
+  const struct gpu_print_buffer *buffer = reader->buffer;
+  return buffer && __atomic_load_n(&buffer->positioned, __ATOMIC_ACQUIRE) != reader->last_end;
 }
 
 // Writes out every record that is whole. Any thread may call it at any time. It waits for the

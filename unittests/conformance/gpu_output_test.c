@@ -1,4 +1,4 @@
-// A GPU's output while standard output takes none, as when it is a full pipe.
+// When a GPU's output is written: while its kernels run, and once standard output takes it.
 #include "basic.h"
 
 #include <pthread.h>
@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { PATIENCE_S = 20 };
 
 static const char greeting[] = "hello from the GPU\n";
 
@@ -23,7 +25,7 @@ struct blockage {
 };
 
 static bool await_for_a_while(sem_t *semaphore) {
-  return sem_timedwait(semaphore, &(struct timespec){.tv_sec = time(NULL) + 20}) == 0;
+  return sem_timedwait(semaphore, &(struct timespec){.tv_sec = time(NULL) + PATIENCE_S}) == 0;
 }
 
 static void *hold_output(void *argument) {
@@ -110,4 +112,37 @@ TEST(output_that_cannot_be_written_holds_up_only_what_follows_it) {
   OK(olSyncQueue(on_host));
   OK(olDestroyQueue(on_host));
   OK(olDestroyQueue(other));
+}
+
+static void *sync_queue(void *unused) {
+  (void)unused;
+  return (void *)olSyncQueue(queue);
+}
+
+TEST(output_is_written_while_a_sync_waits_so_that_there_is_room_for_more) {
+  if (device == host)
+    SKIP("the host's kernels write their output themselves");
+  ol_symbol_handle_t print = kernel("print_greeting"), hold = kernel("await_flag");
+  ol_kernel_launch_size_args_t shape = grid(1, 1);
+  uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
+  pthread_t waiter;
+  void *synced = NULL;
+
+  struct blockage blockage;
+  block_output(&blockage);
+  sem_post(&blockage.may_unlock);
+  bool has_started = !olLaunchKernel(queue, device, print, NULL, 0, &shape) &&
+                     !olLaunchKernel(queue, device, hold, (void *)&flag, sizeof flag, &shape) &&
+                     !pthread_create(&waiter, NULL, sync_queue, NULL);
+  for (time_t end = time(NULL) + PATIENCE_S; blockage.size_seen <= 0 && time(NULL) < end;
+       sched_yield())
+    note_size(&blockage);
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  if (has_started)
+    pthread_join(waiter, &synced);
+  restore_output(&blockage);
+
+  assert_true(has_started);
+  OK(synced);
+  assert_int_equal(blockage.size_seen, strlen(greeting));
 }
