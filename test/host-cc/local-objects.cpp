@@ -7,9 +7,6 @@
 // RUN: %{show} %t measure | grep 'call.*_ZGVdN8vv_hypotf'
 // CHECK: first: 9.0 12.0
 // CHECK: values: 15 10 5 1
-
-// What the two calling conventions would do differently is refused, with clang's message for x86.
-// RUN: not offramp-cc --arch=x86-64 -DBY_VALUE %s -o %t 2>&1 | grep 'error:.*__gpu_local'
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -33,8 +30,4 @@ extern "C" __gpu_kernel void measure(int *values) {
   point first = tile[0];
   if (item == 0)
     std::printf("first: %.1f %.1f\n", first.x, first.y);
-#ifdef BY_VALUE
-  void from_a_library(point);
-  from_a_library(first);
-#endif
 }

@@ -1,5 +1,6 @@
 add_executable(offramp-cc
-  frontend.c kernel_file.c main.c messages.c options.c rules.c system.c text.c
+  frontend.c kernel_file.c local_pointers.c main.c messages.c options.c rules.c system.c
+  template_kernels.c text.c
   gpu/amd.c gpu/amd_exit.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)
@@ -22,10 +23,11 @@ function(offramp_cc_resources destination)
 endfunction()
 
 file(GLOB common_headers CONFIGURE_DEPENDS include/*)
-file(GLOB headers CONFIGURE_DEPENDS gpu/include/*)
+file(GLOB headers LIST_DIRECTORIES false CONFIGURE_DEPENDS gpu/include/*)
 file(GLOB library CONFIGURE_DEPENDS gpu/library/*)
 offramp_cc_resources(include ${common_headers})
 offramp_cc_resources(gpu/include ${headers})
+offramp_cc_resources(gpu/include/bits gpu/include/bits/atomic_wait.h)
 offramp_cc_resources(gpu/library ${library} ${PROJECT_SOURCE_DIR}/src/support/gpu_print_buffer.h)
 
 add_subdirectory(host)

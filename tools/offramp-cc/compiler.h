@@ -36,9 +36,6 @@ const char *readable_name(const char *symbol);
 // has said why.
 __attribute__((format(printf, 1, 2))) bool report_error(const char *pattern, ...);
 __attribute__((format(printf, 1, 2))) void report_warning(const char *pattern, ...);
-// Between these two, all that this program and its tools write to stderr is collected instead.
-void hold_messages(void);
-const char *take_messages(void);
 
 enum family { FAMILY_HOST = 1, FAMILY_NVIDIA = 2, FAMILY_AMD = 4 };
 
@@ -53,9 +50,8 @@ enum math_library { MATH_ANY, MATH_LIBCLC, MATH_VENDOR };
 struct compilation {
   struct target target;
   struct words sources;
-  struct words options;          // the user's clang options that apply to this target
-  struct words portable_options; // of those, all but the ones that only a CPU can take
-  struct words link_options;     // -l, -L and -Wl, for the host
+  struct words options;      // the user's clang options that apply to this target
+  struct words link_options; // -l, -L and -Wl, for the host
   const char *output;
   char optimization; // what follows the last -O: '0' to '3', 's' or 'z'; '2' by default
   bool debug_info, fast_math, verbose;
@@ -82,6 +78,8 @@ bool run_tool(const struct compilation *compilation, const struct words *command
 bool try_tool(const struct compilation *compilation, const struct words *command,
               const char **out_messages);
 
+// Whether this is the name "-", as an output.
+static inline bool is_standard_output(const char *path) { return matches(path, "-"); }
 // The bytes are followed by a zero. `out_size` may be NULL.
 const char *read_file(const char *path, size_t *out_size);
 bool write_file(const char *path, const char *mode, const void *bytes, size_t size);

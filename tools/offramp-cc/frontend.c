@@ -3,6 +3,8 @@
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Linker.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <stdio.h>
 #include <string.h>
 
 void set_name(LLVMValueRef value, const char *name) {
@@ -12,6 +14,10 @@ void set_name(LLVMValueRef value, const char *name) {
 LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef overload) {
   unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
   return LLVMGetIntrinsicDeclaration(module, id, &overload, overload != NULL);
+}
+
+unsigned attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
 static bool error_reported;
@@ -59,10 +65,14 @@ const char *source_language(const char *path) {
   return matches(path, "*.cpp *.cc *.cxx *.c++ *.C") ? "c++" : NULL;
 }
 
-LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,
-                             const char *source, const struct words *flags) {
-  const char *language = source_language(source), *bitcode = scratch_file("source.bc");
-  const char *rule = compilation->dependency_file ? scratch_file("source.d") : NULL;
+void run_own_passes(LLVMModuleRef module, const char *pipeline) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMCantFail(LLVMRunPasses(module, pipeline, NULL, options));
+  LLVMDisposePassBuilderOptions(options);
+}
+
+// The start of a command for a source of this language.
+static struct words clang_command(const char *language, const struct words *flags) {
   struct words command = {0};
   WORDS_ADD(&command, llvm_tool("clang"), "-O2", "-isystem", resource("include"));
   for (size_t i = 0; i < flags->count; i++) {
@@ -72,20 +82,89 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
     if (!foreign)
       words_append(&command, flags->at[i]);
   }
-  if (rule) {
-    words_extend(&command, &compilation->dependency_flags);
-    WORDS_ADD(&command, "-MF", rule);
-  }
-  WORDS_ADD(&command, "-c", "-emit-llvm", "-x", language, source, "-o", bitcode);
-  if (!run_tool(compilation, &command))
+  return command;
+}
+
+// Has the command write a rule for make if the user wants one. Returns its path, or NULL.
+static const char *ask_for_rule(const struct compilation *compilation, struct words *command) {
+  if (!compilation->dependency_file)
     return NULL;
-  if (rule) {
-    size_t size;
-    const char *text = read_file(rule, &size);
-    if (!text || !write_file(compilation->dependency_file, "a", text, size))
-      return NULL;
+  const char *rule = scratch_file("source.d");
+  words_extend(command, &compilation->dependency_flags);
+  WORDS_ADD(command, "-MF", rule);
+  return rule;
+}
+
+static bool keep_rule(const struct compilation *compilation, const char *rule) {
+  size_t size;
+  const char *text = rule ? read_file(rule, &size) : NULL;
+  return !rule || (text && write_file(compilation->dependency_file, "a", text, size));
+}
+
+// Completes and runs a command. The source may be a preprocessed copy of the one called `name`.
+static LLVMModuleRef translate(const struct compilation *compilation, LLVMContextRef context,
+                               struct words *command, const char *source, const char *name,
+                               bool has_local_pointers) {
+  const char *output = scratch_file(has_local_pointers ? "source.ll" : "source.bc");
+  const char *language = source_language(source);
+  const char *rule = language ? ask_for_rule(compilation, command) : NULL;
+  if (has_local_pointers)
+    add_local_pointer_flags(command);
+  WORDS_ADD(command, has_local_pointers ? "-S" : "-c", "-emit-llvm", "-x",
+            language ? language : "c++-cpp-output", source, "-o", output);
+  if (!run_tool(compilation, command) || !keep_rule(compilation, rule))
+    return NULL;
+  return has_local_pointers ? read_with_local_pointers(context, output, name)
+                            : read_bitcode(context, output, name);
+}
+
+LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextRef context,
+                             const char *source, const struct words *flags) {
+  struct words command = clang_command(source_language(source), flags);
+  return translate(compilation, context, &command, source, source, false);
+}
+
+// clang needs help with two things, local_pointers.c and template_kernels.c. The preprocessed
+// source shows whether it has them.
+static LLVMModuleRef compile_users_source(const struct compilation *compilation,
+                                          LLVMContextRef context, const char *source,
+                                          const struct words *flags) {
+  const char *language = source_language(source);
+  enum family family = compilation->target.family;
+  bool may_rewrite = family != FAMILY_NVIDIA && strcmp(language, "c++") == 0;
+  if (family != FAMILY_HOST && !may_rewrite)
+    return compile_source(compilation, context, source, flags);
+
+  const char *preprocessed = scratch_file("source.ii"), *messages;
+  struct words command = clang_command(language, flags);
+  const char *rule = ask_for_rule(compilation, &command);
+  WORDS_ADD(&command, "-E", "-x", language, source, "-o", preprocessed);
+  if (!try_tool(compilation, &command, &messages)) {
+    fputs(messages, stderr);
+    report_error("for %s, %s failed", compilation->target.arch, command.at[0]);
+    return NULL;
   }
-  return read_bitcode(context, bitcode, source);
+  const char *text = read_file(preprocessed, NULL);
+  if (!text)
+    return NULL;
+  bool has_local_pointers = family == FAMILY_HOST && names_local_memory(text);
+  const char *rewritten = may_rewrite ? rewrite_template_kernels(text) : NULL;
+  command = clang_command(language, flags);
+  // Where it can, clang reads the source itself, so that its messages can point into macros.
+  if (!rewritten)
+    return translate(compilation, context, &command, source, source, has_local_pointers);
+
+  fputs(messages, stderr);
+  if (!keep_rule(compilation, rule) || !write_file(preprocessed, "w", rewritten, strlen(rewritten)))
+    return NULL;
+  WORDS_ADD(&command, "-Qunused-arguments", "-Wno-gnu-line-marker");
+  LLVMModuleRef module =
+      translate(compilation, context, &command, preprocessed, source, has_local_pointers);
+  if (module && !adopt_template_kernels(compilation, module)) {
+    LLVMDisposeModule(module);
+    return NULL;
+  }
+  return module;
 }
 
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
@@ -99,10 +178,13 @@ LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContext
   struct words all = {0};
   words_extend(&all, flags);
   words_extend(&all, &compilation->options);
-  LLVMModuleRef module = compile_source(compilation, context, compilation->sources.at[0], &all);
+  const struct words *sources = &compilation->sources;
+  LLVMModuleRef module = compile_users_source(compilation, context, sources->at[0], &all);
   bool is_whole = module;
-  for (size_t i = 1; is_whole && i < compilation->sources.count; i++)
-    is_whole = link_source(compilation, module, compilation->sources.at[i], &all);
+  for (size_t i = 1; is_whole && i < sources->count; i++) {
+    LLVMModuleRef more = compile_users_source(compilation, context, sources->at[i], &all);
+    is_whole = more && !LLVMLinkModules2(module, more);
+  }
   if (module && !(is_whole && apply_common_rules(compilation, module))) {
     LLVMDisposeModule(module);
     return NULL;

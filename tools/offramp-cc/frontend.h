@@ -11,6 +11,7 @@ static inline const char *name_of(LLVMValueRef value) {
 void set_name(LLVMValueRef value, const char *name);
 // The declaration of an intrinsic such as "llvm.trap". `overload` is its one free type, or NULL.
 LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef overload);
+unsigned attribute_kind(const char *name);
 
 #define FOR_FUNCTIONS(function, module)                                                            \
   for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
@@ -30,6 +31,20 @@ static inline bool is_local_variable(LLVMValueRef variable) {
 LLVMContextRef create_context(void);
 // Whether LLVM has reported an error in any such context.
 bool llvm_reported_error(void);
+
+// Runs passes that cannot fail, such as "globaldce".
+void run_own_passes(LLVMModuleRef module, const char *pipeline);
+
+// local_pointers.c. For a host source that names local memory, clang gets more flags and writes
+// IR as text, which the last of these reads. `name` is for messages.
+bool names_local_memory(const char *preprocessed);
+void add_local_pointer_flags(struct words *command);
+LLVMModuleRef read_with_local_pointers(LLVMContextRef context, const char *path, const char *name);
+
+// template_kernels.c. The first gives NULL if no kernel of the source is a template. The second
+// completes the module that clang makes of the new text.
+const char *rewrite_template_kernels(const char *preprocessed);
+bool adopt_template_kernels(const struct compilation *compilation, LLVMModuleRef module);
 
 // "c" or "c++" by the end of the name, or NULL.
 const char *source_language(const char *path);

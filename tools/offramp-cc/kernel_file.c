@@ -56,6 +56,9 @@ bool kernel_file_add(struct kernel_file *file, enum image_kind kind, const char 
 }
 
 bool kernel_file_write(const struct kernel_file *file, const char *path) {
+  if (is_standard_output(path))
+    return (fwrite(file->bytes, 1, file->size, stdout) == file->size && fflush(stdout) == 0) ||
+           report_error("cannot write to standard output: %s", strerror(errno));
   struct stat status;
   if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) // such as /dev/null, or a link
     return write_file(path, "w", file->bytes, file->size);

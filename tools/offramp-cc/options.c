@@ -20,7 +20,7 @@ static const char help[] =
     "olCreateProgram loads on each of the listed devices.\n"
     "\n"
     "  --arch=LIST            host (this machine), x86-64, x86-64-v2 to -v4, sm_* and gfx*\n"
-    "  -o FILE                the file to write\n"
+    "  -o FILE                the file to write, or - for standard output\n"
     "  --math-library=NAME    for GPUs: libclc, vendor (libdevice or OCML), or auto, which is\n"
     "                         the vendor's where it is installed\n"
     "  --cuda-path=DIR        the CUDA toolkit, for ptxas and libdevice\n"
@@ -124,7 +124,6 @@ static void add_option(struct command_line *line, const char *word, const char *
       option->families = option_families[i].families;
       break;
     }
-  option->needs_cpu = option->families == FAMILY_HOST;
   if (!scope)
     return;
   if (matches(scope, "host device")) {
@@ -183,6 +182,11 @@ static void complete_dependency_flags(struct compilation *common) {
   struct words *flags = &common->dependency_flags;
   if (!common->dependency_file && !flags->count)
     return;
+  if (is_standard_output(common->output) &&
+      !(common->dependency_file && words_match(flags, "-MT -MQ")))
+    USAGE_ERROR("with '-o -', a rule for make needs a file (-MF) and a target (-MT)");
+  if (common->dependency_file && is_standard_output(common->dependency_file))
+    USAGE_ERROR("'-MF -' cannot be used; name a file");
   if (!common->dependency_file)
     common->dependency_file = format("%s.d", common->output);
   if (!words_match(flags, "-MD -MMD"))
@@ -205,6 +209,11 @@ static void check_sources(const struct words *sources) {
 }
 
 static void check_output(const char *path, const struct words *sources) {
+  if (is_standard_output(path)) {
+    if (isatty(STDOUT_FILENO))
+      USAGE_ERROR("standard output is a terminal, and a kernel file is not text");
+    return;
+  }
   struct stat output, source;
   if (stat(path, &output) != 0) {
     if (errno != ENOENT || access(dirname((char *)format("%s", path)), W_OK) != 0)
@@ -304,8 +313,6 @@ struct compilation compilation_for(const struct command_line *line, struct targe
         (option->arch && strcmp(option->arch, target.arch) != 0))
       continue;
     words_extend(option->links ? &compilation.link_options : &compilation.options, &option->words);
-    if (!option->needs_cpu)
-      words_extend(&compilation.portable_options, &option->words);
     note_option(&compilation, option->words.at[0]);
   }
   return compilation;

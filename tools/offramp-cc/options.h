@@ -8,7 +8,7 @@ struct option {
   struct words words;
   unsigned families;
   const char *arch; // or NULL for all of those families
-  bool links, needs_cpu;
+  bool links;
 };
 
 struct command_line {

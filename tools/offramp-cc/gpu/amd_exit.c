@@ -2,12 +2,7 @@
 // way for one item to end is to return from the kernel. Whatever exits is inlined there.
 #include "gpu/gpu.h"
 
-#include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
-
-static unsigned kind_of(const char *attribute) {
-  return LLVMGetEnumAttributeKindForName(attribute, strlen(attribute));
-}
 
 static LLVMValueRef caller_at(LLVMUseRef use) {
   LLVMValueRef user = LLVMGetUser(use);
@@ -25,10 +20,10 @@ static void inline_callers(LLVMValueRef function, LLVMAttributeRef seen) {
       continue;
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(caller));
     LLVMAddAttributeAtIndex(caller, whole, seen);
-    LLVMRemoveEnumAttributeAtIndex(caller, whole, kind_of("noinline"));
-    LLVMRemoveEnumAttributeAtIndex(caller, whole, kind_of("optnone"));
+    LLVMRemoveEnumAttributeAtIndex(caller, whole, attribute_kind("noinline"));
+    LLVMRemoveEnumAttributeAtIndex(caller, whole, attribute_kind("optnone"));
     LLVMAddAttributeAtIndex(caller, whole,
-                            LLVMCreateEnumAttribute(context, kind_of("alwaysinline"), 0));
+                            LLVMCreateEnumAttribute(context, attribute_kind("alwaysinline"), 0));
     inline_callers(caller, seen);
   }
 }
@@ -41,7 +36,7 @@ static void return_instead(LLVMBuilderRef builder, LLVMValueRef call) {
   LLVMPositionBuilderAtEnd(builder, block);
   LLVMBuildRetVoid(builder);
   LLVMRemoveEnumAttributeAtIndex(LLVMGetBasicBlockParent(block), LLVMAttributeFunctionIndex,
-                                 kind_of("noreturn"));
+                                 attribute_kind("noreturn"));
 }
 
 bool lower_amd_exits(const struct compilation *compilation, LLVMModuleRef module) {
@@ -51,9 +46,7 @@ bool lower_amd_exits(const struct compilation *compilation, LLVMModuleRef module
     return true;
   LLVMContextRef context = LLVMGetModuleContext(module);
   inline_callers(exit, LLVMCreateStringAttribute(context, mark, strlen(mark), "", 0));
-  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMCantFail(LLVMRunPasses(module, "always-inline,globaldce", NULL, options));
-  LLVMDisposePassBuilderOptions(options);
+  run_own_passes(module, "always-inline,globaldce");
 
   exit = LLVMGetNamedFunction(module, name);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);

@@ -4,7 +4,6 @@
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Linker.h>
-#include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
 // A file of library/ is compiled only if the program lacks one of its functions. Any other name
@@ -34,9 +33,7 @@ static void keep_reachable(const struct vendor *vendor, LLVMModuleRef module) {
       LLVMSetLinkage(function, LLVMInternalLinkage);
       LLVMSetComdat(function, NULL);
     }
-  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMCantFail(LLVMRunPasses(module, "globaldce", NULL, options));
-  LLVMDisposePassBuilderOptions(options);
+  run_own_passes(module, "globaldce");
 }
 
 // Links the functions of `library` that the module calls, under names that the user's cannot have.

@@ -6,9 +6,7 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Support.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 // As with any C compiler, -g alone is for stepping through the code.
 static const char *optimization_flag(const struct compilation *compilation) {
@@ -46,62 +44,25 @@ static struct words flags_for_shadowed_kernels(LLVMModuleRef module) {
   return flags;
 }
 
-// One of the two ways of reading the sources.
-typedef LLVMModuleRef reader(const struct compilation *compilation, LLVMContextRef context,
-                             const struct words *flags);
-
-static bool open_sources(const struct compilation *compilation, LLVMContextRef context,
-                         reader *read, struct words flags) {
+// Opens the module of the kernels as they run one item at a time.
+static bool open_items(const struct compilation *compilation, LLVMContextRef context) {
+  struct words flags = frontend_flags(compilation);
   // clang warns that it ignores device_kernel, and yet honours it.
   WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes",
             "-Wno-incompatible-library-redeclaration", "-isystem", resource("host/include"));
   words_append(&flags, "-fno-discard-value-names"); // for check_parameters
-  LLVMModuleRef module = read(compilation, context, &flags);
+  read_without_verifying();
+  LLVMModuleRef module = compile_sources(compilation, context, &flags);
   struct words more = module ? flags_for_shadowed_kernels(module) : (struct words){0};
   if (more.count) {
     LLVMDisposeModule(module);
     words_extend(&flags, &more);
     words_append(&flags, "-w"); // the warnings have been given
-    module = read(compilation, context, &flags);
+    module = compile_sources(compilation, context, &flags);
   }
   if (module)
     ir_open(module);
   return module;
-}
-
-static bool open_retargeted(const struct compilation *compilation, LLVMContextRef context,
-                            struct words flags) {
-  if (!open_sources(compilation, context, compile_as_for_gpu, flags))
-    return false;
-  struct words sample_flags = frontend_flags(compilation);
-  words_extend(&sample_flags, &compilation->options);
-  WORDS_ADD(&sample_flags, "-g0", "-w");
-  LLVMModuleRef sample =
-      compile_source(compilation, context, resource("host/support/sample.c"), &sample_flags);
-  if (sample && retarget(compilation, sample))
-    return true;
-  ir_close();
-  return false;
-}
-
-// Opens the module of the kernels as they run one item at a time.
-static bool open_items(const struct compilation *compilation, LLVMContextRef context) {
-  struct words flags = frontend_flags(compilation), gpu_flags = {0};
-  const char *color = isatty(STDERR_FILENO) ? "-fcolor-diagnostics" : "-fno-color-diagnostics";
-  words_append(&flags, color);
-  WORDS_ADD(&gpu_flags, color, "-fno-math-errno");
-  read_without_verifying();
-  hold_messages();
-  bool is_open = open_sources(compilation, context, compile_sources, flags);
-  const char *messages = take_messages();
-  if (!is_open && (strstr(messages, "__gpu_local") || strstr(messages, "address space"))) {
-    hold_messages();
-    is_open = open_retargeted(compilation, context, gpu_flags);
-    const char *more = take_messages();
-    messages = is_open ? more : messages;
-  }
-  fputs(messages, stderr);
-  return is_open;
 }
 
 static bool link_support(const struct compilation *compilation) {

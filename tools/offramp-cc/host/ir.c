@@ -154,10 +154,6 @@ uint64_t alloca_size(LLVMValueRef alloca) {
 
 //===-- Attributes --------------------------------------------------------------------------===//
 
-unsigned attribute_kind(const char *name) {
-  return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
-
 static LLVMAttributeRef find_attribute(LLVMValueRef function, const char *name) {
   return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind(name));
 }
@@ -199,7 +195,7 @@ void set_text_attribute(LLVMValueRef function_or_call, const char *name, const c
       LLVMCreateStringAttribute(ir.context, name, strlen(name), text, strlen(text)));
 }
 
-void copy_attributes(LLVMValueRef model, LLVMValueRef function) {
+static void copy_attributes(LLVMValueRef model, LLVMValueRef function) {
   static const char *const inherited[] = {"sanitize_address", "sanitize_thread", "sanitize_memory",
                                           "optsize", "minsize"};
   unsigned count = LLVMGetAttributeCountAtIndex(model, LLVMAttributeFunctionIndex);

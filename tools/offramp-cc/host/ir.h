@@ -67,15 +67,13 @@ uint64_t constant_operand(LLVMValueRef user, unsigned index);
 bool is_pure_call(LLVMValueRef call);
 
 // Attributes of a function or of a call as a whole.
-unsigned attribute_kind(const char *name);
 LLVMAttributeRef make_attribute(const char *name, uint64_t value);
 bool has_attribute(LLVMValueRef function, const char *name);
 void add_attribute(LLVMValueRef function, const char *name, uint64_t value);
 void remove_attribute(LLVMValueRef function_or_call, const char *name);
 const char *text_attribute(LLVMValueRef function, const char *name); // "" if there is none
 void set_text_attribute(LLVMValueRef function_or_call, const char *name, const char *text);
-// These two give a function the attributes that `model` has from the command line.
-void copy_attributes(LLVMValueRef model, LLVMValueRef function);
+// The new function has the attributes that `model` has from the command line.
 LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type);
 void set_metadata(LLVMValueRef instruction, const char *kind, LLVMValueRef node);
 

@@ -41,13 +41,6 @@ struct program {
   LLVMMetadataRef debug_file;
 };
 
-//===-- retarget.c --------------------------------------------------------------------------===//
-
-LLVMModuleRef compile_as_for_gpu(const struct compilation *compilation, LLVMContextRef context,
-                                 const struct words *common_flags);
-// Makes the open module like `sample`, which it uses up. False if it has what only a GPU can run.
-bool retarget(const struct compilation *compilation, LLVMModuleRef sample);
-
 //===-- kernels.c ---------------------------------------------------------------------------===//
 
 // Finds the kernels, gives each its item function, and takes its name off the original.

@@ -1,8 +1,9 @@
 // The host's part of <gpuintrin.h>. An item is alone in its warp.
 #pragma once
 
-// Only local memory differs from any other.
-#define __gpu_local __attribute__((address_space(3)))
+// Only local memory differs from any other. This spelling lets offramp-cc make its addresses
+// convert to plain pointers.
+#define __gpu_local __attribute__((opencl_local))
 #define __gpu_private
 #define __gpu_constant
 #define __gpu_global
@@ -39,11 +40,7 @@ __OFFRAMP_INLINE uint32_t __gpu_num_blocks_z(void) { return __offramp_id(11); }
 
 __OFFRAMP_INLINE void __gpu_sync_threads(void) { __offramp_barrier(); }
 __attribute__((__noreturn__)) __OFFRAMP_INLINE void __gpu_exit(void) { __offramp_exit(); }
-__OFFRAMP_INLINE void __gpu_thread_suspend(void) {
-#ifdef __x86_64__ // not so when the sources are read as for a GPU
-  __builtin_ia32_pause();
-#endif
-}
+__OFFRAMP_INLINE void __gpu_thread_suspend(void) { __builtin_ia32_pause(); }
 __OFFRAMP_INLINE __OFFRAMP_BOOL __gpu_is_ptr_local(void *__pointer) {
   return __offramp_is_local(__pointer);
 }

@@ -7,5 +7,5 @@ set(OFFRAMP_TEST_KERNEL_OPTIONS -mcode-object-version=5 CACHE STRING
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
 offramp_add_kernels(offramp_conformance_kernels SOURCES ${sources} ARCHS ${OFFRAMP_TEST_ARCHS}
   OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/offramp-conformance.bin
-  OPTIONS ${OFFRAMP_TEST_KERNEL_OPTIONS})
+  OPTIONS -std=gnu++23 ${OFFRAMP_TEST_KERNEL_OPTIONS})
 add_dependencies(offramp-conformance offramp_conformance_kernels)
