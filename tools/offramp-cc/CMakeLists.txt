@@ -1,6 +1,6 @@
 add_executable(offramp-cc
   frontend.c kernel_file.c local_pointers.c main.c messages.c options.c rules.c system.c
-  template_kernels.c text.c
+  template_kernels.c text.c tokens.c
   gpu/amd.c gpu/amd_exit.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)

@@ -131,10 +131,6 @@ static LLVMModuleRef compile_users_source(const struct compilation *compilation,
                                           const struct words *flags) {
   const char *language = source_language(source);
   enum family family = compilation->target.family;
-  bool may_rewrite = family != FAMILY_NVIDIA && strcmp(language, "c++") == 0;
-  if (family != FAMILY_HOST && !may_rewrite)
-    return compile_source(compilation, context, source, flags);
-
   const char *preprocessed = scratch_file("source.ii"), *messages;
   struct words command = clang_command(language, flags);
   const char *rule = ask_for_rule(compilation, &command);
@@ -145,8 +141,9 @@ static LLVMModuleRef compile_users_source(const struct compilation *compilation,
     return NULL;
   }
   const char *text = read_file(preprocessed, NULL);
-  if (!text)
+  if (!text || !check_local_declarations(text))
     return NULL;
+  bool may_rewrite = family != FAMILY_NVIDIA && strcmp(language, "c++") == 0;
   bool has_local_pointers = family == FAMILY_HOST && names_local_memory(text);
   const char *rewritten = may_rewrite ? rewrite_template_kernels(text) : NULL;
   command = clang_command(language, flags);

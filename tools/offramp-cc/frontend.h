@@ -57,6 +57,7 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
                              const char *source, const struct words *flags);
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
                  const struct words *flags);
-// rules.c. compile_sources ends with this.
+// rules.c. compile_sources starts each source with the first, and ends with the second.
+bool check_local_declarations(const char *preprocessed);
 bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module);
 bool write_bitcode(LLVMModuleRef module, const char *path);

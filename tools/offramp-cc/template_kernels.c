@@ -12,6 +12,7 @@
 //
 // and in the IR, each instance of the member then takes the place of the function around it.
 #include "frontend.h"
+#include "tokens.h"
 
 #include <ctype.h>
 #include <llvm-c/Comdat.h>
@@ -21,57 +22,6 @@
 
 #define MARK_SECTION "offramp.template"
 
-// A word, a literal or one character of punctuation. The last token is empty.
-struct token {
-  const char *start, *end;
-};
-
-static bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_' || c < 0; }
-
-static bool is(struct token token, const char *text) {
-  return (size_t)(token.end - token.start) == strlen(text) && starts_with(token.start, text);
-}
-
-static bool is_one_of(struct token token, const char *characters) {
-  return token.end - token.start == 1 && strchr(characters, *token.start);
-}
-
-static const char *end_of_quotes(const char *at) {
-  char quote = *at++;
-  while (*at && *at != quote && *at != '\n')
-    at += *at == '\\' && at[1] ? 2 : 1;
-  return at + (*at == quote);
-}
-
-static const char *end_of_raw_string(const char *quote) {
-  const char *closing = format(")%.*s\"", (int)strcspn(quote + 1, "("), quote + 1);
-  const char *found = strstr(quote, closing);
-  return found ? found + strlen(closing) : quote + strlen(quote);
-}
-
-static struct token after(struct token previous) {
-  const char *at = previous.end;
-  // Line markers and pragmas are all that is left of directives.
-  while (isspace((unsigned char)*at) || *at == '#')
-    at += *at == '#' ? strcspn(at, "\n") : 1;
-  struct token token = {at, at};
-  while (is_word_character(*token.end) || (*token.end == '\'' && isdigit((unsigned char)*at)))
-    token.end++;
-  if (token.end == at && *at)
-    token.end = *at == '"' || *at == '\'' ? end_of_quotes(at) : at + 1;
-  else if (*token.end == '"' && token.end[-1] == 'R')
-    token.end = end_of_raw_string(token.end);
-  return token;
-}
-
-// The bracket that closes `token`, or `token` itself if it opens none.
-static struct token closing(struct token token) {
-  for (int depth = 0; *token.start; token = after(token))
-    if ((depth += is_one_of(token, "([{") - is_one_of(token, ")]}")) <= 0)
-      break;
-  return token;
-}
-
 struct definition {
   struct token name, parameters, body; // the last two are the opening brackets
 };
@@ -80,19 +30,20 @@ struct definition {
 static bool find_definition(struct token token, struct definition *out) {
   *out = (struct definition){0};
   bool is_past_parameters = false, is_constrained = false, has_requirements = false;
-  for (struct token previous = token; token = after(previous), *token.start && !is(token, ";");
-       previous = closing(token)) {
-    if (is(token, "(") && !is_past_parameters && !is(previous, "__attribute__")) {
+  for (struct token previous = token;
+       token = next_token(previous), *token.start && !token_is(token, ";");
+       previous = closing_bracket(token)) {
+    if (token_is(token, "(") && !is_past_parameters && !token_is(previous, "__attribute__")) {
       *out = (struct definition){.name = previous, .parameters = token};
-    } else if (is(token, "{") && !has_requirements) {
+    } else if (token_is(token, "{") && !has_requirements) {
       out->body = token;
-      return out->parameters.start && *closing(token).start;
-    } else if (is(token, "requires") || is(token, "{")) {
+      return out->parameters.start && *closing_bracket(token).start;
+    } else if (token_is(token, "requires") || token_is(token, "{")) {
       // A second `requires` starts an expression, which has braces of its own.
-      has_requirements = is_constrained && is(token, "requires");
+      has_requirements = is_constrained && token_is(token, "requires");
       is_constrained = true;
     }
-    is_past_parameters |= is(token, "noexcept") || is(token, "requires") ||
+    is_past_parameters |= token_is(token, "noexcept") || token_is(token, "requires") ||
                           (out->parameters.start && starts_with(token.start, "->"));
   }
   return false;
@@ -140,8 +91,8 @@ static void move_body(struct writer *writer, struct token attribute, struct defi
   resume(writer);
   fprintf(writer->file, "struct __offramp_kernel { __attribute__((%.*s)) static void %s",
           (int)(attribute.end - attribute.start), attribute.start, name);
-  const char *end = closing(kernel.parameters).end;
-  for (struct token token = kernel.parameters; token.start < end; token = after(token)) {
+  const char *end = closing_bracket(kernel.parameters).end;
+  for (struct token token = kernel.parameters; token.start < end; token = next_token(token)) {
     // Blanks stay as they were, or :: and ... would fall apart.
     bool has_blank = isspace((unsigned char)token.start[-1]);
     fprintf(writer->file, "%s%.*s", has_blank ? " " : "", (int)(token.end - token.start),
@@ -149,7 +100,7 @@ static void move_body(struct writer *writer, struct token attribute, struct defi
   }
   fputs("{\n#pragma clang diagnostic pop", writer->file);
   resume(writer);
-  copy_up_to(writer, closing(kernel.body).end);
+  copy_up_to(writer, closing_bracket(kernel.body).end);
   resume(writer);
   fprintf(writer->file,
           "}; __attribute__((unused)) auto volatile __offramp_address = &__offramp_kernel::%s; }",
@@ -163,23 +114,23 @@ const char *rewrite_template_kernels(const char *preprocessed) {
   struct writer writer = {.copied = preprocessed, .line_start = preprocessed};
   bool is_template = false, is_specialization = false;
   struct token token = {preprocessed, preprocessed}, attributes = token;
-  while (token = after(token), *token.start) {
-    if (is(token, "template")) {
+  while (token = next_token(token), *token.start) {
+    if (token_is(token, "template")) {
       is_template = true;
-      is_specialization = is(after(after(token)), ">");
-    } else if (is_one_of(token, ";{}")) {
+      is_specialization = token_is(next_token(next_token(token)), ">");
+    } else if (token_is_one_of(token, ";{}")) {
       is_template = false;
-    } else if (is(token, "__attribute__")) {
+    } else if (token_is(token, "__attribute__")) {
       attributes = token;
     }
-    if (!is_template || !(is(token, "device_kernel") || is(token, "amdgpu_kernel")) ||
+    if (!is_template || !(token_is(token, "device_kernel") || token_is(token, "amdgpu_kernel")) ||
         attributes.start < writer.copied)
       continue;
 
     if (!writer.file && !(writer.file = open_memstream(&text, &size)))
       return NULL;
     struct definition kernel;
-    bool is_definition = find_definition(closing(after(attributes)), &kernel);
+    bool is_definition = find_definition(closing_bracket(next_token(attributes)), &kernel);
     copy_up_to(&writer, attributes.start);
     if (is_definition)
       start_definition(&writer, is_specialization);

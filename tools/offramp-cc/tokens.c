@@ -1,0 +1,51 @@
+#include "tokens.h"
+
+#include "compiler.h"
+
+#include <ctype.h>
+#include <string.h>
+
+bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_' || c < 0; }
+
+bool token_is(struct token token, const char *text) {
+  return (size_t)(token.end - token.start) == strlen(text) && starts_with(token.start, text);
+}
+
+bool token_is_one_of(struct token token, const char *characters) {
+  return token.end - token.start == 1 && strchr(characters, *token.start);
+}
+
+static const char *end_of_quotes(const char *at) {
+  char quote = *at++;
+  while (*at && *at != quote && *at != '\n')
+    at += *at == '\\' && at[1] ? 2 : 1;
+  return at + (*at == quote);
+}
+
+static const char *end_of_raw_string(const char *quote) {
+  const char *closing = format(")%.*s\"", (int)strcspn(quote + 1, "("), quote + 1);
+  const char *found = strstr(quote, closing);
+  return found ? found + strlen(closing) : quote + strlen(quote);
+}
+
+struct token next_token(struct token previous) {
+  const char *at = previous.end;
+  // Line markers and pragmas are all that is left of directives.
+  while (isspace((unsigned char)*at) || *at == '#')
+    at += *at == '#' ? strcspn(at, "\n") : 1;
+  struct token token = {at, at};
+  while (is_word_character(*token.end) || (*token.end == '\'' && isdigit((unsigned char)*at)))
+    token.end++;
+  if (token.end == at && *at)
+    token.end = *at == '"' || *at == '\'' ? end_of_quotes(at) : at + 1;
+  else if (*token.end == '"' && token.end[-1] == 'R')
+    token.end = end_of_raw_string(token.end);
+  return token;
+}
+
+struct token closing_bracket(struct token token) {
+  for (int depth = 0; *token.start; token = next_token(token))
+    if ((depth += token_is_one_of(token, "([{") - token_is_one_of(token, ")]}")) <= 0)
+      break;
+  return token;
+}

@@ -1,0 +1,18 @@
+// Steps through preprocessed C or C++.
+#pragma once
+
+#include <stdbool.h>
+
+// A word, a literal or one character of punctuation. The last token is empty.
+struct token {
+  const char *start, *end;
+};
+
+// The first token follows an empty one at the start of the text.
+struct token next_token(struct token previous);
+// The bracket that closes `token`, or `token` itself if it opens none.
+struct token closing_bracket(struct token token);
+
+bool token_is(struct token token, const char *text);
+bool token_is_one_of(struct token token, const char *characters);
+bool is_word_character(char c);
