@@ -79,7 +79,7 @@ static void huge(void) {
 #pragma omp target enter data map(alloc : p[0 : length])
 }
 
-// RUN: %{dies} %t freed 2>&1 | %{check} FREED
+// RUN: %{dies} env -u OFFRAMP_POOL %t freed 2>&1 | %{check} FREED
 // FREED: error: cannot copy 'a' to device 0: {{.*}} was freed
 static void freed(void) {
   void *memory = omp_target_alloc(sizeof a, 0);
