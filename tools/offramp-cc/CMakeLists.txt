@@ -1,5 +1,5 @@
 add_executable(offramp-cc
-  frontend.c kernel_file.c local_pointers.c main.c messages.c options.c rules.c system.c
+  frontend.c kernel_file.c local_pointers.c local_values.c main.c messages.c options.c rules.c system.c
   template_kernels.c text.c tokens.c
   gpu/amd.c gpu/amd_exit.c gpu/checks.c gpu/gpu.c gpu/link.c gpu/math_calls.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)

@@ -57,7 +57,9 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
                              const char *source, const struct words *flags);
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
                  const struct words *flags);
-// rules.c. compile_sources starts each source with the first, and ends with the second.
+// local_values.c. These refuse initial values; the second also makes the variable undefined.
 bool check_local_declarations(const char *preprocessed);
+bool clear_local(LLVMValueRef variable);
+// rules.c. compile_sources ends with this.
 bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module);
 bool write_bitcode(LLVMModuleRef module, const char *path);

@@ -1,6 +1,5 @@
 // What a program means on every target alike, where clang's targets would each have their own way.
 #include "frontend.h"
-#include "tokens.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -24,65 +23,6 @@ static bool check_kernel(LLVMValueRef kernel, bool may_warn) {
   return true;
 }
 
-static bool refuse_initial_value(const char *name) {
-  return report_error("local variable '%s' has an initial value, but local memory starts out "
-                      "undefined in each group",
-                      name);
-}
-
-// Whether this starts what __gpu_local stands for, on any target.
-static bool is_local_qualifier(struct token token) {
-  return starts_with(token.start, "__attribute__((opencl_local))") ||
-         starts_with(token.start, "__attribute__((address_space(3)))");
-}
-
-// Reads the rest of a declaration, as long as it is of variables that are themselves local.
-static bool check_declarators(struct token token) {
-  struct token name = token;
-  bool may_define_type = false;
-  for (int angles = 0; token = next_token(closing_bracket(token)), *token.start;) {
-    angles += token_is(token, "<") - token_is(token, ">");
-    if (token_is(token, ";") || angles < 0 || (!angles && token_is_one_of(token, "*&(")))
-      break;
-    if (angles)
-      continue;
-    if (token_is(token, "=") || (token_is(token, "{") && !may_define_type))
-      return refuse_initial_value(format("%.*s", (int)(name.end - name.start), name.start));
-    if (token_is(token, "__attribute__"))
-      token = next_token(token);
-    else if (token_is(token, "struct") || token_is(token, "union") || token_is(token, "class") ||
-             token_is(token, "enum"))
-      may_define_type = true;
-    else if (is_word_character(*token.start))
-      name = token;
-  }
-  return true;
-}
-
-// In the IR, "= 0" looks like no initial value, and "= f()" like any other store.
-bool check_local_declarations(const char *preprocessed) {
-  bool is_valid = true, is_in_specifiers = true;
-  struct token token = {preprocessed, preprocessed};
-  while (token = next_token(token), *token.start)
-    if (token_is(token, "__attribute__")) {
-      if (is_in_specifiers && is_local_qualifier(token))
-        is_valid &= check_declarators(next_token(token));
-      token = closing_bracket(next_token(token));
-    } else if (token_is_one_of(token, ";{}(<=") || token_is(token, "operator")) {
-      is_in_specifiers = token_is_one_of(token, ";{}");
-    }
-  return is_valid;
-}
-
-// C gives a static variable zeros, which AMD's back end refuses. NVIDIA's ignores any value.
-static bool clear_local(LLVMValueRef variable) {
-  LLVMValueRef value = LLVMGetInitializer(variable);
-  if (!LLVMIsUndef(value) && !LLVMIsNull(value))
-    return refuse_initial_value(readable_name(name_of(variable)));
-  LLVMSetInitializer(variable, LLVMGetUndef(LLVMTypeOf(value)));
-  return true;
-}
-
 // The C++ library's headers call these in place of `throw`. On the host they would end the process.
 static bool is_library_failure(LLVMValueRef function) {
   return LLVMIsDeclaration(function) &&
@@ -101,6 +41,27 @@ static void define_as_trap(LLVMModuleRef module, LLVMValueRef function) {
   LLVMDisposeBuilder(builder);
 }
 
+// A GPU's long double has the host's size, but not its format.
+static bool holds_long_double(LLVMValueRef constant) {
+  if (LLVMIsAConstantFP(constant))
+    return LLVMGetTypeKind(LLVMTypeOf(constant)) == LLVMFP128TypeKind && !LLVMIsNull(constant);
+  if (LLVMIsAConstantStruct(constant) || LLVMIsAConstantArray(constant))
+    for (int i = 0; i < LLVMGetNumOperands(constant); i++)
+      if (holds_long_double(LLVMGetOperand(constant, (unsigned)i)))
+        return true;
+  return false;
+}
+
+static bool check_variable(const struct compilation *compilation, LLVMValueRef variable) {
+  if (is_local_variable(variable))
+    return clear_local(variable);
+  return compilation->target.family == FAMILY_HOST ||
+         !holds_long_double(LLVMGetInitializer(variable)) ||
+         report_error("for %s, the value of '%s' has a long double, which GPUs do not have; use "
+                      "double",
+                      compilation->target.arch, readable_name(name_of(variable)));
+}
+
 bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module) {
   static bool has_warned; // for an earlier target
   bool is_valid = true;
@@ -111,7 +72,7 @@ bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef mod
       define_as_trap(module, function);
   has_warned = true;
   FOR_VARIABLES (variable, module)
-    if (is_local_variable(variable) && !LLVMIsDeclaration(variable))
-      is_valid &= clear_local(variable);
+    if (!LLVMIsDeclaration(variable))
+      is_valid &= check_variable(compilation, variable);
   return is_valid;
 }

@@ -8,10 +8,12 @@ enum { SHUFFLE_WIDTHS = 3, EXIT_ITEMS = 100 };
 // X(type, suffix) for each type that the lane functions take.
 #define LANE_TYPES(X) X(uint32_t, u32) X(uint64_t, u64) X(float, f32) X(double, f64)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot have any
 #define LANE_FIELDS(type, suffix)                                                                  \
   struct {                                                                                         \
     type given, first, shuffled[SHUFFLE_WIDTHS], scan, sum;                                        \
   } suffix;
+// NOLINTEND(bugprone-macro-parentheses)
 
 // One item's inputs and results. The lanes of a warp that have the same team make their calls
 // together, all teams at once, and those of team 0 make none.

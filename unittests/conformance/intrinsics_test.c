@@ -38,6 +38,7 @@ static struct lane_record random_inputs(uint32_t team, uint64_t key_bits, uint64
   fail_msg("lane %u of mask %#llx: %s is %.17Lg, not %.17Lg", lane, (unsigned long long)mask,      \
            #field, (long double)my->field, (long double)(expected))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot have any
 #define CHECK_TYPE(type, suffix)                                                                   \
   {                                                                                                \
     type scan = 0, sum = 0;                                                                        \
@@ -49,10 +50,12 @@ static struct lane_record random_inputs(uint32_t team, uint64_t key_bits, uint64
     EXPECT(suffix.sum, sum);                                                                       \
     EXPECT(suffix.first, warp[first].suffix.given);                                                \
     for (uint32_t i = 0; i < SHUFFLE_WIDTHS; i++) {                                                \
-      uint32_t width = shuffle_width(i, lanes), source = lane - lane % width + my->index % width;  \
+      uint32_t width = shuffle_width(i, lanes),                                                    \
+               source = (lane & -width) + (my->index & (width - 1));                               \
       EXPECT(suffix.shuffled[i], mask >> source & 1 ? warp[source].suffix.given : 0);              \
     }                                                                                              \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // `count` is how many lanes the warp has items in.
 static void check_lane(const struct lane_record *warp, uint32_t count, uint32_t lane) {
@@ -66,10 +69,10 @@ static void check_lane(const struct lane_record *warp, uint32_t count, uint32_t 
     same_low |= (uint32_t)warp[other].key == (uint32_t)my->key ? bit : 0;
     same |= warp[other].key == my->key ? bit : 0;
   }
-  uint32_t lanes = my->lanes, first = __builtin_ctzll(mask), next = lane;
-  do
-    next = (next + 1) % count;
-  while (!(mask >> next & 1));
+  uint32_t lanes = my->lanes, first = __builtin_ctzll(mask), next = lane + 1;
+  while (next < count && !(mask >> next & 1))
+    next++;
+  next = next < count ? next : first;
 
   EXPECT(lane, lane);
   EXPECT(mask, mask);
