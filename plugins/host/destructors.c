@@ -6,9 +6,7 @@
 // that none of its kernels is running then. No kernel of it starts after that.
 #include "program.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,17 +112,14 @@ void destructors_take_over(const struct elf_image *elf, char *copy, struct libra
 }
 
 void destructors_keep(struct library *library) {
-  struct link_map *map;
-  dlinfo(library->handle, RTLD_DI_LINKMAP, (void *)&map);
-  library->finalizers += map->l_addr;
   pthread_mutex_lock(&lock);
   list_append(&libraries, &library->link);
   pthread_mutex_unlock(&lock);
 }
 
-static void run_finalizers(uintptr_t array, size_t count) {
+static void run_finalizers(const char *array, size_t count) {
   while (count)
-    ((void (**)(void))array)[--count]();
+    ((void (*const *)(void))array)[--count]();
 }
 
 void destructors_run(struct library *library) {
@@ -132,7 +127,7 @@ void destructors_run(struct library *library) {
   list_remove(&library->link);
   pthread_mutex_unlock(&lock);
   if (library->kernels_running >= 0)
-    run_finalizers(library->finalizers, library->finalizer_count);
+    run_finalizers(library->base + library->finalizers, library->finalizer_count);
 }
 
 // In the child of a fork the lock may be held for good.
@@ -142,12 +137,12 @@ __attribute__((destructor)) static void run_at_exit(void) {
   deadline.tv_sec += UNLOAD_PATIENCE_SECONDS;
   while (pthread_mutex_timedlock(&lock, &deadline) == 0) {
     bool is_last = list_empty(&libraries);
-    uintptr_t array = 0;
+    const char *array = NULL;
     size_t count = 0;
     if (!is_last) {
       struct library *library = CONTAINER_OF(libraries.previous, struct library, link);
       list_remove(&library->link);
-      array = library->finalizers;
+      array = library->base + library->finalizers;
       if (atomic_compare_exchange_strong(&library->kernels_running, &(int){0}, INT_MIN))
         count = library->finalizer_count;
     }

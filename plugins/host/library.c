@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,10 @@
 // stay open, so that any number of programs fit under a small limit on open files.
 enum { MAX_KEPT_DESCRIPTORS = 32 };
 static atomic_uint kept_descriptors;
+
+// With the loader a library has a name in backtraces, and up to this many slow it down little.
+enum { MAX_ATTACHED_LIBRARIES = 256 };
+static atomic_uint attached_libraries;
 
 // Writes the path of a folder of descriptors, and returns its length. `self` is a link in /proc.
 // It is followed here, since it would mean the debugger later; and in a PID namespace, /proc may
@@ -108,7 +113,19 @@ static ol_result_t write_edited(int descriptor, const struct elf_image *elf,
   return result;
 }
 
-ol_result_t library_open(const struct elf_image *elf, bool is_for_tools, struct library *library) {
+static void settle(const struct elf_image *elf, enum library_kind kind, struct library *library) {
+  struct link_map *map;
+  dlinfo(library->handle, RTLD_DI_LINKMAP, (void *)&map);
+  library->base = (char *)map->l_addr;
+  if (kind != LIBRARY_OF_KERNELS || attached_libraries < MAX_ATTACHED_LIBRARIES ||
+      !library_detach(elf, library))
+    attached_libraries++;
+  destructors_keep(library);
+}
+
+ol_result_t library_open(const struct elf_image *elf, enum library_kind kind,
+                         struct library *library) {
+  bool is_for_tools = kind == LIBRARY_FOR_TOOLS;
   int descriptor = is_for_tools ? create_for_perf() : -1;
   if (descriptor < 0)
     descriptor = memfd_create("offramp-image", MFD_CLOEXEC);
@@ -118,7 +135,7 @@ ol_result_t library_open(const struct elf_image *elf, bool is_for_tools, struct 
   if (!result)
     result = load_file(descriptor, &library->handle);
   if (!result)
-    destructors_keep(library);
+    settle(elf, kind, library);
   bool is_kept = !result && is_for_tools && may_keep_descriptor();
   library->descriptor = is_kept ? descriptor : -1;
   if (!is_kept)
@@ -126,12 +143,23 @@ ol_result_t library_open(const struct elf_image *elf, bool is_for_tools, struct 
   return result;
 }
 
+void *library_address(const struct library *library, const struct elf_symbol *symbol) {
+  return library->handle ? dlsym(library->handle, symbol->name)
+                         : library->base + symbol->entry.st_value;
+}
+
 void library_close(struct library *library) {
   struct fp_mode own = fp_mode_enter();
   destructors_run(library);
   fp_mode_leave(own);
-  if (library->kernels_running >= 0) // or else `exit` may still be in its destructors
+  if (library->kernels_running < 0) // `exit` may still be in its destructors
+    return;
+  if (library->handle) {
     dlclose(library->handle);
+    attached_libraries--;
+  } else {
+    library_free_detached(library);
+  }
   if (library->descriptor >= 0) {
     close(library->descriptor);
     kept_descriptors--;

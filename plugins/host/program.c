@@ -86,7 +86,7 @@ static ol_result_t describe_kernel(const struct plugin_program *program,
   if (!kernel->is_plain)
     memcpy(kernel->name + length, HOST_KERNEL_ENTRY_SUFFIX, sizeof HOST_KERNEL_ENTRY_SUFFIX);
   if (has_symbol(program, kernel->name, STT_FUNC, &symbol))
-    kernel->function = dlsym(program->library.handle, kernel->name);
+    kernel->function = library_address(&program->library, &symbol);
   if (!kernel->function || kernel->is_plain)
     return OL_SUCCESS;
   const void *code = elf_image_symbol_bytes(&program->elf, &symbol);
@@ -137,7 +137,7 @@ static ol_result_t find_variable(const struct plugin_program *program, const cha
   struct elf_symbol symbol;
   if (!is_users_name(program, name) || !has_symbol(program, name, STT_OBJECT, &symbol))
     return fail(OL_ERRC_NOT_FOUND, "the program has no variable '%s'", name);
-  *out_info = (struct symbol_info){.address = dlsym(program->library.handle, name),
+  *out_info = (struct symbol_info){.address = library_address(&program->library, &symbol),
                                    .size = symbol.entry.st_size};
   return OL_SUCCESS;
 }
@@ -218,7 +218,10 @@ static ol_result_t start(struct plugin_program *program, const struct image *ima
     return fail(OL_ERRC_INVALID_BINARY, "%s", problem);
   bool is_for_tools =
       program->image.header.flags & (HOST_IMAGE_DEBUG_INFO | HOST_IMAGE_ADDRESS_SANITIZER);
-  TRY(library_open(&program->elf, is_for_tools, &program->library));
+  enum library_kind kind = is_plain(program) ? LIBRARY_PLAIN
+                           : is_for_tools    ? LIBRARY_FOR_TOOLS
+                                             : LIBRARY_OF_KERNELS;
+  TRY(library_open(&program->elf, kind, &program->library));
   if (is_plain(program))
     return OL_SUCCESS;
   struct plugin_kernel *constructors, *destructors;
@@ -231,7 +234,7 @@ static ol_result_t start(struct plugin_program *program, const struct image *ima
 
 static void unload(struct plugin_program *program) {
   run_once(program->destructors); // nobody is left to tell of a failure
-  if (program->library.handle)
+  if (program->library.base)
     library_close(&program->library);
   elf_image_close(&program->elf);
   for (struct plugin_kernel *kernel; (kernel = program->kernels); free(kernel))

@@ -25,21 +25,40 @@ struct plugin_kernel {
 //===-- library.c ---------------------------------------------------------------------------===//
 
 struct library {
-  void *handle;
+  char *base;     // where it lies; NULL until it has loaded
+  void *handle;   // the dynamic loader's, or NULL once it is detached
   int descriptor; // of its file, or -1 if that was closed
+
+  // See detach.c.
+  size_t detached_size;
+  void *dependencies[8]; // the loader's handles
+  size_t dependency_count;
 
   // See destructors.c.
   struct list link;
-  uintptr_t finalizers; // the address of an array of functions
+  size_t finalizers; // the offset of an array of functions
   size_t finalizer_count;
   bool registers_destructors;
   atomic_int kernels_running; // negative once its destructors have run at exit
 };
 
-// Loads a shared object from memory, apart from any other load of it. `is_for_tools` asks that
-// debuggers, sanitizers and profilers can read it later. `library` starts as zero.
-ol_result_t library_open(const struct elf_image *elf, bool is_for_tools, struct library *library);
+enum library_kind {
+  LIBRARY_PLAIN,
+  LIBRARY_OF_KERNELS, // from offramp-cc
+  LIBRARY_FOR_TOOLS,  // the same, but debuggers, sanitizers and profilers should be able to read it
+};
+
+// Loads a shared object from memory, apart from any other load of it. `library` starts as zero.
+ol_result_t library_open(const struct elf_image *elf, enum library_kind kind,
+                         struct library *library);
+void *library_address(const struct library *library, const struct elf_symbol *symbol);
 void library_close(struct library *library);
+
+//===-- detach.c ----------------------------------------------------------------------------===//
+
+// For a library of kernels that has just loaded. Returns false if it must stay as it is.
+bool library_detach(const struct elf_image *elf, struct library *library);
+void library_free_detached(struct library *library);
 
 //===-- destructors.c -----------------------------------------------------------------------===//
 

@@ -1,6 +1,8 @@
 // Host kernels that would notice the thread that runs them, or that go astray.
 #include <gpuintrin.h>
+#include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 extern __gpu_local uint8_t tile[];
 
@@ -20,6 +22,15 @@ __attribute__((noinline)) static uint32_t descend(uint32_t depth) {
 }
 
 extern "C" {
+
+// Pointers that a load must set: into the program, and to another library.
+double counters[2];
+double *counter = &counters[1];
+double (*function)(double) = tgamma;
+
+__gpu_kernel void count_factorial(const char *number) {
+  *counter += function(strtod(number, nullptr) + 1);
+}
 
 __gpu_kernel void divide(float *out, float a, float b) { out[__gpu_block_id_x()] = a / b; }
 

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <fenv.h>
+#include <link.h>
 #include <pmmintrin.h>
 #include <pthread.h>
 #include <sched.h>
@@ -15,6 +16,9 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+// The argument of `watch`.
+enum { DESTRUCTIONS, HAS_BEGUN, MAY_END, STATE_SIZE };
 
 static ol_device_handle_t host;
 static ol_program_handle_t program;
@@ -244,9 +248,43 @@ static void local_memory_lies_between_guard_pages(void) {
   MUST(is_guarded(address));
 }
 
+static int count_library(struct dl_phdr_info *library, size_t size, void *count) {
+  (void)library, (void)size;
+  ++*(size_t *)count;
+  return 0;
+}
+
+// Each library on the loader's list slows down every later load.
+static void many_programs_stay_apart_and_off_the_loaders_list(void) {
+  enum { PROGRAMS = 600 };
+  static ol_program_handle_t programs[PROGRAMS];
+  static atomic_int states[PROGRAMS][STATE_SIZE];
+  for (size_t i = 0; i < PROGRAMS; i++) {
+    load_kernels();
+    programs[i] = program;
+    states[i][MAY_END] = 1;
+    OK(call(NULL, "watch", states[i]));
+    OK(call(NULL, "count_factorial", i % 2 ? "3" : "4"));
+  }
+  size_t libraries = 0;
+  dl_iterate_phdr(count_library, &libraries);
+  MUST(libraries < PROGRAMS / 2);
+  for (size_t i = 0; i < PROGRAMS; i++) {
+    ol_symbol_handle_t variable;
+    double *counters;
+    program = programs[i];
+    OK(call(NULL, "count_factorial", "2"));
+    OK(olGetSymbol(program, "counters", OL_SYMBOL_KIND_GLOBAL_VARIABLE, &variable));
+    OK(olGetSymbolInfo(variable, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS, sizeof counters,
+                       (void *)&counters));
+    MUST(counters[1] == (i % 2 ? 8 : 26) && !states[i][DESTRUCTIONS]);
+    OK(olDestroyProgram(program));
+    MUST(states[i][DESTRUCTIONS] == 1);
+  }
+}
+
 //===-- Exit --------------------------------------------------------------------------------===//
 
-enum { DESTRUCTIONS, HAS_BEGUN, MAY_END, STATE_SIZE };
 static atomic_int *state;
 static ol_queue_handle_t last_queue;
 
@@ -306,6 +344,7 @@ int main(int argc, char **argv) {
       NAMED(a_write_past_dynamic_local_memory_is_an_error),
       NAMED(with_stack_probes_such_a_write_is_harmless),
       NAMED(local_memory_lies_between_guard_pages),
+      NAMED(many_programs_stay_apart_and_off_the_loaders_list),
       NAMED(exit_destroys_nothing_under_a_running_kernel),
       NAMED(exit_runs_an_idle_programs_destructors),
       NAMED(an_exit_handler_can_use_a_program_and_then_unload_it),
