@@ -13,18 +13,18 @@ struct fp_mode {
   uint16_t x87;
 };
 
-static inline struct fp_mode fp_mode_read(void) {
-  struct fp_mode mode = {.sse = _mm_getcsr()};
-  __asm__ volatile("fnstcw %0" : "=m"(mode.x87));
+static inline uint16_t x87_mode_get(void) {
+  uint16_t mode;
+  __asm__ volatile("fnstcw %0" : "=m"(mode));
   return mode;
 }
 
 // A raised flag would trap as soon as a mode unmasked it.
 static inline void x87_mode_set(uint16_t mode) { __asm__ volatile("fnclex; fldcw %0" ::"m"(mode)); }
 
-// Returns the thread's own mode. Reading the registers is much cheaper than writing them.
+// Returns the thread's own mode.
 static inline struct fp_mode fp_mode_enter(void) {
-  struct fp_mode own = fp_mode_read();
+  struct fp_mode own = {_mm_getcsr(), x87_mode_get()};
   if ((own.sse & ~_MM_EXCEPT_MASK) != DEFAULT_SSE_MODE)
     _mm_setcsr(DEFAULT_SSE_MODE);
   if (own.x87 != DEFAULT_X87_MODE)
@@ -32,10 +32,9 @@ static inline struct fp_mode fp_mode_enter(void) {
   return own;
 }
 
+// Writing the SSE register with what it holds is quicker than reading it.
 static inline void fp_mode_leave(struct fp_mode own) {
-  struct fp_mode now = fp_mode_read();
-  if (now.sse != own.sse)
-    _mm_setcsr(own.sse);
-  if (now.x87 != own.x87)
+  _mm_setcsr(own.sse);
+  if (x87_mode_get() != own.x87)
     x87_mode_set(own.x87);
 }

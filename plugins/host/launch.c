@@ -50,7 +50,8 @@ static ol_result_t report_trap(const struct plugin_kernel *kernel, const struct 
 }
 
 // `top` is that of the stack to run them on, or NULL for this one.
-static ol_result_t run_groups(const struct share *share, uint32_t dynamic_local_memory, char *top) {
+static inline ol_result_t run_groups(const struct share *share, uint32_t dynamic_local_memory,
+                                     char *top) {
   const struct launch *wanted = &share->command->launch;
   ol_dimensions_t size = wanted->group_size, count = wanted->group_count;
   struct host_launch launch = {.size = sizeof launch,
@@ -61,10 +62,12 @@ static ol_result_t run_groups(const struct share *share, uint32_t dynamic_local_
   host_kernel_entry *entry = (host_kernel_entry *)wanted->kernel->function;
   uint32_t *group = launch.position.group;
   for (uint64_t unit = share->first; unit < share->end; unit += launch.groups) {
-    uint64_t row = unit / count.x, left = share->end - unit;
-    group[0] = (uint32_t)(unit % count.x);
-    group[1] = (uint32_t)(row % count.y);
-    group[2] = (uint32_t)(row / count.y);
+    // A small launch would notice the divisions.
+    uint64_t row = unit < count.x ? 0 : unit / count.x, left = share->end - unit;
+    uint64_t layer = row < count.y ? 0 : row / count.y;
+    group[0] = (uint32_t)(unit - row * count.x);
+    group[1] = (uint32_t)(row - layer * count.y);
+    group[2] = (uint32_t)layer;
     launch.groups = left < count.x - group[0] ? (uint32_t)left : count.x - group[0];
     const void *arguments = share->command->data;
     if ((top ? stack_call_entry(arguments, &launch, entry, top) : entry(arguments, &launch)) !=
@@ -86,9 +89,10 @@ static ol_result_t run_guarded(const struct share *share, size_t stack) {
                                            launch->dynamic_local_memory);
   char *top;
   TRY(stack_borrow(plan.stack, &top));
-  local_margin_lay(&plan, top);
+  if (plan.margin_depth)
+    local_margin_lay(top - plan.margin_depth);
   ol_result_t result = run_groups(share, plan.amount, top);
-  if (!local_margin_is_intact(&plan, top))
+  if (plan.margin_depth && !local_margin_is_intact(top - plan.margin_depth))
     result = fail(OL_ERRC_BACKEND_FAILURE,
                   "kernel '%s' wrote past its dynamic local memory; DynSharedMemory is %u",
                   launch->kernel->name, launch->dynamic_local_memory);

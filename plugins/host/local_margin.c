@@ -18,7 +18,7 @@ enum {
   MARGIN = HOST_LOCAL_MEMORY,
   // Laying and checking this much takes about 25 ns for each share of a launch.
   CHECKED_BYTES = 1 * KIB,
-  PATTERN = 0xa5,
+  PATTERN = 0x5a,
   MAX_ALIGNMENT = 4 * KIB,
 };
 
@@ -80,14 +80,8 @@ struct local_plan local_plan_make(struct entry_frame frame, size_t stack, size_t
                              .margin_depth = depth - dynamic};
 }
 
-void local_margin_lay(const struct local_plan *plan, char *top) {
-  if (plan->margin_depth)
-    memset(top - plan->margin_depth, PATTERN, CHECKED_BYTES);
-}
+void local_margin_lay(char *margin) { memset(margin, PATTERN, CHECKED_BYTES); }
 
-bool local_margin_is_intact(const struct local_plan *plan, const char *top) {
-  if (!plan->margin_depth)
-    return true;
-  const unsigned char *margin = (const unsigned char *)top - plan->margin_depth;
+bool local_margin_is_intact(const char *margin) {
   return *margin == PATTERN && memcmp(margin, margin + 1, CHECKED_BYTES - 1) == 0;
 }

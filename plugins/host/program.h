@@ -82,8 +82,8 @@ struct local_plan {
 
 // `stack` is what the kernel needs apart from its `dynamic` bytes.
 struct local_plan local_plan_make(struct entry_frame frame, size_t stack, size_t dynamic);
-void local_margin_lay(const struct local_plan *plan, char *top);
-bool local_margin_is_intact(const struct local_plan *plan, const char *top);
+void local_margin_lay(char *margin);
+bool local_margin_is_intact(const char *margin);
 
 //===-- stack.c -----------------------------------------------------------------------------===//
 

@@ -23,11 +23,16 @@ enum {
 struct stack {
   struct spare spare;
   size_t size;
+  struct shard *shard; // that lent it, or NULL
 };
 
-static struct {
-  alignas(CACHE_LINE) struct spares spares;
+// Each shard of threads has a stack that takes one atomic step to borrow and return. Threads that
+// find theirs lent use the spares.
+static struct shard {
+  alignas(CACHE_LINE) atomic_bool is_lent; // guards `stack`
+  struct stack *stack;
 } shards[SHARD_COUNT];
+static struct spares spares;
 
 size_t stack_headroom(void) {
   static atomic_size_t headroom;
@@ -83,34 +88,57 @@ static struct stack *map(size_t size) {
   return stack;
 }
 
+// Release is enough: nobody waits for a shard.
+static void restock(struct shard *shard, struct stack *stack) {
+  shard->stack = stack;
+  atomic_store_explicit(&shard->is_lent, false, memory_order_release);
+}
+
 ol_result_t stack_borrow(size_t size, char **out_top) {
-  struct stack *stack = spares_take(&shards[thread_shard()].spares);
+  struct shard *shard = &shards[thread_shard()];
+  if (atomic_exchange(&shard->is_lent, true))
+    shard = NULL;
+  struct stack *stack = shard ? shard->stack : spares_take(&spares);
   if (!stack || stack->size < size) {
     if (stack)
       unmap(stack);
     size = round_up(size, MIB);
-    if (!(stack = map(size)))
-      return fail(OL_ERRC_OUT_OF_RESOURCES, "no room for a kernel's stack of %zu MiB: %s",
-                  size / MIB, strerrordesc_np(errno));
+    stack = map(size);
   }
+  if (!stack) {
+    if (shard)
+      restock(shard, NULL);
+    return fail(OL_ERRC_OUT_OF_RESOURCES, "no room for a kernel's stack of %zu MiB: %s", size / MIB,
+                strerrordesc_np(errno));
+  }
+  stack->shard = shard;
   *out_top = top_of(stack);
   return OL_SUCCESS;
 }
 
 void stack_return(char *top) {
   struct stack *stack = (struct stack *)(top + GUARD_SIZE);
+  struct shard *shard = stack->shard;
   // The headroom is there twice if the kernel has dynamic local memory.
-  if (stack->size > HOST_MAX_SPARE_STACK + 2 * stack_headroom())
+  bool is_kept = stack->size <= HOST_MAX_SPARE_STACK + 2 * stack_headroom();
+  if (shard)
+    restock(shard, is_kept ? stack : NULL);
+  else if (is_kept)
+    spares_keep(&spares, stack, &stack->spare, SPARES_UNLIMITED);
+  if (!is_kept)
     unmap(stack);
-  else
-    spares_keep(&shards[thread_shard()].spares, stack, &stack->spare, SPARES_UNLIMITED);
 }
 
 void free_spare_stacks(void) {
-  for (size_t i = 0; i < SHARD_COUNT; i++) {
-    for (struct stack *stack; (stack = spares_take(&shards[i].spares));)
-      unmap(stack);
+  for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
+    if (atomic_exchange(&shard->is_lent, true))
+      continue;
+    if (shard->stack)
+      unmap(shard->stack);
+    restock(shard, NULL);
   }
+  for (struct stack *stack; (stack = spares_take(&spares));)
+    unmap(stack);
 }
 
 // swapcontext would cost two system calls, and debuggers could not see past it. The two names are
