@@ -301,7 +301,7 @@ let version = LLVM_22 in {
 
 def olIterateDevices : Function {
   let desc = "Calls a function for each device: the GPUs first, the host last.";
-  let details = ["The first call opens the drivers. One that fails only loses its own devices."];
+  let details = ["Each driver opens as its turn comes. One that fails only loses its own devices."];
   let params = [
     Param<"ol_device_iterate_cb_t", "Callback", "the function", PARAM_IN>,
     Param<"void *", "UserData", "passed on to it", PARAM_IN_OPTIONAL>,

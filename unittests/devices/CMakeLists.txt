@@ -5,11 +5,17 @@ target_include_directories(offramp-devices-test PRIVATE ${PROJECT_SOURCE_DIR}/pl
 target_link_libraries(offramp-devices-test PRIVATE
   offramp_tables PkgConfig::CMOCKA PkgConfig::FFI PkgConfig::HWLOC ${CMAKE_DL_LIBS} m)
 target_link_options(offramp-devices-test PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=gelf_getsym)
 add_test(NAME devices COMMAND offramp-devices-test)
 set_tests_properties(devices PROPERTIES LABELS sanitize)
 
-add_library(offramp_cpu_probe MODULE cpu_probe.c)
+# The probe also has many variables, each of which holds its number.
+set(variables "")
+foreach(number RANGE 1 1000)
+  string(APPEND variables "int variable_${number} = ${number}; // NOLINT\n")
+endforeach()
+file(CONFIGURE OUTPUT variables.c CONTENT "${variables}")
+add_library(offramp_cpu_probe MODULE cpu_probe.c ${CMAKE_CURRENT_BINARY_DIR}/variables.c)
 target_compile_definitions(offramp_cpu_probe PRIVATE _GNU_SOURCE)
 set_target_properties(offramp_cpu_probe PROPERTIES
   C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

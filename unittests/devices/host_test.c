@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <gelf.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -181,17 +182,46 @@ TEST(a_split_that_runs_out_of_memory_keeps_no_part) {
 
 //===-- This machine ------------------------------------------------------------------------===//
 
-static ol_symbol_handle_t load_probe(ol_device_handle_t cpu) {
+static ol_program_handle_t load_probe(ol_device_handle_t cpu) {
   static char bytes[1 << 20];
   int file = open(CPU_PROBE, O_RDONLY);
   size_t size = file < 0 ? 0 : (size_t)read(file, bytes, sizeof bytes);
   assert_in_range(size, 1, sizeof bytes - 1);
   ol_program_handle_t program;
-  ol_symbol_handle_t probe;
   OK(olCreateProgram(cpu, bytes, size, &program));
-  OK(olGetSymbol(program, "note_cpus", OL_SYMBOL_KIND_KERNEL, &probe));
   close(file);
-  return probe;
+  return program;
+}
+
+static size_t symbols_read;
+
+GElf_Sym *__real_gelf_getsym(Elf_Data *table, int index, GElf_Sym *out_symbol);
+// NOLINTNEXTLINE(misc-use-internal-linkage): the linker calls this
+GElf_Sym *__wrap_gelf_getsym(Elf_Data *table, int index, GElf_Sym *out_symbol) {
+  symbols_read++;
+  return __real_gelf_getsym(table, index, out_symbol);
+}
+
+static bool check_variable(ol_symbol_handle_t symbol, void *count) {
+  char name[32], right[32];
+  OK(olGetSymbolInfo(symbol, OL_SYMBOL_INFO_NAME, sizeof name, name));
+  snprintf(right, sizeof right, "variable_%d",
+           *INFO(int *, olGetSymbolInfo, symbol, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS));
+  *(size_t *)count += strcmp(name, right) == 0;
+  return true;
+}
+
+TEST(listing_symbols_reads_their_table_only_a_few_times) {
+  ol_program_handle_t program = load_probe(start_on(NULL, NULL));
+  size_t count = symbols_read = 0;
+  OK(olIterateProgramSymbols(program, OL_SYMBOL_KIND_GLOBAL_VARIABLE, check_variable, &count));
+  assert_int_equal(count, 1000);
+  assert_in_range(symbols_read, count, 20 * count);
+  static const char *const missing[] = {"a", "variable_", "variable_5000", "z"};
+  for (size_t i = 0; i < COUNT_OF(missing); i++)
+    FAILS(
+        NOT_FOUND, missing[i],
+        olGetSymbol(program, missing[i], OL_SYMBOL_KIND_GLOBAL_VARIABLE, &(ol_symbol_handle_t){0}));
 }
 
 TEST(a_kernel_on_a_part_runs_only_on_that_parts_cpus) {
@@ -199,7 +229,7 @@ TEST(a_kernel_on_a_part_runs_only_on_that_parts_cpus) {
   uint32_t units = ASK(uint32_t, cpu, NUM_COMPUTE_UNITS);
   if (units < 2)
     SKIP("the process has one compute unit");
-  ol_symbol_handle_t probe = load_probe(cpu);
+  ol_symbol_handle_t probe = symbol_of(load_probe(cpu), "note_cpus", OL_SYMBOL_KIND_KERNEL);
   OK(olPartitionDevice(cpu, &(property){OL_DEVICE_PARTITION_EQUALLY, units / 2}, 1, 2, parts,
                        NULL));
 

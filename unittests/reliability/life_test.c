@@ -70,6 +70,32 @@ static void using_the_host_alone_opens_no_driver(void) {
   OK(olShutDown());
 }
 
+// The driver's types are spelled out, since this file is built without its header too.
+#define DRIVER(name, release, ...) ((int (*)(__VA_ARGS__))find_in_driver(driver, #name, release))
+
+static void *find_in_driver(void *driver, const char *name, int release) {
+  int (*find)(const char *, void **, int, uint64_t) = dlsym(driver, "cuGetProcAddress");
+  void *function = NULL;
+  MUST(find && !find(name, &function, release, 0));
+  return function;
+}
+
+static void a_fill_asks_a_driver_that_the_application_opened(void) {
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context;
+  if (!driver || DRIVER(cuInit, 2000, unsigned)(0))
+    skip_test("there is no CUDA driver");
+  char *memory, found[4];
+  MUST(!DRIVER(cuDevicePrimaryCtxRetain, 7000, void **, int)(&context, 0));
+  MUST(!DRIVER(cuCtxSetCurrent, 4000, void *)(context));
+  MUST(!DRIVER(cuMemAlloc, 3020, char **, size_t)(&memory, sizeof found));
+  OK(olInit());
+  OK(olMemFill(NULL, memory, sizeof found, "abc", sizeof found));
+  OK(list_devices(&devices));
+  OK(olMemcpy(NULL, found, devices.host, memory, devices.all[0], sizeof found));
+  MUST(strcmp(found, "abc") == 0);
+  OK(olShutDown());
+}
+
 static pthread_t stopper;
 static atomic_bool has_stopped;
 
@@ -397,6 +423,7 @@ int main(int argc, char **argv) {
   static const struct named_test tests[] = {
       NAMED(starting_opens_no_driver_and_makes_no_thread),
       NAMED(using_the_host_alone_opens_no_driver),
+      NAMED(a_fill_asks_a_driver_that_the_application_opened),
       NAMED(the_last_shutdown_waits_for_a_call_that_has_begun),
       NAMED(the_last_shutdown_finishes_work_and_ends_every_handle),
       NAMED(an_exit_with_work_pending_is_clean),
