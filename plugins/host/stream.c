@@ -70,7 +70,10 @@ static bool can_join(const struct plugin_stream *stream) {
 static void advertise(struct plugin_stream *stream, bool is_new) {
   bool has_work = can_join(stream), is_wide = has_work && stream->first->units > 1;
   enum offer offer = !has_work ? OFFER_NONE : is_new && !is_wide ? OFFER_FRESH : OFFER_RIPE;
-  if (stream->source.offer != offer)
+  // Relaxed: a worker that comes for an offer that was withdrawn only finds nothing.
+  if (stream->source.offer != offer && !has_work)
+    atomic_store_explicit(&stream->source.offer, offer, memory_order_relaxed);
+  else if (stream->source.offer != offer)
     stream->source.offer = offer;
   if (has_work)
     workers_offer(stream->workers, &stream->source, is_wide);
@@ -121,7 +124,7 @@ static void finish_first(struct plugin_stream *stream) {
       break;
     pass(stream, fence);
   }
-  stream->finished = position;
+  atomic_store_explicit(&stream->finished, position, memory_order_release); // the bump is a fence
   wait_word_bump(&stream->progress);
 }
 
