@@ -3,7 +3,7 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 set(OFFRAMP_EXAMPLE_ARCHS "x86-64-v2;x86-64-v3;sm_75;gfx90a" CACHE STRING
     "What the examples' kernels are built for")
-set(OFFRAMP_EXAMPLE_OPTIONS "-mcode-object-version=5" CACHE STRING "Their offramp-cc options")
+set(OFFRAMP_EXAMPLE_OPTIONS "" CACHE STRING "Their offramp-cc options")
 
 file(GLOB examples CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(example IN LISTS examples)

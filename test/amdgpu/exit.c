@@ -1,5 +1,5 @@
 // A process can end with work pending, or shut down from an exit handler that is older than ROCr.
-// RUN: offramp-cc --arch=gfx90a -mcode-object-version=5 %S/Inputs/kernels.c -o %t.bin
+// RUN: offramp-cc --arch=gfx90a %S/Inputs/kernels.c -o %t.bin
 // RUN: %client %s -o %t
 // RUN: amdgpu-sim %t %t.bin | FileCheck %s --check-prefix=PENDING
 // RUN: timeout 60 amdgpu-sim %t %t.bin handler | FileCheck %s --check-prefix=HANDLER

@@ -1,6 +1,6 @@
 // A fault fails all of its GPU's work and leaves no waiter hanging. The other GPU goes on. A new
 // start brings the first one back, unless the kernel driver has halted it.
-// RUN: offramp-cc --arch=gfx90a -mcode-object-version=5 %S/Inputs/kernels.c -o %t.bin
+// RUN: offramp-cc --arch=gfx90a %S/Inputs/kernels.c -o %t.bin
 // RUN: %client -pthread %s -o %t
 // DEFINE: %{back} = FileCheck %s --check-prefixes=CHECK,BACK
 // DEFINE: %{halted} = FileCheck %s --check-prefixes=CHECK,HALTED

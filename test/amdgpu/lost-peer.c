@@ -1,5 +1,5 @@
 // A copy that was left to the engines of a GPU that then halts fails, and its queue's GPU goes on.
-// RUN: offramp-cc --arch=gfx90a -mcode-object-version=5 %S/Inputs/kernels.c -o %t.bin
+// RUN: offramp-cc --arch=gfx90a %S/Inputs/kernels.c -o %t.bin
 // RUN: %client %s -o %t
 // RUN: amdgpu-sim %t %t.bin | FileCheck %s
 // CHECK: culprit: the GPU had a memory fault

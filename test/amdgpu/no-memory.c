@@ -1,6 +1,6 @@
 // Whichever allocation the driver refuses, a call fails at worst, and a later try works. It refuses
 // only once: ROCr tries again, and may itself crash at a second refusal.
-// RUN: offramp-cc --arch=gfx90a -mcode-object-version=5 %S/Inputs/kernels.c -o %t.bin
+// RUN: offramp-cc --arch=gfx90a %S/Inputs/kernels.c -o %t.bin
 // RUN: %client %s -o %t
 // DEFINE: %{run} = amdgpu-sim --gpus=1 --fail-allocation=$n %t %t.bin
 // RUN: for n in $(seq 2 3 50); do %{run} || exit; done > %t.out

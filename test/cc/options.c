@@ -1,10 +1,10 @@
 // An option reaches clang only for the targets that it applies to.
 // RUN: %{cc} --arch=sm_80,gfx1100,gfx90a -D EVERYWHERE=1 -Werror -mavx2 -fsanitize=address -lm \
-// RUN:   -mcode-object-version=5 -mwavefrontsize64 -Xarch_gfx1100 -DONLY -Xarch_host -DHOST \
+// RUN:   -mcode-object-version=6 -mwavefrontsize64 -Xarch_gfx1100 -DONLY -Xarch_host -DHOST \
 // RUN:   -Xarch_device -DGPU -std=c++20 -std=c99 -g %s -o %t
 // RUN: %{show} %t gfx1100 | FileCheck %s
 // RUN: %{show} %t sm_80 | FileCheck %s --check-prefix=LINES
-// CHECK: ABI Version: 3
+// CHECK: ABI Version: 4
 // CHECK: .wavefront_size: 64
 // LINES: .file {{.*}}options.c
 #include <gpuintrin.h>

@@ -1,6 +1,6 @@
 // Teams, threads and environments of launches on a GPU whose warps have 64 lanes.
 // REQUIRES: amdgpu-sim
-// RUN: offramp-cc --arch=gfx90a -mcode-object-version=5 -I %{source}/src \
+// RUN: offramp-cc --arch=gfx90a -I %{source}/src \
 // RUN:   %S/Inputs/shape_kernels.c -o %t.bin
 // RUN: clang %{omp-flags} %s %{omp-link} -lomptarget -o %t
 // RUN: %{run} OMP_TEAM_LIMIT=10 amdgpu-sim %t %t.bin

@@ -7,6 +7,12 @@
 
 static void select_target(const struct compilation *compilation, struct words *flags) {
   words_append(flags, format("-mcpu=%s", compilation->target.arch));
+  // Every ROCr since 5.2 loads version 5, but generic targets came with 6.
+  if (!strstr(compilation->target.arch, "generic"))
+    words_append(flags, "-mcode-object-version=5");
+  // HOST and MANAGED memory are fine-grained and lie across PCIe, where most atomic instructions
+  // do nothing. With these, clang uses compare-and-swap for those.
+  WORDS_ADD(flags, "-fatomic-fine-grained-memory", "-fatomic-remote-memory");
 }
 
 static struct words find_ocml(const struct compilation *compilation) {

@@ -2,7 +2,7 @@
 
 find_library(OFFRAMP_HSA_LIBRARY hsa-runtime64 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-set(options -mcode-object-version=5 --math-library=libclc -ffp-contract=off)
+set(options --math-library=libclc -ffp-contract=off)
 
 add_library(amdgpu_sim_client STATIC client.c)
 target_include_directories(amdgpu_sim_client SYSTEM PUBLIC ${OFFRAMP_HSA_INCLUDE_DIR})

@@ -1,7 +1,7 @@
 # sm_75's PTX runs on every later GPU.
 set(OFFRAMP_TEST_ARCHS "x86-64-v2,x86-64-v3,sm_75,sm_90,gfx90a" CACHE STRING
     "The architectures that the conformance suite's kernels are compiled for")
-set(OFFRAMP_TEST_KERNEL_OPTIONS -mcode-object-version=5 CACHE STRING
+set(OFFRAMP_TEST_KERNEL_OPTIONS "" CACHE STRING
     "offramp-cc's options for the conformance suite's kernels")
 
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
