@@ -43,7 +43,7 @@ LLVMContextRef create_context(void) {
 
 bool llvm_reported_error(void) { return error_reported; }
 
-static LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name) {
+LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name) {
   size_t size;
   const char *bytes = read_file(path, &size);
   if (!bytes)

@@ -62,4 +62,8 @@ bool check_local_declarations(const char *preprocessed);
 bool clear_local(LLVMValueRef variable);
 // rules.c. compile_sources ends with this.
 bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module);
+// arguments.c. Makes each kernel read its arguments as a C struct of its parameters.
+void lay_out_arguments(const struct compilation *compilation, LLVMModuleRef module);
+// `name` is for messages.
+LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name);
 bool write_bitcode(LLVMModuleRef module, const char *path);

@@ -74,5 +74,7 @@ bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef mod
   FOR_VARIABLES (variable, module)
     if (!LLVMIsDeclaration(variable))
       is_valid &= check_variable(compilation, variable);
+  if (is_valid)
+    lay_out_arguments(compilation, module);
   return is_valid;
 }

@@ -33,6 +33,11 @@ const char *first_existing(const struct words *paths);
 
 // What our C library's functions are called once they are in a program.
 #define LIBRARY_PREFIX "__offramp_c_"
+// Declares one of them, for link_part to define.
+LLVMValueRef library_function(LLVMModuleRef module, const char *name, LLVMTypeRef type);
+// Compiles a file of library/ with `flags`, and links the functions that the module calls.
+bool link_part(const struct compilation *compilation, LLVMModuleRef module, const char *file,
+               const struct words *flags);
 
 // Replaces LLVM's inexact math operations by calls of the C functions. The back ends would crash on
 // them or use approximate instructions.
@@ -53,6 +58,16 @@ bool is_missing_function(const struct vendor *vendor, LLVMValueRef function);
 bool check_features(const struct compilation *compilation, LLVMModuleRef module);
 bool check_defined(const struct compilation *compilation, const struct vendor *vendor,
                    LLVMModuleRef module, LLVMModuleRef math);
+
+// amd_stack.c. Whether there is recursion, a call through a pointer or a variable-length array.
+// Marks the functions whose calls cannot recurse as `norecurse`.
+bool has_unbounded_stack(LLVMModuleRef module);
+// Makes such a module right, once it is optimised. `flags` select the target.
+bool guard_stack(const struct compilation *compilation, LLVMModuleRef module,
+                 const struct words *flags);
+
+// Rewrites the stores in a PTX file that NVIDIA's compilers would get wrong.
+bool mend_narrow_stores(const char *ptx_path);
 
 // Steps through a function: the first instruction follows NULL, and NULL follows the last.
 LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction);

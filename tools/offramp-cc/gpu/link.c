@@ -36,6 +36,13 @@ static void keep_reachable(const struct vendor *vendor, LLVMModuleRef module) {
   run_own_passes(module, "globaldce");
 }
 
+// The prefix keeps apart a function or a kernel of the user's that has the same name.
+LLVMValueRef library_function(LLVMModuleRef module, const char *name, LLVMTypeRef type) {
+  name = format(LIBRARY_PREFIX "%s", name);
+  LLVMValueRef function = LLVMGetNamedFunction(module, name);
+  return function ? function : LLVMAddFunction(module, name, type);
+}
+
 // Links the functions of `library` that the module calls, under names that the user's cannot have.
 static bool link_library(LLVMModuleRef module, LLVMModuleRef library) {
   FOR_FUNCTIONS (function, library) {
@@ -64,8 +71,8 @@ static unsigned count_calls(LLVMModuleRef module, const char *name) {
   return count;
 }
 
-static bool link_part(const struct compilation *compilation, LLVMModuleRef module, size_t part,
-                      const struct words *flags) {
+bool link_part(const struct compilation *compilation, LLVMModuleRef module, const char *file,
+               const struct words *flags) {
   struct words all = {0};
   words_extend(&all, flags);
   // The library is the same whatever the user's macros and dialect, but must suit the same machine.
@@ -75,9 +82,8 @@ static bool link_part(const struct compilation *compilation, LLVMModuleRef modul
       words_append(&all, compilation->options.at[i]);
   WORDS_ADD(&all, "-std=gnu23", "-w", compilation->fast_math ? "-ffast-math" : "-fno-fast-math",
             format("-DDESTRUCTOR_COUNT=%u", count_calls(module, "__cxa_atexit")));
-  LLVMModuleRef library =
-      compile_source(compilation, LLVMGetModuleContext(module),
-                     resource(format("gpu/library/%s", parts[part].file)), &all);
+  LLVMModuleRef library = compile_source(compilation, LLVMGetModuleContext(module),
+                                         resource(format("gpu/library/%s", file)), &all);
   return library && link_library(module, library);
 }
 
@@ -118,7 +124,7 @@ static bool link_math(const struct compilation *compilation, const struct vendor
   struct words all = {0};
   words_extend(&all, flags);
   words_append(&all, format("-D%s", is_vendors ? vendor->math_macro : "USE_LIBCLC"));
-  return link_part(compilation, module, MATH_PART, &all);
+  return link_part(compilation, module, parts[MATH_PART].file, &all);
 }
 
 static bool is_lacking(const struct vendor *vendor, LLVMModuleRef module, size_t part) {
@@ -138,7 +144,7 @@ bool complete_program(const struct compilation *compilation, const struct vendor
     if (!is_lacking(vendor, module, part))
       continue;
     if (!(part == MATH_PART ? link_math(compilation, vendor, module, flags, out_bitcode)
-                            : link_part(compilation, module, part, flags)))
+                            : link_part(compilation, module, parts[part].file, flags)))
       return false;
   }
   keep_reachable(vendor, module);

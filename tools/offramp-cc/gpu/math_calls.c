@@ -58,13 +58,9 @@ static LLVMValueRef call_scalar(struct call call, const char *name, LLVMTypeRef 
     types[i] = widened(LLVMTypeOf(call.operands[i]));
     call.operands[i] = LLVMBuildFPCast(call.builder, call.operands[i], types[i], "");
   }
-  // The prefix keeps apart a function or a kernel of the user's that has the same name.
-  name = format(LIBRARY_PREFIX "%s%s", name,
-                LLVMGetTypeKind(types[0]) == LLVMFloatTypeKind ? "f" : "");
+  name = format("%s%s", name, LLVMGetTypeKind(types[0]) == LLVMFloatTypeKind ? "f" : "");
   LLVMTypeRef type = LLVMFunctionType(widened(result), types, call.count, false);
-  LLVMValueRef function = LLVMGetNamedFunction(call.module, name);
-  if (!function)
-    function = LLVMAddFunction(call.module, name, type);
+  LLVMValueRef function = library_function(call.module, name, type);
   LLVMValueRef value = LLVMBuildCall2(call.builder, type, function, call.operands, call.count, "");
   return LLVMBuildFPCast(call.builder, value, result, "");
 }

@@ -86,7 +86,8 @@ static bool add_images(const struct compilation *compilation, struct words *clan
                        struct kernel_file *file) {
   const char *ptx = scratch_file("kernels.ptx"), *toolkit = find_toolkit(compilation);
   WORDS_ADD(clang, "-S", "-o", ptx);
-  return run_tool(compilation, clang) && (!toolkit || add_cubin(compilation, toolkit, ptx, file)) &&
+  return run_tool(compilation, clang) && mend_narrow_stores(ptx) &&
+         (!toolkit || add_cubin(compilation, toolkit, ptx, file)) &&
          kernel_file_add(file, IMAGE_PTX, nvidia.triple, compilation->target.arch, ptx);
 }
 

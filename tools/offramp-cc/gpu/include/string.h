@@ -20,3 +20,15 @@ __OFFRAMP_C char *strncpy(char *__restrict, const char *__restrict, size_t);
 __OFFRAMP_C size_t strnlen(const char *, size_t);
 __OFFRAMP_C char *strrchr(const char *, int);
 __OFFRAMP_C char *strstr(const char *, const char *);
+
+// Only the built-in forms see their arguments' types, and so can move more than a byte at a time.
+#define memcpy(...) __builtin_memcpy(__VA_ARGS__)
+#define memmove(...) __builtin_memmove(__VA_ARGS__)
+#define memset(...) __builtin_memset(__VA_ARGS__)
+#ifdef __cplusplus
+namespace std {
+using ::__builtin_memcpy;
+using ::__builtin_memmove;
+using ::__builtin_memset;
+} // namespace std
+#endif

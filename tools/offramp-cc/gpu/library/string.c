@@ -2,11 +2,13 @@
 #include <string.h>
 
 // The back ends turn these three into loops, or into plain moves where the size is known.
-void *memcpy(void *restrict to, const void *restrict from, size_t size) {
+void *(memcpy)(void *restrict to, const void *restrict from, size_t size) {
   return __builtin_memcpy(to, from, size);
 }
-void *memmove(void *to, const void *from, size_t size) { return __builtin_memmove(to, from, size); }
-void *memset(void *to, int byte, size_t size) { return __builtin_memset(to, byte, size); }
+void *(memmove)(void *to, const void *from, size_t size) {
+  return __builtin_memmove(to, from, size);
+}
+void *(memset)(void *to, int byte, size_t size) { return __builtin_memset(to, byte, size); }
 
 void *memchr(const void *memory, int byte, size_t size) {
   for (const unsigned char *at = memory; size; at++, size--)
