@@ -11,8 +11,8 @@ file(CONFIGURE OUTPUT kernel_source.inc CONTENT "${text}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.c)
 
 add_executable(offramp-bench
-  common.c compare.c kernel_rows.c launches.c main.c process_rows.c report.c scaling_rows.c
-  workloads.c)
+  common.c compare.c kernel_rows.c launches.c main.c nvcc_rows.c process_rows.c report.c
+  scaling_rows.c workloads.c)
 target_include_directories(offramp-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(offramp-bench PRIVATE
   OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${OFFRAMP_BUILD_LIBDIR}")
@@ -42,3 +42,20 @@ add_custom_target(offramp_bench_openmp DEPENDS ${helpers}/offramp-bench-openmp)
 add_dependencies(offramp-bench offramp-bench-start offramp_bench_openmp offramp_omptarget)
 install(PROGRAMS ${helpers}/offramp-bench-start ${helpers}/offramp-bench-openmp
         DESTINATION libexec/offramp)
+
+# One text, built by both compilers with their default options. Without nvcc the rows are skipped.
+set(OFFRAMP_BENCH_CUDA_ARCH sm_90 CACHE STRING "The GPU that the rows against nvcc are built for")
+find_program(OFFRAMP_NVCC nvcc HINTS ${OFFRAMP_CUDA_INCLUDE_DIR}/../bin)
+if(OFFRAMP_NVCC)
+  set(built ${helpers}/offramp-bench-nvcc)
+  add_custom_command(OUTPUT ${built}.fatbin
+    COMMAND ${OFFRAMP_NVCC} -arch=${OFFRAMP_BENCH_CUDA_ARCH} -fatbin -x cu
+            ${CMAKE_CURRENT_SOURCE_DIR}/nvcc_kernels.c -o ${built}.fatbin
+    DEPENDS nvcc_kernels.c
+    VERBATIM)
+  add_custom_target(offramp_bench_nvcc_theirs DEPENDS ${built}.fatbin)
+  offramp_add_kernels(offramp_bench_nvcc_ours SOURCES nvcc_kernels.c
+                      ARCHS ${OFFRAMP_BENCH_CUDA_ARCH} OUTPUT ${built}.bin)
+  add_dependencies(offramp-bench offramp_bench_nvcc_ours offramp_bench_nvcc_theirs)
+  install(FILES ${built}.bin ${built}.fatbin DESTINATION libexec/offramp)
+endif()

@@ -17,8 +17,8 @@ enum { EXIT_USAGE = 2 };
 static const char usage[] =
     "Usage: offramp-bench [OPTION...] [PATTERN...]\n"
     "\n"
-    "Measures Offramp beside the CUDA driver, PoCL and LLVM's libraries, and prints our\n"
-    "cost over theirs. Only rows whose names match a shell PATTERN run; with none, all do.\n"
+    "Measures Offramp beside the CUDA driver, nvcc, PoCL and LLVM's libraries, and prints\n"
+    "our cost over theirs. Only rows whose names match a shell PATTERN run; with none, all do.\n"
     "\n"
     "  --list                 print the names of the rows, and measure nothing\n"
     "  --json                 print the results as JSON\n"
@@ -33,8 +33,8 @@ static const char usage[] =
     "Example:\n"
     "  offramp-bench 'cpu: launch*' 'gpu: *'\n";
 
-static const struct suite *const suites[] = {&process_suite, &cuda_suite, &kernel_suite,
-                                             &scaling_suite};
+static const struct suite *const suites[] = {&process_suite, &cuda_suite, &nvcc_suite,
+                                             &kernel_suite, &scaling_suite};
 
 struct settings settings = {.batches = 11, .llvm_lib_dir = OFFRAMP_LLVM_LIB_DIR};
 ol_device_handle_t host, gpu;
