@@ -34,8 +34,8 @@ static const char help[] =
     "  --help, --version\n"
     "\n"
     "Other options, such as -I, -D, -O, -g and -m..., reach clang for the targets that they\n"
-    "apply to. The default is -O2. The exit code is 1 if compiling fails, and 2 for a mistake\n"
-    "in the command.\n"
+    "apply to. The default is -O2 for CPUs and -O3 for GPUs. The exit code is 1 if compiling\n"
+    "fails, and 2 for a mistake in the command.\n"
     "\n"
     "Example:\n"
     "  offramp-cc --arch=host,sm_90,gfx90a kernels.c -o kernels.bin\n";

@@ -49,13 +49,45 @@ static struct words find_ocml(const struct compilation *compilation) {
   return (struct words){0};
 }
 
-static bool add_images(const struct compilation *compilation, struct words *clang,
+static bool optimise(const struct compilation *compilation, struct gpu_program *program) {
+  struct words clang = back_end(compilation, &amd, program);
+  program->bitcode = scratch_file("optimised.bc");
+  program->math = (struct words){0};
+  WORDS_ADD(&clang, "-c", "-emit-llvm", "-o", program->bitcode);
+  return run_tool(compilation, &clang);
+}
+
+// After optimising, so that only the calls and arrays that are left pay for checks.
+static bool check_stack(const struct compilation *compilation, LLVMContextRef context,
+                        struct gpu_program *program) {
+  LLVMModuleRef module = read_bitcode(context, program->bitcode, "program");
+  if (!module || !has_unbounded_stack(module))
+    return module;
+  return guard_stack(compilation, module, &program->flags) &&
+         write_bitcode(module, program->bitcode) && optimise(compilation, program);
+}
+
+static bool make_object(const struct compilation *compilation, LLVMContextRef context,
+                        struct gpu_program *program, const char *object) {
+  if (!optimise(compilation, program) || !check_stack(compilation, context, program))
+    return false;
+  struct words clang = back_end(compilation, &amd, program);
+  WORDS_ADD(&clang, "-Xclang", "-disable-llvm-passes");
+  if (!protect_branches(compilation, context, program->bitcode, &clang))
+    return false;
+  WORDS_ADD(&clang, "-c", "-o", object);
+  return run_tool(compilation, &clang);
+}
+
+static bool add_images(const struct compilation *compilation, struct gpu_program *program,
                        struct kernel_file *file) {
   const char *object = scratch_file("kernels.o"), *image = scratch_file("kernels.hsaco");
+  LLVMContextRef context = create_context();
+  bool is_made = make_object(compilation, context, program, object);
+  LLVMContextDispose(context);
   struct words link = {0};
-  WORDS_ADD(clang, "-c", "-o", object);
   WORDS_ADD(&link, llvm_tool("ld.lld"), "-shared", "--no-undefined", object, "-o", image);
-  return run_tool(compilation, clang) && run_tool(compilation, &link) &&
+  return is_made && run_tool(compilation, &link) &&
          kernel_file_add(file, IMAGE_OBJECT, amd.triple, compilation->target.arch, image);
 }
 
@@ -67,6 +99,7 @@ const struct vendor amd = {
     .math_advice = "install a version of the package rocm-device-libs that knows this GPU, or name "
                    "its folder with --rocm-device-lib-path",
     .driver_functions = "",
+    .tuning = (const char *const[]){NULL}, // its back end favours loops over private arrays
     .select_target = select_target,
     .find_math = find_ocml,
     .add_images = add_images,

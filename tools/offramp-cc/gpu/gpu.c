@@ -56,47 +56,32 @@ void add_gpu_dialect(const struct compilation *compilation, const struct vendor 
   add_cxx_headers(compilation, flags);
 }
 
-// The clang command that links the math library into `bitcode` and optimises it, without an output.
-static struct words optimiser(const struct compilation *compilation, const struct vendor *vendor,
-                              const char *bitcode, const struct words *math) {
+struct words back_end(const struct compilation *compilation, const struct vendor *vendor,
+                      const struct gpu_program *program) {
   struct words clang = {0};
-  WORDS_ADD(&clang, llvm_tool("clang"), "-O2", "-ffreestanding");
+  // At -O2, short loops stay loops, and so their private arrays stay in slow memory.
+  WORDS_ADD(&clang, llvm_tool("clang"), "-O3", "-ffreestanding");
   add_target(compilation, vendor, &clang);
+  if (strchr("23", compilation->optimization))
+    for (const char *const *option = vendor->tuning; *option; option++)
+      WORDS_ADD(&clang, "-mllvm", *option);
   words_extend(&clang, &compilation->options);
-  for (size_t i = 0; i < math->count; i++)
-    WORDS_ADD(&clang, "-Xclang", "-mlink-builtin-bitcode", "-Xclang", math->at[i]);
-  words_append(&clang, bitcode);
+  for (size_t i = 0; i < program->math.count; i++)
+    WORDS_ADD(&clang, "-Xclang", "-mlink-builtin-bitcode", "-Xclang", program->math.at[i]);
+  words_append(&clang, program->bitcode);
   return clang;
-}
-
-// Optimises the file first, so that only the calls and arrays that are left then pay for checks.
-static bool add_stack_checks(const struct compilation *compilation, LLVMContextRef context,
-                             const char *bitcode, const struct words *front, struct words *math) {
-  const char *optimised = scratch_file("optimised.bc");
-  struct words clang = optimiser(compilation, &amd, bitcode, math);
-  WORDS_ADD(&clang, "-c", "-emit-llvm", "-o", optimised);
-  *math = (struct words){0};
-  LLVMModuleRef module =
-      run_tool(compilation, &clang) ? read_bitcode(context, optimised, "program") : NULL;
-  return module && (!has_unbounded_stack(module) || guard_stack(compilation, module, front)) &&
-         write_bitcode(module, bitcode);
 }
 
 bool add_gpu_images(const struct compilation *compilation, struct kernel_file *file) {
   const struct vendor *vendor = compilation->target.family == FAMILY_NVIDIA ? &nvidia : &amd;
-  struct words front = {0}, math = {0};
-  add_gpu_dialect(compilation, vendor, &front);
-  WORDS_ADD(&front, "-ffreestanding", "-fvisibility=protected");
-  const char *bitcode = scratch_file("program.bc");
+  struct gpu_program program = {.bitcode = scratch_file("program.bc")};
+  add_gpu_dialect(compilation, vendor, &program.flags);
+  WORDS_ADD(&program.flags, "-ffreestanding", "-fvisibility=protected");
   LLVMContextRef context = create_context();
-  LLVMModuleRef module = compile_sources(compilation, context, &front);
-  bool complete = module && complete_program(compilation, vendor, module, &front, &math) &&
-                  write_bitcode(module, bitcode);
-  if (complete && vendor == &amd && has_unbounded_stack(module))
-    complete = add_stack_checks(compilation, context, bitcode, &front, &math);
+  LLVMModuleRef module = compile_sources(compilation, context, &program.flags);
+  bool complete = module &&
+                  complete_program(compilation, vendor, module, &program.flags, &program.math) &&
+                  write_bitcode(module, program.bitcode);
   LLVMContextDispose(context);
-  if (!complete)
-    return false;
-  struct words clang = optimiser(compilation, vendor, bitcode, &math);
-  return vendor->add_images(compilation, &clang, file);
+  return complete && vendor->add_images(compilation, &program, file);
 }

@@ -6,6 +6,13 @@
 
 bool add_gpu_images(const struct compilation *compilation, struct kernel_file *file);
 
+// A whole program that is not yet optimised.
+struct gpu_program {
+  const char *bitcode;
+  struct words math;  // the bitcode files that clang has to link into it
+  struct words flags; // with which its sources were read
+};
+
 struct vendor {
   const char *triple;
   LLVMCallConv kernel_convention;
@@ -13,13 +20,13 @@ struct vendor {
   const char *math_macro; // selects the vendor's library in library/math.c
   const char *math_advice;
   const char *driver_functions; // patterns for what a loaded program may leave undefined
+  const char *const *tuning;    // LLVM's options at -O2 and -O3; NULL follows the last
 
   // Adds the flags that make clang compile for the target.
   void (*select_target)(const struct compilation *compilation, struct words *flags);
   // The bitcode files of the vendor's math library, the main one first, or none.
   struct words (*find_math)(const struct compilation *compilation);
-  // Completes `clang`, a command that has the finished bitcode as its input, and adds the images.
-  bool (*add_images)(const struct compilation *compilation, struct words *clang,
+  bool (*add_images)(const struct compilation *compilation, struct gpu_program *program,
                      struct kernel_file *file);
 };
 extern const struct vendor nvidia, amd;
@@ -27,6 +34,10 @@ extern const struct vendor nvidia, amd;
 // Adds the flags with which clang reads sources for a vendor's GPU.
 void add_gpu_dialect(const struct compilation *compilation, const struct vendor *vendor,
                      struct words *flags);
+
+// The clang command that optimises and compiles a program, without its output.
+struct words back_end(const struct compilation *compilation, const struct vendor *vendor,
+                      const struct gpu_program *program);
 
 // The first of the paths that exists, or NULL.
 const char *first_existing(const struct words *paths);
@@ -65,6 +76,10 @@ bool has_unbounded_stack(LLVMModuleRef module);
 // Makes such a module right, once it is optimised. `flags` select the target.
 bool guard_stack(const struct compilation *compilation, LLVMModuleRef module,
                  const struct words *flags);
+
+// amd_branches.c. `clang` only generates code, from `bitcode`. Changes both if it would go wrong.
+bool protect_branches(const struct compilation *compilation, LLVMContextRef context,
+                      const char *bitcode, struct words *clang);
 
 // Rewrites the stores in a PTX file that NVIDIA's compilers would get wrong.
 bool mend_narrow_stores(const char *ptx_path);

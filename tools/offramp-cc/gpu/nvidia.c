@@ -17,6 +17,21 @@ static const struct {
     {"sm_10[01]*", 86}, {"sm_120*", 87}, {"sm_103*", 88},       {"sm_121*", 88}, {"*", 90},
 };
 
+// These unroll about as nvcc does. The rows against nvcc in offramp-bench measure them.
+static const char *const tuning[] = {
+    // A private array is in registers only if every loop over it is unrolled whole. At LLVM's 300,
+    // an 8 by 8 block or 32 calls of expf are too much. In memory, arrays took 9 to 15 times as
+    // long.
+    "-unroll-threshold=1200",
+    // Merging a `break` into the loop's test hides the number of rounds: 4 times as long.
+    "-simplifycfg-branch-fold-threshold=0",
+    // Other loops get 8 rounds of loads in flight at once, in place of 4.
+    "-unroll-partial-threshold=150",
+    // A loop that strides over the grid needs a division to count its rounds: 1.19 without.
+    "-scev-cheap-expansion-budget=40",
+    NULL,
+};
+
 static void select_target(const struct compilation *compilation, struct words *flags) {
   size_t i = 0;
   while (!matches(compilation->target.arch, ptx_versions[i].pattern))
@@ -82,11 +97,12 @@ static bool add_cubin(const struct compilation *compilation, const char *toolkit
                    : report_error("for %s, %s failed", arch, command.at[0]);
 }
 
-static bool add_images(const struct compilation *compilation, struct words *clang,
+static bool add_images(const struct compilation *compilation, struct gpu_program *program,
                        struct kernel_file *file) {
   const char *ptx = scratch_file("kernels.ptx"), *toolkit = find_toolkit(compilation);
-  WORDS_ADD(clang, "-S", "-o", ptx);
-  return run_tool(compilation, clang) && mend_narrow_stores(ptx) &&
+  struct words clang = back_end(compilation, &nvidia, program);
+  WORDS_ADD(&clang, "-S", "-o", ptx);
+  return run_tool(compilation, &clang) && mend_narrow_stores(ptx) &&
          (!toolkit || add_cubin(compilation, toolkit, ptx, file)) &&
          kernel_file_add(file, IMAGE_PTX, nvidia.triple, compilation->target.arch, ptx);
 }
@@ -100,6 +116,7 @@ const struct vendor nvidia = {
     .math_advice = "libdevice is in the package nvidia-cuda-toolkit; install it, or name a toolkit "
                    "with --cuda-path",
     .driver_functions = "vprintf __assertfail",
+    .tuning = tuning,
     .select_target = select_target,
     .find_math = find_libdevice,
     .add_images = add_images,

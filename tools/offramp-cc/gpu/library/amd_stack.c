@@ -11,10 +11,13 @@ INLINE static uint32_t last_word(void) {
   return (packet[PRIVATE_SEGMENT_SIZE] & -4U) - (HAS_ARRAYS ? 4 : 0);
 }
 
-// Without flat scratch, the stack's registers count the bytes of the whole wave.
+// Without flat scratch, the stack's registers count the bytes of the whole wave. The barrier
+// keeps the scheduler, which cannot see what is read, from reading ahead of the function's
+// prologue.
 #define ADDRESS_IN(name)                                                                           \
   ({                                                                                               \
     uint32_t value;                                                                                \
+    __builtin_amdgcn_sched_barrier(0);                                                             \
     __asm__ volatile("s_mov_b32 %0, " name : "=s"(value));                                         \
     HAS_FLAT_SCRATCH ? value : value / __builtin_amdgcn_wavefrontsize();                           \
   })
