@@ -134,8 +134,11 @@ def olShutDown : Function {
   let details = [
     "The last call finishes all pending work, then frees every object and allocation.",
     "`olInit` can start the runtime again afterwards.",
+    "If a command failed and no sync, event or query told of it, the last call returns that error. "
+    "The runtime has stopped all the same.",
   ];
   let returns = [
+    Return<"OL_ERRC_BACKEND_FAILURE", ["A kernel faulted or trapped, and nothing asked."]>,
     Return<"OL_ERRC_INVALID_ARGUMENT", ["The last call is made from inside a callback."]>,
   ];
 }

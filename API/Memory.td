@@ -33,6 +33,10 @@ defvar OptionalQueue =
     Param<"ol_queue_handle_t", "Queue", "the queue, or NULL to do it now", PARAM_IN_OPTIONAL>;
 defvar LeavesAllocation = "A range starts in an allocation and runs past its end.";
 defvar InFreedBlock = Return<"OL_ERRC_INVALID_ARGUMENT", ["A range starts in a freed block."]>;
+defvar BadCopy = [
+  Return<"OL_ERRC_INVALID_ARGUMENT", ["A range starts in a freed block.", "The ranges overlap."]>,
+  Return<"OL_ERRC_OUT_OF_RESOURCES", ["There is no room to keep the source until its turn."]>,
+];
 
 let version = LLVM_22 in {
 
@@ -69,9 +73,9 @@ def olMemcpy : Function {
   let desc = "Copies bytes between any two devices, on any queue.";
   let details = [
     "The host device stands for ordinary host memory.",
-    "The ranges must not overlap. A copy of no bytes succeeds.",
-    "Up to 64 KiB of ordinary host memory is read before the call returns, unless an unfinished "
-    "command of the queue could still write it.",
+    "A copy of no bytes succeeds, and so does a copy of a range to itself.",
+    "A source in ordinary host memory is read before the call returns, unless an unfinished command "
+    "of the queue could still write it.",
   ];
   let params = [
     OptionalQueue,
@@ -81,7 +85,7 @@ def olMemcpy : Function {
     Param<"ol_device_handle_t", "SrcDevice", "the device that it is on", PARAM_IN>,
     Param<"size_t", "Size", "the number of bytes", PARAM_IN>,
   ];
-  let returns = [Return<"OL_ERRC_INVALID_SIZE", [LeavesAllocation]>, InFreedBlock];
+  let returns = [Return<"OL_ERRC_INVALID_SIZE", [LeavesAllocation]>] # BadCopy;
 }
 
 def olMemFill : Function {
@@ -113,13 +117,16 @@ def olMemRegister : Function {
   let returns = [
     Return<"OL_ERRC_INVALID_SIZE", ["`Size == 0`"]>,
     Return<"OL_ERRC_INVALID_ARGUMENT",
-           ["The range partly overlaps a registered one, or is a GPU's own memory."]>,
+           ["The range partly overlaps a registered one, or is a GPU's own memory.",
+            "On AMD GPUs: it partly overlaps one that unfinished commands may still use."]>,
   ];
 }
 
 def olMemUnregister : Function {
-  let desc =
-      "Takes back one `olMemRegister`. The last unpins the memory once earlier work is done.";
+  let desc = "Takes back one `olMemRegister`, without waiting.";
+  let details = [
+    "Earlier commands can go on using the range. It may be freed as soon as those that do are done.",
+  ];
   let params = [
     Param<"ol_device_handle_t", "Device", "a device of the platform it was pinned for", PARAM_IN>,
     Param<"void *", "Ptr", "any byte of the range", PARAM_IN>,

@@ -35,6 +35,9 @@ def ol_queue_info_t : Enum {
 
     TaggedEtor<"CONTEXT", "ol_context_handle_t", "Its context.", FIRST_EXTENSION>,
     TaggedEtor<"FLAGS", "ol_queue_flags_t", "Its options.">,
+    TaggedEtor<"ERROR", "ol_result_t",
+               "The failure that the caller's next sync will report, as far as it is known yet, or "
+               "NULL. In a host function of the queue: the failure that this function lies behind.">,
   ];
 }
 
@@ -64,6 +67,8 @@ def olSyncQueue : Function {
   let details = [
     "If one failed, this returns its error. From the failure until then the queue skips device "
     "commands, and runs only host functions.",
+    "On a shared queue, every thread that had a command fail or be skipped gets the error once, "
+    "whichever thread syncs first.",
   ];
   let params = [TheQueue];
   let returns = [

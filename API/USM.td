@@ -208,8 +208,7 @@ def olMemcpy2D : Function {
   ];
   let returns = [
     Return<"OL_ERRC_INVALID_SIZE", ["`DstPitch < Width`", "`SrcPitch < Width`", LeavesAllocation]>,
-    InFreedBlock,
-  ];
+  ] # BadCopy;
 }
 
 def olMemFill2D : Function {

@@ -99,7 +99,6 @@ struct plugin_memory_ops {
   // OL_ERRC_OUT_OF_RESOURCES makes the core empty its caches and try again.
   ol_result_t (*allocate)(struct plugin_device *device, const struct allocation_request *request,
                           void **out_address);
-  // May wait for the whole device.
   void (*free)(struct plugin_device *device, ol_alloc_type_t type, void *address);
   // Optional. Pins host memory for every device of the platform, which know it as `out_alias`.
   ol_result_t (*pin)(struct plugin_device *device, void *address, size_t size, void **out_alias);
@@ -143,7 +142,8 @@ struct transfer {
 
 struct command {
   enum command_kind kind;
-  bool is_awaited; // the submitting thread will sync the stream next
+  bool is_awaited;   // the submitting thread will sync the stream next
+  uint64_t position; // the core's number for it, which `failed_position` gives back
   // Valid only during `submit`, and not aligned.
   const void *data;
   size_t data_size;
@@ -176,8 +176,8 @@ struct plugin_stream_ops {
   // How many launches a stream takes before `submit` might block; tuning.h weighs other work. The
   // core holds back the rest. 0 if there is no limit.
   unsigned depth;
-  // Whether a COPY of one row may come from ordinary memory. The core gives one only to a dry
-  // stream, and then syncs, so `submit` may wait for it.
+  // Whether a COPY of one row may come from ordinary memory that is not pinned, which `submit`
+  // reads before it returns. The core gives one only to a dry stream, so `submit` may wait for it.
   bool uploads_pageable;
 
   ol_result_t (*create)(struct plugin_device *device, const struct stream_options *options,
@@ -192,8 +192,11 @@ struct plugin_stream_ops {
   // Optional. Writes out the output for which queries of the device have said that finished work is
   // pending. Returns whether asking again can tell more.
   bool (*await_output)(struct plugin_device *device);
-  // Optional. A failure was reported: stop skipping commands, if the device can go on.
+  // Optional. After a command has failed, a stream skips all later ones. This ends those that it
+  // has, as failed, and makes it run new ones again if the device can go on.
   void (*recover)(struct plugin_stream *stream);
+  // Optional. The position of the command that failed, or 0 if none has since `recover`.
+  uint64_t (*failed_position)(struct plugin_stream *stream);
 
   ol_result_t (*record)(struct plugin_stream *stream, bool is_timed,
                         struct plugin_fence **out_fence);
@@ -270,6 +273,9 @@ struct plugin_program_ops {
 struct plugin {
   const char *name, *vendor;
   ol_platform_backend_t backend;
+  // Whether `free`, `unpin` and `unload` wait for running kernels. The core then calls them when
+  // the streams are dry. Such a driver must give memory the same alias each time that it is pinned.
+  bool release_waits;
 
   // Opens the driver. An error says why there are no devices and what to do about it, and leaves
   // nothing to stop.

@@ -1,5 +1,6 @@
 #include "amdgpu.h"
 #include "support/arithmetic.h"
+#include "support/stale_pins.h"
 
 #include <hsa/amd_hsa_queue.h>
 #include <sched.h>
@@ -37,6 +38,7 @@ ol_result_t engine_create_queue(struct engine *engine) {
   TRY(rocr_check_intact());
   TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_QUEUE_MIN_SIZE, &least));
   hsa_queue_t *queue;
+  AVOID_STALE_PINS();
   // Some releases of ROCr have a race in registering their first handler, as this call does.
   static pthread_mutex_t creation_lock;
   pthread_mutex_lock(&creation_lock);

@@ -1,6 +1,7 @@
 // Allocating and pinning memory, and knowing which GPU can reach it.
 #include "amdgpu.h"
 #include "support/range_map.h"
+#include "support/stale_pins.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -34,6 +35,7 @@ static bool register_svm(void *address, size_t size) {
 }
 
 static bool allocate_svm(size_t size, void **out_address) {
+  AVOID_STALE_PINS();
   void *address = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (address == MAP_FAILED)
     return false;
@@ -105,6 +107,7 @@ ol_result_t amdgpu_advise(struct plugin_device *device, const struct transfer *a
 // Memory is mapped for all its users at once, since mapping it later would race with their copies.
 static ol_result_t allocate_for(hsa_amd_memory_pool_t pool, size_t size, const hsa_agent_t *users,
                                 uint32_t user_count, void **out_address) {
+  AVOID_STALE_PINS();
   void *address;
   TRY(HSA(amd_memory_pool_allocate, pool, size, 0, &address));
   ol_result_t result =
@@ -176,6 +179,7 @@ bool amdgpu_can_reach(const struct plugin_device *device, struct region region) 
 
 static ol_result_t pin(struct plugin_device *device, void *address, size_t size, void **out_alias) {
   (void)device;
+  AVOID_STALE_PINS();
   // The application's own pool memory is pinned already, and only some ROCr versions lock it.
   hsa_amd_pointer_info_t info = look_up(address);
   if (info.type != HSA_EXT_POINTER_TYPE_HSA)

@@ -1,6 +1,7 @@
 // Code objects: choosing, loading and looking into them.
 #include "amdgpu.h"
 #include "support/elf_image.h"
+#include "support/stale_pins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -219,6 +220,7 @@ static ol_result_t build(struct plugin_program *program, const struct image *ima
   TRY(HSA(code_object_reader_create_from_memory, image->bytes, image->size, &program->reader));
   TRY(HSA(executable_create_alt, profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR, NULL,
           &program->executable));
+  AVOID_STALE_PINS();
   hsa_status_t status = rocr.executable_load_agent_code_object(program->executable, device->agent,
                                                                program->reader, NULL, NULL);
   if (status != HSA_STATUS_SUCCESS)

@@ -196,6 +196,12 @@ static bool await_output(struct plugin_device *device) {
 // This is about an operation that could not be started. A device that is lost stays so.
 static void recover(struct plugin_stream *stream) {
   schedule_lock(stream->device);
+  struct operation *skipped = stream->failure ? operation_retain(stream->last) : NULL;
+  schedule_unlock(stream->device);
+  await(stream->device, skipped);
+  operation_release(skipped);
+
+  schedule_lock(stream->device);
   stream->failure = OL_SUCCESS;
   if (operation_is_done(stream->last)) {
     operation_release(stream->last);

@@ -3,6 +3,7 @@
 #include "program.h"
 #include "stream.h"
 #include "support/macros.h"
+#include "support/stale_pins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,7 @@ static ol_result_t provide_relay(struct plugin_stream *stream) {
   struct relay *relay = malloc(sizeof *relay);
   if (!relay)
     return out_of_memory();
+  AVOID_STALE_PINS();
   ol_result_t result = CU(MemAlloc, &relay->address, CAPTURE_MAX);
   if (result)
     free(relay);

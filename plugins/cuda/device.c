@@ -5,6 +5,7 @@
 #include "partition.h"
 #include "stream.h"
 #include "support/macros.h"
+#include "support/stale_pins.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -120,6 +121,7 @@ static ol_result_t device_open(struct plugin_device *device, struct device_limit
   if (device != device->root)
     return cuda_open_part(device);
   device->local_memory = out_limits->local_memory;
+  AVOID_STALE_PINS();
   CUcontext context;
   TRY(CU(DevicePrimaryCtxRetain, &context, device->handle));
   device->context = context;

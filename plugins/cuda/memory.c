@@ -2,6 +2,7 @@
 #include "device.h"
 #include "support/macros.h"
 #include "support/range_map.h"
+#include "support/stale_pins.h"
 
 #include <stdlib.h>
 
@@ -26,6 +27,7 @@ static ol_result_t allocate_on_host(const struct allocation_request *request, vo
 static ol_result_t allocate(struct plugin_device *device, const struct allocation_request *request,
                             void **out_address) {
   IN_CONTEXT(device->context);
+  AVOID_STALE_PINS();
   if (request->type == OL_ALLOC_TYPE_HOST)
     return allocate_on_host(request, out_address);
   CUdeviceptr address;

@@ -13,6 +13,7 @@ const struct plugin cuda_plugin = {
     .name = "CUDA",
     .vendor = "NVIDIA",
     .backend = OL_PLATFORM_BACKEND_CUDA,
+    .release_waits = true,
     .start = start,
     .create_device = cuda_create_device,
     .device = &cuda_device_ops,

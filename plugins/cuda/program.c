@@ -3,6 +3,7 @@
 #include "stream.h"
 #include "support/arithmetic.h"
 #include "support/macros.h"
+#include "support/stale_pins.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -170,6 +171,7 @@ static ol_result_t call_all(struct plugin_program *program, const struct call_li
 static ol_result_t allocate_for_printer(struct plugin_device *device, size_t size,
                                         void **out_address) {
   (void)device; // its context is current
+  AVOID_STALE_PINS();
   return CU(MemHostAlloc, out_address, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
@@ -233,6 +235,7 @@ ol_result_t cuda_load_module(const void *image, CUmodule *out_module) {
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, (void *)(sizeof log - 1)};
   CUmodule module;
+  AVOID_STALE_PINS();
   CUresult status = cuda.ModuleLoadDataEx(&module, image, COUNT_OF(options), options, values);
   if (status)
     return cuda_error(status, "cuModuleLoadDataEx", log);

@@ -47,7 +47,7 @@ struct plugin_stream {
   _Atomic uint64_t finished;
   uint64_t started, started_at; // the last job that began
   _Atomic(ol_result_t) failure;
-  uint64_t failure_position;
+  uint64_t failure_position, failed_command; // the first counts jobs, and the second is the core's
   struct job *spares;
   unsigned spare_count;
   struct wait_word progress; // changes with `finished`
@@ -107,6 +107,7 @@ static void finish_first(struct plugin_stream *stream) {
   uint64_t position = stream->finished + 1;
   if (job->error && !stream->failure) {
     stream->failure_position = position;
+    stream->failed_command = job->command.position;
     stream->failure = job->error;
   }
   stream->first = job->next;
@@ -200,7 +201,8 @@ void source_serve(struct source *source) {
   stream_release(stream);
 }
 
-// Waits until `position` jobs have finished, and helps with those.
+// Waits until `position` jobs have finished, and helps with those. Skipping one runs no kernel, so
+// any thread may do that.
 static void wait_until(struct plugin_stream *stream, uint64_t position) {
   bool may_help = stream->finished < position && workers_include_caller(stream->workers);
   for (;;) {
@@ -210,7 +212,7 @@ static void wait_until(struct plugin_stream *stream, uint64_t position) {
     pthread_mutex_lock(&stream->lock);
     bool has_helped = false;
     while (stream->finished < position && can_join(stream) &&
-           (may_help || stream->first->is_reserved)) {
+           (may_help || stream->first->is_reserved || stream->failure)) {
       join(stream);
       has_helped = true;
     }
@@ -313,9 +315,19 @@ static ol_result_t sync_stream(struct plugin_stream *stream) {
 }
 
 static void recover(struct plugin_stream *stream) {
+  if (!stream->failure)
+    return;
+  wait_until(stream, stream->submitted);
   pthread_mutex_lock(&stream->lock);
   stream->failure = OL_SUCCESS;
   pthread_mutex_unlock(&stream->lock);
+}
+
+static uint64_t failed_position(struct plugin_stream *stream) {
+  pthread_mutex_lock(&stream->lock);
+  uint64_t position = stream->failure ? stream->failed_command : 0;
+  pthread_mutex_unlock(&stream->lock);
+  return position;
 }
 
 //===-- Fences ------------------------------------------------------------------------------===//
@@ -385,6 +397,7 @@ const struct plugin_stream_ops host_stream_ops = {
     .query = query,
     .sync = sync_stream,
     .recover = recover,
+    .failed_position = failed_position,
     .record = record,
     .fence_release = fence_release,
     .fence_query = fence_query,

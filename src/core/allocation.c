@@ -1,9 +1,9 @@
 // The calls that allocate, free and describe memory.
 #include "core/check.h"
+#include "core/fill.h"
 #include "core/heap.h"
 #include "core/info.h"
 #include "core/slab.h"
-#include "core/transfer.h"
 
 static const ol_usm_desc_t no_options = {.StructSize = sizeof no_options};
 

@@ -31,6 +31,8 @@ struct device {
   atomic_bool is_open;
   struct device_limits limits; // constant once open
 
+  atomic_bool has_shown_failure; // of a root: the application has been given an error of its work
+
   struct spares spare_queues; // idle ones, for calls without a queue
   struct spares spare_lanes;  // of a root; see staging.c
 };

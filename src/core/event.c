@@ -11,6 +11,7 @@ struct callback {
   ol_event_cb_t function; // NULL once called
   void *user_data;
   ol_event_status_t status;
+  ol_result_t owed; // to the thread that set it
 };
 
 struct event {
@@ -19,6 +20,7 @@ struct event {
   struct context *context; // with a reference
   ol_command_t type;
   uint64_t last_opaque_write; // on its queue, up to its command
+  ol_result_t owed;           // to the thread that made it; see failure.h
 
   pthread_mutex_t lock;                                          // guards the rest
   struct callback *first[STAGE_DONE + 1], *last[STAGE_DONE + 1]; // not yet called, by stage
@@ -63,7 +65,8 @@ ol_result_t api_create_event(struct queue *queue, ol_event_handle_t *out_event) 
   struct event *event;
   TRY(create(queue->context, &event));
   pthread_mutex_lock(&queue->lock);
-  event->marker = queue_mark_locked(queue);
+  event->marker = queue_mark(queue);
+  event->owed = failure_owed(queue, queue->enqueued);
   event->type = queue->last_type;
   event->last_opaque_write = queue->writes.last_opaque;
   pthread_mutex_unlock(&queue->lock);
@@ -91,6 +94,26 @@ ol_result_t api_release_event(struct event *event) {
 
 //===-- Waiting -----------------------------------------------------------------------------===//
 
+// The error for commands ahead of the event that its maker or the caller has lost, even though the
+// queue has gone on since.
+static ol_result_t owed_for(const struct event *event) {
+  struct queue *queue = event->marker->queue;
+  if (event->owed || !queue || !queue->failures.debts)
+    return event->owed;
+  pthread_mutex_lock(&queue->lock);
+  ol_result_t owed = failure_owed(queue, event->marker->position);
+  pthread_mutex_unlock(&queue->lock);
+  return owed;
+}
+
+// The result of an event that is done, which the application is about to get.
+static ol_result_t show_result(const struct event *event, ol_result_t owed) {
+  const struct marker *marker = event->marker;
+  if (marker->error && marker->queue)
+    failure_note_shown(marker->queue, marker->position);
+  return marker->error ? marker->error : owed;
+}
+
 static ol_result_t acquire_all(const ol_event_handle_t *handles, size_t count,
                                struct event ***out_events) {
   return objects_acquire((const void *const *)handles, count, OBJECT_EVENT, "an element of Events",
@@ -101,7 +124,7 @@ ol_result_t api_sync_event(struct event *event) {
   ol_result_t error = marker_wait(event->marker);
   if (timeline_is_on() && event->marker->queue)
     timeline_collect(event->marker->queue);
-  return error;
+  return marker_is_done(event->marker) ? show_result(event, owed_for(event)) : error;
 }
 
 ol_result_t api_sync_events(const ol_event_handle_t *handles, size_t count) {
@@ -129,6 +152,7 @@ ol_result_t api_wait_events(struct queue *queue, ol_event_handle_t *handles, siz
   for (size_t i = 0; i < count && !result; i++) {
     struct marker *awaited = events[i]->marker;
     struct work work = {.kind = WORK_WAIT, .type = OL_COMMAND_EVENTS_WAIT, .awaited = awaited};
+    work.owed = owed_for(events[i]);
     if (awaited->queue != queue && may_follow_opaque_write(events[i]))
       work.writes = ALL_MEMORY;
     result = queue_enqueue(queue, &work);
@@ -148,7 +172,7 @@ static bool take_due(struct event *event, struct callback *out_callback) {
       event->first[stage] = due->next;
       *out_callback = (struct callback){
           .function = due->function, .user_data = due->user_data, .status = due->status};
-      if (reached == STAGE_DONE && event->marker->error)
+      if (reached == STAGE_DONE && show_result(event, due->owed))
         out_callback->status = OL_EVENT_STATUS_ERROR;
       due->function = NULL;
       if (!due->event) // its own task has been and gone
@@ -193,7 +217,8 @@ ol_result_t api_set_event_callback(struct event *event, ol_event_status_t status
                                 .event = object_retain(event),
                                 .function = function,
                                 .user_data = user_data,
-                                .status = status};
+                                .status = status,
+                                .owed = owed_for(event)};
   pthread_mutex_lock(&event->lock);
   *(event->first[stage] ? &event->last[stage]->next : &event->first[stage]) = callback;
   event->last[stage] = callback;
@@ -225,9 +250,9 @@ static ol_result_t query(struct event *event, ol_event_info_t name, struct answe
     break;
   }
   enum stage stage = stage_now(marker);
-  ol_result_t error = stage == STAGE_DONE ? marker->error : OL_SUCCESS;
   if (name == OL_EVENT_INFO_IS_COMPLETE)
     return answer_number(answer, stage == STAGE_DONE);
+  ol_result_t error = stage == STAGE_DONE ? show_result(event, owed_for(event)) : OL_SUCCESS;
   if (name == OL_EVENT_INFO_ERROR)
     return answer_number(answer, (uintptr_t)error);
   return answer_number(answer, error ? OL_EVENT_STATUS_ERROR : statuses[stage]);

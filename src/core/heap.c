@@ -79,7 +79,7 @@ static void evict(struct heap *heap, size_t keep, struct list *doomed) {
 // With no lock held, since the driver is slow and the last slab may take its pool along.
 static void destroy_slabs(struct list *doomed) {
   FOR_LIST (node, doomed)
-    slab_destroy(CONTAINER_OF(node, struct slab, idle_link));
+    slab_dispose(CONTAINER_OF(node, struct slab, idle_link));
 }
 
 void heap_trim(struct heap *heap, size_t bytes) {
@@ -103,17 +103,17 @@ static void trim_all(void) {
   destroy_slabs(&doomed);
 }
 
-static void put_back(struct deferred *deferred) {
-  struct block *block = CONTAINER_OF(deferred, struct block, deferred);
-  struct slab *slab = block->slab;
+static void put_back(struct resource *resource) {
+  struct block *block = CONTAINER_OF(resource, struct block, resource);
+  struct slab *slab = block_slab(block);
   struct heap *heap = slab->heap;
   if (!slab->size_class) {
-    slab_destroy(slab);
+    slab_dispose(slab);
     return;
   }
   struct list doomed = LIST_INITIALIZER(doomed);
   spin_lock(&heap->lock);
-  block->deferred.next = slab->free ? &slab->free->deferred : NULL;
+  block->resource.left = (struct resource *)slab->free;
   slab->free = block;
   if (slab->used-- == slab->capacity)
     list_prepend(slab->size_class, &slab->class_link);
@@ -130,13 +130,9 @@ static void put_back(struct deferred *deferred) {
 ol_result_t heap_free(void *address) {
   struct block *block;
   TRY(slabs_claim(address, &block));
-  struct slab *slab = block->slab;
+  struct slab *slab = block_slab(block);
   slab->pool->in_use -= slab->block_size;
-  block->deferred.run = put_back;
-  if (slab->size_class && !slab->pool->is_closed)
-    epoch_defer(&block->deferred, slab->block_size);
-  else
-    epoch_defer_promptly(&block->deferred);
+  reclaim_block(&block->resource, !slab->size_class || slab->pool->is_closed);
   return OL_SUCCESS;
 }
 
@@ -145,12 +141,13 @@ ol_result_t heap_free(void *address) {
 // Caller holds heap->lock, unless nobody else knows the slab.
 static struct block *carve(struct slab *slab) {
   struct block *block = slab->free;
-  if (block) {
-    slab->free = (struct block *)block->deferred.next;
-  } else {
+  if (!slab->carved)
+    slab->class = (struct resource_class){put_back, slab->block_size};
+  if (block)
+    slab->free = (struct block *)block->resource.left;
+  else
     block = &slab->blocks[slab->carved++];
-    block->slab = slab;
-  }
+  resource_init(&block->resource, &slab->class);
   if (++slab->used == slab->capacity)
     list_remove(&slab->class_link);
   return block;
@@ -227,7 +224,7 @@ static ol_result_t take(const struct block_request *request, struct block **out_
   TRY(find_heap(request, &heap));
   struct size_class *class = &heap->classes[classify(&size)];
   *out_block = take_cached(heap, class);
-  if (!*out_block && epoch_seal())
+  if (!*out_block && reclaim_collect())
     *out_block = take_cached(heap, class);
   return *out_block ? OL_SUCCESS : take_from_new_slab(request, heap, class, size, out_block);
 }
@@ -244,16 +241,17 @@ ol_result_t heap_allocate(const struct block_request *request, void **out_addres
     result = take(request, &block);
   }
   if (is_out_of_resources(result)) {
-    epoch_settle();
+    reclaim_wait();
     trim_all();
+    drain_wait_for_drivers();
     result = take(request, &block);
   }
   if (is_out_of_resources(result)) // the block may fit where its class's slab does not
     result = take_alone(request, &block);
-  TRY(result);
+  TRY(is_out_of_resources(result) ? reclaim_explain(result) : result);
 
   struct usm_pool *pool = request->pool;
-  size_t in_use = pool->in_use += block->slab->block_size, peak = pool->peak;
+  size_t in_use = pool->in_use += block_slab(block)->block_size, peak = pool->peak;
   while (peak < in_use && !atomic_compare_exchange_weak(&pool->peak, &peak, in_use))
     continue;
   // Relaxed: whoever sees the size, which is released, sees this too.

@@ -56,6 +56,13 @@ void marker_release(struct marker *marker) {
   free(marker);
 }
 
+void marker_release_later(struct marker *marker) {
+  struct queue *queue = marker->queue ? object_retain(marker->queue) : NULL;
+  marker_release(marker);
+  if (queue)
+    queue_release_later(queue);
+}
+
 static void on_arrival(struct task *task) {
   struct marker *marker = CONTAINER_OF(task, struct marker, arrival);
   marker_poll(marker);
@@ -74,7 +81,7 @@ static bool on_poll(struct poll *poll, uint64_t round) {
   if (queue && queue->pending_round == round && queue->pending_position < marker->position)
     return false;
   if (marker_poll(marker) >= (ops_of(marker)->fence_notify ? STAGE_RUNNING : STAGE_DONE)) {
-    marker_release(marker);
+    marker_release_later(marker);
     return true;
   }
   if (queue) {

@@ -50,6 +50,8 @@ struct marker *marker_create_foreign(struct device *device);
 struct marker *marker_retain(struct marker *marker);
 // Takes NULL too.
 void marker_release(struct marker *marker);
+// The same where nothing may block; see `queue_release_later`.
+void marker_release_later(struct marker *marker);
 
 // The queue moves its markers on with these three. `error` is a failure ahead of the marker.
 void marker_submit(struct marker *marker, struct plugin_fence *fence, ol_result_t error);

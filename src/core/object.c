@@ -230,6 +230,14 @@ void object_release(void *object) {
     drop_reference(header->slot);
 }
 
+bool object_release_unless_last(void *object) {
+  struct slot *slot = ((struct object *)object)->slot;
+  uint64_t state = slot->state;
+  while ((state & REFERENCES) > 1 && !atomic_compare_exchange_weak(&slot->state, &state, state - 1))
+    continue;
+  return (state & REFERENCES) > 1;
+}
+
 ol_result_t objects_acquire(const void *const *handles, size_t count, enum object_kind kind,
                             const char *name, void *out_objects) {
   void **objects = (void **)calloc(count ? count : 1, sizeof *objects);

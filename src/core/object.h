@@ -57,6 +57,8 @@ void *object_retain(void *object);
 bool object_try_retain(void *object);
 // Takes NULL too.
 void object_release(void *object);
+// Returns false, and keeps the reference, if it is the last.
+bool object_release_unless_last(void *object);
 
 // `object_acquire` for a list: gives a new array of objects, or takes nothing.
 ol_result_t objects_acquire(const void *const *handles, size_t count, enum object_kind kind,

@@ -14,15 +14,15 @@ struct backend {
 };
 extern const struct backend backends[OL_PLATFORM_BACKEND_LAST];
 
-// All but `pins` is constant once discovered.
+// All but the last two is constant once discovered.
 struct platform {
   struct object object;
   const struct plugin *plugin;
   ol_result_t failure; // why it has no devices
   struct device **devices;
   size_t device_count;
-  struct context *default_context; // NULL if it has no devices
-  struct range_map pins;           // see pinning.c
+  struct context *default_context;      // NULL if it has no devices
+  struct range_map pins, registrations; // see pinning.c
 };
 
 // Opens the plugin's driver the first time, after the host's platform. A driver that is missing or

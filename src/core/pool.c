@@ -1,9 +1,9 @@
 #include "core/pool.h"
 
 #include "core/check.h"
-#include "core/epoch.h"
 #include "core/heap.h"
 #include "core/info.h"
+#include "core/reclaim.h"
 #include "support/tuning.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@ static size_t cached_bytes(const struct usm_pool *pool) {
 }
 
 static void trim(struct usm_pool *pool, size_t bytes_to_keep) {
-  epoch_seal();
+  reclaim_collect_all();
   for (size_t i = 0; i < pool_heap_count(pool->context); i++) {
     size_t cached = cached_bytes(pool);
     if (pool->heaps[i] && cached > bytes_to_keep)

@@ -88,8 +88,8 @@ static void *unload_now(void *argument) {
 
 // A host program needs the dynamic loader's lock, which a library's destructor holds while its
 // olShutDown waits for our threads. So they wait for such an unload only for a while.
-static void unload(struct deferred *deferred) {
-  struct program *program = CONTAINER_OF(deferred, struct program, unload);
+static void unload(struct drain *drain) {
+  struct program *program = CONTAINER_OF(drain, struct program, unload);
   pthread_t thread;
   if (!task_is_running_here() || !device_is_host(program->device) ||
       thread_start(&thread, "offramp-unload", NULL, unload_now, program) != 0) {
@@ -103,12 +103,19 @@ static void unload(struct deferred *deferred) {
     pthread_detach(thread);
 }
 
+static void release(struct resource *resource) {
+  struct program *program = CONTAINER_OF(resource, struct program, resource);
+  program->unload.run = unload;
+  drain_for_driver(program->device->plugin, &program->unload);
+}
+
 // A launch holds its symbol until it is enqueued, so every use of the program is earlier work now.
 static void program_destroy(void *object) {
+  static const struct resource_class class = {release, 0};
   struct program *program = object;
-  program->unload.run = unload;
+  resource_init(&program->resource, &class);
   if (program->loaded)
-    epoch_defer_promptly(&program->unload);
+    reclaim_program(&program->resource);
   else
     unload_now(program);
 }

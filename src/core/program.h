@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/device.h"
-#include "core/epoch.h"
+#include "core/drain.h"
+#include "core/reclaim.h"
 
 struct symbol {
   struct object object;
@@ -20,7 +21,8 @@ struct program {
   struct plugin_program *loaded;
   void *image;
   bool is_from_offramp_cc;
-  struct deferred unload;
+  struct resource resource;
+  struct drain unload;
 
   pthread_mutex_t lock; // guards the rest
   void *symbols;        // a tsearch tree

@@ -2,7 +2,6 @@
 #include "core/queue.h"
 
 #include "core/check.h"
-#include "core/epoch.h"
 #include "core/info.h"
 #include "support/thread.h"
 
@@ -12,16 +11,29 @@ static void queue_close(void *object) { queue_end(object); }
 
 static void queue_destroy(void *object) {
   struct queue *queue = object;
-  epoch_forget(queue);
+  busy_forget(queue);
   if (queue->stream) {
     if (queue_is_busy(queue)) // only if its end could be neither watched nor waited for
       queue->ops->sync(queue->stream);
     queue->ops->destroy(queue->stream);
   }
+  holds_destroy(queue);
+  failure_log_destroy(&queue->failures);
   writes_destroy(&queue->writes);
   object_release(queue->context);
   object_release(queue->device);
   free(queue);
+}
+
+static void dispose(struct task *task) {
+  object_release(CONTAINER_OF(task, struct queue, disposal));
+}
+
+void queue_release_later(struct queue *queue) {
+  if (object_release_unless_last(queue))
+    return;
+  queue->disposal = (struct task){.run = dispose, .pool = TASKS_TEARDOWN};
+  task_post(&queue->disposal);
 }
 
 static ol_result_t check_desc(const ol_queue_desc_t *desc) {
@@ -47,6 +59,7 @@ ol_result_t queue_create(struct device *device, struct context *context, ol_queu
   queue->is_timed = options.is_timed = flags & OL_QUEUE_FLAG_PROFILING_ENABLE || timeline_is_on();
   list_init(&queue->track.spans);
   short_mutex_init(&queue->lock);
+  holds_init(&queue->holds);
   writes_init(&queue->writes);
   queue_init_order(queue);
 
@@ -66,8 +79,9 @@ ol_result_t queue_create(struct device *device, struct context *context, ol_queu
 
 static void expose(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
-  queue->is_exposed = true;
-  epoch_note_work(queue, false);
+  if (!queue->is_closed && !atomic_exchange(&queue->is_exposed, true))
+    reclaim_count_exposed(1);
+  busy_note(queue);
   pthread_mutex_unlock(&queue->lock);
 }
 
@@ -157,6 +171,8 @@ static ol_result_t query(struct queue *queue, ol_queue_info_t name, struct answe
     return answer_handle(answer, queue->device);
   case OL_QUEUE_INFO_EMPTY:
     return answer_number(answer, is_idle_now(queue));
+  case OL_QUEUE_INFO_ERROR:
+    return answer_number(answer, (uintptr_t)queue_peek_failure(queue));
   case OL_QUEUE_INFO_CONTEXT:
     return answer_handle(answer, queue->context);
   default:

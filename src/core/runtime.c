@@ -1,10 +1,12 @@
 // Starting and stopping the runtime.
+#include "core/busy.h"
 #include "core/call.h"
-#include "core/epoch.h"
+#include "core/failure.h"
 #include "core/heap.h"
 #include "core/object.h"
 #include "core/pinning.h"
 #include "core/platform.h"
+#include "core/reclaim.h"
 #include "core/task.h"
 #include "core/timeline.h"
 #include "support/macros.h"
@@ -59,12 +61,15 @@ ol_result_t api_init(void) {
 // Callbacks can enqueue more, so this goes on until a pass finds nothing.
 static void finish_pending_work(void) {
   do {
-    epoch_finish();
+    busy_finish();
+    if (!busy_has_commands())
+      reclaim_finish();
     tasks_finish();
-  } while (!epoch_is_quiet());
+  } while (busy_has_commands() || !reclaim_is_finished());
 }
 
-static void tear_down(void) {
+// Returns a failure that the application never saw.
+static ol_result_t tear_down(void) {
   static const enum object_kind kinds[] = {OBJECT_EVENT,    OBJECT_QUEUE,   OBJECT_PROGRAM,
                                            OBJECT_USM_POOL, OBJECT_CONTEXT, OBJECT_DEVICE};
   calls_close();
@@ -74,11 +79,13 @@ static void tear_down(void) {
   }
   platforms_close();
   finish_pending_work();
+  ol_result_t unseen = failure_take_unseen();
   tasks_stop();
   pinning_stop();
   heaps_stop();
   platforms_stop();
   timeline_flush();
+  return unseen;
 }
 
 ol_result_t api_shut_down(void) {
@@ -92,11 +99,10 @@ ol_result_t api_shut_down(void) {
     if (users == 1)
       finish_pending_work();
     bool is_last = atomic_compare_exchange_strong(&users, &(unsigned){1}, 0);
-    if (is_last)
-      tear_down();
+    ol_result_t unseen = is_last ? tear_down() : OL_SUCCESS;
     pthread_mutex_unlock(&lifecycle_lock);
     if (is_last)
-      break;
+      return unseen;
   }
   return OL_SUCCESS;
 }

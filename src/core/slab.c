@@ -66,7 +66,7 @@ ol_result_t slab_create(struct usm_pool *pool, struct device *device,
   return OL_SUCCESS;
 }
 
-void slab_destroy(struct slab *slab) {
+static void destroy(struct slab *slab) {
   sharded_write_lock(&lock);
   range_map_remove(&slabs, &slab->range);
   sharded_write_unlock(&lock);
@@ -76,9 +76,16 @@ void slab_destroy(struct slab *slab) {
   free(slab);
 }
 
+static void on_drained(struct drain *drain) { destroy(CONTAINER_OF(drain, struct slab, disposal)); }
+
+void slab_dispose(struct slab *slab) {
+  slab->disposal.run = on_drained;
+  drain_for_driver(slab->device->plugin, &slab->disposal);
+}
+
 void slabs_destroy_all(void) {
   for (struct range *range; (range = range_map_any(&slabs));)
-    slab_destroy(CONTAINER_OF(range, struct slab, range));
+    destroy(CONTAINER_OF(range, struct slab, range));
 }
 
 // The block around `address`, live or not. Caller holds the read lock.
@@ -92,14 +99,17 @@ static struct block *find(const void *address, struct slab **out_slab, size_t *o
   return index < slab->capacity ? &slab->blocks[index] : NULL;
 }
 
-enum lookup slabs_look_up(const void *address, struct allocation *out_allocation) {
+static enum lookup look_up(const void *address, bool retains, struct allocation *out_allocation) {
   struct slab *slab;
   size_t offset = 0;
   sharded_read_lock(&lock);
   struct block *block = find(address, &slab, &offset);
   size_t size = block ? block->size : 0;
+  if (offset < size && retains && !resource_try_retain(&block->resource))
+    size = 0;
   if (offset < size) {
-    *out_allocation = (struct allocation){.base = (char *)address - offset,
+    *out_allocation = (struct allocation){.resource = retains ? &block->resource : NULL,
+                                          .base = (char *)address - offset,
                                           .size = size,
                                           .type = slab->type,
                                           .root = slab->device,
@@ -109,6 +119,14 @@ enum lookup slabs_look_up(const void *address, struct allocation *out_allocation
   }
   sharded_read_unlock(&lock);
   return offset < size ? ADDRESS_LIVE : slab ? ADDRESS_NOT_IN_USE : ADDRESS_UNKNOWN;
+}
+
+enum lookup slabs_look_up(const void *address, struct allocation *out_allocation) {
+  return look_up(address, false, out_allocation);
+}
+
+enum lookup slabs_acquire(const void *address, struct allocation *out_allocation) {
+  return look_up(address, true, out_allocation);
 }
 
 ol_result_t slabs_claim(void *address, struct block **out_block) {

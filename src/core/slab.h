@@ -1,17 +1,19 @@
 // Slabs: allocations from a driver, cut into equal blocks, and the map that finds them by address.
 #pragma once
 
-#include "core/epoch.h"
+#include "core/drain.h"
 #include "core/pool.h"
+#include "core/reclaim.h"
 
 struct block {
-  struct deferred deferred; // while freed; `next` also links a slab's free blocks
-  struct slab *slab;
+  struct resource resource; // its class is its slab's; `left` also links a slab's free blocks
   _Atomic(ol_device_handle_t) device; // may be a sub-device, so no reference is held
   atomic_size_t size;                 // as asked for; 0 unless live
 };
 
 struct slab {
+  struct resource_class class;
+  struct drain disposal;
   struct range range; // of its blocks
   void *driver_address;
   size_t driver_size, block_size;
@@ -31,6 +33,7 @@ struct slab {
 
 // A snapshot of an allocation.
 struct allocation {
+  struct resource *resource; // with a reference, from `slabs_acquire`
   char *base;
   size_t size;
   ol_alloc_type_t type;
@@ -46,16 +49,23 @@ enum lookup { ADDRESS_UNKNOWN, ADDRESS_NOT_IN_USE, ADDRESS_LIVE };
 ol_result_t slab_create(struct usm_pool *pool, struct device *device,
                         struct allocation_request request, size_t block_size,
                         struct slab **out_slab);
-void slab_destroy(struct slab *slab);
+// Its memory goes back as soon as the driver can take it without waiting.
+void slab_dispose(struct slab *slab);
 // For shutdown: destroys those that the application never freed.
 void slabs_destroy_all(void);
 
+static inline struct slab *block_slab(const struct block *block) {
+  return CONTAINER_OF(block->resource.class, struct slab, class);
+}
+
 static inline char *block_address(const struct block *block) {
-  const struct slab *slab = block->slab;
+  const struct slab *slab = block_slab(block);
   return (char *)slab->range.begin + (size_t)(block - slab->blocks) * slab->block_size;
 }
 
 // Fills in `out_allocation` if the address is in a live one.
 enum lookup slabs_look_up(const void *address, struct allocation *out_allocation);
+// The same, and keeps a live one from being released.
+enum lookup slabs_acquire(const void *address, struct allocation *out_allocation);
 // Ends the life of the block that starts at `address`. Only one caller can succeed.
 ol_result_t slabs_claim(void *address, struct block **out_block);

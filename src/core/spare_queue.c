@@ -29,3 +29,16 @@ ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, str
     drop(queue);
   return result;
 }
+
+static ol_result_t run_elsewhere(const struct work *work, struct plugin_stream *stream) {
+  (void)stream;
+  struct work moved = {WORK_COMMAND, work->type, .command = work->command,
+                       .uses_pin = work->uses_pin};
+  return queue_enqueue_or_run(NULL, work->target, &moved);
+}
+
+void work_move_to(struct work *work, struct device *device) {
+  work->kind = WORK_TRANSFER;
+  work->transfer = run_elsewhere;
+  work->target = device;
+}

@@ -237,7 +237,8 @@ static ol_result_t stage(struct device *gpu, bool is_upload, const struct transf
 }
 
 // Between GPUs of different vendors: down to the host and up again, a piece at a time.
-static ol_result_t relay(const struct work *work) {
+ol_result_t staging_run_via_host(const struct work *work, struct plugin_stream *stream) {
+  (void)stream;
   const struct transfer *whole = &work->command.transfer;
   size_t size = smaller(whole->width * whole->height, (size_t)STAGING_CHUNK * STAGING_MAX_LANES);
   char *buffer = malloc(size);
@@ -255,36 +256,14 @@ static ol_result_t relay(const struct work *work) {
   return job.error;
 }
 
-static ol_result_t run(const struct work *work, struct plugin_stream *stream) {
-  if (work->target && work->source)
-    return relay(work);
-  struct transfer transfer = work->command.transfer;
-  if (work->command.data_size)
-    transfer.source.address = (char *)work->command.data;
+ol_result_t staging_run(const struct work *work, struct plugin_stream *stream) {
+  const struct transfer *transfer = &work->command.transfer;
   if (work->target)
-    return stage(work->target, true, &transfer, NULL);
-
-  ol_result_t error = stage(work->source, false, &transfer, work->uses_stream ? stream : NULL);
+    return stage(work->target, true, transfer, NULL);
+  ol_result_t error = stage(work->source, false, transfer, work->uses_stream ? stream : NULL);
   if (error && work->uses_stream) // it may have failed before it waited
     work->source->plugin->stream->sync(stream);
   return error;
 }
 
-// One lane does not beat the driver's own staging: 256 KiB took 1.03 of its time on an H100,
-// and 1.19 on an H200.
-static ol_result_t upload_by_driver(const struct work *work, struct plugin_stream *stream) {
-  const struct plugin_stream_ops *ops = work->target->plugin->stream;
-  TRY(ops->submit(stream, &work->command));
-  return ops->sync(stream);
-}
-
-void staging_plan(struct work *work, const struct device *device) {
-  const struct transfer *transfer = &work->command.transfer;
-  bool is_for_driver = !work->source && work->target == device->root &&
-                       device->plugin->stream->uploads_pageable && transfer->height == 1 &&
-                       transfer->width <= STAGING_BYTES_PER_LANE;
-  work->transfer = is_for_driver ? upload_by_driver : run;
-  // A download on one lane can follow earlier work on the queue's own stream, which saves a wait.
-  work->uses_stream = !work->target && work->source == device->root &&
-                      transfer->width * transfer->height <= STAGING_BYTES_PER_LANE;
-}
+bool staging_takes_one_channel(size_t size) { return size <= STAGING_BYTES_PER_LANE; }

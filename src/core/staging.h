@@ -5,8 +5,10 @@
 
 #include "core/queue.h"
 
-// Completes a WORK_TRANSFER that will run on a queue of `device`. Its `target` and `source` are the
-// GPUs, one of which may be NULL for the host.
-void staging_plan(struct work *work, const struct device *device);
+// Each carries out a WORK_TRANSFER. Its `target` and `source` are the GPUs; for the first, one of
+// them is NULL, for the host.
+ol_result_t staging_run(const struct work *work, struct plugin_stream *stream);
+ol_result_t staging_run_via_host(const struct work *work, struct plugin_stream *stream);
+bool staging_takes_one_channel(size_t size);
 
 void staging_drop_lanes(struct device *device);

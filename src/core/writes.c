@@ -1,8 +1,7 @@
 #include "core/writes.h"
 
-#include "core/epoch.h"
-#include "core/pinning.h"
 #include "core/queue.h"
+#include "support/arithmetic.h"
 
 #include <stdlib.h>
 
@@ -104,7 +103,7 @@ ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t p
   return OL_SUCCESS;
 }
 
-static bool has_named_write(struct queue *queue, const void *argument) {
+static bool has_named_write(struct queue *queue, void *argument) {
   struct write_log *log = &queue->writes;
   if (queue->completed >= log->last_named)
     return false;
@@ -115,15 +114,18 @@ static bool has_named_write(struct queue *queue, const void *argument) {
   return has_one;
 }
 
-bool writes_are_pending(struct queue *queue, struct range range) {
-  if (!queue_is_busy(queue))
-    return false;
+static bool may_write_by_pin(const struct queue *queue, enum pin_state pins) {
+  uint64_t kernel = pins == PIN_LIVE ? queue->last_kernel : queue->last_pin_user;
+  return pins != PIN_NONE && (queue->completed < larger(kernel, queue->last_wait) ||
+                              (pins == PIN_LIVE && queue->is_exposed));
+}
+
+bool writes_are_pending(struct queue *queue, struct range range, enum pin_state pins) {
   uint64_t completed = queue->completed;
   // Waits can lead to any queue. A write on one that they do not lead to would race with the copy.
-  bool is_possible =
-      completed < queue->writes.last_opaque || pinned_for_a_gpu(range) ||
-      (completed < queue->writes.last_wait ? epoch_any_busy_queue(has_named_write, &range)
-                                           : has_named_write(queue, &range));
+  bool is_possible = completed < queue->writes.last_opaque || may_write_by_pin(queue, pins) ||
+                     (completed < queue->writes.last_wait ? busy_visit(has_named_write, &range)
+                                                          : has_named_write(queue, &range));
   return is_possible && !queue_poll(queue);
 }
 

@@ -1,5 +1,5 @@
-// What a queue's unfinished commands might write of ordinary host memory. A small copy reads its
-// source at enqueue unless this says otherwise, and the application counts on that: a wrong answer
+// What a queue's unfinished commands might write of ordinary host memory. A copy reads its source
+// at enqueue unless this says otherwise, and the application counts on that: a wrong answer
 // either way would copy the wrong bytes.
 #pragma once
 
@@ -12,8 +12,6 @@
 
 struct queue;
 struct work;
-
-#define ALL_MEMORY ((struct range){0, UINTPTR_MAX})
 
 struct write_log {
   // Positions, which change under the queue's lock.
@@ -31,5 +29,13 @@ void writes_destroy(struct write_log *log);
 
 // For work that writes or waits, which is about to get `position`. Caller holds the queue's lock.
 ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position);
+
+// Whether a GPU's kernels can reach some of a range.
+enum pin_state {
+  PIN_NONE,
+  PIN_ENDED, // only those that were enqueued before a registration ended
+  PIN_LIVE,
+};
+
 // Whether a command that is enqueued now could follow one that has yet to write some of `range`.
-bool writes_are_pending(struct queue *queue, struct range range);
+bool writes_are_pending(struct queue *queue, struct range range, enum pin_state pins);

@@ -143,7 +143,9 @@ static bool run_with_failure(struct function *function, long n, bool *out_was_re
     FAILS(OUT_OF_RESOURCES, error);
     OK(tour(&devices, registered[1]));
   }
-  OK(olShutDown());
+  // The first tour's other queue may have failed too.
+  ol_result_t unseen = olShutDown();
+  MUST(!unseen || (error && unseen->Code == OL_ERRC_OUT_OF_RESOURCES));
   *out_was_reached = atomic_exchange(&function->countdown, 0) <= 0;
   MUST(*out_was_reached || !error);
   for (size_t i = 0; i < COUNT_OF(pairs); i++)

@@ -5,6 +5,7 @@
 #include "support/tuning.h"
 #include "support/wait.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +65,36 @@ static void exhaust_memory(void) {
 CUDA_TEST(memory_runs_out_only_after_cached_blocks_were_given_back) {
   need_stand_in();
   IN_NEW_PROCESS("CUDA_STAND_IN_MEMORY=0x4000000 OFFRAMP_POOL=1", exhaust_memory);
+}
+
+static void stream_through_memory(void) {
+  static char input[4 * MIB];
+  void *block;
+  for (int round = 0; round < 64; round++) {
+    OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 16 * MIB, &block));
+    OK(olMemFill(queue, input, 1, "x", 1)); // so that the copy is left for its turn
+    OK(olMemcpy(queue, block, device, input, host, sizeof input));
+    OK(olMemFree(block));
+  }
+  OK(olSyncQueue(queue));
+
+  struct gate *gate = block_queue(queue);
+  for (int round = 0; round < 4; round++) {
+    OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 16 * MIB, &block));
+    OK(olMemFill(queue, block, 1, "x", 1));
+    OK(olMemFree(block));
+  }
+  char culprit[64];
+  snprintf(culprit, sizeof culprit, "CUDA queue %p", (void *)queue);
+  ol_result_t shortage = olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 16 * MIB, &block);
+  FAILS(OUT_OF_RESOURCES, "67108864 freed bytes are held", shortage);
+  FAILS(OUT_OF_RESOURCES, culprit, shortage);
+  open_gate(gate);
+}
+
+CUDA_TEST(the_allocator_waits_for_copies_and_names_a_queue_that_it_cannot_wait_for) {
+  need_stand_in();
+  IN_NEW_PROCESS("CUDA_STAND_IN_MEMORY=0x4000000 OFFRAMP_POOL=1", stream_through_memory);
 }
 
 static void time_20_microseconds(ol_queue_handle_t timed, ol_symbol_handle_t slow, uint64_t leap) {

@@ -194,7 +194,9 @@ __attribute__((destructor)) static void stop_at_exit(void) {
     return;
   if (is_stand_in())
     STAND_IN(stop_context)(CUDA_ERROR_DEINITIALIZED);
-  puts(olShutDown() ? "shutdown failed" : "shutdown returned");
+  // The driver has taken the pending work along.
+  ol_result_t lost = olShutDown();
+  puts(!lost || strstr(lost->Details, "DEINITIALIZED") ? "shutdown returned" : lost->Details);
 }
 
 static void exit_and_then_shut_down(void) {

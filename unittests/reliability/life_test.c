@@ -142,6 +142,46 @@ static void the_last_shutdown_finishes_work_and_ends_every_handle(void) {
   OK(olShutDown());
 }
 
+enum inquiry { NONE, BY_SYNC, BY_EVENT, BY_QUERY, BY_FOLLOWER, BY_NOTHING_BUT_A_FOLLOWER };
+
+static ol_result_t trap_and_shut_down(enum inquiry inquiry, bool destroys_queue) {
+  ol_program_handle_t program;
+  ol_symbol_handle_t kernel;
+  ol_queue_handle_t queue, follower;
+  ol_event_handle_t event;
+  ol_result_t failure = NULL;
+  start();
+  OK(load_kernel(devices.host, "trap_if", &program, &kernel));
+  OK(olCreateQueue(devices.host, &queue));
+  OK(olCreateQueue(devices.all[0], &follower));
+  OK(olLaunchKernel(queue, devices.host, kernel, &(uint32_t){1}, 4,
+                    &(ol_kernel_launch_size_args_t){1, {1, 1, 1}, {1, 1, 1}, 0}));
+  OK(olCreateEvent(queue, &event));
+  while (inquiry == BY_QUERY && !failure)
+    OK(olGetQueueInfo(queue, OL_QUEUE_INFO_ERROR, sizeof failure, (void *)&failure));
+  if (inquiry >= BY_FOLLOWER)
+    OK(olWaitEvents(follower, &event, 1));
+  if (inquiry == BY_SYNC || inquiry == BY_FOLLOWER)
+    FAILS(BACKEND_FAILURE, olSyncQueue(inquiry == BY_SYNC ? queue : follower));
+  if (inquiry == BY_EVENT)
+    FAILS(BACKEND_FAILURE, olSyncEvent(event));
+  if (destroys_queue)
+    OK(olDestroyQueue(queue));
+  return olShutDown();
+}
+
+static void the_last_shutdown_reports_a_failure_that_nothing_asked_for(void) {
+  for (int i = 0; i <= 2 * BY_NOTHING_BUT_A_FOLLOWER + 1; i++) {
+    enum inquiry inquiry = i / 2;
+    ol_result_t result = trap_and_shut_down(inquiry, i % 2);
+    if (inquiry == NONE || inquiry == BY_NOTHING_BUT_A_FOLLOWER)
+      MUST(result && result->Code == OL_ERRC_BACKEND_FAILURE && strstr(result->Details, "trap_if"));
+    else
+      OK(result);
+    FAILS(UNINITIALIZED, olShutDown());
+  }
+}
+
 static void an_exit_with_work_pending_is_clean(void) {
   static atomic_bool flag;
   static sem_t never;
@@ -426,6 +466,7 @@ int main(int argc, char **argv) {
       NAMED(a_fill_asks_a_driver_that_the_application_opened),
       NAMED(the_last_shutdown_waits_for_a_call_that_has_begun),
       NAMED(the_last_shutdown_finishes_work_and_ends_every_handle),
+      NAMED(the_last_shutdown_reports_a_failure_that_nothing_asked_for),
       NAMED(an_exit_with_work_pending_is_clean),
       NAMED(two_libraries_can_start_it_in_constructors_and_stop_it_in_destructors),
       NAMED(a_thousand_cycles_leave_no_thread_or_file_behind),

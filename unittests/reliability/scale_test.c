@@ -60,6 +60,53 @@ static void ten_thousand_queues_can_wait_in_one_chain(void) {
   stop();
 }
 
+// The queues end in the reverse of their order, so every block passes from each to the next.
+static void blocks_can_be_freed_behind_ten_thousand_blocked_queues(void) {
+  size_t count = 10000 / divisor;
+  void **blocks = (void **)calloc(count, sizeof *blocks), *younger;
+  ol_queue_handle_t *queues = (ol_queue_handle_t *)calloc(count, sizeof *queues);
+  ol_event_handle_t before;
+  start();
+  ol_symbol_handle_t idle_kernel;
+  ol_kernel_launch_size_args_t one_item = {1, {1, 1, 1}, {1, 1, 1}, 0};
+  OK(olGetSymbol(program, "do_nothing", OL_SYMBOL_KIND_KERNEL, &idle_kernel));
+  for (size_t i = 0; i < count; i++) {
+    OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 64, &blocks[i]));
+    OK(olCreateQueue(device, &queues[i]));
+  }
+  OK(olLaunchHostFunction(queue, take, &gate));
+  OK(olCreateEvent(queue, &before));
+  for (size_t i = 0; i < count; i++) {
+    OK(olWaitEvents(queues[i], &before, 1));
+    OK(olCreateEvent(queues[i], &before));
+  }
+  for (size_t i = count; i--;) {
+    OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 64, &younger));
+    OK(olLaunchKernel(queues[i], device, idle_kernel, NULL, 0, &one_item));
+    OK(olMemFree(younger));
+  }
+  for (size_t i = 0; i < count; i++) {
+    OK(olMemFree(blocks[i]));
+    OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 64 << i % 12, &younger));
+    OK(olMemFree(younger));
+  }
+  post(&gate);
+  OK(olSyncEvent(before));
+  ol_usm_pool_handle_t pool;
+  OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 64, &younger));
+  OK(olGetMemInfo(younger, OL_MEM_INFO_POOL, sizeof pool, (void *)&pool));
+  OK(olMemFree(younger));
+  for (size_t i = 0; i < count; i++)
+    OK(olSyncQueue(queues[i]));
+  for (size_t cached = SIZE_MAX; cached > 1 << 21;) { // all but the slab of `counter`
+    OK(olTrimUSMPool(pool, 0));
+    OK(olGetUSMPoolInfo(pool, OL_USM_POOL_INFO_BYTES_CACHED, sizeof cached, &cached));
+  }
+  free((void *)blocks);
+  free((void *)queues);
+  stop();
+}
+
 static void a_million_events_can_be_alive(void) {
   size_t count = 1000000 / divisor;
   ol_event_handle_t *events = (ol_event_handle_t *)calloc(count, sizeof *events);
@@ -171,6 +218,7 @@ static void a_million_different_errors_take_no_more_memory(void) {
 int main(int argc, char **argv) {
   static const struct named_test tests[] = {
       NAMED(ten_thousand_queues_can_wait_in_one_chain),
+      NAMED(blocks_can_be_freed_behind_ten_thousand_blocked_queues),
       NAMED(a_million_events_can_be_alive),
       NAMED(a_million_commands_can_wait_behind_a_host_function),
       NAMED(a_thousand_programs_need_few_open_files),

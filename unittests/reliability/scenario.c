@@ -92,6 +92,7 @@ ol_result_t run_scenario(size_t *out_device_count) {
   result = result ? result : use(devices.host, devices.host);
   result = result ? result : use_a_part(devices.host);
   post(&gate);
-  OK(olShutDown());
+  // Queues that an error has left behind may have failed too.
+  MUST(!olShutDown() || result);
   return result;
 }

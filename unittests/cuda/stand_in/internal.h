@@ -111,6 +111,7 @@ struct operation {
 // Queues a copy of the `size` bytes that start with `operation`.
 CUresult enqueue(CUstream stream, const struct operation *operation, size_t size);
 // NOT_READY while the stream has work.
+bool has_running_work(void);
 CUresult stream_status(CUstream stream);
 // These are called without the lock, as a context is made and after it has ended.
 CUresult scheduler_retain(void);

@@ -94,6 +94,8 @@ static CUresult drop(CUdeviceptr address, enum type type) {
   if (!memory || memory->range.begin != address ||
       (memory->type == MANAGED_MEMORY ? DEVICE_MEMORY : memory->type) != type)
     misuse("%p is freed or unregistered, but is not the start of such memory", (void *)address);
+  if (has_quirk("release-waits") && has_running_work())
+    misuse("%p is freed or unregistered while work is running, which would block", (void *)address);
   if (type == DEVICE_MEMORY)
     bytes_used[memory->object.context->gpu] -= memory->range.end - address;
   range_map_remove(&memories, &memory->range);
@@ -127,12 +129,26 @@ CUresult MemHostAlloc(void **out_address, size_t size, unsigned flags) {
   return CUDA_SUCCESS;
 }
 
+// Puts shared pages in the range's place, and has the GPUs reach them by a second mapping.
+static void keep_pages(struct memory *memory) {
+  size_t size = range_size(memory->range);
+  char *kept = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (kept == MAP_FAILED || mremap(memcpy(kept, memory->bytes, size), 0, size,
+                                   MREMAP_MAYMOVE | MREMAP_FIXED, memory->bytes) == MAP_FAILED)
+    misuse("there is no room to keep the pages at %p", (void *)memory->bytes);
+  memory->mappings[0] = (struct mapping){memory->bytes = kept, size};
+}
+
 CUresult MemHostRegister(void *address, size_t size, unsigned flags) {
   ENTER(CONTEXT);
   EXPECT(flags & CU_MEMHOSTREGISTER_PORTABLE, INVALID_VALUE);
   size_t within_page = (uintptr_t)address % (4 * KIB);
   EXPECT(msync((char *)address - within_page, size + within_page, MS_ASYNC) == 0, INVALID_VALUE);
-  return add(PINNED_RANGE, size, (void *)&address);
+  CHECK(add(PINNED_RANGE, size, (void *)&address));
+  struct memory *memory = memory_at((CUdeviceptr)address, size);
+  if (memory && has_quirk("keeps-pages") && !within_page && size % (4 * KIB) == 0)
+    keep_pages(memory);
+  return CUDA_SUCCESS;
 }
 
 CUresult MemFree(CUdeviceptr address) {

@@ -101,6 +101,11 @@ static void advance(void) {
   }
 }
 
+bool has_running_work(void) {
+  advance();
+  return !list_empty(&busy_streams);
+}
+
 static void tick(void) {
   pthread_mutex_unlock(&lock);
   sleep_ns(TICK_NS);

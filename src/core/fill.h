@@ -1,4 +1,4 @@
-// Copies, fills and hints: finding out whose memory a pointer is, and who can do the work.
+// Fills, and hints about managed memory.
 #pragma once
 
 #include "core/queue.h"
