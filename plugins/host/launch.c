@@ -91,7 +91,7 @@ static ol_result_t run_guarded(const struct share *share, size_t stack) {
   TRY(stack_borrow(plan.stack, &top));
   if (plan.margin_depth)
     local_margin_lay(top - plan.margin_depth);
-  ol_result_t result = run_groups(share, plan.amount, top);
+  ol_result_t result = run_groups(share, (uint32_t)plan.amount, top);
   if (plan.margin_depth && !local_margin_is_intact(top - plan.margin_depth))
     result = fail(OL_ERRC_BACKEND_FAILURE,
                   "kernel '%s' wrote past its dynamic local memory; DynSharedMemory is %u",

@@ -73,11 +73,10 @@ struct entry_frame entry_frame_read(const void *entry, size_t size) {
 struct local_plan local_plan_make(struct entry_frame frame, size_t stack, size_t dynamic) {
   size_t amount = dynamic + MARGIN;
   if (!frame.size || stack > INT32_MAX)
-    return (struct local_plan){.amount = (uint32_t)amount, .stack = stack + amount};
+    return (struct local_plan){.amount = amount, .stack = stack + amount};
   size_t depth = round_up(frame.size + stack + amount, frame.alignment);
-  return (struct local_plan){.amount = (uint32_t)(depth - frame.size),
-                             .stack = depth + stack,
-                             .margin_depth = depth - dynamic};
+  return (struct local_plan){
+      .amount = depth - frame.size, .stack = depth + stack, .margin_depth = depth - dynamic};
 }
 
 void local_margin_lay(char *margin) { memset(margin, PATTERN, CHECKED_BYTES); }

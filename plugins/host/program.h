@@ -75,7 +75,7 @@ struct entry_frame entry_frame_read(const void *entry, size_t size);
 
 // Where a launch's dynamic local memory lies on its stack.
 struct local_plan {
-  uint32_t amount;     // that the kernel is told to take
+  size_t amount;       // that the kernel is told to take
   size_t stack;        // the size of the whole
   size_t margin_depth; // how far below the top the margin starts; 0 if that is not known
 };

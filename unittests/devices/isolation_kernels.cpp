@@ -17,8 +17,8 @@ static struct witness {
 
 __attribute__((noinline)) static uint32_t descend(uint32_t depth) {
   volatile char frame[1024];
-  frame[0] = 1;
-  return depth ? descend(depth - 1) + frame[0] : 0;
+  frame[depth % sizeof frame] = 1;
+  return depth ? descend(depth - 1) + frame[depth % sizeof frame] : 0;
 }
 
 extern "C" {
