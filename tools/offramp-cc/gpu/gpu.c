@@ -44,7 +44,7 @@ static void add_target(const struct compilation *compilation, const struct vendo
             "-Qunused-arguments");
   // With the host's size of long double, structs keep their layout and check_features sees it.
   WORDS_ADD(flags, "-Xclang", "-mlong-double-128");
-  words_append(flags, "-fasm"); // <nvptxintrin.h> spells it asm, whatever the -std
+  words_append(flags, "-fasm"); // inline PTX is spelled asm, whatever the -std
   vendor->select_target(compilation, flags);
 }
 
