@@ -22,6 +22,7 @@ add_random_test(random-baseline 1000 50 "x86-64 -O0" x86-64)
 if(TARGET amdgpu-sim AND TARGET offramp_amdgpu AND OFFRAMP_TEST_ARCHS MATCHES "gfx90a")
   list(JOIN OFFRAMP_TEST_KERNEL_OPTIONS " " options)
   add_random_test(amdgpu-random --simulate 2000 50 "gfx90a ${options}")
-  # This one has the shape of branches that gpu/amd_branches.c protects.
-  add_random_test(amdgpu-random-branches --simulate 3599 1 "gfx90a ${options}")
+  # A seed's kernel changes with the generator, so one that found a fault is kept as source.
+  add_random_test(amdgpu-random-branches --simulate 3599 1 "gfx90a ${options}"
+    --source ${CMAKE_CURRENT_SOURCE_DIR}/found/amd_branches.c)
 endif()

@@ -25,6 +25,7 @@ class Options:
     builds: list[str]
     simulate: bool
     build_only: bool
+    kept_source: str | None
 
     @property
     def host_only(self) -> bool:
@@ -51,7 +52,7 @@ def check(options: Options, seeds: range) -> str | None:
     folder = options.folder / f"{seeds[0]}-{seeds[-1]}"
     folder.mkdir(parents=True, exist_ok=True)
     source, reference = folder / "kernels.c", folder / "reference.so"
-    source.write_text(write_file(seeds, options.host_only))
+    source.write_text(options.kept_source or write_file(seeds, options.host_only))
     images = [folder / (re.sub(r"[^\w.]+", "-", build) + ".bin") for build in options.builds]
     try:
         execute(options.cc, "-DREFERENCE", "-O0", "-ffp-contract=off", "-fwrapv", "-w", "-shared",
@@ -77,6 +78,8 @@ def check_and_narrow(options: Options, seeds: range) -> bool:
     if not failure:
         return True
     print(f"FAILED: seeds {seeds[0]} to {seeds[-1]}\n{failure}\n", flush=True)
+    if options.kept_source:
+        return False
     named = sorted({int(seed) for seed in re.findall(r"^seed (\d+)", failure, re.MULTILINE)})
     if len(seeds) > 1 and named:
         check_and_narrow(options, range(named[0], named[0] + 1))
@@ -98,11 +101,14 @@ def main() -> int:
     parser.add_argument("--simulate", action="store_true", help="run under amdgpu-sim")
     parser.add_argument("--build-only", action="store_true",
                         help="keep the files, for offramp-random-check on another machine")
+    parser.add_argument("--source", type=Path,
+                        help="run this kept source of the seeds, which may have been edited")
     given = parser.parse_args()
     if given.first < 0 or min(given.count, given.per_file) < 1 or given.first + given.count > 2**32:
         parser.error("seeds have 32 bits and no sign, and a count is at least 1")
     options = Options(given.bin.resolve(), given.cc, given.folder.resolve(), given.builds,
-                      given.simulate, given.build_only)
+                      given.simulate, given.build_only,
+                      given.source.read_text() if given.source else None)
     seeds = range(given.first, given.first + given.count)
     passed = [check_and_narrow(options, seeds[start:start + given.per_file])
               for start in range(0, len(seeds), given.per_file)]
