@@ -77,7 +77,8 @@ static void check_lane(const struct lane_record *warp, uint32_t count, uint32_t 
   EXPECT(lane, lane);
   EXPECT(mask, mask);
   // An NVIDIA GPU may run fewer lanes at once than took the branch.
-  EXPECT(running, backend == OL_PLATFORM_BACKEND_CUDA ? (my->running & busy) | 1ULL << lane : busy);
+  EXPECT(running,
+         backend == OL_PLATFORM_BACKEND_CUDA ? (my->running & busy) | 1ULL << lane % 64 : busy);
   EXPECT(first_lane, first);
   EXPECT(is_first, lane == first);
   EXPECT(ballot, ballot);
