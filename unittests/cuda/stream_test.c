@@ -196,7 +196,7 @@ __attribute__((destructor)) static void stop_at_exit(void) {
     STAND_IN(stop_context)(CUDA_ERROR_DEINITIALIZED);
   // The driver has taken the pending work along.
   ol_result_t lost = olShutDown();
-  puts(!lost || strstr(lost->Details, "DEINITIALIZED") ? "shutdown returned" : lost->Details);
+  puts(!lost || strstr(lost->Details, "nothing asked") ? "shutdown returned" : lost->Details);
 }
 
 static void exit_and_then_shut_down(void) {
