@@ -143,16 +143,12 @@ static bool is_accurate(ol_program_handle_t program, const struct function *func
   // The reference is itself rounded. OpenCL gives lgamma no bound, since it cancels near its zeros.
   double bound = fmax(function->bound[type - types], 0.5) + 0x1p-10, worst = 0;
   long double floor = strcmp(function->name, "lgamma") == 0;
-  // OpenCL lets float do without subnormal results, and libclc does in some inexact functions.
-  bool may_flush = device != host && type->size == sizeof(float) && bound > 1;
   size_t wrong = 0;
   for (size_t i = 0; i < count; i++) {
     long double x = element(type, arrays.x, i), y = element(type, arrays.y, i);
     long double exact = function->reference[type - types](x, y, element(type, arrays.z, i));
     long double result = element(type, arrays.results, i);
     double error = error_of(type, result, exact, floor);
-    if (may_flush && result == 0 && exact != 0 && fabsl(exact) < FLT_MIN)
-      continue;
     if (error > bound && (!wrong++ || error > worst)) {
       worst = error;
       print_error("%s(%.17Lg, %.17Lg) is %.17Lg, not %.17Lg: off by %.3g ulp\n", name, x, y, result,

@@ -103,6 +103,18 @@ enum { WIDENED = 1 };
 #define APPROXIMABLE(name, length, guard, rough) UNARY(name, length, 0, guard)
 #endif
 
+// libclc's exponentials give 0 for a subnormal result, so below `least` a root is squared.
+#ifdef __FAST_MATH__
+#define EXPONENTIAL(name, length, least, rough) APPROXIMABLE(name, length, PLAIN, rough)
+#else
+#define EXPONENTIAL(name, length, least, rough)                                                    \
+  UNARY_WITH(name, length, 0, PLAIN) float name##f(float x) {                                      \
+    bool is_tiny = IS_LIBCLC && x < (least);                                                       \
+    float result = accurate_##name(is_tiny ? x / 2 : x);                                           \
+    return is_tiny ? result * result : result;                                                     \
+  }
+#endif
+
 // The back ends have exact instructions for these.
 #define EXACT_UNARY(name)                                                                          \
   float name##f(float x) { return __builtin_##name##f(x); }                                        \
@@ -121,7 +133,7 @@ UNARY(atanh, 5, 0, PLAIN)
 UNARY(cbrt, 4, 0, PLAIN)
 UNARY(cosh, 4, 0, BOUNDED)
 UNARY(erf, 3, 0, ODD)
-UNARY(erfc, 4, 0, PLAIN)
+UNARY(erfc, 4, WIDENED, PLAIN)
 UNARY(expm1, 5, 0, ODD)
 UNARY(lgamma, 6, WIDENED, PLAIN)
 UNARY(log1p, 5, 0, PLAIN)
@@ -132,9 +144,9 @@ UNARY(tan, 3, 0, ODD)
 UNARY(tanh, 4, 0, PLAIN)
 UNARY(tgamma, 6, WIDENED, GAMMA)
 APPROXIMABLE(cos, 3, PLAIN, ROUGH_COS(x))
-APPROXIMABLE(exp, 3, PLAIN, ROUGH_EXP2(x * (float)M_LOG2E))
-APPROXIMABLE(exp10, 5, PLAIN, ROUGH_EXP2(x * (float)(M_LN10 / M_LN2)))
-APPROXIMABLE(exp2, 4, PLAIN, ROUGH_EXP2(x))
+EXPONENTIAL(exp, 3, -87.336F, ROUGH_EXP2(x * (float)M_LOG2E))
+EXPONENTIAL(exp10, 5, -37.929F, ROUGH_EXP2(x * (float)(M_LN10 / M_LN2)))
+EXPONENTIAL(exp2, 4, -126, ROUGH_EXP2(x))
 APPROXIMABLE(log, 3, PLAIN, ROUGH_LOG2(x) * (float)M_LN2)
 APPROXIMABLE(log10, 5, PLAIN, ROUGH_LOG2(x) * (float)(M_LN2 / M_LN10))
 APPROXIMABLE(log2, 4, PLAIN, ROUGH_LOG2(x))
