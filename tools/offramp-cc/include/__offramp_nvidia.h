@@ -24,7 +24,11 @@ __OFFRAMP_AXIS(z)
 #undef __OFFRAMP_AXIS
 
 __OFFRAMP_INLINE void __gpu_sync_threads(void) { __syncthreads(); }
-__attribute__((__noreturn__)) __OFFRAMP_INLINE void __gpu_exit(void) { __nvvm_exit(); }
+// LLVM takes its own intrinsic to leave memory unread, and so drops stores that come before it.
+__attribute__((__noreturn__)) __OFFRAMP_INLINE void __gpu_exit(void) {
+  __asm__ __volatile__("exit;" ::: "memory");
+  __builtin_unreachable();
+}
 __OFFRAMP_INLINE void __gpu_thread_suspend(void) {
 #if __CUDA_ARCH__ >= 700
   __asm__ __volatile__("nanosleep.u32 64;" ::: "memory");
