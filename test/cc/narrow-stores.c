@@ -10,10 +10,10 @@
 #include <gpuintrin.h>
 #ifdef __cplusplus
 #include <cstring>
-#define STD std::
+#define COPY std::memcpy
 #else
 #include <string.h>
-#define STD
+#define COPY memcpy
 #endif
 
 struct __attribute__((packed)) record {
@@ -40,7 +40,7 @@ __gpu_kernel void packed(struct record *out, volatile short *halves, float x) {
   struct record record = {1, x + 1.0, x + 2, (_Float16)x + 3};
   out[0] = record;
   out[1] = doubled(record);
-  *halves = (short)__builtin_bit_cast(int, x * x);
+  *halves = (short)__builtin_bit_cast(int, x *x);
 }
 
 // The memory functions use the alignment of their arguments' types, and no more than that.
@@ -50,9 +50,9 @@ __gpu_kernel void packed(struct record *out, volatile short *halves, float x) {
 // CHECK-NOT: st.
 // CHECK: ret;
 __gpu_kernel void aligned_copies(double *a, double *b, double *c, const double *in) {
-  STD memcpy(a, in, sizeof *a);
-  STD memmove(b, in, sizeof *b);
-  STD memset(c, 0, sizeof *c);
+  COPY(a, in, sizeof *a);
+  memmove(b, in, sizeof *b);
+  memset(c, 0, sizeof *c);
 }
 
 // CHECK-LABEL: .entry {{.*}}packed_copy

@@ -7,7 +7,7 @@
 #include <llvm-c/IRReader.h>
 #include <string.h>
 
-#define LAST_SAFE_PASS "amdgpu-unify-divergent-exit-nodes"
+static const char last_safe_pass[] = "amdgpu-unify-divergent-exit-nodes";
 
 // The terminator of the only block that leads to `block`, or NULL.
 static LLVMValueRef only_branch_to(LLVMBasicBlockRef block) {
@@ -80,11 +80,11 @@ bool protect_branches(const struct compilation *compilation, LLVMContextRef cont
   const char *stopped = scratch_file("stopped.mir");
   struct words stop = {0};
   words_extend(&stop, clang);
-  WORDS_ADD(&stop, "-w", "-mllvm", "-stop-after=" LAST_SAFE_PASS, "-S", "-o", stopped);
+  WORDS_ADD(&stop, "-w", "-mllvm", format("-stop-after=%s", last_safe_pass), "-S", "-o", stopped);
   LLVMModuleRef module = run_tool(compilation, &stop) ? read_stopped(context, stopped) : NULL;
   if (!module || !pin_values(module))
     return module;
   // Only where it is needed, since a restarted back end has less alias analysis.
-  WORDS_ADD(clang, "-mllvm", "-start-after=" LAST_SAFE_PASS);
+  WORDS_ADD(clang, "-mllvm", format("-start-after=%s", last_safe_pass));
   return write_bitcode(module, bitcode);
 }
