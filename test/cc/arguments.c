@@ -34,3 +34,12 @@ __gpu_kernel void aligned(int *out, struct empty nothing, struct line line) {
   packed(2, (struct word){*out}, out + 1);
 #endif
 }
+
+// clang keeps a typedef's alignment only in debug information.
+typedef struct {
+  int first, second;
+} pair __attribute__((aligned(16)));
+// PTX-LABEL: .entry named(
+// PTX-NEXT: .param .u64
+// PTX-NEXT: .param .align 16 .b8 named_param_1[8]
+__gpu_kernel void named(int *out, pair pair) { *out = pair.second; }

@@ -40,7 +40,7 @@ __gpu_kernel void packed(struct record *out, volatile short *halves, float x) {
   struct record record = {1, x + 1.0, x + 2, (_Float16)x + 3};
   out[0] = record;
   out[1] = doubled(record);
-  *halves = (short)__builtin_bit_cast(int, x *x);
+  *halves = (short)__builtin_bit_cast(int, x + 1);
 }
 
 // The memory functions use the alignment of their arguments' types, and no more than that.

@@ -1,6 +1,6 @@
 add_executable(offramp-cc
-  arguments.c frontend.c kernel_file.c local_pointers.c local_values.c main.c messages.c options.c
-  rules.c system.c template_kernels.c text.c tokens.c
+  aligned_typedefs.c arguments.c frontend.c kernel_file.c local_pointers.c local_values.c main.c
+  messages.c options.c rules.c system.c template_kernels.c text.c tokens.c
   gpu/amd.c gpu/amd_branches.c gpu/amd_exit.c gpu/amd_stack.c gpu/checks.c gpu/gpu.c gpu/link.c
   gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)

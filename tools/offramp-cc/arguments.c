@@ -16,6 +16,7 @@ struct parameter {
   bool is_in_memory; // `value` is the address of the argument
   uint64_t size;     // in C, as the alignment is
   unsigned alignment;
+  unsigned assumed_alignment; // by the body, of an argument in memory
   enum { KEPT, AS_BYTES, DROPPED } form;
   unsigned passed_alignment; // may be less than C's, with the padding added to the one before
   uint64_t padding;
@@ -67,12 +68,16 @@ static struct parameter describe(LLVMValueRef function, unsigned index) {
   LLVMAttributeRef aligned = in_memory ? attribute_at(function, index, "align") : NULL;
   LLVMValueRef variable = in_memory ? NULL : variable_of(value);
   uint64_t size = variable ? LLVMABISizeOfType(layout, LLVMGetAllocatedType(variable)) : 0;
+  unsigned named = typedef_alignment(function, index);
   if (aligned) {
-    parameter.alignment = (unsigned)LLVMGetEnumAttributeValue(aligned);
-    parameter.form = parameter.alignment < natural.alignment ? AS_BYTES : KEPT;
+    unsigned assumed = (unsigned)LLVMGetEnumAttributeValue(aligned);
+    parameter.assumed_alignment = assumed;
+    parameter.alignment = named ? named : assumed;
+    parameter.form =
+        parameter.alignment != assumed || assumed < natural.alignment ? AS_BYTES : KEPT;
   } else if (variable && size >= LLVMStoreSizeOfType(layout, type)) {
     parameter.size = size;
-    parameter.alignment = LLVMGetAlignment(variable);
+    parameter.alignment = named ? named : LLVMGetAlignment(variable);
     if (size != natural.size || parameter.alignment != natural.alignment || is_odd_integer(type))
       parameter.form = AS_BYTES;
   }
@@ -173,14 +178,18 @@ static void build_at_start(const struct kernel *kernel, LLVMValueRef function) {
 
 static LLVMValueRef build_variable(const struct kernel *kernel, const struct parameter *parameter) {
   LLVMValueRef variable = LLVMBuildAlloca(kernel->builder, bytes_of(kernel, parameter), "");
-  LLVMSetAlignment(variable, parameter->alignment);
+  LLVMSetAlignment(variable, parameter->alignment > parameter->assumed_alignment
+                                 ? parameter->alignment
+                                 : parameter->assumed_alignment);
   return variable;
 }
 
 static void build_copy(const struct kernel *kernel, const struct parameter *parameter,
                        LLVMValueRef to, LLVMValueRef from) {
-  LLVMBuildMemCpy(kernel->builder, to, parameter->passed_alignment, from,
-                  parameter->passed_alignment,
+  unsigned known = parameter->passed_alignment < parameter->assumed_alignment
+                       ? parameter->passed_alignment
+                       : parameter->assumed_alignment;
+  LLVMBuildMemCpy(kernel->builder, to, known, from, known,
                   LLVMConstInt(LLVMInt64TypeInContext(kernel->context), parameter->size, false));
 }
 
@@ -200,8 +209,17 @@ static LLVMValueRef receive(const struct kernel *kernel, const struct parameter 
     LLVMSetAlignment(value, parameter->passed_alignment);
     return LLVMBuildTruncOrBitCast(kernel->builder, value, LLVMTypeOf(parameter->value), "");
   }
-  if (parameter->passed_alignment == parameter->alignment)
+  if (parameter->passed_alignment == parameter->alignment &&
+      parameter->passed_alignment >= parameter->assumed_alignment)
     return bytes;
+  // On AMD the body only copies the argument, out of an address space that no variable can be in.
+  if (LLVMGetPointerAddressSpace(LLVMTypeOf(bytes)) == AMD_ARGUMENT_ADDRESS_SPACE) {
+    enum { SOURCE_OF_MEMCPY = 2 };
+    for (LLVMUseRef use = LLVMGetFirstUse(parameter->value); use; use = LLVMGetNextUse(use))
+      if (LLVMIsAMemCpyInst(LLVMGetUser(use)))
+        LLVMSetInstrParamAlignment(LLVMGetUser(use), SOURCE_OF_MEMCPY, parameter->alignment);
+    return bytes;
+  }
   LLVMValueRef copy = build_variable(kernel, parameter);
   build_copy(kernel, parameter, copy, bytes);
   return copy;

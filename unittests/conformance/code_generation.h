@@ -32,5 +32,13 @@ struct __attribute__((aligned(64))) cache_line {
 };
 typedef int64_t __attribute__((aligned(4))) loose_integer;
 typedef int32_t __attribute__((aligned(16))) strict_integer;
+struct pair {
+  int64_t first, second;
+};
+typedef struct pair __attribute__((aligned(32))) strict_pair;
+typedef struct pair __attribute__((aligned(2))) loose_pair;
+typedef struct {
+  int32_t value;
+} strict_word __attribute__((aligned(8)));
 
 enum { ODD_ARGUMENT_VALUES = 14 };

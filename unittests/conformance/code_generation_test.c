@@ -64,6 +64,21 @@ TEST(packed_and_aligned_arguments_lie_as_in_a_c_struct) {
   assert_memory_equal(out, expected, sizeof expected);
 }
 
+TEST(aligned_typedef_arguments_lie_as_in_a_c_struct) {
+  static const int64_t expected[] = {1, 2, 3, 4, 5, 6, 7};
+  int64_t *out = allocate(OL_ALLOC_TYPE_HOST, sizeof expected);
+  struct { // NOLINT(clang-analyzer-optin.performance.Padding): the padding is what is tested
+    int64_t *out;
+    strict_pair strict;
+    char a;
+    strict_word word;
+    char b;
+    loose_pair loose;
+  } arguments = {out, {1, 2}, 3, {4}, 5, {6, 7}};
+  run("take_aligned_typedefs", &arguments, sizeof arguments, 1);
+  assert_memory_equal(out, expected, sizeof expected);
+}
+
 TEST(wide_and_odd_integer_arguments_lie_as_in_a_c_struct) {
   static const int64_t expected[] = {-2, 3, -4, 5, 6, 7};
   int64_t *out = allocate(OL_ALLOC_TYPE_HOST, sizeof expected);

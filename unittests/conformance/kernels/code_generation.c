@@ -45,6 +45,13 @@ __gpu_kernel void take_odd_arguments(char a, struct packed_word word, struct pac
   memcpy(out, values, sizeof values);
 }
 
+__gpu_kernel void take_aligned_typedefs(int64_t *out, const strict_pair strict, char a,
+                                        strict_word word, char b, loose_pair loose) {
+  const int64_t values[] = {strict.first, strict.second, a, word.value, b,
+                            loose.first,  loose.second};
+  memcpy(out, values, sizeof values);
+}
+
 struct empty {};
 
 // They follow a pointer, so that each lies where a wrong alignment would move it.
