@@ -126,6 +126,11 @@ static void plan_on_host(const struct copy *copy, struct work *work) {
 
 static ol_result_t upload_and_wait(const struct work *work, struct plugin_stream *stream) {
   const struct plugin_stream_ops *ops = work->target->plugin->stream;
+  const struct transfer *row = &work->command.transfer;
+  uintptr_t source = (uintptr_t)row->source.address;
+  // It may have been registered while the copy waited for its turn.
+  if (pinned_in_part(work->target->platform, (struct range){source, source + row->width}))
+    return staging_run(work, stream);
   TRY(ops->submit(stream, &work->command));
   return ops->sync(stream);
 }
@@ -209,7 +214,12 @@ static ol_result_t read_now(struct queue *queue, struct copy *copy) {
 
 static bool may_be_written(struct queue *queue, const struct place *source) {
   struct range range = place_range(source);
-  return queue && queue_is_busy(queue) && writes_are_pending(queue, range, pinned_for_a_gpu(range));
+  if (!queue || !queue_is_busy(queue))
+    return false;
+  if (writes_are_pending(queue, range, pinned_for_a_gpu(range)))
+    return true;
+  uint64_t first_end = writes_first_end(queue);
+  return first_end && pinned_until(range, first_end) && !queue_poll(queue);
 }
 
 // On success with a queue, that has the places' references.

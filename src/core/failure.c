@@ -199,12 +199,19 @@ void failure_end(struct queue *queue) {
   failure_catch_up(queue);
   if (!log->open || log->open_from > queue->enqueued)
     return;
-  bool was_shown = log->shown_at > log->closed_through;
+  log->unreported = log->open;
+  log->unreported_after = log->closed_through;
   close_failure(queue);
+}
+
+static void keep_if_unseen(const struct queue *queue) {
+  const struct failure_log *log = &queue->failures;
+  if (!log->unreported || log->shown_at > log->unreported_after)
+    return;
   const struct device *lost = failure_is_on_stream(log) ? queue->device->root : NULL;
   pthread_mutex_lock(&unseen.lock);
-  if (!was_shown && (!unseen.error || (unseen.lost && unseen.lost->has_shown_failure) || !lost)) {
-    unseen.error = log->closed;
+  if (!unseen.error || (unseen.lost && unseen.lost->has_shown_failure) || !lost) {
+    unseen.error = log->unreported;
     unseen.lost = lost;
   }
   pthread_mutex_unlock(&unseen.lock);
@@ -219,7 +226,9 @@ ol_result_t failure_take_unseen(void) {
                : OL_SUCCESS;
 }
 
-void failure_log_destroy(struct failure_log *log) {
+void failure_log_destroy(struct queue *queue) {
+  struct failure_log *log = &queue->failures;
+  keep_if_unseen(queue);
   for (struct enqueuer *enqueuer; (enqueuer = log->enqueuers);) {
     log->enqueuers = enqueuer->next;
     free(enqueuer);

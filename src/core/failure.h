@@ -22,7 +22,9 @@ struct failure_log {
   ol_result_t closed; // that of the last closed range, some of whose commands may still be held
   uint64_t closed_from;
   _Atomic uint64_t closed_through;
-  bool needs_recovery; // the stream is still skipping, for a range that is closed
+  bool needs_recovery;       // the stream is still skipping, for a range that is closed
+  ol_result_t unreported;    // of the range that was open when the queue ended
+  uint64_t unreported_after; // the last position before that range can have begun
 
   struct enqueuer *enqueuers; // threads whose commands may yet fail, or have; the latest first
   atomic_uint debts;          // how many of them are owed an error
@@ -60,7 +62,7 @@ ol_result_t failure_owed(const struct queue *queue, uint64_t position);
 ol_result_t failure_report(struct queue *queue, uint64_t position, ol_result_t waited);
 // Makes the stream run commands again, if that is due. No other thread is using the stream.
 void failure_recover(struct queue *queue);
-// The queue has ended. Keeps a failure that the application never saw for `failure_take_unseen`.
+// The queue has ended, so no sync will report a failure that is still open.
 void failure_end(struct queue *queue);
 
 //===-- These need no lock ------------------------------------------------------------------===//
@@ -69,6 +71,7 @@ void failure_seen_on_stream(struct queue *queue, uint64_t position, ol_result_t 
 // The application has been given an error for `position`; or another queue has taken it over.
 void failure_note_shown(struct queue *queue, uint64_t position);
 void failure_note_passed(struct queue *queue, uint64_t position);
-void failure_log_destroy(struct failure_log *log);
-// For the last olShutDown, once every queue has ended.
+// No event can show the queue's failure any more, so one that none has shown is kept for the next.
+void failure_log_destroy(struct queue *queue);
+// For the last olShutDown, once every queue is destroyed.
 ol_result_t failure_take_unseen(void);

@@ -12,7 +12,6 @@ struct pin {
   struct range alias; // in `aliases` if it differs from `range`
   struct device *device;
   struct list registrations; // that it serves, ended ones included
-  atomic_size_t served;      // their number
   struct stale_pin stale;
   struct drain end; // `run` is set once nothing is left to serve
   bool is_pinned;
@@ -27,6 +26,8 @@ struct registration {
   struct list link;
   bool is_direct; // the device reaches its present pages, so copies need no staging
   struct drain renewal;
+  uint64_t end;           // the number of its end
+  struct list ended_link; // in `ended`
 };
 
 // Registering is serialised by the first lock, which covers the driver calls and the fields above.
@@ -35,7 +36,10 @@ struct registration {
 static pthread_mutex_t registration_lock;
 static struct sharded_lock map_lock;
 static struct range_map aliases;
-static atomic_size_t entry_count; // pins and registrations in the maps
+static atomic_size_t entry_count;                   // pins and registrations in the maps
+static struct list ended = LIST_INITIALIZER(ended); // GPUs' that are still held, the latest first
+static uint64_t end_count;
+static atomic_uint renewals; // that have yet to run
 
 static struct pin *find_pin(const struct platform *platform, struct range range) {
   struct range *found = range_map_overlapping(&platform->pins, range);
@@ -60,7 +64,8 @@ static char *alias_of(const struct registration *registration, uintptr_t address
 
 char *pinned_alias(struct platform *platform, struct range range,
                    struct resource **out_registration) {
-  if (!entry_count)
+  // A copy through any pin would wait at the gate, and so for the kernels of other queues.
+  if (!entry_count || (renewals && platform->plugin->release_waits))
     return NULL;
   char *alias = NULL;
   sharded_read_lock(&map_lock);
@@ -79,25 +84,35 @@ static bool driver_knows(const struct platform *platform, struct range range) {
   return platform->device_count && ops->knows && ops->knows((const void *)range.begin);
 }
 
-static enum pin_state state_on(const struct platform *platform, struct range range) {
-  const struct pin *pin = NULL;
-  enum pin_state state = PIN_NONE;
+static bool is_pinned_on(const struct platform *platform, struct range range) {
+  bool has_pin = false, is_registered = false;
   if (entry_count) {
     sharded_read_lock(&map_lock);
-    pin = find_pin(platform, range);
-    state = find_registration(platform, range) ? PIN_LIVE
-            : pin && pin->served               ? PIN_ENDED
-                                               : PIN_NONE;
+    has_pin = find_pin(platform, range);
+    is_registered = find_registration(platform, range);
     sharded_read_unlock(&map_lock);
   }
-  return !pin && !state && driver_knows(platform, range) ? PIN_LIVE : state;
+  return is_registered || (!has_pin && driver_knows(platform, range));
 }
 
-enum pin_state pinned_for_a_gpu(struct range range) {
-  enum pin_state state = PIN_NONE;
-  for (struct platform *const *platform = platforms_known(); *platform; platform++)
-    state = platform_is_host(*platform) ? state : larger(state, state_on(*platform, range));
-  return state;
+bool pinned_for_a_gpu(struct range range) {
+  for (struct platform *const *platform = platforms_known(); *platform; platform++) {
+    if (!platform_is_host(*platform) && is_pinned_on(*platform, range))
+      return true;
+  }
+  return false;
+}
+
+bool pinned_until(struct range range, uint64_t end) {
+  bool is_found = false;
+  sharded_read_lock(&map_lock);
+  FOR_LIST (node, &ended) {
+    const struct registration *registration = CONTAINER_OF(node, struct registration, ended_link);
+    if (registration->end < end || (is_found = range_overlaps(registration->range, range)))
+      break;
+  }
+  sharded_read_unlock(&map_lock);
+  return is_found;
 }
 
 bool pinned_in_part(struct platform *platform, struct range range) {
@@ -128,13 +143,9 @@ static bool has_alias(const struct pin *pin) { return pin->alias.begin != pin->r
 
 // `pin` may be NULL.
 static void set_pin(struct registration *registration, struct pin *pin, bool is_direct) {
-  if (registration->pin)
-    registration->pin->served--;
   list_remove(&registration->link);
-  if (pin) {
-    pin->served++;
+  if (pin)
     list_append(&pin->registrations, &registration->link);
-  }
   sharded_write_lock(&map_lock);
   registration->pin = pin;
   registration->is_direct = is_direct;
@@ -263,6 +274,7 @@ static void on_renewal(struct drain *drain) {
     renew(registration);
   pthread_mutex_unlock(&registration_lock);
   drain_open_gate();
+  renewals--;
   resource_release(&registration->resource);
 }
 
@@ -281,7 +293,10 @@ static void release(struct resource *resource) {
   pthread_mutex_lock(&registration_lock);
   struct pin *pin = registration->pin;
   set_pin(registration, NULL, false);
-  bool was_last = pin && !pin->served;
+  sharded_write_lock(&map_lock);
+  list_remove(&registration->ended_link);
+  sharded_write_unlock(&map_lock);
+  bool was_last = pin && list_empty(&pin->registrations);
   if (was_last)
     pin->end.run = on_pin_end;
   pthread_mutex_unlock(&registration_lock);
@@ -300,6 +315,16 @@ static void unlist(struct registration *registration) {
     stale_pin_add(&registration->pin->stale);
 }
 
+// Caller holds registration_lock. It is among the ended first, so that a copy never misses it.
+static void end_registration(struct registration *registration) {
+  sharded_write_lock(&map_lock);
+  registration->end = ++end_count;
+  if (!device_is_host(registration->device))
+    list_prepend(&ended, &registration->ended_link);
+  sharded_write_unlock(&map_lock);
+  unlist(registration);
+}
+
 ol_result_t api_mem_unregister(struct device *device, void *address) {
   uintptr_t original = (uintptr_t)pinned_original(address);
   pthread_mutex_lock(&registration_lock);
@@ -307,13 +332,13 @@ ol_result_t api_mem_unregister(struct device *device, void *address) {
       find_registration(device->platform, (struct range){original, original + 1});
   bool has_ended = found && --found->users == 0;
   if (has_ended)
-    unlist(found);
+    end_registration(found);
   pthread_mutex_unlock(&registration_lock);
   if (!found)
     return fail(OL_ERRC_INVALID_ARGUMENT, "%p is not registered with %s", address,
                 device->plugin->name);
   if (has_ended)
-    reclaim_registration(&found->resource, device->platform);
+    reclaim_registration(&found->resource, device->platform, found->end);
   return OL_SUCCESS;
 }
 
@@ -358,6 +383,7 @@ static ol_result_t provide_pin(struct registration *registration) {
     return fail(OL_ERRC_INVALID_ARGUMENT, "the %zu bytes at %p are not memory that can be pinned",
                 range_size(range), (void *)range.begin);
   TRY(drain_close_gate(device));
+  renewals++;
   resource_try_retain(&registration->resource);
   registration->renewal.run = on_renewal;
   return OL_SUCCESS;
@@ -373,6 +399,7 @@ static ol_result_t add_registration(struct device *device, struct range range, b
       (struct registration){.range = range, .device = device, .users = 1, .is_direct = !needs_pin};
   resource_init(&registration->resource, &class);
   list_init(&registration->link);
+  list_init(&registration->ended_link);
   sharded_write_lock(&map_lock);
   bool is_listed = range_map_insert(&device->platform->registrations, &registration->range);
   sharded_write_unlock(&map_lock);

@@ -12,16 +12,19 @@
 #pragma once
 
 #include "core/platform.h"
-#include "core/writes.h"
+#include "support/range_map.h"
 
 struct resource;
 
 // The address by which the platform's devices reach this range, or NULL if no one registration has
-// all of it. With an address comes the registration, with a reference.
+// all of it, or a pin is being renewed. With an address comes the registration, with a reference.
 char *pinned_alias(struct platform *platform, struct range range,
                    struct resource **out_registration);
-// This asks the drivers too, for what the application has pinned itself.
-enum pin_state pinned_for_a_gpu(struct range range);
+// Whether some of it is registered with a GPU, or the application has had a driver pin it.
+bool pinned_for_a_gpu(struct range range);
+// Whether some of it had a registration that commands still hold, and that ended no earlier than
+// the end with this number.
+bool pinned_until(struct range range, uint64_t end);
 // Whether the platform's driver has any of the range as pinned, by a pin that may be stale.
 bool pinned_in_part(struct platform *platform, struct range range);
 // The host's address for one that olMemRegister gave out; any other is returned as it is.

@@ -18,7 +18,7 @@ static void queue_destroy(void *object) {
     queue->ops->destroy(queue->stream);
   }
   holds_destroy(queue);
-  failure_log_destroy(&queue->failures);
+  failure_log_destroy(queue);
   writes_destroy(&queue->writes);
   object_release(queue->context);
   object_release(queue->device);

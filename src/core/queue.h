@@ -38,9 +38,8 @@ struct queue {
   struct marker *end;  // of a closed queue that is still at work
   // The last commands of their kinds.
   _Atomic uint64_t last_kernel, last_wait;
-  _Atomic uint64_t last_pin_user; // a kernel that may use a registration which has ended
-  uint64_t last_kernel_stamp;     // on the clock of reclaim.h
-  atomic_size_t captured;         // bytes that commands have brought since it was last idle
+  uint64_t last_kernel_stamp; // on the clock of reclaim.h
+  atomic_size_t captured;     // bytes that commands have brought since it was last idle
   struct failure_log failures;
   struct hold_log holds;
   struct write_log writes;

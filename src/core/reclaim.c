@@ -452,20 +452,25 @@ void reclaim_block(struct resource *block, bool is_urgent) {
 struct retirement {
   struct resource *resource;
   const struct platform *platform; // whose kernels hold it; NULL if all work does
+  uint64_t end;                    // the number of a registration's end
   bool is_stranded;
 };
+
+// The last of a queue's commands that may use a registration. Caller holds the queue's lock.
+static uint64_t find_last_user(struct queue *queue, const struct retirement *retirement) {
+  bool may_use = queue->device->platform == retirement->platform &&
+                 queue->last_kernel_stamp > retirement->resource->birth;
+  uint64_t position = may_use ? queue->last_kernel : 0;
+  if (!platform_is_host(retirement->platform))
+    writes_note_pin_user(queue, larger(position, queue->last_wait), retirement->end);
+  return position;
+}
 
 static bool hold_on_queue(struct queue *queue, void *argument) {
   struct retirement *retirement = argument;
   struct resource *resource = retirement->resource;
-  if (retirement->platform && queue->device->platform != retirement->platform)
-    return false;
   pthread_mutex_lock(&queue->lock);
-  uint64_t position = queue->enqueued;
-  if (retirement->platform) {
-    position = queue->last_kernel_stamp > resource->birth ? queue->last_kernel : 0;
-    queue->last_pin_user = larger(queue->last_pin_user, position);
-  }
+  uint64_t position = retirement->platform ? find_last_user(queue, retirement) : queue->enqueued;
   if (position > queue->completed) {
     retirement->is_stranded = !reserve(&queue->holds, 1);
     if (!retirement->is_stranded) {
@@ -477,8 +482,9 @@ static bool hold_on_queue(struct queue *queue, void *argument) {
   return retirement->is_stranded;
 }
 
-static void retire_behind_queues(struct resource *resource, const struct platform *platform) {
-  bool is_stranded = busy_visit(hold_on_queue, &(struct retirement){resource, platform, false});
+static void retire_behind_queues(struct retirement retirement) {
+  struct resource *resource = retirement.resource;
+  bool is_stranded = busy_visit(hold_on_queue, &retirement);
   if (!is_stranded && release_if_unused(resource))
     return;
   count_retired(resource);
@@ -493,10 +499,13 @@ static void retire_behind_queues(struct resource *resource, const struct platfor
   collect(false);
 }
 
-void reclaim_program(struct resource *program) { retire_behind_queues(program, NULL); }
+void reclaim_program(struct resource *program) {
+  retire_behind_queues((struct retirement){.resource = program});
+}
 
-void reclaim_registration(struct resource *registration, const struct platform *platform) {
-  retire_behind_queues(registration, platform);
+void reclaim_registration(struct resource *registration, const struct platform *platform,
+                          uint64_t end) {
+  retire_behind_queues((struct retirement){registration, platform, end, false});
 }
 
 bool reclaim_is_finished(void) { return !reclaim.retired; }

@@ -46,7 +46,9 @@ void reclaim_block(struct resource *block, bool is_urgent);
 // Retires a program, which all earlier work may use.
 void reclaim_program(struct resource *program);
 // Retires a registration, which the platform's kernels may use if they are younger than it.
-void reclaim_registration(struct resource *registration, const struct platform *platform);
+// `end` is for `writes_note_pin_user`.
+void reclaim_registration(struct resource *registration, const struct platform *platform,
+                          uint64_t end);
 
 // If any resource was retired since the last call, releases those that are no longer held and
 // returns true. The rest are released in the background as their commands finish.

@@ -87,10 +87,34 @@ __attribute__((noinline)) static ol_result_t note_named(struct queue *queue, str
   return out_of_memory();
 }
 
-// Once a GPU has a marker, no copy to ordinary memory is left ahead of it.
+uint64_t writes_first_end(const struct queue *queue) {
+  return queue->completed < queue->writes.last_pin_user ? queue->writes.first_end : 0;
+}
+
+void writes_note_pin_user(struct queue *queue, uint64_t position, uint64_t end) {
+  struct write_log *log = &queue->writes;
+  if (position <= queue->completed)
+    return;
+  uint64_t first = writes_first_end(queue);
+  log->first_end = first ? smaller(first, end) : end;
+  log->last_pin_user = larger(log->last_pin_user, position);
+}
+
+// Once a GPU has a marker, the only copies to the host that are left ahead of it go through pins.
 static bool may_bring_named_writes(const struct marker *awaited) {
-  return !marker_is_done(awaited) &&
-         (!marker_is_released(awaited) || device_is_host(awaited->device));
+  const struct queue *queue = awaited->queue;
+  return !marker_is_released(awaited) || device_is_host(awaited->device) ||
+         (queue && queue->completed < larger(queue->writes.last_named, queue->writes.last_wait));
+}
+
+static void note_wait(struct queue *queue, const struct marker *awaited, uint64_t position) {
+  if (awaited->queue == queue || marker_is_done(awaited))
+    return;
+  if (may_bring_named_writes(awaited))
+    set(&queue->writes.last_wait, position);
+  uint64_t end = awaited->queue ? writes_first_end(awaited->queue) : 0;
+  if (end)
+    writes_note_pin_user(queue, position, end);
 }
 
 ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position) {
@@ -98,8 +122,8 @@ ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t p
     set(&queue->writes.last_opaque, position);
   else if (work->kind != WORK_WAIT)
     return queue->is_spare ? OL_SUCCESS : note_named(queue, work->writes, position);
-  else if (work->awaited->queue != queue && may_bring_named_writes(work->awaited))
-    set(&queue->writes.last_wait, position);
+  if (work->kind == WORK_WAIT)
+    note_wait(queue, work->awaited, position);
   return OL_SUCCESS;
 }
 
@@ -114,16 +138,15 @@ static bool has_named_write(struct queue *queue, void *argument) {
   return has_one;
 }
 
-static bool may_write_by_pin(const struct queue *queue, enum pin_state pins) {
-  uint64_t kernel = pins == PIN_LIVE ? queue->last_kernel : queue->last_pin_user;
-  return pins != PIN_NONE && (queue->completed < larger(kernel, queue->last_wait) ||
-                              (pins == PIN_LIVE && queue->is_exposed));
+static bool may_write_by_pin(const struct queue *queue) {
+  return queue->completed < larger(queue->last_kernel, queue->last_wait) || queue->is_exposed;
 }
 
-bool writes_are_pending(struct queue *queue, struct range range, enum pin_state pins) {
+bool writes_are_pending(struct queue *queue, struct range range, bool is_pinned) {
   uint64_t completed = queue->completed;
   // Waits can lead to any queue. A write on one that they do not lead to would race with the copy.
-  bool is_possible = completed < queue->writes.last_opaque || may_write_by_pin(queue, pins) ||
+  bool is_possible = completed < queue->writes.last_opaque ||
+                     (is_pinned && may_write_by_pin(queue)) ||
                      (completed < queue->writes.last_wait ? busy_visit(has_named_write, &range)
                                                           : has_named_write(queue, &range));
   return is_possible && !queue_poll(queue);

@@ -241,3 +241,47 @@ TEST(giving_memory_back_keeps_no_launch_waiting_for_a_running_kernel) {
   munmap(words, SIZE);
   assert_int_equal(read_word(word), 42);
 }
+
+// The kernel waits at the gate, and the old pin has no registration left.
+TEST(a_copy_sees_what_a_kernel_wrote_through_a_registration_that_ended_before_its_renewal) {
+  if (device == host)
+    SKIP("the host device needs no pin");
+  uint32_t *words = map(NULL, SIZE, 4), *word = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  struct bystander bystander = stand_by(true);
+  pin(words, SIZE);
+  OK(olMemUnregister(device, words));
+  step(queue, pin(words, SIZE), 10, 2);
+  OK(olMemUnregister(device, words));
+  OK(olMemcpy(queue, word, device, words, host, sizeof *word));
+  dismiss(bystander);
+  OK(olSyncQueue(queue));
+  munmap(words, SIZE);
+  unsetenv("CUDA_STAND_IN_QUIRK");
+  assert_int_equal(read_word(word), 42);
+}
+
+// If the copy waited for the bystander, this would hang.
+TEST(a_renewal_keeps_no_copy_through_another_pin_waiting) {
+  if (!can_run_beside_a_kernel())
+    SKIP("the host has one compute unit");
+  uint32_t *renewed = map_and_pin(SIZE, 1, NULL), *other = map_and_pin(SIZE, 2, NULL);
+  struct bystander bystander = stand_by(true);
+  OK(olMemUnregister(device, renewed));
+  pin(renewed, SIZE);
+  check_upload(other, SIZE);
+  dismiss(bystander);
+  unpin_and_unmap(renewed, SIZE);
+  unpin_and_unmap(other, SIZE);
+}
+
+TEST(a_source_can_be_registered_in_part_while_its_copy_waits) {
+  uint32_t *words = map(NULL, SIZE, 4), *on_device = allocate(OL_ALLOC_TYPE_DEVICE, SIZE);
+  struct gate *gate = block_queue(queue);
+  OK(olMemcpy(queue, on_device, device, words, host, SIZE));
+  pin(words, SIZE / 2);
+  open_gate(gate);
+  ol_result_t result = olSyncQueue(queue);
+  unpin_and_unmap(words, SIZE);
+  OK(result);
+  assert_int_equal(read_word(on_device + SIZE / 4 - 1), 4 + SIZE / 4 - 1);
+}
