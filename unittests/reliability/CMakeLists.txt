@@ -8,6 +8,8 @@ foreach(name life model scale truncation)
   add_executable(offramp-${name} ${name}_test.c)
   target_link_libraries(offramp-${name} PRIVATE offramp_reliability offramp ${CMAKE_DL_LIBS})
 endforeach()
+target_sources(offramp-model PRIVATE model_blocks.c model_failures.c model_holds.c model_pins.c
+                                     model_races.c model_sources.c model_tools.c)
 
 foreach(library FIRST_LIBRARY SECOND_LIBRARY)
   string(TOLOWER offramp_${library} name)

@@ -139,6 +139,17 @@ static void keep_pages(struct memory *memory) {
   memory->mappings[0] = (struct mapping){memory->bytes = kept, size};
 }
 
+// The same for a range within one shared mapping. This leaves the application's mapping alone, so
+// other threads can go on using it.
+static void keep_shared_pages(struct memory *memory, size_t within_page) {
+  size_t size = range_size(memory->range) + within_page;
+  char *kept = mremap(memory->bytes - within_page, 0, size, MREMAP_MAYMOVE);
+  if (kept == MAP_FAILED)
+    return;
+  memory->mappings[0] = (struct mapping){kept, size};
+  memory->bytes = kept + within_page;
+}
+
 CUresult MemHostRegister(void *address, size_t size, unsigned flags) {
   ENTER(CONTEXT);
   EXPECT(flags & CU_MEMHOSTREGISTER_PORTABLE, INVALID_VALUE);
@@ -148,6 +159,8 @@ CUresult MemHostRegister(void *address, size_t size, unsigned flags) {
   struct memory *memory = memory_at((CUdeviceptr)address, size);
   if (memory && has_quirk("keeps-pages") && !within_page && size % (4 * KIB) == 0)
     keep_pages(memory);
+  if (memory && has_quirk("keeps-shared-pages"))
+    keep_shared_pages(memory, within_page);
   return CUDA_SUCCESS;
 }
 

@@ -18,11 +18,11 @@
 //     combined-alias    GPUs know write-combined memory by another address than the host does
 //     aligned-pitches   a copy in rows within a GPU needs pitches that are multiples of 512
 //     one-queue         all streams share one hardware queue; set it before the first command
-// And two that an H100's driver does, which not every test can bear:
-//     keeps-pages       a range of whole pages stays pinned as it was, whatever is mapped there
-//     later release-waits     freeing or unpinning waits for running work and blocks every launch,
-//     so
-//                       the stand-in aborts
+// And some that an H100's driver does, which not every test can bear:
+//     keeps-pages         a range of whole pages stays pinned as it was, whatever is mapped there
+//     keeps-shared-pages  so does any range within one shared mapping, even if threads are using it
+//     release-waits       freeing or unpinning waits for running work and blocks every launch, so
+//                         the stand-in aborts
 //
 // The functions below are found with dlsym.
 #pragma once
