@@ -25,8 +25,8 @@ static CUresult multiply_add(struct kernel_run *run) {
   uint64_t count = items < numbers[0] ? items : numbers[0];
   uint32_t *values = translate(first_argument(run), count * sizeof *values);
   EXPECT(values || !count, ILLEGAL_ADDRESS);
-  for (uint64_t i = 0; i < count; i++)
-    values[i] = values[i] * numbers[1] + numbers[2];
+  for (uint64_t i = 0; i < count; i++) // atomically, since a test may watch a word change
+    __atomic_store_n(&values[i], values[i] * numbers[1] + numbers[2], __ATOMIC_RELAXED);
   return CUDA_SUCCESS;
 }
 
