@@ -50,9 +50,9 @@ static bool copy(struct move *move, const GElf_Phdr *segment) {
 }
 
 static bool protect(struct move *move, const GElf_Phdr *segment) {
-  return set_access(move, segment,
-                    PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-                        (segment->p_flags & PF_X ? PROT_EXEC : 0));
+  if (segment->p_flags & PF_W)
+    return !(segment->p_flags & PF_X); // `copy` left it writable
+  return set_access(move, segment, PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0));
 }
 
 // Pointers into the image move with it, and those to its imports stay.
@@ -119,7 +119,8 @@ static void release(struct library *library, void *memory, size_t size) {
 bool library_detach(const struct elf_image *elf, struct library *library) {
   static const char catches[] = "__gxx_personality_v0"; // the unwinder asks the loader for frames
   struct move move = {.elf = elf, .from = library->base, .library = library};
-  if (memmem(elf->bytes, elf->size, catches, sizeof catches) || !visit_segments(&move, measure))
+  if (memmem(elf->bytes, elf->size, catches, sizeof catches) || !visit_segments(&move, measure) ||
+      !move.size)
     return false;
   move.to = mmap(NULL, move.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (move.to == MAP_FAILED)

@@ -63,8 +63,8 @@ static inline ol_result_t run_groups(const struct share *share, uint32_t dynamic
   uint32_t *group = launch.position.group;
   for (uint64_t unit = share->first; unit < share->end; unit += launch.groups) {
     // A small launch would notice the divisions.
-    uint64_t row = unit < count.x ? 0 : unit / count.x, left = share->end - unit;
-    uint64_t layer = row < count.y ? 0 : row / count.y;
+    uint64_t row = unit ? unit / count.x : 0, left = share->end - unit;
+    uint64_t layer = row ? row / count.y : 0;
     group[0] = (uint32_t)(unit - row * count.x);
     group[1] = (uint32_t)(row - layer * count.y);
     group[2] = (uint32_t)layer;

@@ -20,8 +20,11 @@ const struct backend backends[OL_PLATFORM_BACKEND_LAST] = {
                                     "the HSA runtime's hsa.h",
                                     "libhsa-runtime64.so"},
     // Offramp has neither, but a selector that was written for other runtimes too may name them.
-    [OL_PLATFORM_BACKEND_LEVEL_ZERO] = {{"level_zero", "opencl"}},
-    [OL_PLATFORM_BACKEND_HOST] = {{"host", "native_cpu"}, OL_DEVICE_BINARY_TARGET_NATIVE_CPU},
+    [OL_PLATFORM_BACKEND_LEVEL_ZERO] = {{"level_zero", "opencl"}, NULL, NULL, NULL},
+    [OL_PLATFORM_BACKEND_HOST] = {{"host", "native_cpu"},
+                                  OL_DEVICE_BINARY_TARGET_NATIVE_CPU,
+                                  NULL,
+                                  NULL},
 };
 
 static pthread_mutex_t discovery_lock;                      // held to add a platform

@@ -122,7 +122,8 @@ static cpu_set_t next_cpus; // which the thread moves to just after it has been 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 __attribute__((visibility("default"))) int sched_getaffinity(pid_t id, size_t size,
                                                              cpu_set_t *out) {
-  int result = ((__typeof__(sched_getaffinity) *)dlsym(RTLD_NEXT, __func__))(id, size, out);
+  int (*real)(pid_t, size_t, cpu_set_t *) = dlsym(RTLD_NEXT, __func__);
+  int result = real(id, size, out);
   affinity_calls++;
   if (CPU_COUNT(&next_cpus))
     sched_setaffinity(0, sizeof next_cpus, &next_cpus);

@@ -158,7 +158,7 @@ static ol_result_t trap_and_shut_down(enum inquiry inquiry, bool destroys_queue)
                     &(ol_kernel_launch_size_args_t){1, {1, 1, 1}, {1, 1, 1}, 0}));
   OK(olCreateEvent(queue, &event));
   while (inquiry == BY_QUERY && !failure)
-    OK(olGetQueueInfo(queue, OL_QUEUE_INFO_ERROR, sizeof failure, (void *)&failure));
+    OK(olGetQueueInfo(queue, OL_QUEUE_INFO_ERROR, sizeof(void *), (void *)&failure));
   if (inquiry >= BY_FOLLOWER)
     OK(olWaitEvents(follower, &event, 1));
   if (inquiry == BY_SYNC || inquiry == BY_FOLLOWER)
