@@ -15,6 +15,7 @@ struct pin {
   struct stale_pin stale;
   struct drain end; // `run` is set once nothing is left to serve
   bool is_pinned;
+  bool is_lost; // the driver has let go of it, and refused to pin it again
 };
 
 struct registration {
@@ -103,10 +104,19 @@ bool pinned_for_a_gpu(struct range range) {
   return false;
 }
 
+// Only a renewal leaves a range that is held without a pin. Caller holds map_lock.
+static bool may_be_held(struct range range) {
+  bool has_pin = false;
+  for (struct platform *const *platform = platforms_known(); *platform; platform++)
+    has_pin |= find_pin(*platform, range) != NULL;
+  return has_pin || renewals;
+}
+
 bool pinned_until(struct range range, uint64_t end) {
   bool is_found = false;
   sharded_read_lock(&map_lock);
-  FOR_LIST (node, &ended) {
+  for (struct list *node = may_be_held(range) ? ended.next : &ended; node != &ended;
+       node = node->next) {
     const struct registration *registration = CONTAINER_OF(node, struct registration, ended_link);
     if (registration->end < end || (is_found = range_overlaps(registration->range, range)))
       break;
@@ -163,7 +173,8 @@ static void unpin(struct pin *pin) {
   if (has_alias(pin) && range_map_overlapping(&aliases, pin->alias) == &pin->alias)
     range_map_remove(&aliases, &pin->alias);
   sharded_write_unlock(&map_lock);
-  pin->device->plugin->memory->unpin(pin->device->driver_device, (void *)pin->range.begin);
+  if (!pin->is_lost)
+    pin->device->plugin->memory->unpin(pin->device->driver_device, (void *)pin->range.begin);
   sharded_write_lock(&map_lock);
   if (find_pin(pin->device->platform, pin->range) == pin)
     range_map_remove(&pin->device->platform->pins, &pin->range);
@@ -241,6 +252,22 @@ static void gather(struct registration *registration, struct list *needed, struc
   span->end = larger(span->end, registration->range.end);
 }
 
+// Pins the range of a pin that covers the newcomer again, if that can be done. Unlike `renew`, this
+// takes the same time however many registrations the pin serves.
+static bool renew_in_place(struct registration *newcomer) {
+  struct pin *pin = find_pin(newcomer->device->platform, newcomer->range);
+  if (!pin || pin->end.run || !range_contains(pin->range, newcomer->range) ||
+      !range_is_mapped(pin->range))
+    return false;
+  const struct plugin_memory_ops *ops = pin->device->plugin->memory;
+  void *address = (void *)pin->range.begin, *alias;
+  ops->unpin(pin->device->driver_device, address);
+  pin->is_lost = ops->pin(pin->device->driver_device, address, range_size(pin->range), &alias);
+  if (!pin->is_lost)
+    set_pin(newcomer, pin, true);
+  return !pin->is_lost;
+}
+
 // Replaces the pins that a new registration overlaps by one that also serves their registrations.
 // The streams are dry, and the gate is closed. Caller holds registration_lock.
 static void renew(struct registration *newcomer) {
@@ -270,7 +297,8 @@ static void on_renewal(struct drain *drain) {
   struct registration *registration = CONTAINER_OF(drain, struct registration, renewal);
   pthread_mutex_lock(&registration_lock);
   // One that has ended is held by this renewal, and perhaps by kernels that wait at the gate.
-  if (!registration->is_direct && (registration->users || registration->resource.references > 1))
+  if (!registration->is_direct && (registration->users || registration->resource.references > 1) &&
+      !renew_in_place(registration))
     renew(registration);
   pthread_mutex_unlock(&registration_lock);
   drain_open_gate();
@@ -424,6 +452,13 @@ static ol_result_t add_user(struct registration *registration, struct range rang
   return OL_SUCCESS;
 }
 
+static bool has_stale_pin(const struct platform *platform, struct range range) {
+  sharded_read_lock(&map_lock);
+  bool has_one = find_pin(platform, range) && !find_registration(platform, range);
+  sharded_read_unlock(&map_lock);
+  return has_one;
+}
+
 ol_result_t api_mem_register(struct device *device, void *address, size_t size,
                              ol_memory_register_flags_t flags, void **out_alias) {
   (void)flags;
@@ -439,7 +474,7 @@ ol_result_t api_mem_register(struct device *device, void *address, size_t size,
   TRY(device_open(device));
   bool needs_pin =
       device->plugin->memory->pin && !(is_known && known.root->platform == device->platform);
-  if (needs_pin && stale_pins_overlap(range))
+  if (needs_pin && has_stale_pin(device->platform, range))
     reclaim_collect_all();
 
   pthread_mutex_lock(&registration_lock);

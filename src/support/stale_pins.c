@@ -50,15 +50,6 @@ void stale_pin_remove(struct stale_pin *pin) {
   pthread_mutex_unlock(&lock);
 }
 
-bool stale_pins_overlap(struct range range) {
-  bool is_found = false;
-  pthread_mutex_lock(&lock);
-  FOR_LIST (node, &pins)
-    is_found |= range_overlaps(CONTAINER_OF(node, struct stale_pin, link)->range, range);
-  pthread_mutex_unlock(&lock);
-  return is_found;
-}
-
 // Halves a range of whole pages until each part is all mapped, or all hole.
 static void reserve_holes(struct range range) {
   struct reservation *reservation = range_is_mapped(range) ? NULL : malloc(sizeof *reservation);

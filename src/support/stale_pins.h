@@ -18,7 +18,6 @@ void stale_pin_init(struct stale_pin *pin, struct range range);
 // Either may be repeated.
 void stale_pin_add(struct stale_pin *pin);
 void stale_pin_remove(struct stale_pin *pin);
-bool stale_pins_overlap(struct range range);
 
 // Whether every page of it is mapped.
 bool range_is_mapped(struct range range);
