@@ -195,6 +195,7 @@ static void on_reached(struct task *task) {
     event->is_calling = true;
     pthread_mutex_unlock(&event->lock);
     due.function(event->object.handle, due.status, due.user_data);
+    failure_forget_caller();
     pthread_mutex_lock(&event->lock);
     event->is_calling = false;
     event->callback_count--;

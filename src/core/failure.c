@@ -15,6 +15,7 @@ struct enqueuer {
   struct enqueuer *next;
   unsigned thread; // never reused, unlike `tid`
   pid_t tid;
+  uint64_t caller;  // the thread's `caller_number` as it enqueued
   uint64_t last;    // its last command
   ol_result_t owed; // for its commands from `owed_from` on
   uint64_t owed_from;
@@ -34,13 +35,27 @@ static void raise_to(_Atomic uint64_t *position, uint64_t wanted) {
 
 //===-- Threads -----------------------------------------------------------------------------===//
 
+// Unique to an application's thread, or to one callback on a thread of the runtime. It is 0 until
+// that enqueues something.
+static _Thread_local uint64_t caller_number;
+static _Atomic uint64_t caller_count;
+
+void failure_forget_caller(void) { caller_number = 0; }
+
 static unsigned this_thread(void) { return thread_number ? thread_number : thread_take_number(); }
 
 static struct enqueuer *find_caller(const struct failure_log *log) {
   struct enqueuer *enqueuer = log->enqueuers;
-  while (enqueuer && enqueuer->thread != this_thread())
+  while (enqueuer && enqueuer->caller != caller_number)
     enqueuer = enqueuer->next;
   return enqueuer;
+}
+
+static void set_debt(struct failure_log *log, struct enqueuer *enqueuer, ol_result_t error,
+                     uint64_t from) {
+  log->debts += (unsigned)(!!error - !!enqueuer->owed);
+  enqueuer->owed = error;
+  enqueuer->owed_from = from;
 }
 
 // An error is noted before its position counts as completed, so these are read in the other order.
@@ -69,6 +84,13 @@ __attribute__((noinline)) static ol_result_t put_caller_first(struct queue *queu
       return out_of_memory();
     *caller = (struct enqueuer){.thread = this_thread(), .tid = gettid()};
   }
+  if (!caller_number)
+    caller_number = ++caller_count;
+  if (caller->caller != caller_number) { // the record is new, or an earlier callback's
+    set_debt(log, caller, OL_SUCCESS, 0);
+    caller->caller = caller_number;
+    caller->last = 0;
+  }
   caller->next = log->enqueuers;
   log->enqueuers = caller;
   return OL_SUCCESS;
@@ -76,7 +98,7 @@ __attribute__((noinline)) static ol_result_t put_caller_first(struct queue *queu
 
 ol_result_t failure_track_caller(struct queue *queue, uint64_t **out_last) {
   const struct enqueuer *latest = queue->failures.enqueuers;
-  if (!latest || latest->thread != thread_number)
+  if (!latest || latest->caller != caller_number)
     TRY(put_caller_first(queue));
   *out_last = &queue->failures.enqueuers->last;
   return OL_SUCCESS;
@@ -85,13 +107,6 @@ ol_result_t failure_track_caller(struct queue *queue, uint64_t **out_last) {
 ol_result_t failure_owed(const struct queue *queue, uint64_t position) {
   const struct enqueuer *caller = queue->failures.debts ? find_caller(&queue->failures) : NULL;
   return caller && caller->owed_from <= position ? caller->owed : OL_SUCCESS;
-}
-
-static void set_debt(struct failure_log *log, struct enqueuer *enqueuer, ol_result_t error,
-                     uint64_t from) {
-  log->debts += (unsigned)(!!error - !!enqueuer->owed);
-  enqueuer->owed = error;
-  enqueuer->owed_from = from;
 }
 
 // A thread that has exited can never be paid, and would be remembered for ever.

@@ -6,7 +6,7 @@
 //
 // Threads may share a queue, so the thread that reports a failure may not be the only one that lost
 // commands to it. Each of the others is then owed the error: its events show it, and its next sync
-// reports it.
+// reports it. Each host function and event callback counts as a thread of its own.
 #pragma once
 
 #include "plugin.h"
@@ -67,6 +67,8 @@ void failure_end(struct queue *queue);
 
 //===-- These need no lock ------------------------------------------------------------------===//
 
+// A host function or an event callback has returned, and the next on this thread is owed nothing.
+void failure_forget_caller(void);
 void failure_seen_on_stream(struct queue *queue, uint64_t position, ol_result_t error);
 // The application has been given an error for `position`; or another queue has taken it over.
 void failure_note_shown(struct queue *queue, uint64_t position);

@@ -212,6 +212,8 @@ static void run_after_stream(struct queue *queue, struct held *held) {
     timing->ended = now_ns();
   if (work->kind == WORK_TRANSFER)
     free(work->captured);
+  else
+    failure_forget_caller();
 
   pthread_mutex_lock(&queue->lock);
   queue->has_started = false;

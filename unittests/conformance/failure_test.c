@@ -287,3 +287,29 @@ TEST(asking_for_a_queue_s_failure_does_not_clear_it) {
   FAILS(BACKEND_FAILURE, "trap", olSyncQueue(queue));
   OK(INFO(ol_result_t, olGetQueueInfo, queue, OL_QUEUE_INFO_ERROR));
 }
+
+static void lose_a_command(void *word) { store_one(word); }
+
+static void check_new_event(void *out_failure) {
+  ol_event_handle_t event;
+  ol_result_t result = olCreateEvent(queue, &event);
+  if (result || (result = olSyncEvent(event)))
+    *(ol_result_t *)out_failure = result;
+  olReleaseEvent(event);
+}
+
+// They run on whichever of the runtime's threads is free, which says nothing of whose they are.
+TEST(a_host_function_is_not_told_of_a_command_that_an_earlier_one_lost) {
+  ol_queue_handle_t functions = new_queue(host, 0);
+  ol_result_t failure = OL_SUCCESS;
+  fail_queue(queue);
+  OK(olLaunchHostFunction(functions, lose_a_command, new_word(OL_ALLOC_TYPE_DEVICE, 0)));
+  OK(olSyncQueue(functions));
+  FAILS(BACKEND_FAILURE, "trap", olSyncQueue(queue));
+  for (int i = 0; i < 50; i++) {
+    OK(olLaunchHostFunction(functions, check_new_event, (void *)&failure));
+    OK(olSyncQueue(functions));
+  }
+  OK(olDestroyQueue(functions));
+  OK(failure);
+}
