@@ -254,9 +254,7 @@ ol_result_t heap_allocate(const struct block_request *request, void **out_addres
   size_t in_use = pool->in_use += block_slab(block)->block_size, peak = pool->peak;
   while (peak < in_use && !atomic_compare_exchange_weak(&pool->peak, &peak, in_use))
     continue;
-  // Relaxed: whoever sees the size, which is released, sees this too.
-  atomic_store_explicit(&block->device, request->device->object.handle, memory_order_relaxed);
-  atomic_store_explicit(&block->size, request->size, memory_order_release);
+  block_publish(block, request->size, request->device);
   *out_address = block_address(block);
   return OL_SUCCESS;
 }

@@ -29,10 +29,17 @@ struct resource_class {
 // Lives inside its owner.
 struct resource {
   const struct resource_class *class;
-  struct resource *left, *right; // the heap that it is parked in; `left` also links lists
+  union {
+    // Once it is retired: the heap that it is parked in. `left` also links lists.
+    struct {
+      struct resource *left, *right;
+    };
+    _Atomic uintptr_t spare_words[2]; // until then its owner's, since a program may have millions
+  };
   uint64_t birth;
   atomic_uint references; // the owner's, and one for each command or call that names it
   atomic_bool is_retired; // and is still held
+  atomic_bool spare_flag; // its owner's
 };
 
 void resource_init(struct resource *resource, const struct resource_class *class);

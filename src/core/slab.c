@@ -99,23 +99,29 @@ static struct block *find(const void *address, struct slab **out_slab, size_t *o
   return index < slab->capacity ? &slab->blocks[index] : NULL;
 }
 
+// Its size if it is live, and otherwise 0. Takes NULL too.
+static size_t live_size(const struct block *block) {
+  return block && block->resource.spare_flag ? block->resource.spare_words[BLOCK_SIZE] : 0;
+}
+
 static enum lookup look_up(const void *address, bool retains, struct allocation *out_allocation) {
   struct slab *slab;
   size_t offset = 0;
   sharded_read_lock(&lock);
   struct block *block = find(address, &slab, &offset);
-  size_t size = block ? block->size : 0;
+  size_t size = live_size(block);
   if (offset < size && retains && !resource_try_retain(&block->resource))
     size = 0;
   if (offset < size) {
-    *out_allocation = (struct allocation){.resource = retains ? &block->resource : NULL,
-                                          .base = (char *)address - offset,
-                                          .size = size,
-                                          .type = slab->type,
-                                          .root = slab->device,
-                                          .device = block->device,
-                                          .pool = slab->pool->object.handle,
-                                          .context = slab->pool->context->object.handle};
+    *out_allocation =
+        (struct allocation){.resource = retains ? &block->resource : NULL,
+                            .base = (char *)address - offset,
+                            .size = size,
+                            .type = slab->type,
+                            .root = slab->device,
+                            .device = (void *)block->resource.spare_words[BLOCK_DEVICE],
+                            .pool = slab->pool->object.handle,
+                            .context = slab->pool->context->object.handle};
   }
   sharded_read_unlock(&lock);
   return offset < size ? ADDRESS_LIVE : slab ? ADDRESS_NOT_IN_USE : ADDRESS_UNKNOWN;
@@ -134,7 +140,8 @@ ol_result_t slabs_claim(void *address, struct block **out_block) {
   size_t offset = 0;
   sharded_read_lock(&lock);
   struct block *block = find(address, &slab, &offset);
-  size_t size = !block ? 0 : offset ? block->size : atomic_exchange(&block->size, 0);
+  size_t size =
+      offset || !block ? live_size(block) : atomic_exchange(&block->resource.spare_flag, false);
   sharded_read_unlock(&lock);
 
   *out_block = block;

@@ -5,10 +5,14 @@
 #include "core/pool.h"
 #include "core/reclaim.h"
 
+// The class of its resource is its slab's, and `left` also links a slab's free blocks. While it is
+// live, the resource's spare flag is set, and its spare words are these.
 struct block {
-  struct resource resource; // its class is its slab's; `left` also links a slab's free blocks
-  _Atomic(ol_device_handle_t) device; // may be a sub-device, so no reference is held
-  atomic_size_t size;                 // as asked for; 0 unless live
+  struct resource resource;
+};
+enum {
+  BLOCK_SIZE,   // as asked for
+  BLOCK_DEVICE, // a handle; it may be a sub-device's, so no reference is held
 };
 
 struct slab {
@@ -61,6 +65,16 @@ static inline struct slab *block_slab(const struct block *block) {
 static inline char *block_address(const struct block *block) {
   const struct slab *slab = block_slab(block);
   return (char *)slab->range.begin + (size_t)(block - slab->blocks) * slab->block_size;
+}
+
+// Makes a block live.
+static inline void block_publish(struct block *block, size_t size, const struct device *device) {
+  // Relaxed: whoever sees the flag, which is released, sees these too.
+  _Atomic uintptr_t *words = block->resource.spare_words;
+  atomic_store_explicit(&words[BLOCK_SIZE], size, memory_order_relaxed);
+  atomic_store_explicit(&words[BLOCK_DEVICE], (uintptr_t)device->object.handle,
+                        memory_order_relaxed);
+  atomic_store_explicit(&block->resource.spare_flag, true, memory_order_release);
 }
 
 // Fills in `out_allocation` if the address is in a live one.

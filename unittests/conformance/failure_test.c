@@ -3,6 +3,7 @@
 #include "basic.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -209,26 +210,45 @@ TEST(a_sync_does_not_report_a_failure_that_was_enqueued_after_it_began) {
   stop_other(early);
 }
 
+static sem_t frozen, thawed;
+
+static void freeze(int signal) {
+  (void)signal;
+  sem_post(&frozen);
+  while (sem_wait(&thawed) != 0)
+    continue;
+}
+
+// A signal keeps the sync from looking at its result until the trap has happened.
 TEST(a_sync_does_not_report_a_trap_that_was_enqueued_after_it_began) {
   if (device != host)
     SKIP("a trap would end the use of this GPU");
+#ifdef __SANITIZE_THREAD__
+  SKIP("ThreadSanitizer puts off a signal to a thread that sleeps on a futex");
+#endif
   uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
   struct other *early = start_other();
-  for (int round = 0; round < 10; round++) {
-    __atomic_store_n(flag, 0, __ATOMIC_RELEASE);
-    launch(queue, "await_flag", (void *)&flag, sizeof flag);
-    ol_event_handle_t event = new_event(queue);
-    while (INFO(ol_event_status_t, olGetEventInfo, event, OL_EVENT_INFO_COMMAND_EXECUTION_STATUS) !=
-           OL_EVENT_STATUS_RUNNING)
-      usleep(100); // so a worker has it, and the sync will sleep
-    ask(early, sync_queue, queue);
-    await_sleep(early);
-    trap_on_host(queue);
-    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
-    OK(answer_of(early));
-    FAILS(BACKEND_FAILURE, "trap", olSyncQueue(queue));
-    OK(olDestroyEvent(event));
-  }
+  launch(queue, "await_flag", (void *)&flag, sizeof flag);
+  ol_event_handle_t event = new_event(queue);
+  while (INFO(ol_event_status_t, olGetEventInfo, event, OL_EVENT_INFO_COMMAND_EXECUTION_STATUS) !=
+         OL_EVENT_STATUS_RUNNING)
+    usleep(100); // so a worker has it, and the sync will sleep
+  ask(early, sync_queue, queue);
+  await_sleep(early);
+  signal(SIGUSR1, freeze);
+  pthread_kill(early->thread, SIGUSR1);
+  await(&frozen);
+
+  trap_on_host(queue);
+  ol_event_handle_t trapped = new_event(queue);
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  FAILS(BACKEND_FAILURE, "trap", olSyncEvent(trapped));
+  sem_post(&thawed);
+  OK(answer_of(early));
+  FAILS(BACKEND_FAILURE, "trap", olSyncQueue(queue));
+  signal(SIGUSR1, SIG_DFL);
+  OK(olDestroyEvent(event));
+  OK(olDestroyEvent(trapped));
   stop_other(early);
 }
 

@@ -165,9 +165,10 @@ TEST(work_on_an_exposed_stream_holds_every_block) {
   launch(application, "await_flag", (void *)&flag, sizeof flag);
   uint32_t *block = new_block(pool);
   OK(olMemFree(block));
-  size_t held = count_held(pool);
+  uint32_t *next = new_block(pool);
   __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
-  assert_int_equal(held, 1);
+  assert_ptr_not_equal(next, block);
+  OK(olMemFree(next));
   await_held(pool, 0);
   OK(olSyncQueue(application));
   OK(olDestroyQueue(application));
