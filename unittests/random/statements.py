@@ -270,7 +270,7 @@ def jump(scope: Scope) -> Lines | None:
 @statement(2, "returns")
 def early_return(scope: Scope) -> Lines | None:
     test = scope.pick(["(i >= n)", condition(scope, 1), f"({condition(scope, 0)} && t % 3 == 1)"])
-    leave = "__gpu_exit();" if scope.in_callee or scope.chance(0.1) else "return;"
+    leave = "__gpu_exit();" if scope.in_callee or scope.chance(0.3) else "return;"
     return braces(f"if {test}", (report(scope) if scope.chance(0.5) else []) + [leave])
 
 
