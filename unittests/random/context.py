@@ -32,6 +32,7 @@ class Kernel:
     features: frozenset[str]
     groups: Shape
     items: Shape
+    host_only: bool
     leader: str = "0"
     layouts: dict[Array, str] = field(default_factory=dict)  # from a place in the group's part
     uses: Uses = field(default_factory=dict)  # since the last barrier
@@ -69,6 +70,7 @@ class Scope:
     is_leader: bool = False  # only the leader comes here
     may_break: bool = False
     in_callee: bool = False
+    is_behind_pointer: bool = False
 
     def nested(self, *, diverges: bool) -> "Scope":
         return replace(self, variables=list(self.variables), depth=self.depth + 1,

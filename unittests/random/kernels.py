@@ -38,7 +38,8 @@ def plan(seed: int, host_only: bool) -> Kernel:
     groups = chooser.choice(
         [shape for shape in GRID_SHAPES if math.prod(shape) * math.prod(items) <= MAX_ITEMS])
     return Kernel(seed, chooser, frozenset(features if host_only else features - HOST_FEATURES),
-                  groups, items, leader=chooser.choice(["0", "0", "size - 1", "n % size"]),
+                  groups, items, host_only,
+                  leader=chooser.choice(["0", "0", "size - 1", "n % size"]),
                   budget=chooser.choice([2, 3, 3, 4, 5, 6, 8, 12]))
 
 

@@ -269,6 +269,8 @@ def jump(scope: Scope) -> Lines | None:
 
 @statement(2, "returns")
 def early_return(scope: Scope) -> Lines | None:
+    if scope.is_behind_pointer and not scope.kernel.host_only:
+        return None  # offramp-cc refuses __gpu_exit there for AMD
     test = scope.pick(["(i >= n)", condition(scope, 1), f"({condition(scope, 0)} && t % 3 == 1)"])
     leave = "__gpu_exit();" if scope.in_callee or scope.chance(0.3) else "return;"
     return braces(f"if {test}", (report(scope) if scope.chance(0.5) else []) + [leave])
@@ -409,7 +411,8 @@ def call(scope: Scope) -> Lines | None:
 @statement(3, "pointers")
 def call_through_pointer(scope: Scope) -> Lines | None:
     def choose(result: str, parameter: str) -> str:
-        one, other = (add_callee(scope, result, parameter, True) for _ in range(2))
+        inner = replace(scope, is_behind_pointer=True)
+        one, other = (add_callee(inner, result, parameter, True) for _ in range(2))
         return f"({condition(scope, 0, scope.chance(0.3))} ? {one} : {other})"
 
     return call_with(scope, choose)
