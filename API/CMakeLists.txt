@@ -30,7 +30,7 @@ add_custom_target(offramp_api DEPENDS ${generated})
 add_library(offramp_tables STATIC ${OFFRAMP_GENERATED_DIR}/api_tables.c)
 add_dependencies(offramp_tables offramp_api)
 target_include_directories(offramp_tables PUBLIC ${OFFRAMP_GENERATED_DIR} ${OFFRAMP_INCLUDE_DIR})
-target_link_libraries(offramp_tables PUBLIC offramp_support)
+target_link_libraries(offramp_tables PUBLIC offramp_formats)
 
 install(FILES ${OFFRAMP_INCLUDE_DIR}/offload/OffloadAPI.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/offramp/offload)

@@ -6,9 +6,19 @@
 // as it was. An operation marked optional may be NULL.
 #pragma once
 
-#include "support/container.h"
+#include "base/answer.h"
+#include "base/macros.h"
+#include "formats/container.h"
 
-#include <offload/OffloadAPI.h>
+enum {
+  // Far longer than a program's destructors should take: with none, unloading takes 13 us.
+  UNLOAD_PATIENCE_SECONDS = 2,
+  // The CUDA driver copies a pageable source of up to this size into its command buffer.
+  CAPTURE_MAX = 64 * KIB,
+  // Copies and fills are shared out in units of this size. Copies of 256 KiB and of 4 MiB,
+  // 64 KiB: 15 and 66 us, 256 KiB: 9 and 69 us, 1 MiB: 9 and 129 us.
+  HOST_MEMORY_UNIT = 256 * KIB,
+};
 
 // Each plugin completes these types for itself.
 struct plugin_device;
@@ -17,37 +27,7 @@ struct plugin_fence;  // a point in a stream
 struct plugin_program;
 struct plugin_kernel;
 
-//===-- Errors, from the core ---------------------------------------------------------------===//
-
-// An error that lasts for ever. This cannot fail.
-ol_result_t fail(ol_errc_t code, const char *format, ...)
-    __attribute__((format(printf, 2, 3), returns_nonnull, cold));
-ol_result_t out_of_memory(void) __attribute__((returns_nonnull, cold));
-
-#define TRY(call)                                                                                  \
-  do {                                                                                             \
-    ol_result_t try_result = (call);                                                               \
-    if (try_result)                                                                                \
-      return try_result;                                                                           \
-  } while (0)
-
 //===-- Devices -----------------------------------------------------------------------------===//
-
-// The answer to a query. A scalar of any type goes in `number`, and the core narrows it. Anything
-// else is `size` bytes at `bytes`, which may point to `buffer`.
-struct answer {
-  uint64_t number;
-  const void *bytes;
-  size_t size;
-  _Alignas(8) char buffer[256];
-};
-
-// These fill in an answer and return success. `answer_bytes` copies what fits in the buffer, and
-// points to anything larger.
-ol_result_t answer_number(struct answer *answer, uint64_t number);
-ol_result_t answer_bytes(struct answer *answer, const void *bytes, size_t size);
-ol_result_t answer_text(struct answer *answer, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 
 // What the core checks calls against.
 struct device_limits {
@@ -70,7 +50,8 @@ struct plugin_device_ops {
   // Ends a device, open or not, after all its streams, programs and sub-devices.
   void (*destroy)(struct plugin_device *device);
   // OL_ERRC_UNSUPPORTED if the property has no meaning here, which is true of none of LLVM 22.1's.
-  // What is the same on every backend is never asked; see the table in src/core/device_info.c.
+  // What is the same on every backend is never asked; see the table in
+  // src/core/device/device_info.c.
   ol_result_t (*query)(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
   // Optional. Makes every part of a split, not open, in an array that the core frees. The same
   // request gives the same parts. This should be cheap: the core destroys those that it does not

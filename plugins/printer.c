@@ -1,7 +1,7 @@
 #include "printer.h"
 
-#include "support/arithmetic.h"
-#include "support/thread.h"
+#include "base/arithmetic.h"
+#include "base/thread.h"
 
 //===-- The buffer --------------------------------------------------------------------------===//
 

@@ -8,9 +8,9 @@
 // the work is pending until then. The thread starts when it is first asked.
 #pragma once
 
+#include "base/wait.h"
+#include "formats/gpu_print.h"
 #include "plugin.h"
-#include "support/gpu_print.h"
-#include "support/wait.h"
 
 // All zero is a printer with no buffer yet. A pass writes out all that was printed before it began.
 struct printer {

@@ -1,4 +1,5 @@
-add_subdirectory(support)
+add_subdirectory(base)
+add_subdirectory(formats)
 
 # The core and the plugins add their own sources.
 set(entry_points ${OFFRAMP_GENERATED_DIR}/api_entry_points.c)

@@ -1,6 +1,5 @@
 find_path(OFFRAMP_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h PATHS /opt/rocm/include)
-pkg_search_module(MSGPACK IMPORTED_TARGET GLOBAL msgpack-c msgpack)
-if(NOT OFFRAMP_HSA_INCLUDE_DIR OR NOT MSGPACK_FOUND)
+if(NOT OFFRAMP_HSA_INCLUDE_DIR OR NOT TARGET offramp_amdgpu_metadata)
   message(STATUS "Leaving out the AMDGPU backend: it needs the HSA headers and msgpack-c "
                  "(libhsa-runtime-dev, libmsgpack-dev)")
   return()
@@ -28,7 +27,7 @@ foreach(arch IN LISTS OFFRAMP_AMDGPU_ARCHS)
     COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang --target=${triple} -mcpu=${arch} -O2 -Wall -Wextra
             -mcode-object-version=${version} -ffreestanding -nogpulib -nostdlib
             -I${PROJECT_SOURCE_DIR}/src -Wl,--discard-all ${kernels}.c -o ${arch}.hsaco
-    DEPENDS ${kernels}.c ${kernels}.h ${PROJECT_SOURCE_DIR}/src/support/tuning.h
+    DEPENDS ${kernels}.c ${kernels}.h ${PROJECT_SOURCE_DIR}/src/base/macros.h
     COMMENT "Compiling the copy and fill kernels for ${arch}" VERBATIM)
   list(APPEND objects ${arch}.hsaco)
   list(APPEND images --image=file=${arch}.hsaco,triple=${triple},arch=${arch})
@@ -38,18 +37,11 @@ add_custom_command(OUTPUT ${own_kernels}
   COMMAND ${OFFRAMP_LLVM_BIN_DIR}/llvm-offload-binary ${images} -o ${own_kernels}
   DEPENDS ${objects} VERBATIM)
 
-# What reads code objects' metadata needs no driver, and is tested alone.
-add_library(offramp_amdgpu_metadata STATIC metadata.c target.c)
-target_include_directories(offramp_amdgpu_metadata INTERFACE ${PROJECT_SOURCE_DIR}/plugins)
-target_link_libraries(offramp_amdgpu_metadata PRIVATE offramp_options PkgConfig::MSGPACK)
-
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(metadata|target)\\.c$")
 add_library(offramp_amdgpu OBJECT ${sources} ${own_kernels})
-add_dependencies(offramp_amdgpu offramp_api)
-target_include_directories(offramp_amdgpu PRIVATE ${PROJECT_SOURCE_DIR}/plugins ${OFFRAMP_INCLUDE_DIR})
+target_include_directories(offramp_amdgpu PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_include_directories(offramp_amdgpu SYSTEM PRIVATE ${OFFRAMP_HSA_INCLUDE_DIR})
-target_link_libraries(offramp_amdgpu PRIVATE offramp_support)
+target_link_libraries(offramp_amdgpu PRIVATE offramp_formats)
 # The assembler includes the file, which link-time optimisation would not find.
 set_source_files_properties(own_kernels.c PROPERTIES OBJECT_DEPENDS ${own_kernels}
   COMPILE_OPTIONS -fno-lto INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,7 +1,7 @@
 // The AMDGPU plugin's devices, and what its files offer each other.
 #pragma once
 
-#include "metadata.h"
+#include "formats/amdgpu_metadata.h"
 #include "parcel.h"
 #include "printer.h"
 #include "schedule.h"

@@ -1,6 +1,6 @@
 // Opening and closing a GPU, and splitting it by masks of its compute units.
 #include "amdgpu.h"
-#include "support/arithmetic.h"
+#include "base/arithmetic.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,13 @@
 #include "amdgpu.h"
-#include "support/arithmetic.h"
-#include "support/stale_pins.h"
+#include "base/arithmetic.h"
+#include "base/stale_pins.h"
 
 #include <hsa/amd_hsa_queue.h>
 #include <sched.h>
 #include <string.h>
+
+// An operation is up to two packets. The rest allows for a read index that lags.
+enum { AMDGPU_QUEUE_PACKETS = 4 * AMDGPU_LEASED_QUEUE_LOAD };
 
 union packet {
   hsa_kernel_dispatch_packet_t dispatch;

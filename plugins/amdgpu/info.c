@@ -1,7 +1,7 @@
 // Device queries.
 #include "amdgpu.h"
-#include "support/arithmetic.h"
-#include "support/wait.h"
+#include "base/arithmetic.h"
+#include "base/wait.h"
 
 #include <string.h>
 

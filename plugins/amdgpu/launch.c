@@ -1,6 +1,6 @@
 // Kernel launches: their packets, their arguments, and the group size that suits a kernel.
 #include "amdgpu.h"
-#include "support/arithmetic.h"
+#include "base/arithmetic.h"
 
 #include <string.h>
 

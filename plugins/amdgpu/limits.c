@@ -1,6 +1,6 @@
 // The memory that is set aside for kernels: their stacks and their output.
 #include "amdgpu.h"
-#include "support/arithmetic.h"
+#include "base/arithmetic.h"
 
 enum { STACK_ALIGNMENT = 16 };
 

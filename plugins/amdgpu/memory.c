@@ -1,7 +1,7 @@
 // Allocating and pinning memory, and knowing which GPU can reach it.
 #include "amdgpu.h"
-#include "support/range_map.h"
-#include "support/stale_pins.h"
+#include "base/range_map.h"
+#include "base/stale_pins.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -5,7 +5,7 @@
 // thread watches the signals and wakes this one. It does no more than that, since it also has to
 // provide scratch memory and report faults, and destroying a queue waits for it.
 #include "amdgpu.h"
-#include "support/thread.h"
+#include "base/thread.h"
 
 #include <string.h>
 

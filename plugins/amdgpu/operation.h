@@ -1,11 +1,11 @@
 // The steps that commands are made of: one packet, or one call of ROCr's copy engines.
 #pragma once
 
-#include "metadata.h"
+#include "base/list.h"
+#include "base/wait.h"
+#include "formats/amdgpu_metadata.h"
 #include "parcel.h"
 #include "printer.h"
-#include "support/list.h"
-#include "support/wait.h"
 
 enum operation_kind {
   OPERATION_DISPATCH,

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+// So that the arguments of two launches never share a line.
+enum { AMDGPU_PARCEL_MIN = CACHE_LINE };
+
 _Static_assert(AMDGPU_PARCEL_MIN << (PARCEL_CLASSES - 1) == AMDGPU_PARCEL_CHUNK,
                "the last class is a chunk");
 

@@ -6,6 +6,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+// Parcels are cut from pinned chunks of this size, and larger ones go back to the driver after
+// use. Pinning takes about 0.1 ms for 64 KiB, and 1 ms for 2 MiB.
+enum { AMDGPU_PARCEL_CHUNK = 128 * KIB };
+
 struct parcel {
   char *bytes; // aligned to a page, or to its size rounded up to a power of two
   struct parcel *next;

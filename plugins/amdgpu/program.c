@@ -1,7 +1,7 @@
 // Code objects: choosing, loading and looking into them.
 #include "amdgpu.h"
-#include "support/elf_image.h"
-#include "support/stale_pins.h"
+#include "base/stale_pins.h"
+#include "formats/elf_image.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,7 @@
 #include "rocr.h"
 
-#include "support/macros.h"
-#include "support/tuning.h"
-#include "support/wait.h"
+#include "base/macros.h"
+#include "base/wait.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,6 +12,13 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+  // The clocks are matched anew after this long, in which they drift 0.6 us apart.
+  AMDGPU_CLOCK_MATCH_NS = 100000000,
+  // The quickest of this many readings counts. See CUDA_CLOCK_TRIES.
+  AMDGPU_CLOCK_SAMPLES = 3,
+};
 
 #define DEVICE_NODE "/dev/kfd"
 #define LIBRARY "libhsa-runtime64.so.1"

@@ -1,10 +1,17 @@
 // A static function that touches the schedule is called with its lock held.
 #include "amdgpu.h"
-#include "support/arithmetic.h"
-#include "support/thread.h"
+#include "base/arithmetic.h"
+#include "base/thread.h"
 
 #include <limits.h>
 #include <stdlib.h>
+
+enum {
+  AMDGPU_COMMON_ENGINE_LOAD = 32,
+  // A copy cannot be cancelled, and may or may not end after a fault. It gets this long, which is
+  // enough for 16 GiB.
+  AMDGPU_LOST_COPY_WAIT_NS = 500000000,
+};
 
 static struct operation *in_stream(struct list *link) {
   return CONTAINER_OF(link, struct operation, link);

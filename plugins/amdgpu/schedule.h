@@ -11,9 +11,13 @@
 #pragma once
 
 #include "engine.h"
-#include "support/tuning.h"
 
 enum {
+  // The HSA queues that streams may lease, for normal work and for each other priority. An AMD GPU
+  // maps about 24 at once for all processes. Each of many 10 us kernels, on 1 queue: 12 us,
+  // 2: 6.1 us, 4 or 8: 3.9 us.
+  AMDGPU_LEASED_NORMAL_QUEUES = 4,
+  AMDGPU_LEASED_OTHER_QUEUES = 2,
   LEASED_QUEUES = AMDGPU_LEASED_NORMAL_QUEUES + (PRIORITY_COUNT - 1) * AMDGPU_LEASED_OTHER_QUEUES
 };
 

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+// The core keeps commands beyond this many, in memory that is not pinned. See CUDA_STREAM_DEPTH.
+enum { AMDGPU_STREAM_DEPTH = 1024 };
+
 //===-- Waiting -----------------------------------------------------------------------------===//
 
 static bool has_finished(struct plugin_device *device, const struct operation *operation) {

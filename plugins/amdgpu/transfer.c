@@ -1,9 +1,18 @@
 // Memory commands: which of them our kernels do, and which the copy engines.
 #include "kernels/transfer.h"
 #include "amdgpu.h"
-#include "support/arithmetic.h"
+#include "base/arithmetic.h"
 
 #include <string.h>
+
+enum {
+  // GPUs that cannot reach each other exchange pieces of this size through the host. 64 MiB down
+  // and up again, 256 KiB: 6.4 ms, 1 MiB: 3.5 ms, 4 MiB: 2.7 ms, 16 MiB: 2.5 ms.
+  AMDGPU_RELAY_PIECE = 4 * MIB,
+  AMDGPU_TRANSFER_GROUPS_PER_UNIT = 8,
+  // Each item has at least this many vectors to move. 4 MiB, 1 or 4: 4.0 us, 16: 5.6 us.
+  AMDGPU_TRANSFER_VECTORS_PER_ITEM = 4,
+};
 
 // Hands a parcel to the plan's last operation, which is the last to need it.
 static void attach(struct plugin_device *device, struct list *plan, struct parcel *parcel) {

@@ -1,8 +1,22 @@
 #include "clock.h"
 
-#include "support/wait.h"
+#include "base/wait.h"
 
 #include <stdlib.h>
+
+enum {
+  // The GPU's clock drifts by 6 us a second, and a float of milliseconds has steps of 0.06 us after
+  // a second and of 4 us after a minute.
+  CUDA_CLOCK_RENEWAL_NS = 1000000000,
+  // An event on an idle stream happens after 6 us, and took 78 us at most in 3,000 tries. Longer
+  // means that its hardware queue is taken.
+  CUDA_CLOCK_PATIENCE_NS = 200000,
+  // Its time is usually known to within 1.8 us. A try is repeated if it is worse than this, as 34
+  // of the 3,000 were.
+  CUDA_CLOCK_CLOSE_NS = 5000,
+  // No three in a row were.
+  CUDA_CLOCK_TRIES = 3,
+};
 
 struct clock_base {
   atomic_uint references;

@@ -1,13 +1,17 @@
 // Giving commands to the driver.
+#include "base/macros.h"
+#include "base/stale_pins.h"
 #include "fill.h"
 #include "program.h"
 #include "stream.h"
-#include "support/macros.h"
-#include "support/stale_pins.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+// A source up to this size is copied without asking the driver whether it is pinned. That saves
+// 0.3 us at 8 KiB, and would lose as much at 16 KiB.
+enum { CUDA_CHEAP_COPY = 8 * KIB };
 
 ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
                         const struct launch *shape, const void *arguments, size_t size) {

@@ -1,11 +1,11 @@
 // The life of a device and of its primary context.
+#include "base/macros.h"
+#include "base/stale_pins.h"
 #include "clock.h"
 #include "fence.h"
 #include "fill.h"
 #include "partition.h"
 #include "stream.h"
-#include "support/macros.h"
-#include "support/stale_pins.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 // A CUDA device, and what the plugin's files share about it.
 #pragma once
 
+#include "base/spares.h"
+#include "base/thread.h"
 #include "driver.h"
 #include "printer.h"
-#include "support/spares.h"
-#include "support/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 #include "driver.h"
 
-#include "support/macros.h"
+#include "base/macros.h"
 
 #include <dlfcn.h>
 

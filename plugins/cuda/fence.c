@@ -1,13 +1,27 @@
 #include "fence.h"
 
+#include "base/arithmetic.h"
+#include "base/macros.h"
+#include "base/wait.h"
 #include "clock.h"
 #include "stream.h"
-#include "support/arithmetic.h"
-#include "support/macros.h"
-#include "support/wait.h"
 
 #include <sched.h>
 #include <stdlib.h>
+
+enum {
+  // The shortest sleep takes 55 us, so a wait polls until that is a small share of it. A kernel of
+  // 0.5 ms is seen to end, 100,000: 37 us late, 1,000,000: 11 us late.
+  CUDA_SPIN_NS = 1000000,
+  // After that it naps for this share of the time so far. The lateness and the CPU used for a
+  // kernel of 20 ms, 8: 780 us and 6%, 64: 270 us and 8%, 512: 48 us and 11%.
+  CUDA_NAP_DIVISOR = 64,
+  // A wait does not read the clock for this many polls. Launch + sync, 0: 10.4 us, 64: 10.3 us.
+  CUDA_UNTIMED_POLLS = 64,
+  // About one for each command of a full stream. Each of 400 launches with an event, 64: 5.1 us,
+  // 1,024: 4.7 us.
+  CUDA_SPARE_FENCES = 1024,
+};
 
 static ol_result_t create(struct plugin_device *root, bool is_timed,
                           struct plugin_fence **out_fence) {

@@ -1,7 +1,7 @@
 // Device queries. None but the free memory needs a context.
+#include "base/macros.h"
 #include "partition.h"
 #include "program.h"
-#include "support/macros.h"
 
 #include <stdio.h>
 

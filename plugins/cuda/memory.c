@@ -1,8 +1,8 @@
 // Allocating and pinning memory.
+#include "base/macros.h"
+#include "base/range_map.h"
+#include "base/stale_pins.h"
 #include "device.h"
-#include "support/macros.h"
-#include "support/range_map.h"
-#include "support/stale_pins.h"
 
 #include <stdlib.h>
 

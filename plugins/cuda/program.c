@@ -1,9 +1,9 @@
 #include "program.h"
 
+#include "base/arithmetic.h"
+#include "base/macros.h"
+#include "base/stale_pins.h"
 #include "stream.h"
-#include "support/arithmetic.h"
-#include "support/macros.h"
-#include "support/stale_pins.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device.h"
-#include "image.h"
+#include "formats/cuda_image.h"
 
 struct plugin_kernel {
   struct plugin_kernel *next; // of its program

@@ -1,9 +1,17 @@
 #include "stream.h"
 
+#include "base/arithmetic.h"
 #include "fence.h"
-#include "support/arithmetic.h"
 
 #include <stdlib.h>
+
+enum {
+  // The driver blocks its caller at 1,021 launches. Streamed launches, 8: 4.5 us, 32: 4.15 us,
+  // 128: 4.1 us, 960: 4.0 us.
+  CUDA_STREAM_DEPTH = 960,
+  // Making and destroying a queue takes 0.46 us with a spare stream, and 6.3 us without.
+  CUDA_SPARE_STREAMS = 32,
+};
 
 static void lock_if_green(struct plugin_device *device) {
   if (device->green)

@@ -3,8 +3,8 @@
 // The loader walks its whole list of libraries at each load and unload, so with 4,000 programs each
 // took three times as long. An image of offramp-cc needs the loader only to find its imports. So
 // once it is loaded, it can be copied to new memory, and the loader's copy closed.
+#include "base/arithmetic.h"
 #include "program.h"
-#include "support/arithmetic.h"
 
 #include <dlfcn.h>
 #include <string.h>

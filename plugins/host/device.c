@@ -1,6 +1,6 @@
 // The host device and its parts: their CPUs and their limits.
+#include "base/arithmetic.h"
 #include "host.h"
-#include "support/arithmetic.h"
 #include "system.h"
 #include "topology.h"
 

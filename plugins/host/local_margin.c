@@ -8,8 +8,8 @@
 // So an overrun lands in the margin, whose first bytes hold a pattern that is checked afterwards.
 // An image does not say whether a kernel has such memory. One that has none goes on down from its
 // frame, so the unused part is a whole stack, and that kernel never reaches the margin.
+#include "base/arithmetic.h"
 #include "program.h"
-#include "support/arithmetic.h"
 
 #include <string.h>
 

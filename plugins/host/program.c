@@ -1,12 +1,16 @@
 // Host programs: the images of offramp-cc, and plain shared objects, whose functions are kernels of
 // pointer-sized arguments that are called once.
 #include "program.h"
-#include "support/arithmetic.h"
+#include "base/arithmetic.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+// The group size that the occupancy query suggests. A tree reduction, 64: 611 us, 256: 384 us,
+// 1,024: 316 us. The last gain is not worth leaving a small grid a quarter of the groups.
+enum { HOST_BEST_GROUP_ITEMS = 256 };
 
 enum { MAX_FUNCTION_ARGUMENTS = 512 };
 // No real kernel comes near this, and below it the sum of a group's needs cannot overflow.

@@ -1,9 +1,9 @@
 // What the host's programs are made of: libraries, kernels, and the stacks that kernels run on.
 #pragma once
 
+#include "formats/elf_image.h"
+#include "formats/host_image.h"
 #include "host.h"
-#include "support/elf_image.h"
-#include "support/host_image.h"
 
 // What a kernel's entry takes from the stack before its dynamic local memory. All zero if the entry
 // has no such memory, or if its frame is not known.

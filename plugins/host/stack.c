@@ -1,13 +1,17 @@
 // Stacks for kernels. A kernel keeps its group's memory on the stack, and any thread that waits may
 // run one. So it borrows a stack of its own, which is the same on every thread, and where a stray
 // index meets a guard page and not the runtime's frames.
+#include "base/arithmetic.h"
+#include "base/spares.h"
+#include "base/thread.h"
 #include "program.h"
-#include "support/arithmetic.h"
-#include "support/spares.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+
+// A borrowed stack of up to this size is kept: a launch then takes 0.35 us in place of 6.7.
+enum { HOST_MAX_SPARE_STACK = 64 * MIB };
 
 enum {
   // For a kernel's calls: a thread's own stack must have the first, and a borrowed one has at least

@@ -3,11 +3,27 @@
 // Only the first job runs. Threads join it and claim units until none is left, and the last one to
 // leave starts the next job. New jobs arrive in an inbox that is emptied a batch at a time, so a
 // thread that submits many small ones rarely meets the thread that runs them.
+#include "base/arithmetic.h"
 #include "host.h"
-#include "support/arithmetic.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+  // A thread claims 1/(this x threads) of the work that is left. A very uneven kernel and a short
+  // even one, 1: 8.0 ms and 94 us, 4: 2.1 ms and 116 us, 16: 1.6 ms and 231 us.
+  HOST_CLAIM_DIVISOR = 4,
+  // How long a worker stays with one stream while others may be waiting. A newcomer's delay among
+  // 64 busy streams, and the time that they all take, 5,000: 0.14 and 84 ms, 50,000: 0.25 and
+  // 81 ms, 500,000: 2.2 and 80 ms.
+  HOST_TURN_NS = 50000,
+  // A job whose arguments fit in this much, 16 pointers, is recycled. Streamed launches take
+  // 0.44 us if theirs do, and 0.95 us if not.
+  HOST_JOB_DATA = 128,
+  // Each side of a stream keeps up to this many. Streamed launches, 0: 0.83 us, 16: 0.65 us,
+  // 256: 0.45 us, 1,024 or 4,096: 0.40 us.
+  HOST_SPARE_JOBS = 1024,
+};
 
 struct job {
   struct job *next;

@@ -1,7 +1,7 @@
 #include "system.h"
 
-#include "support/arithmetic.h"
-#include "support/tuning.h"
+#include "base/arithmetic.h"
+#include "base/macros.h"
 
 #include <inttypes.h>
 #include <limits.h>

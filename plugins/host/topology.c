@@ -1,6 +1,6 @@
 #include "topology.h"
 
-#include "support/macros.h"
+#include "base/macros.h"
 
 #include <errno.h>
 #include <hwloc.h>

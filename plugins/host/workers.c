@@ -5,6 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+  // How often the idle workers look for small work, which they take at the second look. Streamed
+  // launches, and the delay of a launch that nobody waits for, 1,000: 0.53 and 3.1 us,
+  // 2,000: 0.46 and 5.6 us, 4,000: 0.43 and 10 us.
+  HOST_SCAN_NS = 2000,
+  // This many idle streams stay listed with the workers. Launches on 16 queues in turn, 0: 2.7 us,
+  // 32: 0.38 us. On 1,000 queues, 32: 3.5 us, 1,024: 3.7 us.
+  HOST_IDLE_SOURCES = 32,
+};
+
 ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit) {
   *workers = (struct workers){.cpus = *cpus,
                               .limit = limit,

@@ -4,10 +4,10 @@
 // threads that each use their own stream share no lock and write no common cache line.
 #pragma once
 
+#include "base/list.h"
+#include "base/thread.h"
+#include "base/wait.h"
 #include "plugin.h"
-#include "support/list.h"
-#include "support/thread.h"
-#include "support/wait.h"
 
 // Whether a stream has work that another thread could join.
 enum offer {

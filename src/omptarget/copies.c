@@ -1,10 +1,15 @@
 // From the ranges that a step wants copied to the copies that are made, and their end.
 #include "omptarget/construct.h"
 
+#include "base/macros.h"
 #include "omptarget/settings.h"
-#include "support/tuning.h"
 
 #include <string.h>
+
+// Data between attached pointers goes through a buffer up to this size, to save copy commands.
+// Buffering two gaps saves the GPU 5 to 10 us at up to 256 KiB, and loses 66 us at 1 MiB. The CPU
+// loses from 16 KiB on, and 18 us at 256 KiB (EPYC). This lies between the two.
+enum { OPENMP_BUFFERED_GAP = 32 * KIB };
 
 static void pin(struct construct *construct, struct mapping *mapping) {
   mapping->pins++;

@@ -1,6 +1,6 @@
 // Makes code on the CPU device see itself as being on a device.
+#include "formats/elf_image.h"
 #include "omptarget/module.h"
-#include "support/elf_image.h"
 
 #include <ffi.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "omptarget/device.h"
 
+#include "base/thread.h"
+#include "formats/selector.h"
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
-#include "support/selector.h"
-#include "support/thread.h"
 
 #include <omp.h>
 #include <string.h>

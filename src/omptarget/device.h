@@ -1,9 +1,9 @@
 // OpenMP's devices: which of the runtime's get a number, and which one a construct means.
 #pragma once
 
+#include "base/list.h"
 #include "omptarget/range_index.h"
 #include "omptarget/vector.h"
-#include "support/list.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

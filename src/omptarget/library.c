@@ -1,7 +1,7 @@
 #include "omptarget/library.h"
 
+#include "formats/elf_image.h"
 #include "omptarget/module.h"
-#include "support/elf_image.h"
 
 #include <string.h>
 

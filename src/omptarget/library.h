@@ -1,8 +1,8 @@
 // The executables and shared libraries that have registered their images.
 #pragma once
 
+#include "formats/container.h"
 #include "omptarget/device.h"
-#include "support/container.h"
 
 struct library {
   struct list link;

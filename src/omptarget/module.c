@@ -1,16 +1,18 @@
 #include "omptarget/module.h"
 
+#include "base/arithmetic.h"
+#include "base/wait.h"
+#include "formats/elf_image.h"
 #include "omptarget/settings.h"
 #include "omptarget/table.h"
-#include "support/arithmetic.h"
-#include "support/elf_image.h"
-#include "support/tuning.h"
-#include "support/wait.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+
+// How long a thread waits for another to load the CPU's images. A small one takes 40 us.
+enum { OPENMP_LOAD_PATIENCE_SECONDS = 1 };
 
 // A declare-target variable, or an indirect function or vtable.
 struct variable {

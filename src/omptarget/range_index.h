@@ -2,7 +2,7 @@
 // of `range_map` misses the cache at most levels; this has four. The caller does the locking.
 #pragma once
 
-#include "support/range_map.h"
+#include "base/range_map.h"
 
 // All zero is empty.
 struct range_index {

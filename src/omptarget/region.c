@@ -1,10 +1,10 @@
 // Target regions and data constructs, from the clauses to the last copy.
 #include "omptarget/region.h"
 
+#include "base/arithmetic.h"
+#include "base/macros.h"
 #include "omptarget/construct.h"
 #include "omptarget/settings.h"
-#include "support/arithmetic.h"
-#include "support/tuning.h"
 
 #include <stdalign.h>
 #include <stdio.h>

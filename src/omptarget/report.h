@@ -1,8 +1,8 @@
 // Messages, and the source positions in them. All go to stderr, and a location may be NULL.
 #pragma once
 
+#include "base/macros.h"
 #include "omptarget/abi.h"
-#include "support/macros.h"
 
 #include <offload/OffloadAPI.h>
 

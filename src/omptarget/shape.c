@@ -1,9 +1,16 @@
 // How many teams and threads a GPU runs for a region.
 #include "omptarget/region.h"
 
+#include "base/arithmetic.h"
 #include "omptarget/settings.h"
-#include "support/arithmetic.h"
-#include "support/tuning.h"
+
+enum {
+  // A region without clauses gets this many teams at most, of this many warps. These are LLVM's
+  // values, which programs are tuned to. A saxpy took 332 us, and 316 to 333 us with other values
+  // from 1,600 teams or 2 warps up.
+  OPENMP_TEAMS = 3200,
+  OPENMP_WARPS_PER_TEAM = 4,
+};
 
 // A limit of 0 is none.
 static uint64_t capped(uint64_t value, uint64_t limit) {

@@ -1,8 +1,8 @@
 #include "omptarget/table.h"
 
+#include "base/arithmetic.h"
+#include "base/macros.h"
 #include "omptarget/library.h"
-#include "support/arithmetic.h"
-#include "support/tuning.h"
 
 #include <stdio.h>
 

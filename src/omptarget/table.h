@@ -2,8 +2,8 @@
 // otherwise, the caller holds the device's lock.
 #pragma once
 
+#include "base/arithmetic.h"
 #include "omptarget/device.h"
-#include "support/arithmetic.h"
 
 struct construct;
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "omptarget/report.h"
-#include "support/tuning.h"
 
 #include <stdlib.h>
 

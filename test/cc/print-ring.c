@@ -1,15 +1,15 @@
 // Both ends of the printf ring, with threads for items and a buffer small enough to wrap and fill.
-// RUN: clang -std=gnu23 -ffreestanding -nostdlibinc -I %S/Inputs/cpu -I %{source}/src/support \
+// RUN: clang -std=gnu23 -ffreestanding -nostdlibinc -I %S/Inputs/cpu -I %{source}/src/formats \
 // RUN:   -isystem %{build}/share/offramp/gpu/include -Dprintf=item_printf -Dputs=item_puts \
 // RUN:   -Dputchar=item_putchar -D__assert_fail=item_assert_fail -fPIC -O1 \
 // RUN:   -c %{build}/share/offramp/gpu/library/stdio.c -o %t.o
 // RUN: %client -Wno-comment -D_GNU_SOURCE -I %{source}/src %s %t.o \
-// RUN:   %{source}/src/support/gpu_print.c -o %t
+// RUN:   %{source}/src/formats/gpu_print.c -o %t
 // RUN: %t > %t.out 2> %t.err
 // RUN: FileCheck %s --match-full-lines < %t.out
 // RUN: grep -x 'thread [0-3] line [0-9]* ends' %t.out | sort -u | count 2000
 // RUN: FileCheck %s --check-prefix=ERRORS < %t.err
-#include "support/gpu_print.h"
+#include "formats/gpu_print.h"
 
 #include <stdio.h>
 #include <string.h>

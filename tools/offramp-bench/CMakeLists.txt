@@ -17,7 +17,7 @@ target_include_directories(offramp-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(offramp-bench PRIVATE
   OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${OFFRAMP_BUILD_LIBDIR}")
 target_link_libraries(offramp-bench PRIVATE
-  offramp offramp_bench_kernels offramp_support m ${CMAKE_DL_LIBS})
+  offramp offramp_bench_kernels offramp_formats m ${CMAKE_DL_LIBS})
 if(TARGET offramp_cuda_headers)
   target_sources(offramp-bench PRIVATE cuda_rows.c)
   target_link_libraries(offramp-bench PRIVATE offramp_cuda_headers)

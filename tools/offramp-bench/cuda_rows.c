@@ -1,10 +1,9 @@
 // The GPU rows, against the CUDA Driver API. Offramp's side runs with no context current, as it
 // does in a program that knows nothing of CUDA.
+#include "base/macros.h"
+#include "formats/container.h"
 #include "launches.h"
 #include "offramp_bench_kernels.h"
-#include "support/container.h"
-#include "support/macros.h"
-#include "support/tuning.h"
 
 #include <cuda.h>
 #include <dlfcn.h>

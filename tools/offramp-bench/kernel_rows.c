@@ -1,6 +1,6 @@
 // The CPU rows, against PoCL with the same kernels. Both sides work on the same arrays.
+#include "base/macros.h"
 #include "launches.h"
-#include "support/macros.h"
 #include "workloads.h"
 
 #define CL_TARGET_OPENCL_VERSION 120

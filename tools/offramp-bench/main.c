@@ -1,6 +1,6 @@
 // The command line, and the order of the suites.
+#include "base/macros.h"
 #include "bench.h"
-#include "support/macros.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 // The rows against nvcc: nvcc_kernels.c as each compiler builds it, launched in the same way.
+#include "base/macros.h"
 #include "bench.h"
-#include "support/macros.h"
 
 #include <limits.h>
 #include <math.h>

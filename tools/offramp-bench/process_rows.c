@@ -1,6 +1,6 @@
 // The rows against LLVM 22.1's libraries: one program, run with each set of libraries in turn.
+#include "base/macros.h"
 #include "bench.h"
-#include "support/macros.h"
 
 #include <limits.h>
 #include <spawn.h>

@@ -1,6 +1,6 @@
 // The rows whose peer is Offramp itself at a smaller scale: fewer cores, threads or allocations.
+#include "base/macros.h"
 #include "launches.h"
-#include "support/macros.h"
 #include "workloads.h"
 
 #include <malloc.h>

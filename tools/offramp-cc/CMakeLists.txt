@@ -9,7 +9,7 @@ target_include_directories(offramp-cc PRIVATE .)
 target_include_directories(offramp-cc SYSTEM PRIVATE ${OFFRAMP_LLVM_INCLUDE_DIR})
 target_compile_definitions(offramp-cc PRIVATE
   OFFRAMP_LLVM_BIN_DIR="${OFFRAMP_LLVM_BIN_DIR}" OFFRAMP_LLVM_VERSION="${OFFRAMP_LLVM_VERSION}")
-target_link_libraries(offramp-cc PRIVATE offramp_options offramp_support ${OFFRAMP_LIBLLVM} stdc++)
+target_link_libraries(offramp-cc PRIVATE offramp_options offramp_formats ${OFFRAMP_LIBLLVM} stdc++)
 install(TARGETS offramp-cc EXPORT OfframpTargets)
 
 # Puts files of the current folder where the compiler's resource("DESTINATION/NAME") finds them, in
@@ -29,7 +29,7 @@ file(GLOB library CONFIGURE_DEPENDS gpu/library/*)
 offramp_cc_resources(include ${common_headers})
 offramp_cc_resources(gpu/include ${headers})
 offramp_cc_resources(gpu/include/bits gpu/include/bits/atomic_wait.h)
-offramp_cc_resources(gpu/library ${library} ${PROJECT_SOURCE_DIR}/src/support/gpu_print_buffer.h)
+offramp_cc_resources(gpu/library ${library} ${PROJECT_SOURCE_DIR}/src/formats/gpu_print_buffer.h)
 
 add_subdirectory(host)
 

@@ -2,7 +2,7 @@
 // Strings and lists last until the program exits, and running out of memory ends it.
 #pragma once
 
-#include "support/macros.h"
+#include "base/macros.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 #include "kernel_file.h"
 
-#include "support/container.h"
+#include "formats/container.h"
 
 #include <errno.h>
 #include <stdio.h>

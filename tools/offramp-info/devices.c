@@ -1,7 +1,7 @@
 // The report on devices. The generated tables give each query's name and type.
 #include "api_tables.h"
+#include "base/macros.h"
 #include "info.h"
-#include "support/macros.h"
 
 #include <stdlib.h>
 #include <string.h>

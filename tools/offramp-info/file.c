@@ -1,9 +1,9 @@
 // The report on a kernel file. No image is loaded, so none of its code runs and no GPU is needed.
-#include "cuda/image.h"
+#include "base/macros.h"
+#include "formats/cuda_image.h"
+#include "formats/elf_image.h"
+#include "formats/host_image.h"
 #include "info.h"
-#include "support/elf_image.h"
-#include "support/host_image.h"
-#include "support/macros.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // offramp-info gathers one JSON report, and prints it either as it is or as text.
 #pragma once
 
-#include "support/json_bytes.h"
+#include "base/json_bytes.h"
 
 #include <offload/OffloadAPI.h>
 

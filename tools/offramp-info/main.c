@@ -1,7 +1,7 @@
 // offramp-info: which devices there are, why others are missing, and what is in a kernel file.
+#include "base/api_types.h"
+#include "formats/selector.h"
 #include "info.h"
-#include "support/api_types.h"
-#include "support/selector.h"
 
 #include <errno.h>
 #include <getopt.h>

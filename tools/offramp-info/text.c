@@ -1,7 +1,7 @@
 // The report as text.
+#include "base/api_types.h"
+#include "base/macros.h"
 #include "info.h"
-#include "support/api_types.h"
-#include "support/macros.h"
 
 #include <string.h>
 

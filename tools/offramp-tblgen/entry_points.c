@@ -121,7 +121,8 @@ static void emit_entry_point(FILE *out, const record *function) {
 }
 
 void emit_entry_points(FILE *out) {
-  fputs("#include \"api_tables.h\"\n#include \"core/call.h\"\n#include \"core/object.h\"\n\n"
+  fputs("#include \"api_tables.h\"\n#include \"core/entry/call.h\"\n#include "
+        "\"core/object/object.h\"\n\n"
         "#define EXPORT __attribute__((visibility(\"default\")))\n",
         out);
   FOR_RECORDS (function, "Function")

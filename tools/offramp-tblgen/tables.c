@@ -1,4 +1,4 @@
-// Writes the API as data (see support/api_types.h), for traces, queries and tools.
+// Writes the API as data (see base/api_types.h), for traces, queries and tools.
 #include "model.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ static const char *type_entry(const char *type) {
 
 void emit_table_declarations(FILE *out) {
   static const char *const classes[] = {"Enum", "Typedef", "Struct"};
-  fputs("#pragma once\n\n#include \"support/api_types.h\"\n\n", out);
+  fputs("#pragma once\n\n#include \"base/api_types.h\"\n\n", out);
   for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
     FOR_RECORDS (item, classes[i])
       fprintf(out, "extern const struct api_type api_type_%s;\n", name_of(item));

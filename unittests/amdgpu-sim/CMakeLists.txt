@@ -30,7 +30,7 @@ set(kernel_header_folders ${CMAKE_CURRENT_BINARY_DIR} ${DRM_AMDGPU_INCLUDE_DIRS}
 file(GLOB sources CONFIGURE_DEPENDS driver/*.c gpu/*.c isa/*.c)
 list(FILTER sources EXCLUDE REGEX "list_mnemonics\\.c$")
 add_library(amdgpu_sim MODULE ${sources} report.c settings.c ${CMAKE_CURRENT_BINARY_DIR}/mnemonics.c
-                              ${PROJECT_SOURCE_DIR}/src/support/range_map.c)
+                              ${PROJECT_SOURCE_DIR}/src/base/range_map.c)
 set_target_properties(amdgpu_sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(amdgpu_sim SYSTEM PRIVATE ${kernel_header_folders} ${OFFRAMP_HSA_INCLUDE_DIR})
 # It runs only where it was built, and its loops over lanes want this machine's vectors.

@@ -1,9 +1,9 @@
 // Fails the n-th call of each of ROCr's functions, for every n. The runtime's objects are linked
 // in, so that the plugin's table of ROCr's functions can be wrapped.
+#include "amdgpu/kernels/transfer.h"
 #include "amdgpu/rocr.h"
+#include "base/macros.h"
 #include "support.h"
-#include "support/macros.h"
-#include "support/tuning.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -8,8 +8,8 @@
 #include <cmocka.h>
 // clang-format on
 
-#include "amdgpu/metadata.h"
-#include "support/macros.h"
+#include "base/macros.h"
+#include "formats/amdgpu_metadata.h"
 
 #include <msgpack.h>
 #include <stdio.h>

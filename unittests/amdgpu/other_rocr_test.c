@@ -2,9 +2,10 @@
 // runtime's objects are linked in, so that entries of the plugin's table of functions can be
 // replaced, and the linker wraps its dlopen, dlsym and access.
 #include "amdgpu/amdgpu.h"
+#include "amdgpu/kernels/transfer.h"
+#include "base/macros.h"
+#include "base/wait.h"
 #include "support.h"
-#include "support/macros.h"
-#include "support/wait.h"
 
 #include <pthread.h>
 #include <string.h>

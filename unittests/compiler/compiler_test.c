@@ -1,6 +1,6 @@
 // Each awkward kernel must give what it gives as plain C, however it was compiled.
+#include "base/macros.h"
 #include "items.h"
-#include "support/macros.h"
 
 // clang-format off
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 // Finding devices and asking about them.
+#include "base/macros.h"
 #include "basic.h"
-#include "support/macros.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -38,7 +38,7 @@ file(GLOB tests CONFIGURE_DEPENDS *_test.c)
 add_executable(offramp-cuda-tests ../conformance/harness.c helpers.c ${tests})
 target_include_directories(offramp-cuda-tests PRIVATE ../conformance)
 target_link_libraries(offramp-cuda-tests PRIVATE
-  offramp offramp_support offramp_cuda_headers PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
+  offramp offramp_formats offramp_cuda_headers PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
 add_dependencies(offramp-cuda-tests
   offramp_cuda_test_images offramp_conformance_kernels offramp_cuda_stand_in)
 add_dependencies(offramp-conformance offramp_cuda_stand_in)

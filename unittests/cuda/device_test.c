@@ -1,6 +1,6 @@
 // Queries and sub-devices.
+#include "base/macros.h"
 #include "helpers.h"
-#include "support/tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>

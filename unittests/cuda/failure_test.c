@@ -1,9 +1,8 @@
 // What only the stand-in can bring about: a broken driver, full memory, failing calls, a leaping
 // clock and a second GPU.
+#include "base/macros.h"
+#include "base/wait.h"
 #include "helpers.h"
-#include "support/macros.h"
-#include "support/tuning.h"
-#include "support/wait.h"
 
 #include <stdio.h>
 #include <stdlib.h>

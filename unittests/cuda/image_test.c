@@ -1,7 +1,7 @@
 // Which images a GPU takes, which it prefers, and which it refuses. The stand-in's GPUs are sm_90.
+#include "base/macros.h"
+#include "formats/container.h"
 #include "helpers.h"
-#include "support/container.h"
-#include "support/macros.h"
 
 #include <elf.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // Pinning, hints, and the fills and copies that the plugin has special paths for.
+#include "base/macros.h"
+#include "cuda/kernels/fill.h"
 #include "helpers.h"
-#include "support/macros.h"
-#include "support/tuning.h"
 
 #include <stdalign.h>
 #include <stdlib.h>

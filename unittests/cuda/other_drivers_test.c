@@ -1,6 +1,6 @@
 // Older drivers, and what cuda.h allows a driver to do. The stand-in plays each of them.
+#include "base/macros.h"
 #include "helpers.h"
-#include "support/macros.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Images in each of NVIDIA's formats, and kernels that only a real GPU runs.
+#include "base/macros.h"
 #include "helpers.h"
-#include "support/macros.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // Enqueueing, waiting, timing and faults.
+#include "base/wait.h"
 #include "helpers.h"
-#include "support/tuning.h"
-#include "support/wait.h"
+#include "plugin.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // How the host device splits, on made-up topologies and on this machine.
-#include "core/device.h"
+#include "core/device/device.h"
 #include "fixture.h"
 #include "host/host.h"
 

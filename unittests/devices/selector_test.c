@@ -1,7 +1,7 @@
 // ONEAPI_DEVICE_SELECTOR, on two CUDA GPUs, an AMD GPU, and a host that splits in two, twice.
+#include "base/macros.h"
 #include "fixture.h"
-#include "support/macros.h"
-#include "support/selector.h"
+#include "formats/selector.h"
 
 #include <stdio.h>
 #include <stdlib.h>

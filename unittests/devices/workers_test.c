@@ -13,13 +13,6 @@ static struct workers workers;
 static struct source *idle;
 static sem_t served;
 
-ol_result_t fail(ol_errc_t code, const char *format, ...) {
-  fprintf(stderr, "error %d: %s\n", code, format);
-  exit(EXIT_FAILURE);
-}
-
-ol_result_t out_of_memory(void) { return fail(OL_ERRC_OUT_OF_RESOURCES, "out of memory"); }
-
 void source_serve(struct source *source) {
   source->offer = OFFER_NONE;
   sem_post(&served);

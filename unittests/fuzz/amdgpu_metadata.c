@@ -1,5 +1,5 @@
 // The MessagePack note of an AMDGPU code object.
-#include "amdgpu/metadata.h"
+#include "formats/amdgpu_metadata.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

@@ -1,13 +1,13 @@
 // Containers, ELF checks, host image records, cubins, fatbins and PTX. Nothing is loaded.
+#include "formats/container.h"
+#include "formats/elf_image.h"
 #include "fuzz.h"
-#include "support/container.h"
-#include "support/elf_image.h"
 
 #include <offload/OffloadAPI.h>
 #include <string.h>
 
 #ifdef OFFRAMP_HAS_CUDA
-#include "cuda/image.h"
+#include "formats/cuda_image.h"
 
 static void visit_cuda_symbol(struct cuda_symbol symbol, void *unused) {
   (void)unused;

@@ -1,5 +1,5 @@
 // The value of ONEAPI_DEVICE_SELECTOR.
-#include "support/selector.h"
+#include "formats/selector.h"
 #include "fuzz.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 // Usage: offramp-random-check REFERENCE FILE...
 // Runs each random kernel of each file on the first device that takes the file, and compares all of
 // its memory with what the reference leaves. run.py builds these files.
+#include "base/macros.h"
 #include "items.h"
 #include "memory.h"
-#include "support/macros.h"
 
 #include <dlfcn.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 // An image cut short anywhere is refused, with no read past its end.
 #include "basic_kernels.h"
+#include "formats/container.h"
+#include "formats/elf_image.h"
 #include "support.h"
-#include "support/container.h"
-#include "support/elf_image.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,9 +1,17 @@
 // The fill kernel's arguments, and the work of one of its items.
 #pragma once
 
-#include "support/tuning.h"
+#include "base/macros.h"
 
 #include <stdint.h>
+
+enum {
+  // 256 MiB, 64: 92 us, 256: 90 us, 1,024: 93 us.
+  CUDA_FILL_GROUP_ITEMS = 256,
+  // A pattern of up to this size travels in the kernel's arguments, which can have 4 KiB. A short
+  // fill with one of 3 KiB, 1 KiB: 16 us, 3 KiB: 3.8 us. Small patterns were no slower.
+  CUDA_FILL_INLINE_PATTERN = 3 * KIB,
+};
 
 #define FILL_KERNEL_NAME "offramp_fill"
 enum { FILL_VECTOR = 16 };

@@ -4,4 +4,4 @@ target_sources(offramp-cc PRIVATE
 offramp_cc_resources(host/include include/cmath include/math.h include/offramp_math.h)
 offramp_cc_resources(host/support
   support/item_state.h support/support.c
-  ${PROJECT_SOURCE_DIR}/src/support/host_image.h)
+  ${PROJECT_SOURCE_DIR}/src/formats/host_image.h)

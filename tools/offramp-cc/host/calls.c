@@ -5,9 +5,13 @@
 // there and returning, which each caller checks.
 #include "lowering.h"
 #include "support/item_state.h"
-#include "support/tuning.h"
 
 #include <string.h>
+
+// A function that would have more instructions is left to LLVM's inliner. Nested calls of 512
+// multiply-adds take 21 ns, and 73 with a limit of 2,000. Those of 8,192 compile in 0.5 s; with
+// 200,000 they take 22 s, though they then run 28 times faster.
+enum { CC_INLINED_SIZE_LIMIT = 20000 };
 
 struct summary {
   struct values calls;

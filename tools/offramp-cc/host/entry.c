@@ -1,8 +1,20 @@
 // A kernel's entry function, which keeps all of a group's memory in its frame. That way LLVM knows
 // that none of it overlaps, and AddressSanitizer guards each part.
+#include "base/macros.h"
 #include "emit.h"
 #include "support/item_state.h"
-#include "support/tuning.h"
+
+enum {
+  // Narrower groups run with their loops uncut. A sum down 64 rows takes 48 ns that way; when cut,
+  // 76 in groups of 4, 67 in groups of 7, 37 in groups of 8 and 21 in groups of 16.
+  CC_NARROW_GROUP = 8,
+  // The arrays that keep values across cuts. 16 values kept across 64 barriers take 220, 181, 136
+  // and 136 ns when aligned to 4, 16, 32 and 64 bytes. 64 also suits AVX-512.
+  CC_ARRAY_ALIGNMENT = 64,
+  // Elements added to each, lest they lie whole pages apart and compete for the same lines of the
+  // cache. The same kernel takes 925 ns with none, 135 with 16 and 141 with 80.
+  CC_ARRAY_PADDING = 16,
+};
 
 // Private memory of a whole group, beyond which the kernel's largest group shrinks.
 enum { GROUP_PRIVATE_LIMIT = 256 << 20 };

@@ -1,7 +1,37 @@
 // Choices that only bear on speed: which loops to cut, which branches to take out of a loop over
 // items, how far to interleave it, and what to prefetch.
 #include "plan.h"
-#include "support/tuning.h"
+
+enum {
+  // Loops are cut if neighbouring items' elements are at most this large. Over each item's own
+  // floats, that takes 0.76 of the time at 32 bytes and 1.2 at 64; over integers, 0.93 and 2.6.
+  CC_NEIGHBOUR_BYTES = 32,
+  // And if an item has at most this much private memory. With 256 bytes, 1 KiB and 4 KiB of it,
+  // cutting takes 0.37, 0.49 and 0.87 of the time for a loop of 64 multiply-adds, but 1.2, 1.3 and
+  // 1.8 for one of 8.
+  CC_PRIVATE_BYTES_LIMIT = 256,
+  // The bounds checks that split a row, each with a copy of the code before it. Eight take 0.92 ns
+  // with 4, and 0.18 with 8. Sixteen after 8 multiply-adds take 5.7, 7.2, 10.6 KB with 4, 8, 16.
+  CC_MAX_GUARDS = 8,
+  // A chain of this many floating-point operations is interleaved. In groups of 256, that takes
+  // 0.99 of the time for 8, 0.88 for 12 and 0.60 for 24; in groups of 16, 1.5 to 1.7.
+  CC_LONG_CHAIN = 12,
+  // Unless its region has more than this many times as many. For 2, 3 and 4 chains of 32 side by
+  // side, interleaving takes 0.60, 0.89 and 1.5 of the time.
+  CC_OPERATIONS_PER_CHAIN = 2,
+  // By this many vectors. With 1, 2, 4 and 8, a chain of 64 takes 4.8, 3.0, 2.1 and 1.5 ns, and one
+  // of 512 takes 72, 38, 20 and 29. In groups of 32, the first takes 2.3 ns with 4 and 5.9 with 8.
+  CC_CHAIN_VECTORS = 4,
+  // Or by this many if the kernel asks for y, and so has short rows. In rows of 16, a chain of 64
+  // takes 5.9, 3.2 and 10.7 ns with 1, 2 and 4.
+  CC_ROW_CHAIN_VECTORS = 2,
+  // Other code. 2 takes 0.83 of the time for Black-Scholes, but 1.8 in groups of 8, and 1.6 for 8
+  // chains side by side.
+  CC_PLAIN_VECTORS = 1,
+  // In how many arrays. With 0, 4 and 16, a tiled copy of 16 MB takes 0.95, 0.61 and 0.59 ns, and a
+  // sum over 4 such arrays 1.58, 1.49 and 1.64. One over 12 small arrays takes 0.60, 0.71 and 0.95.
+  CC_MAX_STREAMS = 4,
+};
 
 //===-- Strides -----------------------------------------------------------------------------===//
 

@@ -2,11 +2,15 @@
 // in loops over a group's items, and clang then vectorises those loops and links the result.
 #include "host_compile.h"
 #include "lowering.h"
-#include "support/tuning.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Support.h>
 #include <string.h>
+
+// LLVM's budget for taking other such branches out of a loop, which can then vectorise. With two
+// before 96 multiply-adds, 200 gives 72 ns and 2 KB of code, 400 gives 3.7 ns and 21 KB, and 800
+// gives 3.7 ns and 37 KB.
+enum { CC_UNSWITCH_THRESHOLD = 400 };
 
 // As with any C compiler, -g alone is for stepping through the code.
 static const char *optimization_flag(const struct compilation *compilation) {

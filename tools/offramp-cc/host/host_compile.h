@@ -3,5 +3,5 @@
 
 #include "kernel_file.h"
 
-// support/host_image.h describes the image.
+// formats/host_image.h describes the image.
 bool add_host_image(const struct compilation *compilation, struct kernel_file *file);

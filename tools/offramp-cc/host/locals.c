@@ -1,8 +1,10 @@
 // Local memory. Each variable becomes a call that gives its address in the running group.
 #include "lowering.h"
-#include "support/tuning.h"
 
 #include <string.h>
+
+// Scaling 8 KiB of local memory to and fro takes 77 ns if aligned to 16, and 57 from 32 on.
+enum { CC_LOCAL_ALIGNMENT = 64 };
 
 // A variable whose initial value has `constant` in it, or NULL.
 static LLVMValueRef find_holder(LLVMValueRef constant) {

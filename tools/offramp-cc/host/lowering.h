@@ -2,8 +2,8 @@
 // host_compile.c has their order.
 #pragma once
 
+#include "formats/host_image.h"
 #include "ir.h"
-#include "support/host_image.h"
 
 // Declared by the headers, or by the steps below, and never defined.
 #define BUILTIN_ID "__offramp_id"

@@ -1,6 +1,9 @@
 // What happens to the item functions before they are cut.
 #include "lowering.h"
-#include "support/tuning.h"
+
+// How many operations deep a loop's start is searched for an item's id. A grid-stride loop from a
+// 3D index takes 199 ns at 4, and 45 from 6 on. At 32, a hash took 0.3 s longer to compile.
+enum { CC_DEPENDENCE_DEPTH = 8 };
 
 #define CLEAN_UP "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg"
 

@@ -6,12 +6,12 @@ set(options --math-library=libclc -ffp-contract=off)
 
 add_library(amdgpu_sim_client STATIC client.c)
 target_include_directories(amdgpu_sim_client SYSTEM PUBLIC ${OFFRAMP_HSA_INCLUDE_DIR})
-target_link_libraries(amdgpu_sim_client PUBLIC offramp_support ${OFFRAMP_HSA_LIBRARY})
+target_link_libraries(amdgpu_sim_client PUBLIC offramp_formats ${OFFRAMP_HSA_LIBRARY})
 
 add_library(amdgpu_sim_driver_client STATIC driver.c)
 target_include_directories(amdgpu_sim_driver_client PUBLIC . ..)
 target_include_directories(amdgpu_sim_driver_client SYSTEM PUBLIC ${kernel_header_folders})
-target_link_libraries(amdgpu_sim_driver_client PUBLIC offramp_support)
+target_link_libraries(amdgpu_sim_driver_client PUBLIC offramp_formats)
 
 add_executable(kfd-requests requests.c)
 target_link_libraries(kfd-requests PRIVATE amdgpu_sim_driver_client Threads::Threads)

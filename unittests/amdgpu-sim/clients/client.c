@@ -1,5 +1,5 @@
 #include "client.h"
-#include "support/container.h"
+#include "formats/container.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // Usage: hsa-compare KERNELS
 // Runs a build of kernels/cases.c, and compares each result with the CPU's.
+#include "base/macros.h"
 #include "client.h"
 #include "kernels/cases.h"
-#include "support/macros.h"
 
 #include <fcntl.h>
 #include <stdio.h>

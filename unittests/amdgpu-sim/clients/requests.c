@@ -1,7 +1,7 @@
 // Usage: amdgpu-sim --no-peer --memory=16 [--svm] kfd-requests [starve]
 // Sends the driver good requests, and others that differ in one field, and checks each answer.
+#include "base/macros.h"
 #include "driver.h"
-#include "support/macros.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -2,8 +2,8 @@
 // arguments say, and prints what came of it.
 #pragma once
 
+#include "base/list.h"
 #include "client.h"
-#include "support/list.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 // As in Linux, an event that resets itself is remembered only if nobody was waiting for it.
 #include "driver/events.h"
+#include "base/list.h"
 #include "driver/memory.h"
 #include "machine.h"
 #include "report.h"
-#include "support/list.h"
 
 #include <errno.h>
 #include <pthread.h>

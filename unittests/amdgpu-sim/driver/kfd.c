@@ -1,11 +1,11 @@
 #include "driver/kfd.h"
+#include "base/macros.h"
 #include "driver/events.h"
 #include "driver/memory.h"
 #include "driver/svm.h"
 #include "gpu/engine.h"
 #include "machine.h"
 #include "report.h"
-#include "support/macros.h"
 
 #include <errno.h>
 

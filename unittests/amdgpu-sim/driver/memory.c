@@ -1,11 +1,11 @@
 // One sparse file holds all that the driver allocates. The simulator maps each buffer for itself,
 // so ROCr's own mapping of VRAM stays as inaccessible to the CPU as it is with a small BAR.
 #include "driver/memory.h"
+#include "base/macros.h"
 #include "driver/svm.h"
 #include "gpu/coherence.h"
 #include "machine.h"
 #include "report.h"
-#include "support/macros.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 // But for the first two functions, the caller holds the engine's lock.
 #pragma once
 
-#include "support/range_map.h"
+#include "base/range_map.h"
 
 #include <linux/kfd_ioctl.h>
 #include <stddef.h>

@@ -1,9 +1,9 @@
 // Pages never move here, so of all the attributes only access has an effect.
 #include "driver/svm.h"
+#include "base/macros.h"
 #include "gpu/byte_set.h"
 #include "machine.h"
 #include "report.h"
-#include "support/macros.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "driver/topology.h"
+#include "base/macros.h"
 #include "machine.h"
-#include "support/macros.h"
 
 #include <errno.h>
 #include <fnmatch.h>

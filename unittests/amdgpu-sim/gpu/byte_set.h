@@ -1,7 +1,7 @@
 // A set of addresses, kept as ranges that neither overlap nor touch. All zero is empty.
 #pragma once
 
-#include "support/range_map.h"
+#include "base/range_map.h"
 
 struct byte_set {
   struct range_map ranges;

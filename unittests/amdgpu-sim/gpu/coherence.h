@@ -2,9 +2,9 @@
 // the bytes that real ones could be hiding, and stops the run when somebody relies on those.
 #pragma once
 
+#include "base/list.h"
 #include "gpu/byte_set.h"
 #include "gpu/engine.h"
-#include "support/list.h"
 
 #include <hsa/hsa.h>
 

@@ -2,7 +2,7 @@
 // Its lock guards the queues, the page tables and everything else under gpu/ and isa/.
 #pragma once
 
-#include "support/macros.h"
+#include "base/macros.h"
 
 #include <linux/kfd_ioctl.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 // Asks LLVM's disassembler for the name of every opcode, and prints them as a C table. So the
 // simulator's tables go by name, and it needs no LLVM in the process that it runs in.
+#include "base/macros.h"
 #include "isa/format.h"
-#include "support/macros.h"
 
 #include <llvm-c/Disassembler.h>
 #include <llvm-c/Target.h>

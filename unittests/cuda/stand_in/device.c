@@ -1,6 +1,6 @@
 // Devices, contexts and green contexts.
+#include "base/macros.h"
 #include "internal.h"
-#include "support/tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 // What the stand-in's files share. One lock guards all of it, and every entry point holds it.
 #pragma once
 
+#include "base/list.h"
+#include "base/range_map.h"
 #include "cuda/driver.h"
 #include "stand_in.h"
-#include "support/list.h"
-#include "support/range_map.h"
 
 #include <pthread.h>
 

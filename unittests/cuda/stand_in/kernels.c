@@ -1,9 +1,9 @@
 // Twins of the GPU kernels that the stand-in can run.
+#include "base/macros.h"
+#include "base/wait.h"
 #include "cuda/kernels/fill.h"
+#include "formats/gpu_print_buffer.h"
 #include "internal.h"
-#include "support/gpu_print_buffer.h"
-#include "support/tuning.h"
-#include "support/wait.h"
 
 #include <string.h>
 

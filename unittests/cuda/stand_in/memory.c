@@ -1,6 +1,6 @@
 // Allocations, pinned ranges and hints, and the copies and fills between them.
+#include "base/macros.h"
 #include "internal.h"
-#include "support/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>

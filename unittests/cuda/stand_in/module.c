@@ -1,8 +1,8 @@
 // Modules and launches. Images are read with the plugin's own code, which a real GPU checks.
-#include "cuda/image.h"
+#include "base/macros.h"
+#include "formats/cuda_image.h"
+#include "formats/elf_image.h"
 #include "internal.h"
-#include "support/elf_image.h"
-#include "support/tuning.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -29,17 +29,6 @@ struct CUmod_st {
 };
 
 static char call_log[4096];
-
-// The image readers' errors are only told from success here.
-ol_result_t fail(ol_errc_t code, const char *format, ...) {
-  (void)code, (void)format;
-  return out_of_memory();
-}
-
-ol_result_t out_of_memory(void) {
-  static const ol_error_struct_t error;
-  return &error;
-}
 
 // As the driver does, this believes what an image says about its size.
 static size_t size_of(const char *image) {

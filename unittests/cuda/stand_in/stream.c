@@ -1,8 +1,8 @@
 // Streams and events. A thread runs what is ready, and so does every query: on a machine with few
 // cores the caller would otherwise spin while that thread waits for its core.
+#include "base/thread.h"
+#include "base/wait.h"
 #include "internal.h"
-#include "support/thread.h"
-#include "support/wait.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(offramp_base STATIC ${sources})
+add_dependencies(offramp_base offramp_api)
+target_include_directories(offramp_base PUBLIC ${OFFRAMP_INCLUDE_DIR})
+target_link_libraries(offramp_base PUBLIC offramp_options PkgConfig::JANSSON Threads::Threads)

@@ -1,0 +1,101 @@
+// Checking and enqueueing kernel launches.
+#include "core/program/program.h"
+#include "core/queue/queue.h"
+
+static ol_result_t check_kernel(const struct device *device, const struct symbol *kernel,
+                                size_t dynamic_local_memory) {
+  if (kernel->kind != OL_SYMBOL_KIND_KERNEL)
+    return fail(OL_ERRC_SYMBOL_KIND, "'%s' is a variable, not a kernel", kernel->name);
+  if (kernel->program->device != device->root)
+    return fail(OL_ERRC_INVALID_DEVICE, "kernel '%s' was loaded on another device", kernel->name);
+  size_t limit = device->root->limits.local_memory, fixed = kernel->info.local_memory;
+  if (dynamic_local_memory > limit || fixed > limit - dynamic_local_memory)
+    return fail(
+        OL_ERRC_INVALID_SIZE,
+        "kernel '%s' needs %zu bytes of static and %zu of dynamic local memory, but a group "
+        "can have %zu",
+        kernel->name, fixed, dynamic_local_memory, limit);
+  return OL_SUCCESS;
+}
+
+static bool fits(ol_dimensions_t size, ol_dimensions_t limit) {
+  // A side of 0 wraps around.
+  return size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z;
+}
+
+static ol_result_t refuse_size(const char *what, ol_dimensions_t size, ol_dimensions_t limit) {
+  return fail(OL_ERRC_INVALID_SIZE, "%s is %u x %u x %u; it must be from 1 x 1 x 1 to %u x %u x %u",
+              what, size.x, size.y, size.z, limit.x, limit.y, limit.z);
+}
+
+static ol_result_t check_shape(const struct device_limits *limits, const struct symbol *kernel,
+                               ol_dimensions_t count, ol_dimensions_t size) {
+  if (!fits(count, limits->group_count))
+    return refuse_size("NumGroups", count, limits->group_count);
+  if (!fits(size, limits->group_size))
+    return refuse_size("GroupSize", size, limits->group_size);
+  ol_dimensions_t required = kernel->info.required_group_size;
+  if (required.x && (size.x != required.x || size.y != required.y || size.z != required.z))
+    return fail(OL_ERRC_INVALID_SIZE,
+                "GroupSize is %u x %u x %u, but kernel '%s' requires %u x %u x %u", size.x, size.y,
+                size.z, kernel->name, required.x, required.y, required.z);
+  uint64_t items = (uint64_t)size.x * size.y * size.z;
+  if (items > kernel->info.group_items)
+    return fail(OL_ERRC_INVALID_SIZE, "a group has %lu items, but kernel '%s' allows %u", items,
+                kernel->name, kernel->info.group_items);
+  uint64_t side = limits->items_per_side;
+  if ((uint64_t)count.x * size.x > side || (uint64_t)count.y * size.y > side ||
+      (uint64_t)count.z * size.z > side)
+    return fail(OL_ERRC_INVALID_SIZE, "a side of the grid has more than %lu items", side);
+  return OL_SUCCESS;
+}
+
+static ol_result_t refuse_arguments(const struct symbol *kernel, size_t size) {
+  const struct symbol_info *info = &kernel->info;
+  if (info->max_argument_size > info->argument_size)
+    return fail(OL_ERRC_INVALID_ARGUMENT, "function '%s' can take %zu bytes of arguments, not %zu",
+                kernel->name, info->max_argument_size, size);
+  if (size < info->argument_size || kernel->most_argument_bytes == info->argument_size)
+    return fail(OL_ERRC_INVALID_ARGUMENT, "kernel '%s' takes %zu bytes of arguments, but got %zu",
+                kernel->name, info->argument_size, size);
+  return fail(OL_ERRC_INVALID_ARGUMENT,
+              "kernel '%s' takes %zu bytes of arguments, or %zu with tail padding, but got %zu",
+              kernel->name, info->argument_size, kernel->most_argument_bytes, size);
+}
+
+ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct symbol *kernel,
+                              const void *arguments, size_t size,
+                              const ol_kernel_launch_size_args_t *shape) {
+  if (queue && queue->device != device)
+    return fail(OL_ERRC_INVALID_DEVICE, "the queue belongs to another device");
+  TRY(check_kernel(device, kernel, shape->DynSharedMemory));
+  TRY(check_shape(&device->root->limits, kernel, shape->NumGroups, shape->GroupSize));
+  const struct symbol_info *info = &kernel->info;
+  if (size < info->argument_size || size > kernel->most_argument_bytes)
+    return refuse_arguments(kernel, size);
+
+  struct work work = {.kind = WORK_COMMAND,
+                      .type = OL_COMMAND_KERNEL_LAUNCH,
+                      .kernel_name = kernel->name,
+                      .writes = device_is_host(device) ? ALL_MEMORY : (struct range){0},
+                      .command = {.kind = COMMAND_LAUNCH,
+                                  .data = arguments,
+                                  .data_size = info->max_argument_size > info->argument_size
+                                                   ? size
+                                                   : info->argument_size,
+                                  .launch = {info->kernel, shape->NumGroups, shape->GroupSize,
+                                             (uint32_t)shape->DynSharedMemory}}};
+  return queue_enqueue_or_run(queue, device, &work);
+}
+
+ol_result_t api_calculate_optimal_occupancy(struct device *device, struct symbol *kernel,
+                                            size_t dynamic_local_memory, size_t *out_items) {
+  TRY(check_kernel(device, kernel, dynamic_local_memory));
+  ol_dimensions_t required = kernel->info.required_group_size;
+  if (required.x) {
+    *out_items = (size_t)required.x * required.y * required.z;
+    return OL_SUCCESS;
+  }
+  return device->plugin->program->best_group_items(kernel->info.kernel, dynamic_local_memory,
+                                                   out_items);
+}

@@ -1,0 +1,75 @@
+// A marker is a point in a queue that can be asked about, waited for and acted on. Events, syncs of
+// held work, host functions and safe freeing are all built on markers.
+#pragma once
+
+#include "base/wait.h"
+#include "core/device/device.h"
+#include "core/object/poller.h"
+#include "core/object/task.h"
+
+// A marker only moves forward, and may skip stages.
+enum stage { STAGE_HELD, STAGE_SUBMITTED, STAGE_RUNNING, STAGE_DONE };
+
+// A task to post when a marker reaches a stage.
+struct waiter {
+  struct task task;
+  enum stage stage;
+};
+
+// The moments of a timed command, complete once its marker is done.
+struct timing {
+  uint64_t queued, submitted, started, ended;
+  struct plugin_fence *before;
+  struct marker *same_as; // an earlier marker of the same command, with a reference
+};
+
+struct marker {
+  atomic_uint references;
+  struct wait_word stage;
+  _Atomic(ol_result_t) error; // final once done
+  struct queue *queue;        // with a reference; NULL if foreign
+  struct device *device;      // kept alive by the queue, or else by a reference
+  uint64_t position;          // how many of the queue's commands come before it
+  struct timing *timing;      // NULL if not timed
+
+  // Set before it leaves STAGE_HELD. Without a fence it is done when the stream runs dry.
+  bool is_with_device;
+  struct plugin_fence *fence;
+
+  pthread_mutex_t lock; // guards changes of `stage`, and the rest
+  struct waiter *waiters;
+  bool is_start_awaited, is_notified, is_polled;
+  struct task arrival;
+  struct poll poll;
+};
+
+// A held marker, or NULL if memory has run out.
+struct marker *marker_create(struct queue *queue, uint64_t position, bool is_timed);
+// The same with no queue, for a fence that the application made.
+struct marker *marker_create_foreign(struct device *device);
+struct marker *marker_retain(struct marker *marker);
+// Takes NULL too.
+void marker_release(struct marker *marker);
+// The same where nothing may block; see `queue_release_later`.
+void marker_release_later(struct marker *marker);
+
+// The queue moves its markers on with these three. `error` is a failure ahead of the marker.
+void marker_submit(struct marker *marker, struct plugin_fence *fence, ol_result_t error);
+void marker_start(struct marker *marker);
+void marker_finish(struct marker *marker, ol_result_t error);
+
+static inline enum stage marker_stage(const struct marker *marker) { return marker->stage.value; }
+static inline bool marker_is_done(const struct marker *marker) {
+  return marker_stage(marker) == STAGE_DONE;
+}
+// Whether all that it waits for is with a device, or is done.
+static inline bool marker_is_released(const struct marker *marker) {
+  return marker_is_done(marker) || (marker_stage(marker) != STAGE_HELD && marker->is_with_device);
+}
+
+// Asks the device, without waiting.
+enum stage marker_poll(struct marker *marker);
+// Waits, helping where it can, and returns the marker's error.
+ol_result_t marker_wait(struct marker *marker);
+// tasks_prepare has succeeded.
+void marker_add_waiter(struct marker *marker, struct waiter *waiter);

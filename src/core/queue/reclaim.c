@@ -1,0 +1,607 @@
+#include "core/queue/reclaim.h"
+
+#include "base/arithmetic.h"
+#include "core/queue/drain.h"
+#include "core/queue/queue.h"
+
+#include <stdlib.h>
+
+// Freed bytes that may wait for earlier work before the busy queues are fenced. Allocating 1 MiB,
+// launching and freeing, 1: 7.8 us, 16 or 64 MiB: 4.7 us with 32 or 82 MiB held, 1 GiB: 5.2 us
+// with 154. The larger of the two lets larger blocks share a fence.
+enum { FREE_BATCH_BYTES = 64 * MIB };
+
+enum {
+  // A queue that nobody asks about gets a marker once it has this many holds, about a full stream.
+  UNWATCHED_HOLDS = 1024,
+  // What one command can need, twice over, so that a loop of commands and syncs calls no malloc.
+  SPARE_HOLDS = 2 * MAX_NAMED,
+};
+
+// A queue's commands up to `position` hold a named resource, or every block older than `stamp`.
+struct hold {
+  struct list in_queue;
+  uint64_t position;
+  uint64_t stamp;
+  struct resource *named; // with a reference; NULL if the hold is opaque
+
+  // Of an opaque hold, under reclaim.lock.
+  struct queue *queue;
+  struct list by_age;
+  struct resource *parked; // a heap with the youngest on top
+  size_t parked_bytes;
+};
+
+static void release_drained(struct drain *drain);
+
+static struct {
+  // Odd while opaque commands are being stamped with it. A birth or a free then makes it even, and
+  // the next such command odd again. So a loop of launches, or of allocations, only reads it.
+  alignas(CACHE_LINE) _Atomic uint64_t clock;
+  atomic_uint exposed; // queues
+
+  // Guards the rest; the atomics are also read without it. It is taken under a queue's lock.
+  alignas(CACHE_LINE) pthread_mutex_t lock;
+  struct list by_age; // opaque holds
+  atomic_size_t opaque_count;
+  struct list unwatched, watched; // queues with holds
+
+  atomic_size_t retired, retired_bytes; // and not yet released; these two need no lock
+  atomic_size_t uncollected;            // bytes retired since the last `reclaim_collect`
+  _Atomic(struct resource *) ready;     // held no more, and waiting for a thread with no lock
+  struct resource *draining;            // those that wait for exposed streams
+  struct resource *stranded; // no hold could be made for these, so they last till shutdown
+  struct drain drain;
+  unsigned releasing; // lists that have left `ready`
+  pthread_cond_t released;
+} reclaim = {.by_age = LIST_INITIALIZER(reclaim.by_age),
+             .unwatched = LIST_INITIALIZER(reclaim.unwatched),
+             .watched = LIST_INITIALIZER(reclaim.watched),
+             .drain.run = release_drained};
+
+static _Thread_local bool is_releasing;
+
+// Returns a time that is later than every stamp so far, and earlier than any to come.
+static uint64_t tick(void) {
+  uint64_t now = reclaim.clock;
+  if (now % 2)
+    atomic_compare_exchange_strong(&reclaim.clock, &(uint64_t){now}, now + 1);
+  return now + now % 2;
+}
+
+//===-- Releasing ---------------------------------------------------------------------------===//
+
+// Caller holds reclaim.lock.
+static void make_ready(struct resource *resource) {
+  resource->left = reclaim.ready;
+  reclaim.ready = resource;
+}
+
+static void release_list(struct resource *list) {
+  bool was_releasing = is_releasing;
+  is_releasing = true;
+  for (struct resource *next; list; list = next) {
+    next = list->left;
+    reclaim.retired_bytes -= list->class->bytes;
+    list->class->release(list);
+    reclaim.retired--;
+  }
+  is_releasing = was_releasing;
+  pthread_mutex_lock(&reclaim.lock);
+  reclaim.releasing--;
+  pthread_cond_broadcast(&reclaim.released);
+  pthread_mutex_unlock(&reclaim.lock);
+}
+
+static void release_ready(void) {
+  if (!reclaim.ready)
+    return;
+  pthread_mutex_lock(&reclaim.lock);
+  bool must_drain = reclaim.exposed;
+  struct resource *list =
+      must_drain && reclaim.draining ? NULL : atomic_exchange(&reclaim.ready, NULL);
+  reclaim.releasing += list != NULL;
+  if (list && must_drain)
+    reclaim.draining = list;
+  pthread_mutex_unlock(&reclaim.lock);
+  if (list && must_drain)
+    drain_exposed(&reclaim.drain);
+  else if (list)
+    release_list(list);
+}
+
+static void release_drained(struct drain *drain) {
+  (void)drain;
+  pthread_mutex_lock(&reclaim.lock);
+  struct resource *list = reclaim.draining;
+  reclaim.draining = NULL;
+  pthread_mutex_unlock(&reclaim.lock);
+  release_ready(); // what came meanwhile; first, so that `releasing` does not touch 0 between them
+  release_list(list);
+}
+
+void reclaim_count_exposed(int change) { reclaim.exposed += (unsigned)change; }
+
+void resource_init(struct resource *resource, const struct resource_class *class) {
+  resource->class = class;
+  resource->birth = tick();
+  // Relaxed: the owner publishes the resource afterwards.
+  atomic_store_explicit(&resource->is_retired, false, memory_order_relaxed);
+  atomic_store_explicit(&resource->references, 1, memory_order_relaxed);
+}
+
+bool resource_try_retain(struct resource *resource) {
+  unsigned count = resource->references;
+  while (count && !atomic_compare_exchange_weak(&resource->references, &count, count + 1))
+    continue;
+  return count;
+}
+
+// Returns whether it was the last. The caller may hold a queue's lock.
+static bool drop_reference(struct resource *resource) {
+  if (--resource->references)
+    return false;
+  pthread_mutex_lock(&reclaim.lock);
+  make_ready(resource);
+  pthread_mutex_unlock(&reclaim.lock);
+  return true;
+}
+
+void resource_release(struct resource *resource) {
+  if (drop_reference(resource))
+    release_ready();
+}
+
+//===-- Parked blocks -----------------------------------------------------------------------===//
+
+// Merges two skew heaps, in amortised logarithmic time.
+static struct resource *merge(struct resource *a, struct resource *b) {
+  struct resource *root = NULL, **slot = &root;
+  while (a && b) {
+    struct resource *top = a->birth >= b->birth ? a : b;
+    b = top == a ? b : a;
+    a = top->right;
+    top->right = top->left;
+    *slot = top;
+    slot = &top->left;
+  }
+  *slot = a ? a : b;
+  return root;
+}
+
+// Parks a heap of blocks on the hold at `link`, but for those that are younger than it. Caller
+// holds reclaim.lock, here and in the next.
+static void park(struct resource *heap, size_t bytes, struct list *link) {
+  struct hold *hold = link == &reclaim.by_age ? NULL : CONTAINER_OF(link, struct hold, by_age);
+  while (heap && (!hold || heap->birth > hold->stamp)) {
+    struct resource *top = heap;
+    heap = merge(top->left, top->right);
+    bytes -= top->class->bytes;
+    if (--top->references == 0)
+      make_ready(top);
+  }
+  if (heap) {
+    hold->parked = merge(hold->parked, heap);
+    hold->parked_bytes += bytes;
+  }
+}
+
+static void end_opaque(struct hold *hold) {
+  if (list_empty(&hold->by_age))
+    return;
+  park(hold->parked, hold->parked_bytes, hold->by_age.previous);
+  hold->parked = NULL;
+  hold->parked_bytes = 0;
+  list_remove(&hold->by_age);
+  reclaim.opaque_count--;
+}
+
+//===-- A queue's holds; the caller holds its lock ------------------------------------------===//
+
+static struct hold *hold_of(struct list *link) { return CONTAINER_OF(link, struct hold, in_queue); }
+
+static void drop_up_to(struct hold_log *log, uint64_t position) {
+  FOR_LIST (node, &log->holds) {
+    struct hold *hold = hold_of(node);
+    if (hold->position > position)
+      break;
+    if (hold->named) {
+      drop_reference(hold->named);
+    } else {
+      pthread_mutex_lock(&reclaim.lock);
+      end_opaque(hold);
+      pthread_mutex_unlock(&reclaim.lock);
+    }
+    if (log->current == hold)
+      log->current = NULL;
+    list_remove(node);
+    log->count--;
+    if (log->spare_count == SPARE_HOLDS) {
+      free(hold);
+    } else {
+      list_prepend(&log->spares, node);
+      log->spare_count++;
+    }
+  }
+}
+
+static bool reserve(struct hold_log *log, unsigned count) {
+  for (struct hold *hold; log->spare_count < count; log->spare_count++) {
+    if (!(hold = malloc(sizeof *hold)))
+      return false;
+    list_prepend(&log->spares, &hold->in_queue);
+  }
+  return true;
+}
+
+static void list_queue(struct hold_log *log, struct list *list) {
+  log->is_unwatched = list == &reclaim.unwatched;
+  pthread_mutex_lock(&reclaim.lock);
+  list_remove(&log->link);
+  list_append(list, &log->link);
+  pthread_mutex_unlock(&reclaim.lock);
+}
+
+// One has been reserved.
+static struct hold *add_hold(struct queue *queue, uint64_t position, struct resource *named) {
+  struct hold_log *log = &queue->holds;
+  struct hold *hold = hold_of(log->spares.next);
+  list_remove(&hold->in_queue);
+  log->spare_count--;
+  *hold =
+      (struct hold){.position = position, .stamp = reclaim.clock, .named = named, .queue = queue};
+
+  struct list *before = log->holds.previous;
+  while (before != &log->holds && hold_of(before)->position > position)
+    before = before->previous;
+  list_prepend(before, &hold->in_queue);
+  log->count++;
+  if (!log->is_unwatched)
+    list_queue(log, &reclaim.unwatched);
+  return hold;
+}
+
+// A marker on the first hold, so that no later command can delay its end. Its waiter calls this
+// again.
+static void watch_first(struct queue *queue) {
+  struct hold_log *log = &queue->holds;
+  drop_up_to(log, queue->completed);
+  uint64_t position = log->count ? hold_of(log->holds.next)->position : UINT64_MAX;
+  if (log->marker || position > log->watched_through)
+    return;
+  log->marker = tasks_prepare() ? NULL : queue_mark_early(queue, position);
+  if (log->marker) {
+    marker_add_waiter(log->marker, &log->waiter);
+  } else { // the next collection tries again
+    list_queue(log, &reclaim.unwatched);
+    reclaim.uncollected++;
+  }
+}
+
+static void on_marker_done(struct task *task) {
+  struct queue *queue = CONTAINER_OF(task, struct queue, holds.waiter.task);
+  pthread_mutex_lock(&queue->lock);
+  struct marker *done = queue->holds.marker;
+  queue->holds.marker = NULL;
+  watch_first(queue);
+  pthread_mutex_unlock(&queue->lock);
+  release_ready();
+  marker_release(done);
+}
+
+void holds_watch(struct queue *queue) {
+  queue->holds.watched_through = queue->enqueued;
+  queue->holds.current = NULL;
+  watch_first(queue);
+}
+
+// Extends the current hold, if no block was born or freed since it began.
+static bool extend(struct hold_log *log, uint64_t position) {
+  struct hold *hold = log->current;
+  if (!hold || hold->stamp != reclaim.clock)
+    return false;
+  hold->position = position;
+  if (hold->in_queue.next != &log->holds) {
+    list_remove(&hold->in_queue);
+    list_append(&log->holds, &hold->in_queue);
+  }
+  return true;
+}
+
+// Not inlined, so that a loop of launches pays for none of its registers.
+__attribute__((noinline)) static ol_result_t prepare_new(struct queue *queue, bool is_opaque,
+                                                         uint64_t position) {
+  struct hold_log *log = &queue->holds;
+  drop_up_to(log, queue->completed);
+  if (!reserve(log, is_opaque ? 1 : MAX_NAMED))
+    return out_of_memory();
+  if (is_opaque) {
+    struct hold *hold = log->current = add_hold(queue, position, NULL);
+    pthread_mutex_lock(&reclaim.lock);
+    hold->stamp = atomic_fetch_or(&reclaim.clock, 1) | 1;
+    list_append(&reclaim.by_age, &hold->by_age);
+    reclaim.opaque_count++;
+    pthread_mutex_unlock(&reclaim.lock);
+  }
+  return OL_SUCCESS;
+}
+
+ol_result_t holds_prepare(struct queue *queue, const struct work *work, uint64_t position) {
+  bool is_opaque = work_is_opaque(work);
+  if (is_opaque ? !extend(&queue->holds, position) : work->named && *work->named)
+    TRY(prepare_new(queue, is_opaque, position));
+  if (work_is_kernel(work))
+    queue->last_kernel_stamp = queue->holds.current->stamp;
+  return OL_SUCCESS;
+}
+
+void holds_cancel(struct queue *queue) {
+  struct hold *current = queue->holds.current;
+  if (current && current->position > queue->enqueued)
+    current->position = queue->enqueued;
+}
+
+void holds_commit(struct queue *queue, const struct work *work) {
+  struct hold_log *log = &queue->holds;
+  for (struct resource *const *named = work->named; named && *named; named++)
+    add_hold(queue, queue->enqueued, *named);
+  if (log->count >= UNWATCHED_HOLDS && !log->marker)
+    holds_watch(queue);
+}
+
+void holds_init(struct hold_log *log) {
+  list_init(&log->holds);
+  list_init(&log->spares);
+  list_init(&log->link);
+  log->waiter = (struct waiter){{.run = on_marker_done, .pool = TASKS_TEARDOWN}, STAGE_DONE};
+}
+
+void holds_destroy(struct queue *queue) {
+  struct hold_log *log = &queue->holds;
+  drop_up_to(log, UINT64_MAX);
+  FOR_LIST (node, &log->spares)
+    free(hold_of(node));
+  pthread_mutex_lock(&reclaim.lock);
+  list_remove(&log->link);
+  pthread_mutex_unlock(&reclaim.lock);
+}
+
+//===-- Collecting --------------------------------------------------------------------------===//
+
+static void collect(bool includes_watched) {
+  struct list queues = LIST_INITIALIZER(queues);
+  pthread_mutex_lock(&reclaim.lock);
+  reclaim.uncollected = 0;
+  list_splice(&queues, &reclaim.unwatched);
+  if (includes_watched)
+    list_splice(&queues, &reclaim.watched);
+  while (!list_empty(&queues)) {
+    struct queue *queue = CONTAINER_OF(queues.next, struct queue, holds.link);
+    list_remove(queues.next);
+    if (!object_try_retain(queue))
+      continue;
+    pthread_mutex_unlock(&reclaim.lock);
+    queue_poll_stream(queue);
+    pthread_mutex_lock(&queue->lock);
+    queue->holds.is_unwatched = false;
+    holds_watch(queue);
+    if (queue->holds.marker)
+      list_queue(&queue->holds, &reclaim.watched);
+    pthread_mutex_unlock(&queue->lock);
+    object_release(queue);
+    pthread_mutex_lock(&reclaim.lock);
+  }
+  pthread_mutex_unlock(&reclaim.lock);
+  release_ready();
+}
+
+bool reclaim_collect(void) {
+  bool has_news = reclaim.uncollected;
+  if (has_news)
+    collect(false);
+  return has_news;
+}
+
+void reclaim_collect_all(void) { collect(true); }
+
+//===-- Retiring ----------------------------------------------------------------------------===//
+
+static bool release_if_unused(struct resource *resource) {
+  if (reclaim.exposed || !atomic_compare_exchange_strong(&resource->references, &(unsigned){1}, 0))
+    return false;
+  resource->class->release(resource);
+  return true;
+}
+
+static void count_retired(struct resource *resource) {
+  resource->is_retired = true;
+  reclaim.retired++;
+  reclaim.retired_bytes += resource->class->bytes;
+}
+
+// Caller holds reclaim.lock, which is taken after a queue's. A queue whose lock is taken may be
+// extending the hold.
+static bool end_if_finished(struct hold *hold) {
+  if (pthread_mutex_trylock(&hold->queue->lock) != 0)
+    return false;
+  bool is_finished = hold->queue->completed >= hold->position;
+  if (is_finished)
+    end_opaque(hold);
+  pthread_mutex_unlock(&hold->queue->lock);
+  return is_finished;
+}
+
+void reclaim_block(struct resource *block, bool is_urgent) {
+  if ((!reclaim.opaque_count || reclaim.clock == block->birth) && release_if_unused(block))
+    return;
+  size_t bytes = block->class->bytes;
+  count_retired(block);
+  pthread_mutex_lock(&reclaim.lock);
+  tick();
+  while (!list_empty(&reclaim.by_age) &&
+         end_if_finished(CONTAINER_OF(reclaim.by_age.previous, struct hold, by_age)))
+    continue;
+  block->left = block->right = NULL;
+  park(block, bytes, reclaim.by_age.previous);
+  bool is_held = reclaim.ready != block || reclaim.exposed;
+  bool is_due = is_held && ((reclaim.uncollected += bytes) >= FREE_BATCH_BYTES || is_urgent);
+  pthread_mutex_unlock(&reclaim.lock);
+  if (is_due)
+    collect(false);
+  else if (!reclaim.exposed)
+    release_ready();
+}
+
+// Of a program or a registration.
+struct retirement {
+  struct resource *resource;
+  const struct platform *platform; // whose kernels hold it; NULL if all work does
+  uint64_t end;                    // the number of a registration's end
+  bool is_stranded;
+};
+
+// The last of a queue's commands that may use a registration. Caller holds the queue's lock.
+static uint64_t find_last_user(struct queue *queue, const struct retirement *retirement) {
+  bool may_use = queue->device->platform == retirement->platform &&
+                 queue->last_kernel_stamp > retirement->resource->birth;
+  uint64_t position = may_use ? queue->last_kernel : 0;
+  if (!platform_is_host(retirement->platform))
+    writes_note_pin_user(queue, larger(position, queue->last_wait), retirement->end);
+  return position;
+}
+
+static bool hold_on_queue(struct queue *queue, void *argument) {
+  struct retirement *retirement = argument;
+  struct resource *resource = retirement->resource;
+  pthread_mutex_lock(&queue->lock);
+  uint64_t position = retirement->platform ? find_last_user(queue, retirement) : queue->enqueued;
+  if (position > queue->completed) {
+    retirement->is_stranded = !reserve(&queue->holds, 1);
+    if (!retirement->is_stranded) {
+      resource->references++;
+      add_hold(queue, position, resource);
+    }
+  }
+  pthread_mutex_unlock(&queue->lock);
+  return retirement->is_stranded;
+}
+
+static void retire_behind_queues(struct retirement retirement) {
+  struct resource *resource = retirement.resource;
+  bool is_stranded = busy_visit(hold_on_queue, &retirement);
+  if (!is_stranded && release_if_unused(resource))
+    return;
+  count_retired(resource);
+  if (is_stranded) {
+    pthread_mutex_lock(&reclaim.lock);
+    resource->left = reclaim.stranded;
+    reclaim.stranded = resource;
+    pthread_mutex_unlock(&reclaim.lock);
+  } else {
+    drop_reference(resource);
+  }
+  collect(false);
+}
+
+void reclaim_program(struct resource *program) {
+  retire_behind_queues((struct retirement){.resource = program});
+}
+
+void reclaim_registration(struct resource *registration, const struct platform *platform,
+                          uint64_t end) {
+  retire_behind_queues((struct retirement){registration, platform, end, false});
+}
+
+bool reclaim_is_finished(void) { return !reclaim.retired; }
+
+void reclaim_finish(void) {
+  pthread_mutex_lock(&reclaim.lock);
+  struct resource *stranded = reclaim.stranded;
+  reclaim.stranded = NULL;
+  pthread_mutex_unlock(&reclaim.lock);
+  for (struct resource *next; stranded; stranded = next) {
+    next = stranded->left;
+    drop_reference(stranded);
+  }
+  collect(true);
+}
+
+//===-- When memory runs out ----------------------------------------------------------------===//
+
+// The retired bytes that a queue holds up to `limit` by holds older than `stamp`, and the last
+// position that holds any. Caller holds the queue's lock.
+static size_t count_held(const struct queue *queue, uint64_t limit, uint64_t stamp,
+                         uint64_t *out_position) {
+  size_t total = 0;
+  pthread_mutex_lock(&reclaim.lock);
+  FOR_LIST (node, &queue->holds.holds) {
+    const struct hold *hold = hold_of(node);
+    size_t bytes =
+        hold->named && hold->named->is_retired ? hold->named->class->bytes : hold->parked_bytes;
+    if (bytes && hold->position <= limit && hold->stamp < stamp) {
+      total += bytes;
+      *out_position = hold->position;
+    }
+  }
+  pthread_mutex_unlock(&reclaim.lock);
+  return total;
+}
+
+struct shortage {
+  uint64_t began; // later work is not waited for, so that the wait ends
+  bool has_waited;
+};
+
+static bool await_holders(struct queue *queue, void *argument) {
+  struct shortage *shortage = argument;
+  uint64_t position = 0;
+  pthread_mutex_lock(&queue->lock);
+  bool holds = count_held(queue, queue_unaided_through(queue), shortage->began, &position);
+  pthread_mutex_unlock(&queue->lock);
+  if (holds)
+    queue_await(queue, position);
+  shortage->has_waited |= holds;
+  return false;
+}
+
+void reclaim_wait(void) {
+  struct shortage shortage = {.began = reclaim.clock += 2};
+  // A block that one queue lets go of may move on to an earlier hold of another.
+  do {
+    collect(true);
+    shortage.has_waited = false;
+    busy_visit(await_holders, &shortage);
+  } while (shortage.has_waited);
+  collect(true);
+  pthread_mutex_lock(&reclaim.lock);
+  while (reclaim.releasing && !is_releasing) // a program's destructor would wait for itself
+    pthread_cond_wait(&reclaim.released, &reclaim.lock);
+  pthread_mutex_unlock(&reclaim.lock);
+}
+
+struct culprit {
+  size_t bytes;
+  const void *handle;
+  const char *backend;
+};
+
+static bool weigh(struct queue *queue, void *argument) {
+  struct culprit *culprit = argument;
+  pthread_mutex_lock(&queue->lock);
+  size_t bytes = count_held(queue, UINT64_MAX, UINT64_MAX, &(uint64_t){0});
+  pthread_mutex_unlock(&queue->lock);
+  if (bytes > culprit->bytes)
+    *culprit = (struct culprit){bytes, queue->object.handle, queue->device->plugin->name};
+  return false;
+}
+
+ol_result_t reclaim_explain(ol_result_t error) {
+  struct culprit culprit = {0};
+  busy_visit(weigh, &culprit);
+  if (!culprit.bytes)
+    return error;
+  return fail(error->Code,
+              "%s; %zu freed bytes are held by commands that wait for the application, the most by "
+              "those of %s queue %p",
+              error->Details, (size_t)reclaim.retired_bytes, culprit.backend, culprit.handle);
+}

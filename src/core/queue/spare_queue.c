@@ -1,0 +1,47 @@
+// Calls without a queue borrow one that their device keeps, and wait for it.
+#include "core/queue/queue.h"
+
+// A device needs one for each thread that is in a call without a queue, and each keeps a stream.
+// Such a launch on the host, 0: 0.68 us, 64: 0.31 us.
+enum { MAX_SPARE_QUEUES = 64 };
+
+static void drop(struct queue *queue) {
+  queue_end(queue);
+  object_release(queue);
+}
+
+void queues_close_spares(struct device *device) {
+  spares_close(&device->spare_queues);
+  for (struct queue *queue; (queue = spares_take(&device->spare_queues));)
+    drop(queue);
+}
+
+ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, struct work *work) {
+  if (queue)
+    return queue_enqueue(queue, work);
+  queue = spares_take(&device->spare_queues);
+  if (!queue) {
+    TRY(queue_create(device, NULL, 0, (struct stream_options){0}, &queue));
+    queue->is_spare = true;
+  }
+  work->command.is_awaited = true;
+  ol_result_t result = queue_enqueue(queue, work);
+  if (!result)
+    result = queue_sync(queue);
+  if (!spares_keep(&device->spare_queues, queue, &queue->spare, MAX_SPARE_QUEUES))
+    drop(queue);
+  return result;
+}
+
+static ol_result_t run_elsewhere(const struct work *work, struct plugin_stream *stream) {
+  (void)stream;
+  struct work moved = {WORK_COMMAND, work->type, .command = work->command,
+                       .uses_pin = work->uses_pin};
+  return queue_enqueue_or_run(NULL, work->target, &moved);
+}
+
+void work_move_to(struct work *work, struct device *device) {
+  work->kind = WORK_TRANSFER;
+  work->transfer = run_elsewhere;
+  work->target = device;
+}

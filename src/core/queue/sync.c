@@ -1,0 +1,164 @@
+// Learning that a queue's work is over: by waiting, by asking, and after its handle has ended.
+#include "base/arithmetic.h"
+#include "base/wait.h"
+#include "core/queue/queue.h"
+
+static bool ask_stream(struct queue *queue, uint64_t position) {
+  bool is_done = false;
+  ol_result_t error = queue->ops->query(queue->stream, &is_done);
+  if (error || is_done)
+    queue_note_done(queue, position, error);
+  return error || is_done;
+}
+
+// This asks under the lock, since a borrowed stream may be gone as soon as its queue has ended.
+bool queue_poll_stream(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  uint64_t position = queue_issued(queue);
+  bool is_dry = (queue->completed >= position && !queue->is_exposed) || ask_stream(queue, position);
+  pthread_mutex_unlock(&queue->lock);
+  return is_dry;
+}
+
+bool queue_poll(struct queue *queue) {
+  if (!queue_is_busy(queue))
+    return true;
+  pthread_mutex_lock(&queue->lock);
+  uint64_t position = queue->enqueued;
+  bool is_done = queue->end && marker_poll(queue->end) == STAGE_DONE;
+  bool asks_stream = !queue->end && !queue->first;
+  pthread_mutex_unlock(&queue->lock);
+  return asks_stream ? ask_stream(queue, position) : is_done;
+}
+
+// Takes over `marker`, which is NULL if there was no memory for one. This cannot fail for that
+// reason: a call without a queue must not leave its work running.
+static ol_result_t await_marker(struct queue *queue, struct marker *marker, uint64_t position) {
+  if (marker) {
+    ol_result_t error = marker_wait(marker);
+    marker_release(marker);
+    return error;
+  }
+  queue_help(queue, position);
+  while (!queue_poll_stream(queue) || queue->completed < position)
+    sleep_ns(POLL_MAX_SLEEP_NS);
+  return OL_SUCCESS;
+}
+
+void queue_await(struct queue *queue, uint64_t position) {
+  pthread_mutex_lock(&queue->lock);
+  position = smaller(position, queue->enqueued);
+  struct marker *marker = queue_mark_early(queue, position);
+  pthread_mutex_unlock(&queue->lock);
+  await_marker(queue, marker, position);
+}
+
+bool queue_await_transfers(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  uint64_t position = queue->enqueued;
+  uint64_t other = larger(larger(queue->last_kernel, queue->last_wait), queue->writes.last_opaque);
+  bool can_wait = queue->completed >= other && !queue->is_exposed;
+  struct marker *marker = can_wait ? queue_mark(queue) : NULL;
+  if (!can_wait) // they may have finished without anyone's knowing
+    holds_watch(queue);
+  pthread_mutex_unlock(&queue->lock);
+  if (can_wait)
+    await_marker(queue, marker, position);
+  return can_wait;
+}
+
+ol_result_t queue_sync(struct queue *queue) {
+  TRY(queue_check_can_wait(queue, UINT64_MAX));
+  struct failure_log *failures = &queue->failures;
+  pthread_mutex_lock(&queue->lock);
+  uint64_t position = queue->enqueued;
+  bool is_held = queue->first;
+  bool was_reported = position <= failures->closed_through;
+  struct marker *marker = is_held ? queue_mark(queue) : NULL;
+  pthread_mutex_unlock(&queue->lock);
+
+  ol_result_t error;
+  if (is_held) {
+    error = await_marker(queue, marker, position);
+    if (was_reported && !failure_is_on_stream(failures))
+      error = OL_SUCCESS;
+  } else {
+    error = queue->ops->sync(queue->stream);
+    queue_note_done(queue, position, error);
+  }
+  if (timeline_is_on())
+    timeline_collect(queue);
+  if (!error && !failure_has_news(failures))
+    return OL_SUCCESS;
+
+  pthread_mutex_lock(&queue->lock);
+  error = failure_report(queue, position, error);
+  if (queue->last_marker && queue->last_marker->position <= failures->closed_through) {
+    marker_release(queue->last_marker); // or new events would go on showing its error
+    queue->last_marker = NULL;
+  }
+  pthread_mutex_unlock(&queue->lock);
+  return error;
+}
+
+ol_result_t queue_peek_failure(struct queue *queue) {
+  ol_result_t error;
+  bool is_own = queue_is_running_here(queue, &error);
+  if (!is_own)
+    queue_poll_stream(queue);
+  pthread_mutex_lock(&queue->lock);
+  failure_catch_up(queue);
+  if (!is_own && !(error = failure_owed(queue, UINT64_MAX)))
+    error = queue->failures.open;
+  if (error)
+    failure_note_shown(queue, error == queue->failures.open ? queue->failures.open_from : 0);
+  pthread_mutex_unlock(&queue->lock);
+  return error;
+}
+
+// Markers refer to their queue, so it lets go of its own. Events may keep it for much longer, but
+// what the application does with the stream from now on is none of its business.
+static void let_go(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  failure_end(queue);
+  if (atomic_exchange(&queue->is_exposed, false))
+    reclaim_count_exposed(-1);
+  marker_release(queue->gate);
+  marker_release(queue->pace);
+  marker_release(queue->last_marker);
+  marker_release(queue->end);
+  queue->gate = queue->pace = queue->last_marker = queue->end = NULL;
+  pthread_mutex_unlock(&queue->lock);
+}
+
+static void on_end(struct task *task) {
+  struct queue *queue = CONTAINER_OF(task, struct queue, ending.task);
+  let_go(queue);
+  object_release(queue);
+}
+
+static bool watch_end(struct queue *queue) {
+  if (tasks_prepare())
+    return false;
+  pthread_mutex_lock(&queue->lock);
+  struct marker *end = queue->end = queue_mark(queue);
+  if (end) {
+    queue->ending = (struct waiter){{.run = on_end, .pool = TASKS_SERVICE}, STAGE_DONE};
+    object_retain(queue);
+    marker_add_waiter(end, &queue->ending);
+  }
+  pthread_mutex_unlock(&queue->lock);
+  return end;
+}
+
+void queue_end(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  queue->is_closed = true;
+  pthread_mutex_unlock(&queue->lock);
+  if (!queue_poll(queue)) {
+    if (watch_end(queue))
+      return;
+    queue_await(queue, UINT64_MAX); // with no memory or thread left, waiting is the only safe way
+  }
+  let_go(queue);
+}

@@ -1,0 +1,96 @@
+#include "core/queue/trace_file.h"
+
+#include "base/api_types.h"
+#include "base/json_bytes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char beginning[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[",
+                  ending[] = "\n]}\n";
+enum { ENDING_SIZE = sizeof ending - 1, MAX_TEXT = 2 * KIB };
+
+json_t *json_text(const char *text) { return json_from_bytes(text, strnlen(text, MAX_TEXT)); }
+
+static bool give_up(struct trace_file *file, const char *reason) {
+  fputs("offramp: cannot write the profile '", stderr);
+  print_escaped(stderr, file->path);
+  fprintf(stderr, "': %s\n", reason);
+  if (file->descriptor >= 0) {
+    // Leave what was there valid. The ending fitted before.
+    if (file->written && pwrite(file->descriptor, ending, ENDING_SIZE, file->written) > 0)
+      (void)!ftruncate(file->descriptor, file->written + ENDING_SIZE);
+    close(file->descriptor);
+  }
+  file->descriptor = -1;
+  return false;
+}
+
+bool trace_file_flush(struct trace_file *file) {
+  if (file->descriptor < 0)
+    return false;
+  struct rlimit limit; // writing past it would raise SIGXFSZ
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+      (size_t)file->written + file->used + ENDING_SIZE > limit.rlim_cur)
+    return give_up(file, strerrordesc_np(EFBIG));
+  memcpy(file->buffer + file->used, ending, ENDING_SIZE);
+  for (size_t done = 0, size = file->used + ENDING_SIZE; done < size;) {
+    ssize_t count =
+        pwrite(file->descriptor, file->buffer + done, size - done, file->written + (off_t)done);
+    if (count < 0 && errno != EINTR)
+      return give_up(file, strerrordesc_np(errno));
+    done += count < 0 ? 0 : (size_t)count;
+  }
+  file->written += (off_t)file->used;
+  file->used = 0;
+  return true;
+}
+
+bool trace_file_open(struct trace_file *file, const char *path) {
+  const char *pid = strstr(path, "%p");
+  if (pid)
+    snprintf(file->path, sizeof file->path, "%.*s%d%s", (int)(pid - path), path, getpid(), pid + 2);
+  else
+    snprintf(file->path, sizeof file->path, "%s", path);
+  file->written = 0;
+  file->has_events = false;
+  file->used = sizeof beginning - 1;
+  memcpy(file->buffer, beginning, file->used);
+  // Not blocking, so that a FIFO with no reader is an error and not a hang.
+  file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+  struct stat status;
+  if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
+    return give_up(file, strerrordesc_np(errno));
+  if (S_ISREG(status.st_mode)) {
+    // Child processes and the ranks of a job inherit the variable.
+    if (flock(file->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      return give_up(file, "another process is writing it; put %p in its name");
+    if (ftruncate(file->descriptor, 0) != 0)
+      return give_up(file, strerrordesc_np(errno));
+  }
+  return trace_file_flush(file);
+}
+
+bool trace_file_add(struct trace_file *file, const json_t *event) {
+  // An event has at most four texts, which escaping makes six times as long.
+  enum { MAX_EVENT = 4 * 6 * MAX_TEXT + KIB };
+  _Static_assert(sizeof file->buffer > MAX_EVENT + ENDING_SIZE, "any event fits the buffer");
+  if (file->descriptor < 0 ||
+      (sizeof file->buffer - file->used < MAX_EVENT + ENDING_SIZE && !trace_file_flush(file)))
+    return false;
+  const char *separator = file->has_events ? ",\n" : "\n";
+  size_t lead = strlen(separator);
+  memcpy(file->buffer + file->used, separator, lead + 1);
+  size_t size = json_dumpb(event, file->buffer + file->used + lead, MAX_EVENT - lead,
+                           JSON_COMPACT | JSON_REAL_PRECISION(16));
+  if (size && size <= MAX_EVENT - lead) {
+    file->used += lead + size;
+    file->has_events = true;
+  }
+  return true;
+}

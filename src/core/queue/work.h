@@ -1,0 +1,63 @@
+// Work: one command as the core describes it, before a queue takes it.
+#pragma once
+
+#include "base/range_map.h"
+#include "plugin.h"
+
+struct device;
+struct marker;
+struct resource;
+
+enum work_kind {
+  WORK_NOTHING,       // counts as a command, such as a copy of no bytes
+  WORK_COMMAND,       // for the plugin
+  WORK_WAIT,          // for a marker
+  WORK_NATIVE,        // user code that gets the stream
+  WORK_HOST_FUNCTION, // user code that runs once the stream is dry
+  WORK_TRANSFER,      // a copy or fill that the stream cannot do, which a host thread carries out
+};
+
+// Each side of a copy can be in a block and in a registration.
+enum { MAX_NAMED = 4 };
+
+#define ALL_MEMORY ((struct range){0, UINTPTR_MAX})
+
+struct work {
+  enum work_kind kind;
+  ol_command_t type;
+  struct range writes;           // the ordinary host memory that it might write
+  struct resource *const *named; // what a copy or fill touches, up to a NULL; or NULL
+  struct command command;
+  union {
+    const char *kernel_name; // valid only while it is being enqueued
+    struct {
+      struct marker *awaited;
+      ol_result_t owed; // fails the wait even if the marker succeeds; see failure.h
+    };
+    struct {
+      union {
+        ol_host_function_cb_t host_function;
+        ol_native_command_cb_t native_function;
+      };
+      void *user_data;
+    };
+    struct {
+      // Gets the stream if `uses_stream`, and then waits for it; else the stream is dry.
+      ol_result_t (*transfer)(const struct work *work, struct plugin_stream *stream);
+      struct device *target, *source;
+      void *captured; // a copy of the source, which the queue frees
+      bool uses_stream;
+      bool uses_pin; // of a WORK_COMMAND too: the device reaches a side through a pin
+    };
+  };
+};
+
+// Whether it runs code on the device, which can follow any pointer.
+static inline bool work_is_kernel(const struct work *work) {
+  return work->type == OL_COMMAND_KERNEL_LAUNCH || work->kind == WORK_NATIVE;
+}
+
+// Whether the core cannot know what memory it uses.
+static inline bool work_is_opaque(const struct work *work) {
+  return work_is_kernel(work) || work->kind == WORK_HOST_FUNCTION;
+}

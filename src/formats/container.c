@@ -1,0 +1,138 @@
+#include "formats/container.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
+
+struct span {
+  const char *bytes;
+  size_t size;
+};
+
+static bool holds(struct span span, uint64_t offset, uint64_t size) {
+  return offset <= span.size && size <= span.size - offset;
+}
+
+static bool read_at(struct span span, uint64_t offset, void *out, size_t size) {
+  if (!holds(span, offset, size))
+    return false;
+  memcpy(out, span.bytes + offset, size);
+  return true;
+}
+
+static bool starts_with(struct span span, const char *magic) {
+  return holds(span, 0, strlen(magic)) && memcmp(span.bytes, magic, strlen(magic)) == 0;
+}
+
+static const char *string_at(struct span span, uint64_t offset) {
+  bool ends = offset < span.size && memchr(span.bytes + offset, 0, span.size - offset);
+  return ends ? span.bytes + offset : NULL;
+}
+
+static bool read_labels(struct span binary, const struct offload_binary_entry *entry,
+                        struct image *image) {
+  for (uint64_t i = 0; i < entry->string_count; i++) {
+    struct offload_binary_string pair;
+    if (!read_at(binary, entry->strings_offset + i * sizeof pair, &pair, sizeof pair))
+      return false;
+    const char *key = string_at(binary, pair.key_offset);
+    const char *value = string_at(binary, pair.value_offset);
+    if (!key || !value)
+      return false;
+    if (strcmp(key, "triple") == 0)
+      snprintf(image->triple, sizeof image->triple, "%s", value);
+    else if (strcmp(key, "arch") == 0)
+      snprintf(image->arch, sizeof image->arch, "%s", value);
+    else if (strcmp(key, "producer") == 0)
+      image->is_from_offramp_cc = strcmp(value, IMAGE_PRODUCER) == 0;
+  }
+  return true;
+}
+
+static const char *visit_binaries(struct span file, void (*visit)(const struct image *, void *),
+                                  void *argument) {
+  while (file.size) {
+    struct offload_binary_header header;
+    struct offload_binary_entry entry;
+    if (!read_at(file, 0, &header, sizeof header))
+      return "the file is cut short in an offload binary's header";
+    if (!starts_with(file, OFFLOAD_BINARY_MAGIC))
+      return "an offload binary is followed by something else";
+    if (header.version != OFFLOAD_BINARY_VERSION)
+      return "an offload binary has a version other than 1";
+    if (header.size > file.size)
+      return "the file is cut short inside an offload binary";
+
+    struct span binary = {file.bytes, header.size};
+    struct image image = {0};
+    if (!read_at(binary, header.entry_offset, &entry, sizeof entry) ||
+        !holds(binary, entry.image_offset, entry.image_size) ||
+        !read_labels(binary, &entry, &image))
+      return "an offload binary points outside itself";
+    image.bytes = binary.bytes + entry.image_offset;
+    image.size = entry.image_size;
+    visit(&image, argument);
+
+    // Linkers pad with zeros between binaries.
+    size_t next = header.size;
+    while (next < file.size && !file.bytes[next])
+      next++;
+    file = (struct span){file.bytes + next, file.size - next};
+  }
+  return NULL;
+}
+
+// An entry's id is KIND-ARCH-VENDOR-OS-ENVIRONMENT-PROCESSOR, and the last two may be empty.
+static void label_from_id(struct span id, struct image *image) {
+  char text[2 * IMAGE_LABEL_SIZE];
+  snprintf(text, sizeof text, "%.*s", (int)(id.size < sizeof text ? id.size : sizeof text),
+           id.bytes);
+  const char *triple = text + strcspn(text, "-"), *end = triple;
+  for (int part = 0; part < 4 && *end; part++)
+    end += 1 + strcspn(end + 1, "-");
+  if (*triple)
+    snprintf(image->triple, sizeof image->triple, "%.*s",
+             (int)(end - triple - 1 - (end[-1] == '-' && end - triple > 1)), triple + 1);
+  if (*end)
+    snprintf(image->arch, sizeof image->arch, "%s", end + 1);
+}
+
+static const char *visit_bundle(struct span file, void (*visit)(const struct image *, void *),
+                                void *argument) {
+  static const char *const cut_short = "the offload bundle is cut short";
+  uint64_t at = strlen(BUNDLE_MAGIC), count;
+  if (!read_at(file, at, &count, sizeof count))
+    return cut_short;
+  for (at += sizeof count; count; count--) {
+    struct {
+      uint64_t offset, size, id_size;
+    } entry;
+    if (!read_at(file, at, &entry, sizeof entry) ||
+        !holds(file, at + sizeof entry, entry.id_size) || !holds(file, entry.offset, entry.size))
+      return cut_short;
+    struct image image = {.bytes = file.bytes + entry.offset, .size = entry.size};
+    label_from_id((struct span){file.bytes + at + sizeof entry, entry.id_size}, &image);
+    if (image.size) // HIP bundles have an empty entry for the host
+      visit(&image, argument);
+    at += sizeof entry + entry.id_size;
+  }
+  return NULL;
+}
+
+const char *container_visit(const void *bytes, size_t size,
+                            void (*visit)(const struct image *, void *), void *argument) {
+  struct span file = {bytes, size};
+  if (!size)
+    return "the file is empty";
+  if (starts_with(file, OFFLOAD_BINARY_MAGIC))
+    return visit_binaries(file, visit, argument);
+  if (starts_with(file, BUNDLE_MAGIC))
+    return visit_bundle(file, visit, argument);
+  if (starts_with(file, "CCOB"))
+    return "the offload bundle is compressed; build it without --offload-compress";
+  if (starts_with(file, "BC\xc0\xde"))
+    return "the file is LLVM bitcode; compile it with offramp-cc first";
+  visit(&(struct image){.bytes = bytes, .size = size}, argument);
+  return NULL;
+}
