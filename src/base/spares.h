@@ -9,6 +9,7 @@
 struct spare {
   struct spare *next;
   void *object;
+  void (*drop)(void *object); // its owner sets this, for `spares_drop_all`
 };
 
 // All zero is empty.
@@ -26,5 +27,6 @@ struct spares {
 void *spares_take(struct spares *spares);
 // `link` is the object's. Returns false if there are `limit` already, or the list is closed.
 bool spares_keep(struct spares *spares, void *object, struct spare *link, unsigned limit);
-// Nothing more is kept. What is there can still be taken.
+void spares_drop_all(struct spares *spares);
+// The same, and nothing more is kept.
 void spares_close(struct spares *spares);

@@ -37,7 +37,7 @@ target_link_options(offramp-amdgpu-other-rocr PRIVATE LINKER:--wrap=dlopen,--wra
 get_target_property(runtime_libraries offramp LINK_LIBRARIES)
 foreach(program offramp-amdgpu-failures offramp-amdgpu-other-rocr)
   target_sources(${program} PRIVATE $<TARGET_OBJECTS:offramp>)
-  target_include_directories(${program} PRIVATE ../reliability)
+  target_include_directories(${program} PRIVATE ../reliability ${PROJECT_SOURCE_DIR}/plugins)
   target_include_directories(${program} SYSTEM PRIVATE ${OFFRAMP_HSA_INCLUDE_DIR})
   target_link_libraries(${program} PRIVATE offramp_reliability ${runtime_libraries})
 endforeach()

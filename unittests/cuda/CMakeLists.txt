@@ -36,7 +36,7 @@ add_custom_target(offramp_cuda_test_images DEPENDS ${images})
 # It runs on a real GPU and on the stand-in, and each test says when it needs the other.
 file(GLOB tests CONFIGURE_DEPENDS *_test.c)
 add_executable(offramp-cuda-tests ../conformance/harness.c helpers.c ${tests})
-target_include_directories(offramp-cuda-tests PRIVATE ../conformance)
+target_include_directories(offramp-cuda-tests PRIVATE ../conformance ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(offramp-cuda-tests PRIVATE
   offramp offramp_formats offramp_cuda_headers PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
 add_dependencies(offramp-cuda-tests

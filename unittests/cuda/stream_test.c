@@ -1,12 +1,14 @@
 // Enqueueing, waiting, timing and faults.
+#include "base/macros.h"
 #include "base/wait.h"
 #include "helpers.h"
-#include "plugin.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+enum { CAPTURE_MAX = 64 * KIB }; // the largest source that travels in a command
 
 static uint64_t time_of(ol_event_handle_t event, ol_profiling_info_t name) {
   return INFO(uint64_t, olGetEventProfilingInfo, event, name);

@@ -1,6 +1,5 @@
 #include "core/device/context.h"
 
-#include "core/memory/pool.h"
 #include "core/object/info.h"
 
 #include <stdlib.h>
@@ -64,37 +63,6 @@ ol_result_t context_for_device(struct context *given, struct device *device,
   while (given && device && !lists(given, device))
     device = device->parent;
   return device ? OL_SUCCESS : fail(OL_ERRC_INVALID_CONTEXT, "the device is not in the context");
-}
-
-static ol_result_t create_default_pool(struct context *context, _Atomic(struct usm_pool *) *slot) {
-  struct usm_pool *pool;
-  TRY(pool_create(context, &(ol_usm_pool_desc_t){0}, &pool));
-  pool->is_default = true;
-  if (context->object.is_permanent)
-    object_publish_permanent(pool);
-  else
-    object_publish(object_retain(pool));
-  *slot = pool;
-  return OL_SUCCESS;
-}
-
-ol_result_t context_default_pool(struct context *context, struct device *device,
-                                 struct usm_pool **out_pool) {
-  _Atomic(struct usm_pool *) *slot = &context->default_pools[device->root->index];
-  // A permanent context's pools are permanent too, so most allocations take no lock here.
-  if (context->object.is_permanent && (*out_pool = *slot))
-    return OL_SUCCESS;
-  ol_result_t result = OL_SUCCESS;
-  pthread_mutex_lock(&context->lock);
-  if (context->is_closed) {
-    result = fail(OL_ERRC_INVALID_CONTEXT, "the context was destroyed");
-  } else if (!*slot) {
-    result = create_default_pool(context, slot);
-  }
-  if (!result)
-    *out_pool = object_retain(*slot);
-  pthread_mutex_unlock(&context->lock);
-  return result;
 }
 
 ol_result_t api_create_context(size_t count, const ol_device_handle_t *handles,

@@ -22,7 +22,3 @@ ol_result_t context_create(struct device *const *devices, size_t count,
 // Gives `given` if the device is in it, or the platform's default context if `given` is NULL.
 ol_result_t context_for_device(struct context *given, struct device *device,
                                struct context **out_context);
-
-// Gives the pool with a reference.
-ol_result_t context_default_pool(struct context *context, struct device *device,
-                                 struct usm_pool **out_pool);

@@ -1,14 +1,11 @@
 #include "core/device/device.h"
 
 #include "base/wait.h"
-#include "core/memory/staging.h"
-#include "core/queue/queue.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-static void device_close(void *object) { queues_close_spares(object); }
+static void device_close(void *object) { spares_close(&((struct device *)object)->spare_queues); }
 
 static void device_destroy(void *object) {
   struct device *device = object;
@@ -17,7 +14,7 @@ static void device_destroy(void *object) {
     list_remove(&device->sibling);
     pthread_mutex_unlock(&device->parent->parts_lock);
   }
-  staging_drop_lanes(device);
+  spares_drop_all(&device->spare_channels);
   device->plugin->device->destroy(device->driver_device);
   object_release(device->parent);
   free(device->split);
@@ -57,18 +54,6 @@ ol_result_t device_open(struct device *device) {
   }
   pthread_mutex_unlock(&device->open_lock);
   return result;
-}
-
-ol_result_t api_iterate_devices(ol_device_iterate_cb_t callback, void *user_data) {
-  for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
-    struct platform *platform;
-    TRY(platform_open(*plugin, &platform));
-    for (size_t i = 0; i < platform->device_count; i++) {
-      if (!callback(platform->devices[i]->object.handle, user_data))
-        return OL_SUCCESS;
-    }
-  }
-  return OL_SUCCESS;
 }
 
 ol_result_t api_retain_device(struct device *device) {
@@ -137,25 +122,4 @@ ol_result_t api_get_device_limit(struct device *device, ol_device_limit_t limit,
                                  size_t *out_value) {
   TRY(open_for_limits(device));
   return device->plugin->program->get_limit(device->root->driver_device, limit, out_value);
-}
-
-ol_result_t api_select_device_binary(struct device *device, const char *const *targets,
-                                     size_t count, size_t *out_index) {
-  for (size_t i = 0; i < count; i++) {
-    if (!targets[i])
-      return fail(OL_ERRC_INVALID_NULL_POINTER, "element %zu of Targets is NULL", i);
-  }
-  struct answer architecture;
-  TRY(device_query(device, OL_DEVICE_INFO_ARCHITECTURE, &architecture));
-  const char *wanted[] = {architecture.bytes, backends[device->plugin->backend].binary_target};
-  for (size_t rank = 0; rank < COUNT_OF(wanted); rank++) {
-    for (size_t i = 0; i < count; i++) {
-      if (strcmp(targets[i], wanted[rank]) == 0) {
-        *out_index = i;
-        return OL_SUCCESS;
-      }
-    }
-  }
-  return fail(OL_ERRC_INVALID_BINARY, "no binary is for this device, which takes '%s' or '%s'",
-              wanted[0], wanted[1]);
 }

@@ -33,8 +33,8 @@ struct device {
 
   atomic_bool has_shown_failure; // of a root: the application has been given an error of its work
 
-  struct spares spare_queues; // idle ones, for calls without a queue
-  struct spares spare_lanes;  // of a root; see staging.c
+  struct spares spare_queues;   // idle ones, for calls without a queue
+  struct spares spare_channels; // of a root; see staging.c
 };
 
 // Takes over `driver_device`, even on failure. The device is not yet published.

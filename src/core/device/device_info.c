@@ -181,3 +181,24 @@ ol_result_t device_query_number(struct device *device, ol_device_info_t name,
 }
 
 DEFINE_INFO_QUERY(device_info, struct device *, ol_device_info_t, device_query)
+
+ol_result_t api_select_device_binary(struct device *device, const char *const *targets,
+                                     size_t count, size_t *out_index) {
+  for (size_t i = 0; i < count; i++) {
+    if (!targets[i])
+      return fail(OL_ERRC_INVALID_NULL_POINTER, "element %zu of Targets is NULL", i);
+  }
+  struct answer architecture;
+  TRY(device_query(device, OL_DEVICE_INFO_ARCHITECTURE, &architecture));
+  const char *wanted[] = {architecture.bytes, backends[device->plugin->backend].binary_target};
+  for (size_t rank = 0; rank < COUNT_OF(wanted); rank++) {
+    for (size_t i = 0; i < count; i++) {
+      if (strcmp(targets[i], wanted[rank]) == 0) {
+        *out_index = i;
+        return OL_SUCCESS;
+      }
+    }
+  }
+  return fail(OL_ERRC_INVALID_BINARY, "no binary is for this device, which takes '%s' or '%s'",
+              wanted[0], wanted[1]);
+}

@@ -230,3 +230,15 @@ static ol_result_t query(struct platform *platform, ol_platform_info_t name,
 }
 
 DEFINE_INFO_QUERY(platform_info, struct platform *, ol_platform_info_t, query)
+
+ol_result_t api_iterate_devices(ol_device_iterate_cb_t callback, void *user_data) {
+  for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
+    struct platform *platform;
+    TRY(platform_open(*plugin, &platform));
+    for (size_t i = 0; i < platform->device_count; i++) {
+      if (!callback(platform->devices[i]->object.handle, user_data))
+        return OL_SUCCESS;
+    }
+  }
+  return OL_SUCCESS;
+}

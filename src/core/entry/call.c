@@ -18,7 +18,6 @@ static atomic_bool is_tracing, is_validating;
 static struct {
   alignas(CACHE_LINE) atomic_uint count;
 } inside[SHARD_COUNT];
-static _Thread_local struct call *current;
 
 static void read_environment(void) {
   is_tracing = getenv("OFFLOAD_TRACE");
@@ -27,8 +26,8 @@ static void read_environment(void) {
 
 ol_result_t call_begin(struct call *call, const struct api_function *function,
                        const ol_code_location_t *location) {
-  *call = (struct call){.function = function, .location = location, .outer = current};
-  current = call;
+  *call = (struct call){.function = function, .location = location, .outer = current_call};
+  current_call = call;
   ol_result_t result;
   if (function->is_lifecycle) {
     result = refusal;
@@ -59,13 +58,12 @@ void call_report(const struct call *call, const void *const *arguments, ol_resul
 }
 
 void call_end(struct call *call) {
-  current = call->outer;
+  current_call = call->outer;
   if (call->inside)
     --*call->inside;
 }
 
 bool call_validates(void) { return is_validating; }
-const struct call *call_current(void) { return current; }
 
 ol_result_t call_invalid(ol_errc_t code, const char *condition) {
   return fail(code, "validation failure: %s", condition);

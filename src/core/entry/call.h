@@ -1,20 +1,8 @@
 // What surrounds every call of the API: the gate that shutdown closes, validation and tracing.
 #pragma once
 
-#include "base/api_types.h"
-#include "plugin.h"
-
-#include <stdatomic.h>
-
-struct call {
-  const struct api_function *function;
-  const ol_code_location_t *location;
-  struct call *outer;  // a call further up this thread's stack, which called user code
-  atomic_uint *inside; // where this call is counted, if it is
-  uint64_t start;      // if it is for the timeline
-  bool is_traced;
-  bool is_watched; // by either
-};
+#include "base/error.h"
+#include "core/object/current_call.h"
 
 // For the generated entry points. `call_end` follows `call_begin` even if that fails.
 ol_result_t call_begin(struct call *call, const struct api_function *function,
@@ -25,9 +13,6 @@ void call_end(struct call *call);
 bool call_validates(void);
 ol_result_t call_invalid(ol_errc_t code, const char *condition) __attribute__((cold));
 ol_result_t call_check_enum(const struct api_type *type, uint32_t value, const char *parameter);
-
-// The call that this thread is in, or NULL.
-const struct call *call_current(void);
 
 // The gate. Closing it waits for the calls that are inside.
 void calls_open(void);

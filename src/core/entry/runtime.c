@@ -6,8 +6,7 @@
 #include "core/memory/pinning.h"
 #include "core/object/object.h"
 #include "core/object/task.h"
-#include "core/queue/busy.h"
-#include "core/queue/failure.h"
+#include "core/queue/queue.h"
 #include "core/queue/reclaim.h"
 #include "core/queue/timeline.h"
 
@@ -26,7 +25,7 @@ static void after_fork_in_child(void) {
     pthread_mutex_unlock(&lifecycle_lock);
 }
 
-static bool is_in_callback(void) { return call_current()->outer || task_is_running_here(); }
+static bool is_in_callback(void) { return current_call->outer || task_is_running_here(); }
 
 // Changes `users`, unless it is `floor` or less.
 static bool change_users_above(unsigned floor, int change) {
@@ -61,11 +60,11 @@ ol_result_t api_init(void) {
 // Callbacks can enqueue more, so this goes on until a pass finds nothing.
 static void finish_pending_work(void) {
   do {
-    busy_finish();
-    if (!busy_has_commands())
+    queues_finish();
+    if (!queues_have_commands())
       reclaim_finish();
     tasks_finish();
-  } while (busy_has_commands() || !reclaim_is_finished());
+  } while (queues_have_commands() || !reclaim_is_finished());
 }
 
 // Returns a failure that the application never saw.
@@ -79,7 +78,7 @@ static ol_result_t tear_down(void) {
   }
   platforms_close();
   finish_pending_work();
-  ol_result_t unseen = failure_take_unseen();
+  ol_result_t unseen = queues_take_unseen_failure();
   tasks_stop();
   pinning_stop();
   heaps_stop();

@@ -77,7 +77,7 @@ static ol_result_t allocate(struct context *context, struct device *device, ol_a
   if (pool)
     request.pool = object_retain(pool);
   else
-    TRY(context_default_pool(context, device, &request.pool));
+    TRY(pool_get_default(context, device, &request.pool));
 
   void *address = NULL;
   ol_result_t result = heap_allocate(&request, &address);

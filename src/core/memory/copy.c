@@ -215,10 +215,10 @@ static bool may_be_written(struct queue *queue, const struct place *source) {
   struct range range = place_range(source);
   if (!queue || !queue_is_busy(queue))
     return false;
-  if (writes_are_pending(queue, range, pinned_for_a_gpu(range)))
+  if (queue_may_write(queue, range, pinned_for_a_gpu(range)))
     return true;
-  uint64_t first_end = writes_first_end(queue);
-  return first_end && pinned_until(range, first_end) && !queue_poll(queue);
+  uint64_t oldest_ended_pin = queue_oldest_ended_pin(queue);
+  return oldest_ended_pin && pinned_until(range, oldest_ended_pin) && !queue_poll(queue);
 }
 
 // On success with a queue, that has the places' references.
@@ -240,7 +240,7 @@ static ol_result_t copy_places(struct queue *queue, struct copy *copy) {
     return OL_SUCCESS;
   }
 
-  choose_copier(copy, queue ? queue->device : NULL);
+  choose_copier(copy, queue ? queue_device(queue) : NULL);
   copy->reading = READ_IN_TURN;
   if (!has_ordinary_source(copy) || may_be_written(queue, source))
     return send(queue, copy, NULL);

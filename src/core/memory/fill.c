@@ -52,7 +52,7 @@ static ol_result_t fill(struct queue *queue, void *address, size_t pitch, size_t
   if (!target.gpu)
     work.writes = place_range(&target);
   // Devices of one platform need not reach each other's memory, so a GPU fills only its own.
-  struct device *filler = queue ? queue->device : NULL;
+  struct device *filler = queue ? queue_device(queue) : NULL;
   if (!filler || !place_reach(filler->platform, &target, region) ||
       (region->owner && target.gpu != filler->root)) {
     filler = place_is_on_gpu(&target) ? target.gpu : host_device();
@@ -96,11 +96,11 @@ ol_result_t hint_memory(struct queue *queue, struct device *device, enum command
 ol_result_t api_usm_prefetch(struct queue *queue, const void *address, size_t size,
                              ol_usm_migration_flags_t flags) {
   TRY(check_flags(&api_type_ol_usm_migration_flags_t, flags, "Flags"));
-  return hint_memory(queue, queue->device, COMMAND_PREFETCH, address, size, flags);
+  return hint_memory(queue, queue_device(queue), COMMAND_PREFETCH, address, size, flags);
 }
 
 ol_result_t api_usm_advise(struct queue *queue, const void *address, size_t size,
                            ol_usm_advice_flags_t advice) {
   TRY(check_advice(advice));
-  return hint_memory(queue, queue->device, COMMAND_ADVISE, address, size, advice);
+  return hint_memory(queue, queue_device(queue), COMMAND_ADVISE, address, size, advice);
 }

@@ -40,8 +40,8 @@ static void pool_destroy(void *object) {
   free(pool);
 }
 
-ol_result_t pool_create(struct context *context, const ol_usm_pool_desc_t *desc,
-                        struct usm_pool **out_pool) {
+static ol_result_t pool_create(struct context *context, const ol_usm_pool_desc_t *desc,
+                               struct usm_pool **out_pool) {
   static const struct object_class class = {OBJECT_USM_POOL, pool_close, pool_destroy};
   struct usm_pool *pool;
   TRY(object_create(&class, sizeof *pool + pool_heap_count(context) * sizeof *pool->heaps, &pool));
@@ -51,6 +51,37 @@ ol_result_t pool_create(struct context *context, const ol_usm_pool_desc_t *desc,
   pool->flags = desc->Flags;
   *out_pool = pool;
   return OL_SUCCESS;
+}
+
+static ol_result_t create_default_pool(struct context *context, _Atomic(struct usm_pool *) *slot) {
+  struct usm_pool *pool;
+  TRY(pool_create(context, &(ol_usm_pool_desc_t){0}, &pool));
+  pool->is_default = true;
+  if (context->object.is_permanent)
+    object_publish_permanent(pool);
+  else
+    object_publish(object_retain(pool));
+  *slot = pool;
+  return OL_SUCCESS;
+}
+
+ol_result_t pool_get_default(struct context *context, struct device *device,
+                             struct usm_pool **out_pool) {
+  _Atomic(struct usm_pool *) *slot = &context->default_pools[device->root->index];
+  // A permanent context's pools are permanent too, so most allocations take no lock here.
+  if (context->object.is_permanent && (*out_pool = *slot))
+    return OL_SUCCESS;
+  ol_result_t result = OL_SUCCESS;
+  pthread_mutex_lock(&context->lock);
+  if (context->is_closed) {
+    result = fail(OL_ERRC_INVALID_CONTEXT, "the context was destroyed");
+  } else if (!*slot) {
+    result = create_default_pool(context, slot);
+  }
+  if (!result)
+    *out_pool = object_retain(*slot);
+  pthread_mutex_unlock(&context->lock);
+  return result;
 }
 
 ol_result_t api_create_usm_pool(struct context *context, const ol_usm_pool_desc_t *desc,

@@ -22,6 +22,6 @@ static inline size_t pool_heap_count(const struct context *context) {
   return context->platform->device_count * OL_ALLOC_TYPE_LAST;
 }
 
-// The pool is not yet published.
-ol_result_t pool_create(struct context *context, const ol_usm_pool_desc_t *desc,
-                        struct usm_pool **out_pool);
+// The context's default pool for the device, with a reference.
+ol_result_t pool_get_default(struct context *context, struct device *device,
+                             struct usm_pool **out_pool);

@@ -1,35 +1,39 @@
 #include "core/memory/staging.h"
 
 #include "base/arithmetic.h"
+#include "base/wait.h"
+#include "core/object/task.h"
 
 #include <emmintrin.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-  // A staged copy goes through pinned chunks of this size, two for each lane. 256 MiB from the GPU,
+  // A staged copy goes through pinned chunks of this size, two for each channel. 256 MiB from the
+  // GPU,
   // 256 KiB: 13.3 ms, 1 MiB: 7.3 ms, 2 MiB: 6.4 ms, 4 MiB: 7.5 ms.
   STAGING_CHUNK = 2 * MIB,
   // A copy gets another piece for this much. 320 KiB from the GPU, 80 KiB: 44 us, 160 KiB: 38 us.
   STAGING_BYTES_PER_PIECE = 160 * KIB,
-  // Up to this many for each lane, or more if chunks are full. 16 MiB from the GPU, 1: 770 us,
+  // Up to this many for each channel, or more if chunks are full. 16 MiB from the GPU, 1: 770 us,
   // 3: 640 us, 8: 940 us.
-  STAGING_PIECES_PER_LANE = 3,
-  // And another lane for this much. 2.5 MiB from the GPU, 640 KiB: 240 us, 1,280 KiB: 213 us,
+  STAGING_PIECES_PER_CHANNEL = 3,
+  // And another channel for this much. 2.5 MiB from the GPU, 640 KiB: 240 us, 1,280 KiB: 213 us,
   // 2,560 KiB: 292 us.
-  STAGING_BYTES_PER_LANE = 1280 * KIB,
+  STAGING_BYTES_PER_CHANNEL = 1280 * KIB,
   // 256 MiB to the GPU, 4: 13.3 ms, 8: 8.3 ms, 12 or 16: 7.3 ms.
-  STAGING_MAX_LANES = 12,
+  STAGING_MAX_CHANNELS = 12,
 };
 
 // While the GPU works on one chunk, the thread copies the other.
-struct lane {
+struct staging_channel {
   struct spare spare;
+  struct device *gpu;
   struct plugin_stream *stream;
   char *chunks; // two of STAGING_CHUNK
 };
 
-// A copy between one GPU and the host, cut into pieces that lanes claim in turn.
+// A copy between one GPU and the host, cut into pieces that channels claim in turn.
 struct job {
   struct device *gpu;
   bool is_upload;
@@ -50,34 +54,32 @@ struct shared_job {
   } helpers[];
 };
 
-//===-- Lanes -------------------------------------------------------------------------------===//
+//===-- Channels ----------------------------------------------------------------------------===//
 
-static void destroy_lane(struct device *gpu, struct lane *lane) {
-  if (lane->stream)
-    gpu->plugin->stream->destroy(lane->stream);
-  gpu->plugin->memory->free(gpu->driver_device, OL_ALLOC_TYPE_HOST, lane->chunks);
-  free(lane);
+static void destroy_channel(void *object) {
+  struct staging_channel *channel = object;
+  struct device *gpu = channel->gpu;
+  if (channel->stream)
+    gpu->plugin->stream->destroy(channel->stream);
+  gpu->plugin->memory->free(gpu->driver_device, OL_ALLOC_TYPE_HOST, channel->chunks);
+  free(channel);
 }
 
-static ol_result_t take_lane(struct device *gpu, struct lane **out_lane) {
-  if ((*out_lane = spares_take(&gpu->spare_lanes)))
+static ol_result_t take_channel(struct device *gpu, struct staging_channel **out_channel) {
+  if ((*out_channel = spares_take(&gpu->spare_channels)))
     return OL_SUCCESS;
-  struct lane *lane = calloc(1, sizeof *lane);
-  if (!lane)
+  struct staging_channel *channel = malloc(sizeof *channel);
+  if (!channel)
     return out_of_memory();
+  *channel = (struct staging_channel){.spare.drop = destroy_channel, .gpu = gpu};
   struct allocation_request request = {OL_ALLOC_TYPE_HOST, (size_t)2 * STAGING_CHUNK, 1, false};
   ol_result_t result =
-      gpu->plugin->memory->allocate(gpu->driver_device, &request, (void **)&lane->chunks);
+      gpu->plugin->memory->allocate(gpu->driver_device, &request, (void **)&channel->chunks);
   if (result)
-    free(lane);
+    free(channel);
   else
-    *out_lane = lane;
+    *out_channel = channel;
   return result;
-}
-
-void staging_drop_lanes(struct device *device) {
-  for (struct lane *lane; (lane = spares_take(&device->spare_lanes));)
-    destroy_lane(device, lane);
 }
 
 //===-- Pieces ------------------------------------------------------------------------------===//
@@ -166,32 +168,33 @@ static ol_result_t land(struct job *job, struct plugin_stream *stream, struct fl
   return error;
 }
 
-// Moves pieces until none is left. An error is about getting a lane, before any piece was claimed.
-static ol_result_t run_lane(struct job *job, struct plugin_stream *stream) {
+// Moves pieces until none is left. An error is about getting a channel, before any piece was
+// claimed.
+static ol_result_t run_channel(struct job *job, struct plugin_stream *stream) {
   struct device *gpu = job->gpu;
   const struct plugin_stream_ops *ops = gpu->plugin->stream;
-  struct lane *lane;
-  TRY(take_lane(gpu, &lane));
+  struct staging_channel *channel;
+  TRY(take_channel(gpu, &channel));
   ol_result_t result = OL_SUCCESS;
-  if (!stream && !lane->stream) {
+  if (!stream && !channel->stream) {
     result = ops->create(gpu->driver_device, &(struct stream_options){.priority = PRIORITY_NORMAL},
                          &stream);
-    lane->stream = result ? NULL : stream;
+    channel->stream = result ? NULL : stream;
   }
   if (!result) {
-    stream = stream ? stream : lane->stream;
-    struct flight flights[2] = {{.chunk.address = lane->chunks},
-                                {.chunk.address = lane->chunks + STAGING_CHUNK}};
+    stream = stream ? stream : channel->stream;
+    struct flight flights[2] = {{.chunk.address = channel->chunks},
+                                {.chunk.address = channel->chunks + STAGING_CHUNK}};
     size_t turn = 0;
     for (; claim(job, &flights[turn].piece); turn ^= 1) {
       note_error(job, send(job, stream, &flights[turn]));
       note_error(job, land(job, stream, &flights[turn ^ 1]));
     }
     note_error(job, land(job, stream, &flights[turn ^ 1]));
-    if (job->error && stream == lane->stream && ops->recover)
+    if (job->error && stream == channel->stream && ops->recover)
       ops->recover(stream);
   }
-  spares_keep(&gpu->spare_lanes, lane, &lane->spare, SPARES_UNLIMITED);
+  spares_keep(&gpu->spare_channels, channel, &channel->spare, SPARES_UNLIMITED);
   return result;
 }
 
@@ -207,32 +210,32 @@ static void help(struct task *task) {
   struct job *job = &shared->job;
   shared->active.value++;
   if (job->next_piece < job->piece_count)
-    run_lane(job, NULL); // with no lane to be had, the others do its share
+    run_channel(job, NULL); // with no channel to be had, the others do its share
   shared->active.value--;
   wait_word_wake(&shared->active, 1);
   release(shared);
 }
 
-static size_t lanes_for(size_t size) {
+static size_t channels_for(size_t size) {
   struct answer cores = {.number = 1};
-  size_t lanes = smaller(divide_up(size, STAGING_BYTES_PER_LANE), STAGING_MAX_LANES);
-  if (lanes > 1)
+  size_t channels = smaller(divide_up(size, STAGING_BYTES_PER_CHANNEL), STAGING_MAX_CHANNELS);
+  if (channels > 1)
     host_device()->plugin->device->query(host_device()->driver_device,
                                          OL_DEVICE_INFO_NUM_COMPUTE_UNITS, &cores);
-  return lanes > 1 ? smaller(lanes, cores.number) : 1;
+  return channels > 1 ? smaller(channels, cores.number) : 1;
 }
 
-// `stream` may be NULL, for a lane's own.
+// `stream` may be NULL, for a channel's own.
 static ol_result_t stage(struct device *gpu, bool is_upload, const struct transfer *transfer,
                          struct plugin_stream *stream) {
-  size_t size = transfer->width * transfer->height, helpers = lanes_for(size) - 1;
+  size_t size = transfer->width * transfer->height, helpers = channels_for(size) - 1;
   struct shared_job *shared =
       helpers ? calloc(1, sizeof *shared + helpers * sizeof(struct helper)) : NULL;
   struct job alone, *job = shared ? &shared->job : &alone;
   *job = (struct job){.gpu = gpu, .is_upload = is_upload, .transfer = *transfer};
-  // Several equal pieces of whole pages for each lane, so that the copies on both sides overlap.
+  // Several equal pieces of whole pages for each channel, so that the copies on both sides overlap.
   size_t pieces =
-      smaller(divide_up(size, STAGING_BYTES_PER_PIECE), STAGING_PIECES_PER_LANE * (helpers + 1));
+      smaller(divide_up(size, STAGING_BYTES_PER_PIECE), STAGING_PIECES_PER_CHANNEL * (helpers + 1));
   cut(job, smaller(round_up(divide_up(size, pieces), 4 * KIB), STAGING_CHUNK));
 
   if (shared)
@@ -241,7 +244,7 @@ static ol_result_t stage(struct device *gpu, bool is_upload, const struct transf
     shared->helpers[i] = (struct helper){{.run = help, .pool = TASKS_SERVICE}, shared};
     task_post(&shared->helpers[i].task);
   }
-  note_error(job, run_lane(job, stream));
+  note_error(job, run_channel(job, stream));
   if (!shared)
     return job->error;
   for (uint32_t active; (active = shared->active.value);)
@@ -255,7 +258,7 @@ static ol_result_t stage(struct device *gpu, bool is_upload, const struct transf
 ol_result_t staging_run_via_host(const struct work *work, struct plugin_stream *stream) {
   (void)stream;
   const struct transfer *whole = &work->command.transfer;
-  size_t size = smaller(whole->width * whole->height, (size_t)STAGING_CHUNK * STAGING_MAX_LANES);
+  size_t size = smaller(whole->width * whole->height, (size_t)STAGING_CHUNK * STAGING_MAX_CHANNELS);
   char *buffer = malloc(size);
   if (!buffer)
     return out_of_memory();
@@ -281,4 +284,4 @@ ol_result_t staging_run(const struct work *work, struct plugin_stream *stream) {
   return error;
 }
 
-bool staging_takes_one_channel(size_t size) { return size <= STAGING_BYTES_PER_LANE; }
+bool staging_takes_one_channel(size_t size) { return size <= STAGING_BYTES_PER_CHANNEL; }

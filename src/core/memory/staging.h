@@ -1,5 +1,5 @@
 // Copies between a GPU and memory that it cannot reach, through pinned chunks. A large copy runs on
-// several lanes, each a thread with its own stream, because one thread's memcpy is slower than
+// several channels, each a thread with its own stream, because one thread's memcpy is slower than
 // PCIe.
 #pragma once
 
@@ -10,5 +10,3 @@
 ol_result_t staging_run(const struct work *work, struct plugin_stream *stream);
 ol_result_t staging_run_via_host(const struct work *work, struct plugin_stream *stream);
 bool staging_takes_one_channel(size_t size);
-
-void staging_drop_lanes(struct device *device);

@@ -12,10 +12,10 @@ enum {
   // function behind a 2 ms kernel, and the CPU used, 2: 820 us and 17%, 8: 290 and 21%, 32: 210 and
   // 23%.
   POLL_BACKOFF_DIVISOR = 8,
-  // The poller keeps ticking this long after the last nudge, at that delay and with no need of a
+  // The poller keeps ticking this long after the last timer, at that delay and with no need of a
   // wake-up. 128 KiB with and without a thread that waits, 0: 22.1 and 1,050 us, 2 ms: 21.0 and
   // 122 us.
-  NUDGE_LINGER_NS = 2000000,
+  TIMER_LINGER_NS = 2000000,
 };
 
 static void poll_until_idle(struct task *task);
@@ -65,8 +65,8 @@ static void check_all(struct watch_list *watched, uint64_t now) {
 
 // Sleeps, or returns false if the poller's work is over.
 static bool rest(const struct watch_list *watched, uint64_t now) {
-  bool expects_timers = now - watched->last_timer < NUDGE_LINGER_NS;
-  uint64_t longest = expects_timers ? NUDGE_DELAY_NS : POLL_MAX_SLEEP_NS;
+  bool expects_timers = now - watched->last_timer < TIMER_LINGER_NS;
+  uint64_t longest = expects_timers ? DELAYED_START_NS : POLL_MAX_SLEEP_NS;
   uint64_t backoff = (now - watched->last_event) / POLL_BACKOFF_DIVISOR;
   uint64_t until = now + smaller(backoff, longest);
 

@@ -8,7 +8,7 @@
 
 // A staged copy is left this long for a thread that is about to wait for it. 128 KiB with and
 // without such a thread, 0: 22.4 and 50 us, 50,000: 21.7 and 114 us, 150,000: 21.6 and 393 us.
-enum { NUDGE_DELAY_NS = 50000 };
+enum { DELAYED_START_NS = 50000 };
 
 // Lives inside its owner.
 struct poll {

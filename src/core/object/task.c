@@ -14,7 +14,8 @@ enum {
   // User code may wait for other user code, so this is only a bound on a runaway program. Reaching
   // it takes 13 ms and 2 MiB.
   MAX_CALLBACK_THREADS = 256,
-  // The lanes of two staged copies, and some to move other queues on. A copy of 64 MiB, 4: 2.6 ms,
+  // The channels of two staged copies, and some to move other queues on. A copy of 64 MiB, 4: 2.6
+  // ms,
   // 12 or 32: 2.4 ms.
   MAX_SERVICE_THREADS = 32,
   // A pool has this many threads before any must stand by, so one slow task delays no other.

@@ -63,28 +63,36 @@ static ol_result_t refuse_arguments(const struct symbol *kernel, size_t size) {
               kernel->name, info->argument_size, kernel->most_argument_bytes, size);
 }
 
-ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct symbol *kernel,
-                              const void *arguments, size_t size,
-                              const ol_kernel_launch_size_args_t *shape) {
-  if (queue && queue->device != device)
-    return fail(OL_ERRC_INVALID_DEVICE, "the queue belongs to another device");
+static ol_result_t describe(struct device *device, const struct symbol *kernel,
+                            const void *arguments, size_t size,
+                            const ol_kernel_launch_size_args_t *shape, struct work *out_work) {
   TRY(check_kernel(device, kernel, shape->DynSharedMemory));
   TRY(check_shape(&device->root->limits, kernel, shape->NumGroups, shape->GroupSize));
   const struct symbol_info *info = &kernel->info;
   if (size < info->argument_size || size > kernel->most_argument_bytes)
     return refuse_arguments(kernel, size);
 
-  struct work work = {.kind = WORK_COMMAND,
-                      .type = OL_COMMAND_KERNEL_LAUNCH,
-                      .kernel_name = kernel->name,
-                      .writes = device_is_host(device) ? ALL_MEMORY : (struct range){0},
-                      .command = {.kind = COMMAND_LAUNCH,
-                                  .data = arguments,
-                                  .data_size = info->max_argument_size > info->argument_size
-                                                   ? size
-                                                   : info->argument_size,
-                                  .launch = {info->kernel, shape->NumGroups, shape->GroupSize,
-                                             (uint32_t)shape->DynSharedMemory}}};
+  *out_work = (struct work){.kind = WORK_COMMAND,
+                            .type = OL_COMMAND_KERNEL_LAUNCH,
+                            .kernel_name = kernel->name,
+                            .writes = device_is_host(device) ? ALL_MEMORY : (struct range){0},
+                            .command = {.kind = COMMAND_LAUNCH,
+                                        .data = arguments,
+                                        .data_size = info->max_argument_size > info->argument_size
+                                                         ? size
+                                                         : info->argument_size,
+                                        .launch = {info->kernel, shape->NumGroups, shape->GroupSize,
+                                                   (uint32_t)shape->DynSharedMemory}}};
+  return OL_SUCCESS;
+}
+
+ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct symbol *kernel,
+                              const void *arguments, size_t size,
+                              const ol_kernel_launch_size_args_t *shape) {
+  if (queue && queue_device(queue) != device)
+    return fail(OL_ERRC_INVALID_DEVICE, "the queue belongs to another device");
+  struct work work;
+  TRY(describe(device, kernel, arguments, size, shape, &work));
   return queue_enqueue_or_run(queue, device, &work);
 }
 

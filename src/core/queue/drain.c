@@ -1,6 +1,6 @@
 #include "core/queue/drain.h"
 
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 
 // Steps that wait for the same streams, and the task that runs them.
 struct line {

@@ -5,10 +5,10 @@
 // kernels in a way that blocks nobody, and only then calls the driver. The same wait covers the
 // work that an application has put straight on a queue's stream, of which the core has no record.
 //
-// Only what is already on a stream is waited for. Work that is held on the host delays nothing.
+// Only what is already on a stream is waited for. Deferred work delays nothing.
 #pragma once
 
-#include "core/queue/marker.h"
+#include "core/device/device.h"
 
 // Lives inside its owner.
 struct drain {
@@ -25,7 +25,7 @@ void drain_exposed(struct drain *drain);
 void drain_wait_for_drivers(void);
 
 // The gate keeps such a driver's streams dry for a step that replaces a pin: while it is closed,
-// queues hold the commands that might use a pin. Closings are counted.
+// queues defer the commands that might use a pin. Closings are counted.
 ol_result_t drain_close_gate(struct device *root);
 void drain_open_gate(void);
 // While the gate is closed, a marker for its opening, with a reference; otherwise NULL.

@@ -1,6 +1,6 @@
 // Events: the application's view of a marker, with its references and its callbacks.
 #include "core/object/info.h"
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ struct event {
 };
 
 static const ol_event_status_t statuses[] = {
-    [STAGE_HELD] = OL_EVENT_STATUS_QUEUED,
+    [STAGE_DEFERRED] = OL_EVENT_STATUS_QUEUED,
     [STAGE_SUBMITTED] = OL_EVENT_STATUS_SUBMITTED,
     [STAGE_RUNNING] = OL_EVENT_STATUS_RUNNING,
     [STAGE_DONE] = OL_EVENT_STATUS_COMPLETE,

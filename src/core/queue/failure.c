@@ -1,7 +1,7 @@
 #include "core/queue/failure.h"
 
 #include "base/thread.h"
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -120,7 +120,7 @@ ol_result_t failure_at(const struct queue *queue, uint64_t position) {
   const struct failure_log *log = &queue->failures;
   if (position > log->closed_through)
     return position >= log->open_from ? log->open : OL_SUCCESS;
-  // Once nothing is held, a closed range is over, and a new event is clean.
+  // Once nothing is deferred, a closed range is over, and a new event is clean.
   return queue->first && position >= log->closed_from ? log->closed : OL_SUCCESS;
 }
 
@@ -232,7 +232,7 @@ static void keep_if_unseen(const struct queue *queue) {
   pthread_mutex_unlock(&unseen.lock);
 }
 
-ol_result_t failure_take_unseen(void) {
+ol_result_t queues_take_unseen_failure(void) {
   ol_result_t error = unseen.lost && unseen.lost->has_shown_failure ? OL_SUCCESS : unseen.error;
   unseen.error = OL_SUCCESS;
   unseen.lost = NULL;

@@ -19,7 +19,7 @@ struct queue;
 struct failure_log {
   _Atomic(ol_result_t) open; // the error of the open range
   uint64_t open_from;
-  ol_result_t closed; // that of the last closed range, some of whose commands may still be held
+  ol_result_t closed; // that of the last closed range, some of whose commands may still be deferred
   uint64_t closed_from;
   _Atomic uint64_t closed_through;
   bool needs_recovery;       // the stream is still skipping, for a range that is closed
@@ -75,5 +75,3 @@ void failure_note_shown(struct queue *queue, uint64_t position);
 void failure_note_passed(struct queue *queue, uint64_t position);
 // No event can show the queue's failure any more, so one that none has shown is kept for the next.
 void failure_log_destroy(struct queue *queue);
-// For the last olShutDown, once every queue is destroyed.
-ol_result_t failure_take_unseen(void);

@@ -1,6 +1,6 @@
 #include "core/queue/marker.h"
 
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -77,7 +77,7 @@ static void on_notify(void *argument) {
 static bool on_poll(struct poll *poll, uint64_t round) {
   struct marker *marker = CONTAINER_OF(poll, struct marker, poll);
   struct queue *queue = marker->queue;
-  // A queue runs in order, so one pending marker answers for all behind it.
+  // A queue runs in order, so if an earlier marker was pending in this round, this one is too.
   if (queue && queue->pending_round == round && queue->pending_position < marker->position)
     return false;
   if (marker_poll(marker) >= (ops_of(marker)->fence_notify ? STAGE_RUNNING : STAGE_DONE)) {
@@ -93,7 +93,7 @@ static bool on_poll(struct poll *poll, uint64_t round) {
 
 // Sees to it that someone learns of the device's progress. Caller holds marker->lock.
 static void follow_device(struct marker *marker) {
-  if (!marker->waiters || marker_stage(marker) == STAGE_HELD || marker_is_done(marker) ||
+  if (!marker->waiters || marker_stage(marker) == STAGE_DEFERRED || marker_is_done(marker) ||
       !marker->is_with_device)
     return;
   const struct plugin_stream_ops *ops = ops_of(marker);
@@ -104,7 +104,7 @@ static void follow_device(struct marker *marker) {
     ops->fence_notify(marker->fence, on_notify, marker_retain(marker));
   }
 
-  // A plugin tells only of the end.
+  // A plugin calls back only for the end, so a waiter for the start needs the poller too.
   if ((!ops->fence_notify || marker->is_start_awaited) && !marker->is_polled) {
     marker->is_polled = true;
     marker->poll = (struct poll){.check = on_poll};
@@ -182,7 +182,7 @@ void marker_finish(struct marker *marker, ol_result_t error) {
 
 enum stage marker_poll(struct marker *marker) {
   enum stage stage = marker_stage(marker);
-  if (stage == STAGE_HELD || stage == STAGE_DONE || !marker->is_with_device)
+  if (stage == STAGE_DEFERRED || stage == STAGE_DONE || !marker->is_with_device)
     return stage;
 
   enum progress progress = PROGRESS_PENDING;
@@ -199,11 +199,11 @@ enum stage marker_poll(struct marker *marker) {
 ol_result_t marker_wait(struct marker *marker) {
   if (marker->queue && marker_stage(marker) != STAGE_DONE)
     TRY(queue_check_can_wait(marker->queue, marker->position));
-  if (marker_stage(marker) == STAGE_HELD)
+  if (marker_stage(marker) == STAGE_DEFERRED)
     queue_help(marker->queue, marker->position);
 
   for (enum stage stage; (stage = marker_stage(marker)) != STAGE_DONE;) {
-    if (stage == STAGE_HELD || !marker->is_with_device)
+    if (stage == STAGE_DEFERRED || !marker->is_with_device)
       wait_word_await(&marker->stage, stage);
     else if (marker->queue && !marker->fence)
       marker_finish(marker, ops_of(marker)->sync(marker->queue->stream));

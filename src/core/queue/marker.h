@@ -1,5 +1,10 @@
-// A marker is a point in a queue that can be asked about, waited for and acted on. Events, syncs of
-// held work, host functions and safe freeing are all built on markers.
+// A marker is a position in a queue that can be polled, waited for, and given tasks to post when it
+// is reached. Events, host functions and safe freeing are all built on markers.
+//
+// A marker starts deferred, as the work before it may be. When that work goes to the stream, the
+// marker gets a fence of the plugin's. Nothing watches a fence until a task depends on it: then the
+// plugin is asked to call back, or, if it cannot, the poller asks again and again. A marker behind
+// host work gets no fence, and is finished by the thread that ran the work.
 #pragma once
 
 #include "base/wait.h"
@@ -8,7 +13,7 @@
 #include "core/object/task.h"
 
 // A marker only moves forward, and may skip stages.
-enum stage { STAGE_HELD, STAGE_SUBMITTED, STAGE_RUNNING, STAGE_DONE };
+enum stage { STAGE_DEFERRED, STAGE_SUBMITTED, STAGE_RUNNING, STAGE_DONE };
 
 // A task to post when a marker reaches a stage.
 struct waiter {
@@ -27,25 +32,27 @@ struct marker {
   atomic_uint references;
   struct wait_word stage;
   _Atomic(ol_result_t) error; // final once done
-  struct queue *queue;        // with a reference; NULL if foreign
+  struct queue *queue;        // with a reference; NULL if it belongs to none
   struct device *device;      // kept alive by the queue, or else by a reference
   uint64_t position;          // how many of the queue's commands come before it
   struct timing *timing;      // NULL if not timed
 
-  // Set before it leaves STAGE_HELD. Without a fence it is done when the stream runs dry.
+  // Set before it leaves STAGE_DEFERRED. One that is with the device but has no fence is done when
+  // the stream is dry.
   bool is_with_device;
   struct plugin_fence *fence;
 
   pthread_mutex_t lock; // guards changes of `stage`, and the rest
   struct waiter *waiters;
-  bool is_start_awaited, is_notified, is_polled;
-  struct task arrival;
+  bool is_start_awaited;       // a waiter wants STAGE_RUNNING
+  bool is_notified, is_polled; // the plugin was asked to call back; the poller was given it
+  struct task arrival;         // what the plugin's call posts
   struct poll poll;
 };
 
-// A held marker, or NULL if memory has run out.
+// A deferred marker, or NULL if memory has run out.
 struct marker *marker_create(struct queue *queue, uint64_t position, bool is_timed);
-// The same with no queue, for a fence that the application made.
+// The same with no queue: for a fence that the application made, or for the gate of drain.h.
 struct marker *marker_create_foreign(struct device *device);
 struct marker *marker_retain(struct marker *marker);
 // Takes NULL too.
@@ -64,7 +71,8 @@ static inline bool marker_is_done(const struct marker *marker) {
 }
 // Whether all that it waits for is with a device, or is done.
 static inline bool marker_is_released(const struct marker *marker) {
-  return marker_is_done(marker) || (marker_stage(marker) != STAGE_HELD && marker->is_with_device);
+  return marker_is_done(marker) ||
+         (marker_stage(marker) != STAGE_DEFERRED && marker->is_with_device);
 }
 
 // Asks the device, without waiting.

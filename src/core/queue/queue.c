@@ -1,11 +1,17 @@
 // Creating and destroying queues, and the calls that act on a queue alone.
-#include "core/queue/queue.h"
-
 #include "base/thread.h"
 #include "core/object/check.h"
 #include "core/object/info.h"
+#include "core/queue/state.h"
 
 #include <stdlib.h>
+
+struct device *queue_device(const struct queue *queue) { return queue->device; }
+size_t queue_captured_bytes(const struct queue *queue) { return queue->captured; }
+
+bool queue_is_busy(const struct queue *queue) {
+  return queue->completed < queue->enqueued || queue->is_exposed;
+}
 
 static void queue_close(void *object) { queue_end(object); }
 

@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "core/queue/drain.h"
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 
 #include <stdlib.h>
 
@@ -443,8 +443,8 @@ void reclaim_block(struct resource *block, bool is_urgent) {
     continue;
   block->left = block->right = NULL;
   park(block, bytes, reclaim.by_age.previous);
-  bool is_held = reclaim.ready != block || reclaim.exposed;
-  bool is_due = is_held && ((reclaim.uncollected += bytes) >= FREE_BATCH_BYTES || is_urgent);
+  bool is_deferred = reclaim.ready != block || reclaim.exposed;
+  bool is_due = is_deferred && ((reclaim.uncollected += bytes) >= FREE_BATCH_BYTES || is_urgent);
   pthread_mutex_unlock(&reclaim.lock);
   if (is_due)
     collect(false);

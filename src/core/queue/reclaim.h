@@ -15,10 +15,9 @@
 // and `reclaim_collect` polls the queues and puts a marker on those that are still busy.
 #pragma once
 
-#include "core/queue/marker.h"
+#include "core/device/platform.h"
 
 struct resource;
-struct work;
 
 struct resource_class {
   // Called with no lock held, on any thread.
@@ -70,33 +69,3 @@ ol_result_t reclaim_explain(ol_result_t error);
 // For shutdown. The first is called when every queue is idle.
 void reclaim_finish(void);
 bool reclaim_is_finished(void);
-
-//===-- For queues --------------------------------------------------------------------------===//
-
-// A queue's holds. Guarded by its lock.
-struct hold_log {
-  struct list holds; // in the order of their positions
-  size_t count;
-  struct hold *current; // the opaque one that later commands share, until the clock ticks
-  struct list spares;
-  unsigned spare_count;
-
-  struct list link;  // among the queues with holds, under reclaim's lock
-  bool is_unwatched; // it has holds that `reclaim_collect` has not seen
-  uint64_t watched_through;
-  struct marker *marker; // that `waiter` waits for, or NULL
-  struct waiter waiter;
-};
-
-void holds_init(struct hold_log *log);
-void holds_destroy(struct queue *queue);
-// The caller of these four holds the queue's lock. The first comes before the work can start. If it
-// is then accepted, the second takes over the references in its `named`; otherwise comes the third.
-ol_result_t holds_prepare(struct queue *queue, const struct work *work, uint64_t position);
-void holds_commit(struct queue *queue, const struct work *work);
-void holds_cancel(struct queue *queue);
-// Sees to it that `completed` gets past the queue's present holds, even if nobody asks.
-void holds_watch(struct queue *queue);
-
-// Counts the queues whose streams the application has.
-void reclaim_count_exposed(int change);

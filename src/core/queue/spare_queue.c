@@ -1,19 +1,13 @@
 // Calls without a queue borrow one that their device keeps, and wait for it.
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 
 // A device needs one for each thread that is in a call without a queue, and each keeps a stream.
 // Such a launch on the host, 0: 0.68 us, 64: 0.31 us.
 enum { MAX_SPARE_QUEUES = 64 };
 
-static void drop(struct queue *queue) {
+static void drop(void *queue) {
   queue_end(queue);
   object_release(queue);
-}
-
-void queues_close_spares(struct device *device) {
-  spares_close(&device->spare_queues);
-  for (struct queue *queue; (queue = spares_take(&device->spare_queues));)
-    drop(queue);
 }
 
 ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, struct work *work) {
@@ -23,6 +17,7 @@ ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, str
   if (!queue) {
     TRY(queue_create(device, NULL, 0, (struct stream_options){0}, &queue));
     queue->is_spare = true;
+    queue->spare.drop = drop;
   }
   work->command.is_awaited = true;
   ol_result_t result = queue_enqueue(queue, work);

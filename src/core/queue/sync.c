@@ -1,7 +1,15 @@
 // Learning that a queue's work is over: by waiting, by asking, and after its handle has ended.
 #include "base/arithmetic.h"
 #include "base/wait.h"
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
+
+void queue_note_done(struct queue *queue, uint64_t position, ol_result_t error) {
+  if (error)
+    failure_seen_on_stream(queue, position, error);
+  uint64_t known = queue->completed;
+  while (known < position && !atomic_compare_exchange_weak(&queue->completed, &known, position))
+    continue;
+}
 
 static bool ask_stream(struct queue *queue, uint64_t position) {
   bool is_done = false;
@@ -14,7 +22,7 @@ static bool ask_stream(struct queue *queue, uint64_t position) {
 // This asks under the lock, since a borrowed stream may be gone as soon as its queue has ended.
 bool queue_poll_stream(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
-  uint64_t position = queue_issued(queue);
+  uint64_t position = queue->first ? queue->first->position - 1 : queue->enqueued;
   bool is_dry = (queue->completed >= position && !queue->is_exposed) || ask_stream(queue, position);
   pthread_mutex_unlock(&queue->lock);
   return is_dry;
@@ -72,13 +80,13 @@ ol_result_t queue_sync(struct queue *queue) {
   struct failure_log *failures = &queue->failures;
   pthread_mutex_lock(&queue->lock);
   uint64_t position = queue->enqueued;
-  bool is_held = queue->first;
+  bool is_deferred = queue->first;
   bool was_reported = position <= failures->closed_through;
-  struct marker *marker = is_held ? queue_mark(queue) : NULL;
+  struct marker *marker = is_deferred ? queue_mark(queue) : NULL;
   pthread_mutex_unlock(&queue->lock);
 
   ol_result_t error;
-  if (is_held) {
+  if (is_deferred) {
     error = await_marker(queue, marker, position);
     if (was_reported && !failure_is_on_stream(failures))
       error = OL_SUCCESS;
@@ -124,10 +132,10 @@ static void let_go(struct queue *queue) {
   if (atomic_exchange(&queue->is_exposed, false))
     reclaim_count_exposed(-1);
   marker_release(queue->gate);
-  marker_release(queue->pace);
+  marker_release(queue->depth_marker);
   marker_release(queue->last_marker);
   marker_release(queue->end);
-  queue->gate = queue->pace = queue->last_marker = queue->end = NULL;
+  queue->gate = queue->depth_marker = queue->last_marker = queue->end = NULL;
   pthread_mutex_unlock(&queue->lock);
 }
 

@@ -2,7 +2,7 @@
 
 #include "api_tables.h"
 #include "base/arithmetic.h"
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 #include "core/queue/trace_file.h"
 
 #include <jansson.h>
@@ -141,7 +141,7 @@ static json_t *describe(const struct work *work) {
   };
   const struct command *command = &work->command;
   const char *name = names[work->type];
-  json_t *arguments = location_arguments(call_current());
+  json_t *arguments = location_arguments(current_call);
   if (work->type == OL_COMMAND_KERNEL_LAUNCH) {
     ol_dimensions_t count = command->launch.group_count, size = command->launch.group_size;
     name = work->kernel_name;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "core/entry/call.h"
+#include "core/object/current_call.h"
 
 struct marker;
 struct queue;

@@ -1,4 +1,5 @@
-// Work: one command as the core describes it, before a queue takes it.
+// Work: one command as a value. The layers above describe it without touching a queue, and then
+// send it to one. It borrows what it points to until `work_keep` makes a lasting copy.
 #pragma once
 
 #include "base/range_map.h"
@@ -14,7 +15,7 @@ enum work_kind {
   WORK_WAIT,          // for a marker
   WORK_NATIVE,        // user code that gets the stream
   WORK_HOST_FUNCTION, // user code that runs once the stream is dry
-  WORK_TRANSFER,      // a copy or fill that the stream cannot do, which a host thread carries out
+  WORK_TRANSFER,      // a copy or fill that the stream cannot do, so a host thread does
 };
 
 // Each side of a copy can be in a block and in a registration.
@@ -61,3 +62,8 @@ static inline bool work_is_kernel(const struct work *work) {
 static inline bool work_is_opaque(const struct work *work) {
   return work_is_kernel(work) || work->kind == WORK_HOST_FUNCTION;
 }
+
+// Makes a copy that outlives the call which described the work. `data` has room for the command's.
+void work_keep(const struct work *work, struct work *out_kept, char *data);
+// Ends such a copy. The caller may hold a lock.
+void work_drop(struct work *kept);

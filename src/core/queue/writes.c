@@ -1,7 +1,7 @@
 #include "core/queue/writes.h"
 
 #include "base/arithmetic.h"
-#include "core/queue/queue.h"
+#include "core/queue/state.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@ struct write {
   uint64_t position;
 };
 
-// Relaxed: a copy that follows the command is ordered after it by the application.
+// Relaxed: the application orders any copy that must see this after the call that stores it.
 static void set(_Atomic uint64_t *last, uint64_t position) {
   atomic_store_explicit(last, position, memory_order_relaxed);
 }
@@ -87,16 +87,16 @@ __attribute__((noinline)) static ol_result_t note_named(struct queue *queue, str
   return out_of_memory();
 }
 
-uint64_t writes_first_end(const struct queue *queue) {
-  return queue->completed < queue->writes.last_pin_user ? queue->writes.first_end : 0;
+uint64_t queue_oldest_ended_pin(const struct queue *queue) {
+  return queue->completed < queue->writes.last_pin_user ? queue->writes.oldest_ended_pin : 0;
 }
 
 void writes_note_pin_user(struct queue *queue, uint64_t position, uint64_t end) {
   struct write_log *log = &queue->writes;
   if (position <= queue->completed)
     return;
-  uint64_t first = writes_first_end(queue);
-  log->first_end = first ? smaller(first, end) : end;
+  uint64_t first = queue_oldest_ended_pin(queue);
+  log->oldest_ended_pin = first ? smaller(first, end) : end;
   log->last_pin_user = larger(log->last_pin_user, position);
 }
 
@@ -112,7 +112,7 @@ static void note_wait(struct queue *queue, const struct marker *awaited, uint64_
     return;
   if (may_bring_named_writes(awaited))
     set(&queue->writes.last_wait, position);
-  uint64_t end = awaited->queue ? writes_first_end(awaited->queue) : 0;
+  uint64_t end = awaited->queue ? queue_oldest_ended_pin(awaited->queue) : 0;
   if (end)
     writes_note_pin_user(queue, position, end);
 }
@@ -142,9 +142,10 @@ static bool may_write_by_pin(const struct queue *queue) {
   return queue->completed < larger(queue->last_kernel, queue->last_wait) || queue->is_exposed;
 }
 
-bool writes_are_pending(struct queue *queue, struct range range, bool is_pinned) {
+bool queue_may_write(struct queue *queue, struct range range, bool is_pinned) {
   uint64_t completed = queue->completed;
-  // Waits can lead to any queue. A write on one that they do not lead to would race with the copy.
+  // After a wait, the named writes of every queue count. That is too many only if some unrelated
+  // queue writes the source, and then the application has a race anyway.
   bool is_possible = completed < queue->writes.last_opaque ||
                      (is_pinned && may_write_by_pin(queue)) ||
                      (completed < queue->writes.last_wait ? busy_visit(has_named_write, &range)

@@ -1,0 +1,3 @@
+#include "core/object/current_call.h"
+
+_Thread_local struct call *current_call;

@@ -1,0 +1,38 @@
+// A queue's side of reclaim.h: the record of what its unfinished commands hold.
+//
+// A queue is *watched* while it has a marker whose waiter drops the finished holds, and releases
+// what they kept alive. Markers cost a driver call, so a queue is watched only when something that
+// was retired may be waiting for it.
+#pragma once
+
+#include "core/queue/marker.h"
+#include "core/queue/reclaim.h"
+#include "core/queue/work.h"
+
+// Guarded by the queue's lock.
+struct hold_log {
+  struct list holds; // in the order of their positions
+  size_t count;
+  struct hold *current; // the opaque one that later commands share, until the clock ticks
+  struct list spares;
+  unsigned spare_count;
+
+  struct list link;         // among the queues with holds, under reclaim's lock
+  bool is_unwatched;        // it has holds that `reclaim_collect` has not seen
+  uint64_t watched_through; // holds up to this position are to be watched
+  struct marker *marker;    // that `waiter` waits for, or NULL
+  struct waiter waiter;
+};
+
+void holds_init(struct hold_log *log);
+void holds_destroy(struct queue *queue);
+// The caller of these four holds the queue's lock. The first comes before the work can start. If it
+// is then accepted, the second takes over the references in its `named`; otherwise comes the third.
+ol_result_t holds_prepare(struct queue *queue, const struct work *work, uint64_t position);
+void holds_commit(struct queue *queue, const struct work *work);
+void holds_cancel(struct queue *queue);
+// Sees to it that `completed` gets past the queue's present holds, even if nobody asks.
+void holds_watch(struct queue *queue);
+
+// Counts the queues whose streams the application has.
+void reclaim_count_exposed(int change);
