@@ -64,7 +64,7 @@ static void finish_pending_work(void) {
     if (!queues_have_commands())
       reclaim_finish();
     tasks_finish();
-  } while (queues_have_commands() || !reclaim_is_finished());
+  } while (queues_have_commands() || resources_retired());
 }
 
 // Returns a failure that the application never saw.

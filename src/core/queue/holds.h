@@ -33,6 +33,3 @@ void holds_commit(struct queue *queue, const struct work *work);
 void holds_cancel(struct queue *queue);
 // Sees to it that `completed` gets past the queue's present holds, even if nobody asks.
 void holds_watch(struct queue *queue);
-
-// Counts the queues whose streams the application has.
-void reclaim_count_exposed(int change);

@@ -86,7 +86,7 @@ ol_result_t queue_create(struct device *device, struct context *context, ol_queu
 static void expose(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   if (!queue->is_closed && !atomic_exchange(&queue->is_exposed, true))
-    reclaim_count_exposed(1);
+    resources_count_exposed(1);
   busy_note(queue);
   pthread_mutex_unlock(&queue->lock);
 }

@@ -1,17 +1,15 @@
 #include "core/queue/reclaim.h"
 
 #include "base/arithmetic.h"
-#include "core/queue/drain.h"
 #include "core/queue/state.h"
 
 #include <stdlib.h>
 
-// Freed bytes that may wait for earlier work before the busy queues are fenced. Allocating 1 MiB,
-// launching and freeing, 1: 7.8 us, 16 or 64 MiB: 4.7 us with 32 or 82 MiB held, 1 GiB: 5.2 us
-// with 154. The larger of the two lets larger blocks share a fence.
-enum { FREE_BATCH_BYTES = 64 * MIB };
-
 enum {
+  // Freed bytes that may wait before the busy queues get markers. Allocating 1 MiB, launching and
+  // freeing, 1: 7.8 us, 16 or 64 MiB: 4.7 us with 32 or 82 MiB held, 1 GiB: 5.2 us with 154. The
+  // larger of the two lets larger blocks share a marker.
+  FREE_BATCH_BYTES = 64 * MIB,
   // A queue that nobody asks about gets a marker once it has this many holds, about a full stream.
   UNWATCHED_HOLDS = 1024,
   // What one command can need, twice over, so that a loop of commands and syncs calls no malloc.
@@ -32,34 +30,21 @@ struct hold {
   size_t parked_bytes;
 };
 
-static void release_drained(struct drain *drain);
-
 static struct {
   // Odd while opaque commands are being stamped with it. A birth or a free then makes it even, and
   // the next such command odd again. So a loop of launches, or of allocations, only reads it.
   alignas(CACHE_LINE) _Atomic uint64_t clock;
-  atomic_uint exposed; // queues
 
   // Guards the rest; the atomics are also read without it. It is taken under a queue's lock.
   alignas(CACHE_LINE) pthread_mutex_t lock;
   struct list by_age; // opaque holds
   atomic_size_t opaque_count;
   struct list unwatched, watched; // queues with holds
-
-  atomic_size_t retired, retired_bytes; // and not yet released; these two need no lock
-  atomic_size_t uncollected;            // bytes retired since the last `reclaim_collect`
-  _Atomic(struct resource *) ready;     // held no more, and waiting for a thread with no lock
-  struct resource *draining;            // those that wait for exposed streams
-  struct resource *stranded; // no hold could be made for these, so they last till shutdown
-  struct drain drain;
-  unsigned releasing; // lists that have left `ready`
-  pthread_cond_t released;
+  atomic_size_t uncollected;      // bytes retired since the last `reclaim_collect`
+  struct resource *stranded;      // there was no memory for their holds, so they last till shutdown
 } reclaim = {.by_age = LIST_INITIALIZER(reclaim.by_age),
              .unwatched = LIST_INITIALIZER(reclaim.unwatched),
-             .watched = LIST_INITIALIZER(reclaim.watched),
-             .drain.run = release_drained};
-
-static _Thread_local bool is_releasing;
+             .watched = LIST_INITIALIZER(reclaim.watched)};
 
 // Returns a time that is later than every stamp so far, and earlier than any to come.
 static uint64_t tick(void) {
@@ -69,87 +54,12 @@ static uint64_t tick(void) {
   return now + now % 2;
 }
 
-//===-- Releasing ---------------------------------------------------------------------------===//
-
-// Caller holds reclaim.lock.
-static void make_ready(struct resource *resource) {
-  resource->left = reclaim.ready;
-  reclaim.ready = resource;
-}
-
-static void release_list(struct resource *list) {
-  bool was_releasing = is_releasing;
-  is_releasing = true;
-  for (struct resource *next; list; list = next) {
-    next = list->left;
-    reclaim.retired_bytes -= list->class->bytes;
-    list->class->release(list);
-    reclaim.retired--;
-  }
-  is_releasing = was_releasing;
-  pthread_mutex_lock(&reclaim.lock);
-  reclaim.releasing--;
-  pthread_cond_broadcast(&reclaim.released);
-  pthread_mutex_unlock(&reclaim.lock);
-}
-
-static void release_ready(void) {
-  if (!reclaim.ready)
-    return;
-  pthread_mutex_lock(&reclaim.lock);
-  bool must_drain = reclaim.exposed;
-  struct resource *list =
-      must_drain && reclaim.draining ? NULL : atomic_exchange(&reclaim.ready, NULL);
-  reclaim.releasing += list != NULL;
-  if (list && must_drain)
-    reclaim.draining = list;
-  pthread_mutex_unlock(&reclaim.lock);
-  if (list && must_drain)
-    drain_exposed(&reclaim.drain);
-  else if (list)
-    release_list(list);
-}
-
-static void release_drained(struct drain *drain) {
-  (void)drain;
-  pthread_mutex_lock(&reclaim.lock);
-  struct resource *list = reclaim.draining;
-  reclaim.draining = NULL;
-  pthread_mutex_unlock(&reclaim.lock);
-  release_ready(); // what came meanwhile; first, so that `releasing` does not touch 0 between them
-  release_list(list);
-}
-
-void reclaim_count_exposed(int change) { reclaim.exposed += (unsigned)change; }
-
 void resource_init(struct resource *resource, const struct resource_class *class) {
   resource->class = class;
   resource->birth = tick();
   // Relaxed: the owner publishes the resource afterwards.
   atomic_store_explicit(&resource->is_retired, false, memory_order_relaxed);
   atomic_store_explicit(&resource->references, 1, memory_order_relaxed);
-}
-
-bool resource_try_retain(struct resource *resource) {
-  unsigned count = resource->references;
-  while (count && !atomic_compare_exchange_weak(&resource->references, &count, count + 1))
-    continue;
-  return count;
-}
-
-// Returns whether it was the last. The caller may hold a queue's lock.
-static bool drop_reference(struct resource *resource) {
-  if (--resource->references)
-    return false;
-  pthread_mutex_lock(&reclaim.lock);
-  make_ready(resource);
-  pthread_mutex_unlock(&reclaim.lock);
-  return true;
-}
-
-void resource_release(struct resource *resource) {
-  if (drop_reference(resource))
-    release_ready();
 }
 
 //===-- Parked blocks -----------------------------------------------------------------------===//
@@ -169,21 +79,22 @@ static struct resource *merge(struct resource *a, struct resource *b) {
   return root;
 }
 
-// Parks a heap of blocks on the hold at `link`, but for those that are younger than it. Caller
-// holds reclaim.lock, here and in the next.
-static void park(struct resource *heap, size_t bytes, struct list *link) {
+// Parks a heap of blocks on the hold at `link`, but drops those that are younger than it. Returns
+// whether any became ready. Caller holds reclaim.lock, here and in the next.
+static bool park(struct resource *heap, size_t bytes, struct list *link) {
   struct hold *hold = link == &reclaim.by_age ? NULL : CONTAINER_OF(link, struct hold, by_age);
+  bool is_any_ready = false;
   while (heap && (!hold || heap->birth > hold->stamp)) {
     struct resource *top = heap;
     heap = merge(top->left, top->right);
     bytes -= top->class->bytes;
-    if (--top->references == 0)
-      make_ready(top);
+    is_any_ready |= resource_drop(top);
   }
   if (heap) {
     hold->parked = merge(hold->parked, heap);
     hold->parked_bytes += bytes;
   }
+  return is_any_ready;
 }
 
 static void end_opaque(struct hold *hold) {
@@ -206,7 +117,7 @@ static void drop_up_to(struct hold_log *log, uint64_t position) {
     if (hold->position > position)
       break;
     if (hold->named) {
-      drop_reference(hold->named);
+      resource_drop(hold->named);
     } else {
       pthread_mutex_lock(&reclaim.lock);
       end_opaque(hold);
@@ -261,8 +172,8 @@ static struct hold *add_hold(struct queue *queue, uint64_t position, struct reso
   return hold;
 }
 
-// A marker on the first hold, so that no later command can delay its end. Its waiter calls this
-// again.
+// Drops the finished holds, and watches the first of the rest. A marker further on could be behind
+// a command that blocks. The marker's waiter calls this again.
 static void watch_first(struct queue *queue) {
   struct hold_log *log = &queue->holds;
   drop_up_to(log, queue->completed);
@@ -285,7 +196,7 @@ static void on_marker_done(struct task *task) {
   queue->holds.marker = NULL;
   watch_first(queue);
   pthread_mutex_unlock(&queue->lock);
-  release_ready();
+  resources_release_ready();
   marker_release(done);
 }
 
@@ -368,6 +279,7 @@ void holds_destroy(struct queue *queue) {
 
 //===-- Collecting --------------------------------------------------------------------------===//
 
+// Polls and watches the queues that have new holds, or all that have any.
 static void collect(bool includes_watched) {
   struct list queues = LIST_INITIALIZER(queues);
   pthread_mutex_lock(&reclaim.lock);
@@ -392,7 +304,7 @@ static void collect(bool includes_watched) {
     pthread_mutex_lock(&reclaim.lock);
   }
   pthread_mutex_unlock(&reclaim.lock);
-  release_ready();
+  resources_release_ready();
 }
 
 bool reclaim_collect(void) {
@@ -406,21 +318,8 @@ void reclaim_collect_all(void) { collect(true); }
 
 //===-- Retiring ----------------------------------------------------------------------------===//
 
-static bool release_if_unused(struct resource *resource) {
-  if (reclaim.exposed || !atomic_compare_exchange_strong(&resource->references, &(unsigned){1}, 0))
-    return false;
-  resource->class->release(resource);
-  return true;
-}
-
-static void count_retired(struct resource *resource) {
-  resource->is_retired = true;
-  reclaim.retired++;
-  reclaim.retired_bytes += resource->class->bytes;
-}
-
-// Caller holds reclaim.lock, which is taken after a queue's. A queue whose lock is taken may be
-// extending the hold.
+// Caller holds reclaim.lock. That comes after a queue's in the order of locks, so this only tries
+// the queue's. If that is taken, the queue may be extending the hold.
 static bool end_if_finished(struct hold *hold) {
   if (pthread_mutex_trylock(&hold->queue->lock) != 0)
     return false;
@@ -432,24 +331,25 @@ static bool end_if_finished(struct hold *hold) {
 }
 
 void reclaim_block(struct resource *block, bool is_urgent) {
-  if ((!reclaim.opaque_count || reclaim.clock == block->birth) && release_if_unused(block))
+  if ((!reclaim.opaque_count || reclaim.clock == block->birth) && resource_release_if_unused(block))
     return;
   size_t bytes = block->class->bytes;
-  count_retired(block);
+  resource_note_retired(block);
   pthread_mutex_lock(&reclaim.lock);
   tick();
   while (!list_empty(&reclaim.by_age) &&
          end_if_finished(CONTAINER_OF(reclaim.by_age.previous, struct hold, by_age)))
     continue;
   block->left = block->right = NULL;
-  park(block, bytes, reclaim.by_age.previous);
-  bool is_deferred = reclaim.ready != block || reclaim.exposed;
-  bool is_due = is_deferred && ((reclaim.uncollected += bytes) >= FREE_BATCH_BYTES || is_urgent);
+  // With exposed streams a release has to ask their driver, so it too waits for a batch to fill.
+  bool is_exposed = resources_may_be_exposed();
+  bool must_wait = !park(block, bytes, reclaim.by_age.previous) || is_exposed;
+  bool is_due = must_wait && ((reclaim.uncollected += bytes) >= FREE_BATCH_BYTES || is_urgent);
   pthread_mutex_unlock(&reclaim.lock);
   if (is_due)
     collect(false);
-  else if (!reclaim.exposed)
-    release_ready();
+  else if (!is_exposed)
+    resources_release_ready();
 }
 
 // Of a program or a registration.
@@ -489,16 +389,16 @@ static bool hold_on_queue(struct queue *queue, void *argument) {
 static void retire_behind_queues(struct retirement retirement) {
   struct resource *resource = retirement.resource;
   bool is_stranded = busy_visit(hold_on_queue, &retirement);
-  if (!is_stranded && release_if_unused(resource))
+  if (!is_stranded && resource_release_if_unused(resource))
     return;
-  count_retired(resource);
+  resource_note_retired(resource);
   if (is_stranded) {
     pthread_mutex_lock(&reclaim.lock);
     resource->left = reclaim.stranded;
     reclaim.stranded = resource;
     pthread_mutex_unlock(&reclaim.lock);
   } else {
-    drop_reference(resource);
+    resource_drop(resource);
   }
   collect(false);
 }
@@ -512,8 +412,6 @@ void reclaim_registration(struct resource *registration, const struct platform *
   retire_behind_queues((struct retirement){registration, platform, end, false});
 }
 
-bool reclaim_is_finished(void) { return !reclaim.retired; }
-
 void reclaim_finish(void) {
   pthread_mutex_lock(&reclaim.lock);
   struct resource *stranded = reclaim.stranded;
@@ -521,7 +419,7 @@ void reclaim_finish(void) {
   pthread_mutex_unlock(&reclaim.lock);
   for (struct resource *next; stranded; stranded = next) {
     next = stranded->left;
-    drop_reference(stranded);
+    resource_drop(stranded);
   }
   collect(true);
 }
@@ -573,10 +471,7 @@ void reclaim_wait(void) {
     busy_visit(await_holders, &shortage);
   } while (shortage.has_waited);
   collect(true);
-  pthread_mutex_lock(&reclaim.lock);
-  while (reclaim.releasing && !is_releasing) // a program's destructor would wait for itself
-    pthread_cond_wait(&reclaim.released, &reclaim.lock);
-  pthread_mutex_unlock(&reclaim.lock);
+  resources_await_releases();
 }
 
 struct culprit {
@@ -603,5 +498,5 @@ ol_result_t reclaim_explain(ol_result_t error) {
   return fail(error->Code,
               "%s; %zu freed bytes are held by commands that wait for the application, the most by "
               "those of %s queue %p",
-              error->Details, (size_t)reclaim.retired_bytes, culprit.backend, culprit.handle);
+              error->Details, resources_retired_bytes(), culprit.backend, culprit.handle);
 }

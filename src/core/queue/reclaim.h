@@ -1,9 +1,7 @@
-// Keeping blocks, pins and programs alive for the unfinished commands that may use them.
+// Which unfinished commands hold a resource, and finding out when they are done.
 //
-// The application *retires* such a resource, by freeing, unregistering or destroying it, and it is
-// *released* once no command holds it. A copy or a fill holds just the resources that it names.
-// Kernels and host functions are opaque, so each holds every block that existed when it was
-// enqueued, and none that is younger.
+// A copy or a fill holds just the resources that it names. Kernels and host functions are opaque,
+// so each holds every block that existed when it was enqueued, and none that is younger.
 //
 // A logical clock gives each block a birth and each opaque command a stamp. The holds of opaque
 // commands form one list, oldest first. A retired block is parked on the latest of them, if that is
@@ -16,37 +14,12 @@
 #pragma once
 
 #include "core/device/platform.h"
+#include "core/queue/resource.h"
 
-struct resource;
-
-struct resource_class {
-  // Called with no lock held, on any thread.
-  void (*release)(struct resource *resource);
-  size_t bytes; // that this gives back to a pool
-};
-
-// Lives inside its owner.
-struct resource {
-  const struct resource_class *class;
-  union {
-    // Once it is retired: the heap that it is parked in. `left` also links lists.
-    struct {
-      struct resource *left, *right;
-    };
-    _Atomic uintptr_t spare_words[2]; // until then its owner's, since a program may have millions
-  };
-  uint64_t birth;
-  atomic_uint references; // the owner's, and one for each command or call that names it
-  atomic_bool is_retired; // and is still held
-  atomic_bool spare_flag; // its owner's
-};
-
+// Gives it its birth, and its owner's reference.
 void resource_init(struct resource *resource, const struct resource_class *class);
-// Fails if it has been released.
-bool resource_try_retain(struct resource *resource);
-// The caller holds no lock, here and below.
-void resource_release(struct resource *resource);
 
+// The caller of these holds no lock.
 // Retires a block. Unless `is_urgent`, no driver is asked until FREE_BATCH_BYTES are waiting.
 void reclaim_block(struct resource *block, bool is_urgent);
 // Retires a program, which all earlier work may use.
@@ -66,6 +39,5 @@ void reclaim_collect_all(void);
 void reclaim_wait(void);
 // Adds to an out-of-memory error how much is held, and by which queue.
 ol_result_t reclaim_explain(ol_result_t error);
-// For shutdown. The first is called when every queue is idle.
+// For shutdown. Every queue is idle.
 void reclaim_finish(void);
-bool reclaim_is_finished(void);

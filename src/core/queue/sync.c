@@ -130,7 +130,7 @@ static void let_go(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   failure_end(queue);
   if (atomic_exchange(&queue->is_exposed, false))
-    reclaim_count_exposed(-1);
+    resources_count_exposed(-1);
   marker_release(queue->gate);
   marker_release(queue->depth_marker);
   marker_release(queue->last_marker);
