@@ -1,4 +1,5 @@
 add_subdirectory(base)
+add_subdirectory(device)
 add_subdirectory(formats)
 
 # The core and the plugins add their own sources.

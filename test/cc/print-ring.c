@@ -1,8 +1,8 @@
 // Both ends of the printf ring, with threads for items and a buffer small enough to wrap and fill.
 // RUN: clang -std=gnu23 -ffreestanding -nostdlibinc -I %S/Inputs/cpu -I %{source}/src/formats \
-// RUN:   -isystem %{build}/share/offramp/gpu/include -Dprintf=item_printf -Dputs=item_puts \
+// RUN:   -isystem %{build}/share/offramp/libc/include -Dprintf=item_printf -Dputs=item_puts \
 // RUN:   -Dputchar=item_putchar -D__assert_fail=item_assert_fail -fPIC -O1 \
-// RUN:   -c %{build}/share/offramp/gpu/library/stdio.c -o %t.o
+// RUN:   -c %{build}/share/offramp/libc/stdio.c -o %t.o
 // RUN: %client -Wno-comment -D_GNU_SOURCE -I %{source}/src %s %t.o \
 // RUN:   %{source}/src/formats/gpu_print.c -o %t
 // RUN: %t > %t.out 2> %t.err

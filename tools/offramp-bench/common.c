@@ -1,4 +1,4 @@
-// What every suite needs: failing, the clock and the kernels.
+// What every suite needs: the settings, failing, the clock and the kernels.
 #include "bench.h"
 #include "offramp_bench_kernels.h"
 
@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+
+struct settings settings = {.batches = 11, .llvm_lib_dir = OFFRAMP_LLVM_LIB_DIR};
+ol_device_handle_t host, gpu;
 
 void die(const char *format, ...) {
   va_list arguments;

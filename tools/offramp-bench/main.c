@@ -36,9 +36,6 @@ static const char usage[] =
 static const struct suite *const suites[] = {&process_suite, &cuda_suite, &nvcc_suite,
                                              &kernel_suite, &scaling_suite};
 
-struct settings settings = {.batches = 11, .llvm_lib_dir = OFFRAMP_LLVM_LIB_DIR};
-ol_device_handle_t host, gpu;
-
 #define USAGE_ERROR(format, ...)                                                                   \
   (fprintf(stderr, "offramp-bench: " format "\n", __VA_ARGS__), exit(EXIT_USAGE))
 

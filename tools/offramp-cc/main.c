@@ -1,7 +1,7 @@
 // offramp-cc: compiles kernels into one file for every listed device.
+#include "common/kernel_file.h"
 #include "gpu/gpu.h"
 #include "host/host_compile.h"
-#include "kernel_file.h"
 #include "options.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include "frontend.h"
+#include "frontend/frontend.h"
 
 #include <errno.h>
 #include <libgen.h>

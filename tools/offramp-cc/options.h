@@ -1,7 +1,7 @@
 // The command line.
 #pragma once
 
-#include "compiler.h"
+#include "common/compiler.h"
 
 // A clang option with its value, and the targets that it is for.
 struct option {

@@ -33,14 +33,6 @@ struct options {
   const char *path;
 };
 
-void complain(const char *prefix, const char *text) {
-  fputs("offramp-info: ", stderr);
-  print_escaped(stderr, prefix);
-  fputs(": ", stderr);
-  print_escaped(stderr, text);
-  fputc('\n', stderr);
-}
-
 static void *must(void *allocation) {
   if (!allocation) {
     complain("error", "out of memory");
@@ -50,10 +42,6 @@ static void *must(void *allocation) {
 }
 
 static void *must_allocate(size_t size) { return must(malloc(size)); }
-
-void set_text(json_t *object, const char *key, const char *text) {
-  json_object_set_new(object, key, json_from_bytes(text, strlen(text)));
-}
 
 static ol_result_t count_selected(size_t *out_count) {
   return olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 0, NULL, out_count);

@@ -1,7 +1,7 @@
 // Stacks on AMD GPUs whose size the compiler cannot know: those with recursion, calls through
 // pointers or variable-length arrays. The hardware lets an item that overflows its stack write into
 // another's, so each function checks its frame, and traps. LLVM 22 gives a variable-length array a
-// wrong address or size, depending on the GPU, so library/amd_stack.c places those.
+// wrong address or size, depending on the GPU, so libc/amd_stack.c places those.
 #include "gpu/gpu.h"
 
 #include <llvm-c/Target.h>

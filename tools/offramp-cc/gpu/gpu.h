@@ -1,8 +1,8 @@
 // Compiles for GPUs: the steps are shared, and a vendor supplies what differs.
 #pragma once
 
-#include "frontend.h"
-#include "kernel_file.h"
+#include "common/kernel_file.h"
+#include "frontend/frontend.h"
 
 bool add_gpu_images(const struct compilation *compilation, struct kernel_file *file);
 
@@ -17,7 +17,7 @@ struct vendor {
   const char *triple;
   LLVMCallConv kernel_convention;
   const char *libclc_file;
-  const char *math_macro; // selects the vendor's library in library/math.c
+  const char *math_macro; // selects the vendor's library in libc/math.c
   const char *math_advice;
   const char *driver_functions; // patterns for what a loaded program may leave undefined
   const char *const *tuning;    // LLVM's options at -O2 and -O3; NULL follows the last
@@ -39,14 +39,11 @@ void add_gpu_dialect(const struct compilation *compilation, const struct vendor 
 struct words back_end(const struct compilation *compilation, const struct vendor *vendor,
                       const struct gpu_program *program);
 
-// The first of the paths that exists, or NULL.
-const char *first_existing(const struct words *paths);
-
 // What our C library's functions are called once they are in a program.
 #define LIBRARY_PREFIX "__offramp_c_"
 // Declares one of them, for link_part to define.
 LLVMValueRef library_function(LLVMModuleRef module, const char *name, LLVMTypeRef type);
-// Compiles a file of library/ with `flags`, and links the functions that the module calls.
+// Compiles a file of libc/ with `flags`, and links the functions that the module calls.
 bool link_part(const struct compilation *compilation, LLVMModuleRef module, const char *file,
                const struct words *flags);
 
@@ -83,6 +80,3 @@ bool protect_branches(const struct compilation *compilation, LLVMContextRef cont
 
 // Rewrites the stores in a PTX file that NVIDIA's compilers would get wrong.
 bool mend_narrow_stores(const char *ptx_path);
-
-// Steps through a function: the first instruction follows NULL, and NULL follows the last.
-LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction);

@@ -1,4 +1,4 @@
-// Turns what __builtin_sin and its like become into calls of library/math.c.
+// Turns what __builtin_sin and its like become into calls of libc/math.c.
 #include "gpu/gpu.h"
 
 #include <llvm-c/DebugInfo.h>

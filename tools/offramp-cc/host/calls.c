@@ -4,7 +4,8 @@
 // function may stay. It reads ids from the item's state, and it traps or exits by setting a status
 // there and returning, which each caller checks.
 #include "lowering.h"
-#include "support/item_state.h"
+
+#include "device/host/item_state.h" // after host_image.h, which it needs
 
 #include <string.h>
 

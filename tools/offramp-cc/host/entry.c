@@ -2,7 +2,8 @@
 // that none of it overlaps, and AddressSanitizer guards each part.
 #include "base/macros.h"
 #include "emit.h"
-#include "support/item_state.h"
+
+#include "device/host/item_state.h" // after host_image.h, which it needs
 
 enum {
   // Narrower groups run with their loops uncut. A sum down 64 rows takes 48 ns that way; when cut,

@@ -72,7 +72,7 @@ static bool open_items(const struct compilation *compilation, LLVMContextRef con
 static bool link_support(const struct compilation *compilation) {
   struct words flags = frontend_flags(compilation);
   WORDS_ADD(&flags, "-ffreestanding");
-  return link_source(compilation, ir.module, resource("host/support/support.c"), &flags);
+  return link_source(compilation, ir.module, resource("host/support.c"), &flags);
 }
 
 static bool verify(void) {

@@ -78,6 +78,8 @@ bool run_tool(const struct compilation *compilation, const struct words *command
 bool try_tool(const struct compilation *compilation, const struct words *command,
               const char **out_messages);
 
+// The first of the paths that exists, or NULL.
+const char *first_existing(const struct words *paths);
 // Whether this is the name "-", as an output.
 static inline bool is_standard_output(const char *path) { return matches(path, "-"); }
 // The bytes are followed by a zero. `out_size` may be NULL.

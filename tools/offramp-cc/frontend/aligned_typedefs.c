@@ -1,8 +1,8 @@
 // `typedef struct pair wide_pair __attribute__((aligned(16)))` moves a member of a C struct, and so
 // a kernel's argument. clang keeps that alignment only in debug information, so a source that has
 // such a typedef is read a second time with it.
-#include "frontend.h"
-#include "tokens.h"
+#include "frontend/frontend.h"
+#include "frontend/tokens.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>

@@ -1,39 +1,7 @@
-// From sources to one LLVM module, and what every target needs to look through it.
+// From sources to one LLVM module.
 #pragma once
 
-#include "compiler.h"
-
-#include <llvm-c/Core.h>
-
-static inline const char *name_of(LLVMValueRef value) {
-  return LLVMGetValueName2(value, &(size_t){0});
-}
-void set_name(LLVMValueRef value, const char *name);
-// The declaration of an intrinsic such as "llvm.trap". `overload` is its one free type, or NULL.
-LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef overload);
-unsigned attribute_kind(const char *name);
-
-#define FOR_FUNCTIONS(function, module)                                                            \
-  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
-       (function) = LLVMGetNextFunction(function))
-#define FOR_VARIABLES(variable, module)                                                            \
-  for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
-       (variable) = LLVMGetNextGlobal(variable))
-
-bool is_kernel(LLVMValueRef function);
-// Whether a global variable is __gpu_local.
-static inline bool is_local_variable(LLVMValueRef variable) {
-  enum { LOCAL_ADDRESS_SPACE = 3 };
-  return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == LOCAL_ADDRESS_SPACE;
-}
-
-// A context whose diagnostics are printed as ours are.
-LLVMContextRef create_context(void);
-// Whether LLVM has reported an error in any such context.
-bool llvm_reported_error(void);
-
-// Runs passes that cannot fail, such as "globaldce".
-void run_own_passes(LLVMModuleRef module, const char *pipeline);
+#include "common/module.h"
 
 // local_pointers.c. For a host source that names local memory, clang gets more flags and writes
 // IR as text, which the last of these reads. `name` is for messages.
@@ -69,6 +37,3 @@ void note_typedef_alignments(LLVMModuleRef module, LLVMModuleRef described);
 unsigned typedef_alignment(LLVMValueRef kernel, unsigned parameter);
 // arguments.c. Makes each kernel read its arguments as a C struct of its parameters.
 void lay_out_arguments(const struct compilation *compilation, LLVMModuleRef module);
-// `name` is for messages.
-LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name);
-bool write_bitcode(LLVMModuleRef module, const char *path);

@@ -2,7 +2,7 @@
 // out by LLVM's types instead, which can have another alignment: a packed struct, a typedef with an
 // alignment, __int128 on AMD, _BitInt. Such a parameter becomes an array of bytes with C's
 // alignment.
-#include "frontend.h"
+#include "frontend/frontend.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>

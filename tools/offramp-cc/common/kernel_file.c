@@ -1,4 +1,4 @@
-#include "kernel_file.h"
+#include "common/kernel_file.h"
 
 #include "formats/container.h"
 

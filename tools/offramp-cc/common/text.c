@@ -1,5 +1,5 @@
 // Strings and lists of them, and the memory that they live in.
-#include "compiler.h"
+#include "common/compiler.h"
 
 #include <fnmatch.h>
 #include <stdarg.h>

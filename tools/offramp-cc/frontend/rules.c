@@ -1,15 +1,8 @@
 // What a program means on every target alike, where clang's targets would each have their own way.
-#include "frontend.h"
+#include "frontend/frontend.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
-
-bool is_kernel(LLVMValueRef function) {
-  LLVMCallConv convention = LLVMGetFunctionCallConv(function);
-  return !LLVMIsDeclaration(function) &&
-         (convention == LLVMSPIRKERNELCallConv || convention == LLVMPTXKernelCallConv ||
-          convention == LLVMAMDGPUKERNELCallConv);
-}
 
 static bool check_kernel(LLVMValueRef kernel, bool may_warn) {
   const char *symbol = name_of(kernel), *name = readable_name(symbol);

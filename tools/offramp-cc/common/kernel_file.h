@@ -1,7 +1,7 @@
 // Writes a kernel file: one LLVM offload binary for each image, end to end.
 #pragma once
 
-#include "compiler.h"
+#include "common/compiler.h"
 
 // The values are LLVM's.
 enum image_kind { IMAGE_OBJECT = 1, IMAGE_CUBIN = 3, IMAGE_PTX = 5 };

@@ -2,7 +2,7 @@
 // tile to any function or keep objects in it. For x86, clang has that rule only in its mode for
 // SYCL devices. A host source that names __gpu_local is therefore read in that mode, with the same
 // target, macros and headers as any other, and the mode's other effects are undone here.
-#include "frontend.h"
+#include "frontend/frontend.h"
 
 #include <llvm-c/IRReader.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Local memory starts out undefined in each group, so every way to give it a first value is
 // refused.
-#include "frontend.h"
-#include "tokens.h"
+#include "frontend/frontend.h"
+#include "frontend/tokens.h"
 
 static bool refuse_initial_value(const char *name) {
   return report_error("local variable '%s' has an initial value, but local memory starts out "

@@ -1,5 +1,5 @@
 // Files, scratch files and the programs that offramp-cc runs.
-#include "compiler.h"
+#include "common/compiler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -159,4 +159,11 @@ bool write_file(const char *path, const char *mode, const void *bytes, size_t si
   if (file && fclose(file) != 0)
     written = false;
   return written || report_error("cannot write '%s': %s", path, strerror(errno));
+}
+
+const char *first_existing(const struct words *paths) {
+  for (size_t i = 0; i < paths->count; i++)
+    if (access(paths->at[i], F_OK) == 0)
+      return paths->at[i];
+  return NULL;
 }

@@ -11,8 +11,8 @@
 //   }
 //
 // and in the IR, each instance of the member then takes the place of the function around it.
-#include "frontend.h"
-#include "tokens.h"
+#include "frontend/frontend.h"
+#include "frontend/tokens.h"
 
 #include <ctype.h>
 #include <llvm-c/Comdat.h>

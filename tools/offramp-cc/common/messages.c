@@ -1,5 +1,5 @@
 // Errors and warnings.
-#include "compiler.h"
+#include "common/compiler.h"
 
 #include <stdarg.h>
 #include <stdio.h>

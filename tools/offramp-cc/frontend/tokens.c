@@ -1,6 +1,6 @@
-#include "tokens.h"
+#include "frontend/tokens.h"
 
-#include "compiler.h"
+#include "common/compiler.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,0 +1,80 @@
+#include "common/module.h"
+
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+
+bool is_kernel(LLVMValueRef function) {
+  LLVMCallConv convention = LLVMGetFunctionCallConv(function);
+  return !LLVMIsDeclaration(function) &&
+         (convention == LLVMSPIRKERNELCallConv || convention == LLVMPTXKernelCallConv ||
+          convention == LLVMAMDGPUKERNELCallConv);
+}
+
+LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction) {
+  if (instruction && LLVMGetNextInstruction(instruction))
+    return LLVMGetNextInstruction(instruction);
+  LLVMBasicBlockRef block = instruction
+                                ? LLVMGetNextBasicBlock(LLVMGetInstructionParent(instruction))
+                                : LLVMGetFirstBasicBlock(function);
+  return block ? LLVMGetFirstInstruction(block) : NULL;
+}
+
+void set_name(LLVMValueRef value, const char *name) {
+  LLVMSetValueName2(value, name, strlen(name));
+}
+
+LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef overload) {
+  unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
+  return LLVMGetIntrinsicDeclaration(module, id, &overload, overload != NULL);
+}
+
+unsigned attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static bool error_reported;
+
+static void print_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *unused) {
+  (void)unused;
+  char *text = LLVMGetDiagInfoDescription(diagnostic);
+  LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(diagnostic);
+  if (severity == LLVMDSError) {
+    report_error("%s", text);
+    error_reported = true;
+  } else if (severity == LLVMDSWarning) {
+    report_warning("%s", text);
+  }
+  LLVMDisposeMessage(text);
+}
+
+LLVMContextRef create_context(void) {
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(context, print_diagnostic, NULL);
+  return context;
+}
+
+bool llvm_reported_error(void) { return error_reported; }
+
+LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name) {
+  size_t size;
+  const char *bytes = read_file(path, &size);
+  if (!bytes)
+    return NULL;
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, size, name, false);
+  LLVMModuleRef module = NULL;
+  bool failed = LLVMParseBitcodeInContext2(context, buffer, &module);
+  LLVMDisposeMemoryBuffer(buffer);
+  return failed ? NULL : module;
+}
+
+bool write_bitcode(LLVMModuleRef module, const char *path) {
+  return LLVMWriteBitcodeToFile(module, path) == 0 || report_error("cannot write '%s'", path);
+}
+
+void run_own_passes(LLVMModuleRef module, const char *pipeline) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMCantFail(LLVMRunPasses(module, pipeline, NULL, options));
+  LLVMDisposePassBuilderOptions(options);
+}
