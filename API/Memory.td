@@ -57,7 +57,7 @@ def olMemAlloc : Function {
 
 def olMemFree : Function {
   let desc = "Frees an allocation, without waiting.";
-  let details = ["Work that is already enqueued can go on using it."];
+  let details = ["Work that was enqueued between its allocation and this call can go on using it."];
   let params = [Param<"void *", "Address", "the allocation's first byte", PARAM_IN>];
   let returns = [
     Return<"OL_ERRC_INVALID_ARGUMENT", ["No live allocation starts at `Address`."]>,

@@ -32,7 +32,7 @@ install(FILES ${staged}/OfframpConfigVersion.cmake cmake/OfframpKernels.cmake
 install(EXPORT OfframpTargets NAMESPACE Offramp:: DESTINATION ${cmake_dir})
 
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # The same lit file for the build tree, which our own suite and a project around us load.
