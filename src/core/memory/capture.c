@@ -33,7 +33,7 @@ static ol_result_t check_free_memory(size_t size) {
 }
 
 ol_result_t capture_make_room(struct queue *queue, size_t size) {
-  size_t before = queue_captured_bytes(queue);
+  size_t before = queue_kept_bytes(queue);
   if ((size <= CAPTURE_CAP && before <= CAPTURE_CAP - size) ||
       before / CAPTURE_BYTES_PER_CHECK == (before + size) / CAPTURE_BYTES_PER_CHECK ||
       queue_poll(queue) || queue_await_transfers(queue))

@@ -217,8 +217,9 @@ static bool may_be_written(struct queue *queue, const struct place *source) {
     return false;
   if (queue_may_write(queue, range, pinned_for_a_gpu(range)))
     return true;
-  uint64_t oldest_ended_pin = queue_oldest_ended_pin(queue);
-  return oldest_ended_pin && pinned_until(range, oldest_ended_pin) && !queue_poll(queue);
+  uint64_t oldest_ended_registration = queue_oldest_ended_registration(queue);
+  return oldest_ended_registration && pinned_until(range, oldest_ended_registration) &&
+         !queue_poll(queue);
 }
 
 // On success with a queue, that has the places' references.

@@ -101,7 +101,7 @@ static struct block *find(const void *address, struct slab **out_slab, size_t *o
 
 // Its size if it is live, and otherwise 0. Takes NULL too.
 static size_t live_size(const struct block *block) {
-  return block && block->resource.spare_flag ? block->resource.spare_words[BLOCK_SIZE] : 0;
+  return block && block->resource.owner_flag ? block->resource.owner_words[BLOCK_SIZE] : 0;
 }
 
 static enum lookup look_up(const void *address, bool retains, struct allocation *out_allocation) {
@@ -119,7 +119,7 @@ static enum lookup look_up(const void *address, bool retains, struct allocation 
                             .size = size,
                             .type = slab->type,
                             .root = slab->device,
-                            .device = (void *)block->resource.spare_words[BLOCK_DEVICE],
+                            .device = (void *)block->resource.owner_words[BLOCK_DEVICE],
                             .pool = slab->pool->object.handle,
                             .context = slab->pool->context->object.handle};
   }
@@ -141,7 +141,7 @@ ol_result_t slabs_claim(void *address, struct block **out_block) {
   sharded_read_lock(&lock);
   struct block *block = find(address, &slab, &offset);
   size_t size =
-      offset || !block ? live_size(block) : atomic_exchange(&block->resource.spare_flag, false);
+      offset || !block ? live_size(block) : atomic_exchange(&block->resource.owner_flag, false);
   sharded_read_unlock(&lock);
 
   *out_block = block;

@@ -6,7 +6,7 @@
 #include "core/queue/reclaim.h"
 
 // The class of its resource is its slab's, and `left` also links a slab's free blocks. While it is
-// live, the resource's spare flag is set, and its spare words are these.
+// live, the resource's `owner_flag` is set, and its `owner_words` are these.
 struct block {
   struct resource resource;
 };
@@ -70,11 +70,11 @@ static inline char *block_address(const struct block *block) {
 // Makes a block live.
 static inline void block_publish(struct block *block, size_t size, const struct device *device) {
   // Relaxed: whoever sees the flag, which is released, sees these too.
-  _Atomic uintptr_t *words = block->resource.spare_words;
+  _Atomic uintptr_t *words = block->resource.owner_words;
   atomic_store_explicit(&words[BLOCK_SIZE], size, memory_order_relaxed);
   atomic_store_explicit(&words[BLOCK_DEVICE], (uintptr_t)device->object.handle,
                         memory_order_relaxed);
-  atomic_store_explicit(&block->resource.spare_flag, true, memory_order_release);
+  atomic_store_explicit(&block->resource.owner_flag, true, memory_order_release);
 }
 
 // Fills in `out_allocation` if the address is in a live one.

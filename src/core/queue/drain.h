@@ -24,7 +24,7 @@ void drain_exposed(struct drain *drain);
 // Waits for the steps that `drain_for_driver` has been given so far.
 void drain_wait_for_drivers(void);
 
-// The gate keeps such a driver's streams dry for a step that replaces a pin: while it is closed,
+// The gate lets a step replace a pin while no command uses it: while it is closed,
 // queues defer the commands that might use a pin. Closings are counted.
 ol_result_t drain_close_gate(struct device *root);
 void drain_open_gate(void);

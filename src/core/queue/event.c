@@ -19,8 +19,8 @@ struct event {
   struct marker *marker;
   struct context *context; // with a reference
   ol_command_t type;
-  uint64_t last_opaque_write; // on its queue, up to its command
-  ol_result_t owed;           // to the thread that made it; see failure.h
+  uint64_t last_unbounded_write; // on its queue, up to its command
+  ol_result_t owed;              // to the thread that made it; see failure.h
 
   pthread_mutex_t lock;                                          // guards the rest
   struct callback *first[STAGE_DONE + 1], *last[STAGE_DONE + 1]; // not yet called, by stage
@@ -68,7 +68,7 @@ ol_result_t api_create_event(struct queue *queue, ol_event_handle_t *out_event) 
   event->marker = queue_mark(queue);
   event->owed = failure_owed(queue, queue->enqueued);
   event->type = queue->last_type;
-  event->last_opaque_write = queue->writes.last_opaque;
+  event->last_unbounded_write = queue->writes.last_unbounded;
   pthread_mutex_unlock(&queue->lock);
   return publish_unless(event->marker ? OL_SUCCESS : out_of_memory(), event, out_event);
 }
@@ -140,9 +140,9 @@ ol_result_t api_sync_events(const ol_event_handle_t *handles, size_t count) {
 }
 
 // Nothing is known of the work ahead of an imported event.
-static bool may_follow_opaque_write(const struct event *event) {
+static bool may_follow_unbounded_write(const struct event *event) {
   const struct queue *queue = event->marker->queue;
-  return queue ? queue->completed < event->last_opaque_write : !marker_is_done(event->marker);
+  return queue ? queue->completed < event->last_unbounded_write : !marker_is_done(event->marker);
 }
 
 ol_result_t api_wait_events(struct queue *queue, ol_event_handle_t *handles, size_t count) {
@@ -153,7 +153,7 @@ ol_result_t api_wait_events(struct queue *queue, ol_event_handle_t *handles, siz
     struct marker *awaited = events[i]->marker;
     struct work work = {.kind = WORK_WAIT, .type = OL_COMMAND_EVENTS_WAIT, .awaited = awaited};
     work.owed = owed_for(events[i]);
-    if (awaited->queue != queue && may_follow_opaque_write(events[i]))
+    if (awaited->queue != queue && may_follow_unbounded_write(events[i]))
       work.writes = ALL_MEMORY;
     result = queue_enqueue(queue, &work);
   }
@@ -310,7 +310,7 @@ ol_result_t api_get_event_native_handle(struct event *event, ol_native_handle_t 
   struct device *device = marker->device;
   const struct plugin_stream_ops *ops = device->plugin->stream;
   TRY(check_has_native_events(device));
-  if (!marker_is_released(marker))
+  if (!marker_is_issued(marker))
     return fail(OL_ERRC_INVALID_EVENT, "the event has no native handle yet: its command is still "
                                        "on the host");
   ol_result_t result = OL_SUCCESS;

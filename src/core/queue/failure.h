@@ -36,7 +36,7 @@ struct failure_log {
   _Atomic uint64_t shown_at; // the last position for which the application was shown an error
 };
 
-// Whether the stream has shown an error that no sync has reported, or one that lasts.
+// Whether the stream has shown an error that no sync has reported, or the device is lost.
 static inline bool failure_is_on_stream(const struct failure_log *log) {
   return log->stream_error_at > log->closed_through;
 }
@@ -58,9 +58,10 @@ void failure_open(struct queue *queue, uint64_t position, ol_result_t error);
 void failure_catch_up(struct queue *queue);
 // What the calling thread is owed for its commands up to `position`, or NULL.
 ol_result_t failure_owed(const struct queue *queue, uint64_t position);
-// What a sync of `position` returns, given the result of its wait. This closes and pays.
+// What a sync of `position` returns, given the result of its wait. This closes an open range that
+// the sync covers, and clears the caller's debt.
 ol_result_t failure_report(struct queue *queue, uint64_t position, ol_result_t waited);
-// Makes the stream run commands again, if that is due. No other thread is using the stream.
+// Makes the stream run commands again, if that is due. No other thread may be using the stream.
 void failure_recover(struct queue *queue);
 // The queue has ended, so no sync will report a failure that is still open.
 void failure_end(struct queue *queue);
@@ -73,5 +74,5 @@ void failure_seen_on_stream(struct queue *queue, uint64_t position, ol_result_t 
 // The application has been given an error for `position`; or another queue has taken it over.
 void failure_note_shown(struct queue *queue, uint64_t position);
 void failure_note_passed(struct queue *queue, uint64_t position);
-// No event can show the queue's failure any more, so one that none has shown is kept for the next.
+// As the queue is destroyed. Saves a failure that was never shown, for the last olShutDown.
 void failure_log_destroy(struct queue *queue);

@@ -1,6 +1,6 @@
 // A queue's side of reclaim.h: the record of what its unfinished commands hold.
 //
-// A queue is *watched* while it has a marker whose waiter drops the finished holds, and releases
+// A queue is *watched* while it has a marker whose waiter drops the finished holds, and reclaims
 // what they kept alive. Markers cost a driver call, so a queue is watched only when something that
 // was retired may be waiting for it.
 #pragma once
@@ -18,7 +18,7 @@ struct hold_log {
   unsigned spare_count;
 
   struct list link;         // among the queues with holds, under reclaim's lock
-  bool is_unwatched;        // it has holds that `reclaim_collect` has not seen
+  bool has_new_holds;       // it has holds that `reclaim_collect` has not seen
   uint64_t watched_through; // holds up to this position are to be watched
   struct marker *marker;    // that `waiter` waits for, or NULL
   struct waiter waiter;
@@ -26,8 +26,8 @@ struct hold_log {
 
 void holds_init(struct hold_log *log);
 void holds_destroy(struct queue *queue);
-// The caller of these four holds the queue's lock. The first comes before the work can start. If it
-// is then accepted, the second takes over the references in its `named`; otherwise comes the third.
+// The caller of the rest holds the queue's lock. `holds_prepare` comes before the work can start.
+// If the work is accepted, `holds_commit` takes over its `named` references; else `holds_cancel`.
 ol_result_t holds_prepare(struct queue *queue, const struct work *work, uint64_t position);
 void holds_commit(struct queue *queue, const struct work *work);
 void holds_cancel(struct queue *queue);

@@ -1,5 +1,5 @@
 // Starting one piece of work: giving it to the stream, or running it on a host thread. order.c
-// decides when. The queue's lock is held throughout, except around user code and waits.
+// decides when. The queue's lock is held throughout, except around user code and host work.
 #include "core/queue/drain.h"
 #include "core/queue/state.h"
 
@@ -35,7 +35,8 @@ void record_marker(struct queue *queue, struct marker *marker) {
     marker_submit(marker, fence, failure);
     return;
   }
-  // There is no fence to be had. A finished marker promises that earlier work is over, so wait.
+  // There is no fence to be had. A finished marker promises that earlier work is over, so in this
+  // rare case wait, even with the lock held.
   marker->error = failure ? failure : error;
   marker_finish(marker, queue->ops->sync(queue->stream));
 }

@@ -60,7 +60,8 @@ void marker_release(struct marker *marker);
 // The same where nothing may block; see `queue_release_later`.
 void marker_release_later(struct marker *marker);
 
-// The queue moves its markers on with these three. `error` is a failure ahead of the marker.
+// The queue moves its markers on with these three. For `marker_submit`, `error` is a failure ahead
+// of the marker. For `marker_finish` it is what the stream said.
 void marker_submit(struct marker *marker, struct plugin_fence *fence, ol_result_t error);
 void marker_start(struct marker *marker);
 void marker_finish(struct marker *marker, ol_result_t error);
@@ -69,8 +70,8 @@ static inline enum stage marker_stage(const struct marker *marker) { return mark
 static inline bool marker_is_done(const struct marker *marker) {
   return marker_stage(marker) == STAGE_DONE;
 }
-// Whether all that it waits for is with a device, or is done.
-static inline bool marker_is_released(const struct marker *marker) {
+// Whether no deferred work and no host work is left ahead of it.
+static inline bool marker_is_issued(const struct marker *marker) {
   return marker_is_done(marker) ||
          (marker_stage(marker) != STAGE_DEFERRED && marker->is_with_device);
 }
@@ -79,5 +80,5 @@ static inline bool marker_is_released(const struct marker *marker) {
 enum stage marker_poll(struct marker *marker);
 // Waits, helping where it can, and returns the marker's error.
 ol_result_t marker_wait(struct marker *marker);
-// tasks_prepare has succeeded.
+// Call `tasks_prepare` first.
 void marker_add_waiter(struct marker *marker, struct waiter *waiter);

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-// A staged copy of this size starts at once, on another thread. For a caller that then waits for
-// it, the hand-over adds 16% to 5 MiB, and 5% to 32 MiB.
+// A staged copy of at least this size starts at once, on another thread. If the caller then waits,
+// that hand-over would slow a copy of 5 MiB by 16%, and slows one of 32 MiB by 5%.
 enum { STAGING_EAGER_BYTES = 32 * MIB };
 
 // The kind of thread that is moving the queue on. What it may not run itself, it posts as a task.
@@ -18,7 +18,7 @@ enum role {
   ROLE_CALLBACK, // runs user code
 };
 
-static bool runs_on_host(enum work_kind kind) { return kind >= WORK_NATIVE; }
+static bool needs_a_thread(enum work_kind kind) { return kind >= WORK_NATIVE; }
 
 static bool may_run(enum role role, enum work_kind kind) {
   if (kind == WORK_TRANSFER)
@@ -26,8 +26,7 @@ static bool may_run(enum role role, enum work_kind kind) {
   return role == ROLE_CALLBACK || (role == ROLE_ENQUEUER && kind == WORK_NATIVE);
 }
 
-//===-- The deferred list
-//-----------------------------------------------------------------------===//
+//===-- The list of deferred work -----------------------------------------------------------===//
 
 static void drop_first(struct queue *queue) {
   struct deferred *deferred = queue->first;
@@ -46,14 +45,14 @@ static struct marker *issue_deferred(struct queue *queue, enum role role, uint64
     enum work_kind kind = deferred->work.kind;
     bool is_mine = deferred->position <= limit && may_run(role, kind);
     struct marker *awaited = NULL;
-    if (!runs_on_host(kind) || kind == WORK_NATIVE)
+    if (!needs_a_thread(kind) || kind == WORK_NATIVE)
       awaited = find_blocker(queue, &deferred->work, deferred->position);
     else if (deferred->dry_marker || role != ROLE_WAITER || !is_mine)
       awaited = await_dry_stream(queue, deferred);
 
     if (awaited)
       return awaited;
-    if (!runs_on_host(kind)) {
+    if (!needs_a_thread(kind)) {
       failure_open(queue, deferred->position,
                    issue(queue, &deferred->work, deferred->position, deferred->marker));
       if (deferred->marker)
@@ -163,7 +162,7 @@ static ol_result_t defer(struct queue *queue, const struct work *work, uint64_t 
   return OL_SUCCESS;
 }
 
-static size_t captured_size(const struct work *work) {
+static size_t kept_size(const struct work *work) {
   const struct transfer *transfer = &work->command.transfer;
   return work->kind == WORK_TRANSFER && work->captured ? transfer->width * transfer->height
                                                        : work->command.data_size;
@@ -176,7 +175,7 @@ static void note_accepted(struct queue *queue, const struct work *work, bool was
     atomic_store_explicit(&queue->last_kernel, queue->enqueued, memory_order_relaxed);
   if (work->kind == WORK_WAIT)
     atomic_store_explicit(&queue->last_wait, queue->enqueued, memory_order_relaxed);
-  atomic_store_explicit(&queue->captured, (was_idle ? 0 : queue->captured) + captured_size(work),
+  atomic_store_explicit(&queue->kept_bytes, (was_idle ? 0 : queue->kept_bytes) + kept_size(work),
                         memory_order_relaxed);
 }
 
@@ -191,7 +190,7 @@ static ol_result_t append(struct queue *queue, struct work *work, struct marker 
   queue->enqueued = work->command.position = position;
   busy_note(queue);
   bool is_deferred =
-      queue->first || runs_on_host(work->kind) || find_blocker(queue, work, position);
+      queue->first || needs_a_thread(work->kind) || find_blocker(queue, work, position);
   ol_result_t refusal =
       is_deferred ? defer(queue, work, position, marker) : issue(queue, work, position, marker);
   if (refusal) {
@@ -306,7 +305,7 @@ uint64_t queue_unaided_through(const struct queue *queue) {
     const struct work *work = &deferred->work;
     // A wait that may write anything has a host function or a host kernel somewhere ahead of it.
     if (work->kind == WORK_HOST_FUNCTION || work->kind == WORK_NATIVE ||
-        (work->kind == WORK_WAIT && work->writes.end && !marker_is_released(work->awaited)))
+        (work->kind == WORK_WAIT && work->writes.end && !marker_is_issued(work->awaited)))
       return deferred->position - 1;
   }
   return queue->enqueued;

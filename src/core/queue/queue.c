@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 struct device *queue_device(const struct queue *queue) { return queue->device; }
-size_t queue_captured_bytes(const struct queue *queue) { return queue->captured; }
+size_t queue_kept_bytes(const struct queue *queue) { return queue->kept_bytes; }
 
 bool queue_is_busy(const struct queue *queue) {
   return queue->completed < queue->enqueued || queue->is_exposed;

@@ -27,17 +27,18 @@ bool queue_poll(struct queue *queue);
 // Waits for its work if that is only copies and fills, and returns whether it was.
 bool queue_await_transfers(struct queue *queue);
 // The bytes of arguments and sources that it has taken since it was last idle.
-size_t queue_captured_bytes(const struct queue *queue);
+size_t queue_kept_bytes(const struct queue *queue);
 
 // Whether a command that is enqueued now could follow one that has yet to write some of `range`;
 // see writes.h. `is_pinned` says that a GPU's kernels can reach some of the range.
 bool queue_may_write(struct queue *queue, struct range range, bool is_pinned);
 // Registrations are numbered in the order in which they end. This is the number of the earliest
 // ended one that the queue's unfinished kernels may still write through, or 0.
-uint64_t queue_oldest_ended_pin(const struct queue *queue);
+uint64_t queue_oldest_ended_registration(const struct queue *queue);
 
-// For shutdown. The first waits for every queue. The last, once every queue is destroyed, gives a
-// failure that the application never saw.
+// For shutdown: waits for every queue.
 void queues_finish(void);
+// Whether any queue has commands that are not known to be finished.
 bool queues_have_commands(void);
+// Once every queue is destroyed: a failure that the application never saw, or NULL.
 ol_result_t queues_take_unseen_failure(void);

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 
 enum {
-  // Freed bytes that may wait before the busy queues get markers. Allocating 1 MiB, launching and
-  // freeing, 1: 7.8 us, 16 or 64 MiB: 4.7 us with 32 or 82 MiB held, 1 GiB: 5.2 us with 154. The
-  // larger of the two lets larger blocks share a marker.
+  // Freed bytes that may wait before the busy queues get markers. A loop that allocates 1 MiB,
+  // launches and frees takes 7.8 us with no batches, 4.7 us with batches of 16 or 64 MiB, and 5.2
+  // us
+  // with 1 GiB. It then holds 32, 82 and 154 MiB. 64 MiB lets larger blocks share a marker too.
   FREE_BATCH_BYTES = 64 * MIB,
   // A queue that nobody asks about gets a marker once it has this many holds, about a full stream.
   UNWATCHED_HOLDS = 1024,
@@ -39,11 +40,12 @@ static struct {
   alignas(CACHE_LINE) pthread_mutex_t lock;
   struct list by_age; // opaque holds
   atomic_size_t opaque_count;
-  struct list unwatched, watched; // queues with holds
-  atomic_size_t uncollected;      // bytes retired since the last `reclaim_collect`
-  struct resource *stranded;      // there was no memory for their holds, so they last till shutdown
+  struct list with_new_holds, watched; // queues with holds
+  atomic_size_t uncollected; // bytes of blocks that have had to wait since the last collection,
+                             // plus one for each queue that it could not watch
+  struct resource *stranded; // there was no memory for their holds, so they last till shutdown
 } reclaim = {.by_age = LIST_INITIALIZER(reclaim.by_age),
-             .unwatched = LIST_INITIALIZER(reclaim.unwatched),
+             .with_new_holds = LIST_INITIALIZER(reclaim.with_new_holds),
              .watched = LIST_INITIALIZER(reclaim.watched)};
 
 // Returns a time that is later than every stamp so far, and earlier than any to come.
@@ -146,7 +148,7 @@ static bool reserve(struct hold_log *log, unsigned count) {
 }
 
 static void list_queue(struct hold_log *log, struct list *list) {
-  log->is_unwatched = list == &reclaim.unwatched;
+  log->has_new_holds = list == &reclaim.with_new_holds;
   pthread_mutex_lock(&reclaim.lock);
   list_remove(&log->link);
   list_append(list, &log->link);
@@ -167,8 +169,8 @@ static struct hold *add_hold(struct queue *queue, uint64_t position, struct reso
     before = before->previous;
   list_prepend(before, &hold->in_queue);
   log->count++;
-  if (!log->is_unwatched)
-    list_queue(log, &reclaim.unwatched);
+  if (!log->has_new_holds)
+    list_queue(log, &reclaim.with_new_holds);
   return hold;
 }
 
@@ -184,7 +186,7 @@ static void watch_first(struct queue *queue) {
   if (log->marker) {
     marker_add_waiter(log->marker, &log->waiter);
   } else { // the next collection tries again
-    list_queue(log, &reclaim.unwatched);
+    list_queue(log, &reclaim.with_new_holds);
     reclaim.uncollected++;
   }
 }
@@ -196,7 +198,7 @@ static void on_marker_done(struct task *task) {
   queue->holds.marker = NULL;
   watch_first(queue);
   pthread_mutex_unlock(&queue->lock);
-  resources_release_ready();
+  resources_reclaim_ready();
   marker_release(done);
 }
 
@@ -284,7 +286,7 @@ static void collect(bool includes_watched) {
   struct list queues = LIST_INITIALIZER(queues);
   pthread_mutex_lock(&reclaim.lock);
   reclaim.uncollected = 0;
-  list_splice(&queues, &reclaim.unwatched);
+  list_splice(&queues, &reclaim.with_new_holds);
   if (includes_watched)
     list_splice(&queues, &reclaim.watched);
   while (!list_empty(&queues)) {
@@ -295,7 +297,7 @@ static void collect(bool includes_watched) {
     pthread_mutex_unlock(&reclaim.lock);
     queue_poll_stream(queue);
     pthread_mutex_lock(&queue->lock);
-    queue->holds.is_unwatched = false;
+    queue->holds.has_new_holds = false;
     holds_watch(queue);
     if (queue->holds.marker)
       list_queue(&queue->holds, &reclaim.watched);
@@ -304,7 +306,7 @@ static void collect(bool includes_watched) {
     pthread_mutex_lock(&reclaim.lock);
   }
   pthread_mutex_unlock(&reclaim.lock);
-  resources_release_ready();
+  resources_reclaim_ready();
 }
 
 bool reclaim_collect(void) {
@@ -331,7 +333,7 @@ static bool end_if_finished(struct hold *hold) {
 }
 
 void reclaim_block(struct resource *block, bool is_urgent) {
-  if ((!reclaim.opaque_count || reclaim.clock == block->birth) && resource_release_if_unused(block))
+  if ((!reclaim.opaque_count || reclaim.clock == block->birth) && resource_reclaim_if_unused(block))
     return;
   size_t bytes = block->class->bytes;
   resource_note_retired(block);
@@ -341,7 +343,7 @@ void reclaim_block(struct resource *block, bool is_urgent) {
          end_if_finished(CONTAINER_OF(reclaim.by_age.previous, struct hold, by_age)))
     continue;
   block->left = block->right = NULL;
-  // With exposed streams a release has to ask their driver, so it too waits for a batch to fill.
+  // With exposed streams reclaiming has to ask their driver, so it too waits for a batch to fill.
   bool is_exposed = resources_may_be_exposed();
   bool must_wait = !park(block, bytes, reclaim.by_age.previous) || is_exposed;
   bool is_due = must_wait && ((reclaim.uncollected += bytes) >= FREE_BATCH_BYTES || is_urgent);
@@ -349,7 +351,7 @@ void reclaim_block(struct resource *block, bool is_urgent) {
   if (is_due)
     collect(false);
   else if (!is_exposed)
-    resources_release_ready();
+    resources_reclaim_ready();
 }
 
 // Of a program or a registration.
@@ -389,7 +391,7 @@ static bool hold_on_queue(struct queue *queue, void *argument) {
 static void retire_behind_queues(struct retirement retirement) {
   struct resource *resource = retirement.resource;
   bool is_stranded = busy_visit(hold_on_queue, &retirement);
-  if (!is_stranded && resource_release_if_unused(resource))
+  if (!is_stranded && resource_reclaim_if_unused(resource))
     return;
   resource_note_retired(resource);
   if (is_stranded) {
@@ -471,7 +473,7 @@ void reclaim_wait(void) {
     busy_visit(await_holders, &shortage);
   } while (shortage.has_waited);
   collect(true);
-  resources_await_releases();
+  resources_await_reclaiming();
 }
 
 struct culprit {

@@ -6,7 +6,7 @@
 // A logical clock gives each block a birth and each opaque command a stamp. The holds of opaque
 // commands form one list, oldest first. A retired block is parked on the latest of them, if that is
 // younger than the block. When a hold's commands are done, its blocks move on to the hold before
-// it, or are released if they are younger than that one too. So a free costs the same however many
+// it, or are reclaimed if they are younger than that one too. So a free costs the same however many
 // queues are busy.
 //
 // Nothing asks a driver about each hold. A queue drops its finished holds when it gets more work,
@@ -24,13 +24,13 @@ void resource_init(struct resource *resource, const struct resource_class *class
 void reclaim_block(struct resource *block, bool is_urgent);
 // Retires a program, which all earlier work may use.
 void reclaim_program(struct resource *program);
-// Retires a registration, which the platform's kernels may use if they are younger than it.
-// `end` is for `writes_note_pin_user`.
+// Retires a registration, which the platform's kernels may use if they are younger than it. `end`
+// numbers the registrations in the order in which they end.
 void reclaim_registration(struct resource *registration, const struct platform *platform,
                           uint64_t end);
 
-// If any resource was retired since the last call, releases those that are no longer held and
-// returns true. The rest are released in the background as their commands finish.
+// If a block has had to wait since the last call, reclaims the resources that are no longer held
+// and returns true. The rest are reclaimed in the background as their commands finish.
 bool reclaim_collect(void);
 // The same, but also asks again about those that were left to the background.
 void reclaim_collect_all(void);

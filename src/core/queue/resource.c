@@ -2,7 +2,7 @@
 
 #include "core/queue/drain.h"
 
-static void release_drained(struct drain *drain);
+static void reclaim_drained(struct drain *drain);
 
 static struct {
   atomic_uint exposed;
@@ -12,57 +12,57 @@ static struct {
   _Atomic(struct resource *) ready;
   struct resource *draining; // ready ones that wait for the exposed streams
   struct drain drain;
-  unsigned releasing; // lists that have left `ready`, and are not yet released
-  pthread_cond_t released;
-} state = {.drain.run = release_drained};
+  unsigned reclaiming; // lists that have left `ready`, and are not yet reclaimed
+  pthread_cond_t reclaimed;
+} state = {.drain.run = reclaim_drained};
 
-static _Thread_local bool is_releasing;
+static _Thread_local bool is_reclaiming;
 
 size_t resources_retired(void) { return state.retired; }
 size_t resources_retired_bytes(void) { return state.retired_bytes; }
 bool resources_may_be_exposed(void) { return state.exposed; }
 
-static void release_list(struct resource *list) {
-  bool was_releasing = is_releasing;
-  is_releasing = true;
+static void reclaim_list(struct resource *list) {
+  bool was_reclaiming = is_reclaiming;
+  is_reclaiming = true;
   for (struct resource *next; list; list = next) {
     next = list->left;
     state.retired_bytes -= list->class->bytes;
-    list->class->release(list);
+    list->class->reclaim(list);
     state.retired--;
   }
-  is_releasing = was_releasing;
+  is_reclaiming = was_reclaiming;
   pthread_mutex_lock(&state.lock);
-  state.releasing--;
-  pthread_cond_broadcast(&state.released);
+  state.reclaiming--;
+  pthread_cond_broadcast(&state.reclaimed);
   pthread_mutex_unlock(&state.lock);
 }
 
-void resources_release_ready(void) {
+void resources_reclaim_ready(void) {
   if (!state.ready)
     return;
   pthread_mutex_lock(&state.lock);
   bool must_drain = state.exposed;
   struct resource *list = must_drain && state.draining ? NULL : atomic_exchange(&state.ready, NULL);
-  state.releasing += list != NULL;
+  state.reclaiming += list != NULL;
   if (list && must_drain)
     state.draining = list;
   pthread_mutex_unlock(&state.lock);
   if (list && must_drain)
     drain_exposed(&state.drain);
   else if (list)
-    release_list(list);
+    reclaim_list(list);
 }
 
-static void release_drained(struct drain *drain) {
+static void reclaim_drained(struct drain *drain) {
   (void)drain;
   pthread_mutex_lock(&state.lock);
   struct resource *list = state.draining;
   state.draining = NULL;
   pthread_mutex_unlock(&state.lock);
-  resources_release_ready(); // what came meanwhile; first, so that `releasing` does not touch 0
+  resources_reclaim_ready(); // what came meanwhile; first, so that `reclaiming` does not touch 0
                              // between them
-  release_list(list);
+  reclaim_list(list);
 }
 
 void resources_count_exposed(int change) { state.exposed += (unsigned)change; }
@@ -86,13 +86,13 @@ bool resource_drop(struct resource *resource) {
 
 void resource_release(struct resource *resource) {
   if (resource_drop(resource))
-    resources_release_ready();
+    resources_reclaim_ready();
 }
 
-bool resource_release_if_unused(struct resource *resource) {
+bool resource_reclaim_if_unused(struct resource *resource) {
   if (state.exposed || !atomic_compare_exchange_strong(&resource->references, &(unsigned){1}, 0))
     return false;
-  resource->class->release(resource);
+  resource->class->reclaim(resource);
   return true;
 }
 
@@ -102,9 +102,9 @@ void resource_note_retired(struct resource *resource) {
   state.retired_bytes += resource->class->bytes;
 }
 
-void resources_await_releases(void) {
+void resources_await_reclaiming(void) {
   pthread_mutex_lock(&state.lock);
-  while (state.releasing && !is_releasing) // a program's destructor would wait for itself
-    pthread_cond_wait(&state.released, &state.lock);
+  while (state.reclaiming && !is_reclaiming) // a program's destructor would wait for itself
+    pthread_cond_wait(&state.reclaimed, &state.lock);
   pthread_mutex_unlock(&state.lock);
 }

@@ -1,10 +1,10 @@
 // Blocks, registrations and programs, which must outlast the commands that use them.
 //
 // The application *retires* such a resource, by freeing, unregistering or destroying it. It is
-// *released* once its last reference is gone; reclaim.h says which commands have one. A release can
-// call a driver or user code, so a reference that is dropped under a lock only makes the resource
-// *ready*, and some thread with no lock releases it. While any stream is exposed, that also waits
-// for the application's own work there.
+// *reclaimed* once its last reference is gone; reclaim.h says which commands have one. Reclaiming
+// can call a driver or user code, so a reference that is dropped under a lock only makes the
+// resource *ready*, and some thread with no lock reclaims it. While any stream is exposed, that
+// also waits for the application's own work there.
 #pragma once
 
 #include <stdatomic.h>
@@ -16,7 +16,7 @@ struct resource;
 
 struct resource_class {
   // Called with no lock held, on any thread.
-  void (*release)(struct resource *resource);
+  void (*reclaim)(struct resource *resource);
   size_t bytes; // that this gives back to a pool
 };
 
@@ -24,23 +24,23 @@ struct resource_class {
 struct resource {
   const struct resource_class *class;
   union {
-    // Once it is retired: the heap that it is parked in. `left` also links lists.
+    // Once it is retired: its links in the skew heap of reclaim.c. `left` also links lists.
     struct {
       struct resource *left, *right;
     };
-    _Atomic uintptr_t spare_words[2]; // until then its owner's, since a program may have millions
+    _Atomic uintptr_t owner_words[2]; // until then its owner's, which keeps a block small
   };
   uint64_t birth;
   atomic_uint references; // the owner's, and one for each command or call that names it
-  atomic_bool is_retired; // and is still held
-  atomic_bool spare_flag; // its owner's
+  atomic_bool is_retired; // but could not be reclaimed at once
+  atomic_bool owner_flag; // its owner's
 };
 
-// Fails if it has been released.
+// Fails if its last reference is gone.
 bool resource_try_retain(struct resource *resource);
 // Drops a reference, and returns whether that made it ready. The caller may hold any lock.
 bool resource_drop(struct resource *resource);
-// Counts a retired resource that cannot be released yet; and gives those counts.
+// Counts a retired resource that cannot be reclaimed yet; and gives those counts.
 void resource_note_retired(struct resource *resource);
 size_t resources_retired(void);
 size_t resources_retired_bytes(void);
@@ -49,9 +49,9 @@ void resources_count_exposed(int change);
 bool resources_may_be_exposed(void);
 
 // The caller of these holds no lock. The first two drop a reference, the second only if the
-// resource can then be released at once.
+// resource can then be reclaimed at once.
 void resource_release(struct resource *resource);
-bool resource_release_if_unused(struct resource *resource);
-void resources_release_ready(void);
-// Waits for the releases that other threads have begun.
-void resources_await_releases(void);
+bool resource_reclaim_if_unused(struct resource *resource);
+void resources_reclaim_ready(void);
+// Waits for the resources that other threads are reclaiming.
+void resources_await_reclaiming(void);

@@ -2,7 +2,7 @@
 #include "core/queue/state.h"
 
 // A device needs one for each thread that is in a call without a queue, and each keeps a stream.
-// Such a launch on the host, 0: 0.68 us, 64: 0.31 us.
+// Such a launch on the host takes 0.68 us with no spares, and 0.31 us with them.
 enum { MAX_SPARE_QUEUES = 64 };
 
 static void drop(void *queue) {

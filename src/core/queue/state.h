@@ -12,7 +12,8 @@
 // entry is done, and whichever thread resumes it issues entries until one blocks again.
 //
 // A stream is *dry* when it has finished all that it was given. It is *exposed* once the
-// application has its native handle, and may put work on it that the core does not know of.
+// application has its native handle, and may put work on it that the core does not know of. *Host
+// work* is a host function or a transfer, which a thread runs in place of the stream.
 #pragma once
 
 #include "core/queue/failure.h"
@@ -29,7 +30,7 @@ struct deferred {
   uint64_t position;
   struct marker *marker;     // for its end, if anyone has asked for one
   struct marker *dry_marker; // done when the stream has finished all before it
-  ol_result_t owed;          // to the thread that enqueued it, at that time; see failure.h
+  ol_result_t owed;          // to its thread when that enqueued it; see failure.h
   char data[];               // what `work.command.data` points to
 };
 
@@ -47,18 +48,18 @@ struct queue {
   ol_command_t last_type;        // of the last command
   struct marker *last_marker;    // of the last command, on a timed queue
   struct deferred *first, *last; // the list
-  bool is_running;               // a thread has taken `first` to run it, and so has the stream
-  bool has_started;              // and has begun
+  bool is_running;               // a thread has taken `first`, and nothing else may be issued
+  bool has_started;              // its host function or transfer is now executing
   bool is_resume_pending;        // `resume` waits for a marker, with a reference to the queue
   bool is_start_delayed;         // `delayed_start` is with the poller, likewise
   bool is_closed;                // the handle has ended
   unsigned load;                 // given to the stream since `depth_marker`
   struct marker *depth_marker;   // keeps the stream from filling up; see issue.c
-  struct marker *gate;           // the last of drain.h's at which it has waited
+  struct marker *gate;           // the last gate of drain.h that blocked it
   struct marker *end;            // of a closed queue that is still at work
   _Atomic uint64_t last_kernel, last_wait; // the positions of the last such commands
   uint64_t last_kernel_stamp;              // on the clock of reclaim.h
-  atomic_size_t captured;                  // see `queue_captured_bytes`
+  atomic_size_t kept_bytes;                // see `queue_kept_bytes`
   struct failure_log failures;
   struct hold_log holds;
   struct write_log writes;
@@ -71,15 +72,18 @@ struct queue {
   atomic_bool is_exposed;
   struct task disposal; // see `queue_release_later`
 
-  struct list busy_link;                    // these three change under the lock in busy.c,
-  bool is_listed;                           // and this one also under the queue's
-  unsigned visitors;                        // walks of that list which will go on from this queue
+  // Guarded by the lock in busy.c. Changing `is_listed` needs the queue's lock too.
+  struct list busy_link;
+  bool is_listed;
+  unsigned visitors; // walks of that list which will go on from this queue
+
   struct track track;                       // guarded by the timeline's lock
   uint64_t pending_round, pending_position; // the poller's last look at it; see marker.c
   struct spare spare;
 };
 
-// Whether the stream is known to have reached `position`, with nothing to report.
+// Whether the stream is known to have reached `position`, with nothing to report. That is never
+// known of an exposed stream.
 static inline bool queue_is_dry(const struct queue *queue, uint64_t position) {
   return queue->completed >= position && !failure_is_on_stream(&queue->failures) &&
          !queue->is_exposed;
@@ -91,7 +95,7 @@ static inline bool queue_is_dry(const struct queue *queue, uint64_t position) {
 ol_result_t queue_create(struct device *device, struct context *context, ol_queue_flags_t flags,
                          struct stream_options options, struct queue **out_queue);
 // Drops a reference where nothing may block: under a lock, or on the poller. The last one can take
-// a sub-device and its workers along, so a teardown thread drops it. tasks_prepare has succeeded.
+// a sub-device and its workers along, so a teardown thread drops it. Call `tasks_prepare` first.
 void queue_release_later(struct queue *queue);
 
 //===-- busy.c ------------------------------------------------------------------------------===//
@@ -115,13 +119,14 @@ ol_result_t issue(struct queue *queue, const struct work *work, uint64_t positio
 void record_marker(struct queue *queue, struct marker *marker);
 // The marker that keeps deferred host work from running, or NULL.
 struct marker *await_dry_stream(struct queue *queue, struct deferred *deferred);
-// Runs the first entry, which is host work, and clears `is_running`. Drops the lock meanwhile.
+// Runs the first entry, which is a native command or host work, and clears `is_running`. Drops the
+// lock meanwhile.
 void run_first(struct queue *queue);
 
-// These two need no lock. The first fails if the caller is itself a command of the queue, at or
-// before `position`. The second tells whether it is one at all, and the failure that it lies
-// behind.
+// Fails if this thread is running a command of the queue at or before `position`. Needs no lock.
 ol_result_t queue_check_can_wait(const struct queue *queue, uint64_t position);
+// Whether this thread is running a command of the queue, and if so the failure ahead of that
+// command. Needs no lock.
 bool queue_is_running_here(const struct queue *queue, ol_result_t *out_failure);
 
 //===-- order.c -----------------------------------------------------------------------------===//
@@ -138,10 +143,10 @@ struct marker *queue_mark_early(struct queue *queue, uint64_t position);
 // The last position that will be reached even if no user code ever returns.
 uint64_t queue_unaided_through(const struct queue *queue);
 
-//===-- sync.c; the caller holds no lock of the queue ---------------------------------------===//
+//===-- sync.c ------------------------------------------------------------------------------===//
 
-// Notes that `position` has been reached. `error` is what the stream said of it. This takes no
-// lock.
+// Notes that `position` has been reached. `error` is what the stream said of it. The caller may
+// hold the queue's lock; for the rest it must not.
 void queue_note_done(struct queue *queue, uint64_t position, ol_result_t error);
 ol_result_t queue_sync(struct queue *queue);
 // Waits for `position` and for all that is on the stream. It reports nothing, and needs no memory.

@@ -19,7 +19,7 @@ static bool ask_stream(struct queue *queue, uint64_t position) {
   return error || is_done;
 }
 
-// This asks under the lock, since a borrowed stream may be gone as soon as its queue has ended.
+// This asks under the lock, since an imported stream may be gone as soon as its queue has ended.
 bool queue_poll_stream(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   uint64_t position = queue->first ? queue->first->position - 1 : queue->enqueued;
@@ -39,8 +39,8 @@ bool queue_poll(struct queue *queue) {
   return asks_stream ? ask_stream(queue, position) : is_done;
 }
 
-// Takes over `marker`, which is NULL if there was no memory for one. This cannot fail for that
-// reason: a call without a queue must not leave its work running.
+// Waits for `marker`, and drops it. If there was no memory for one, this polls instead, because a
+// call without a queue must not return while its work is running.
 static ol_result_t await_marker(struct queue *queue, struct marker *marker, uint64_t position) {
   if (marker) {
     ol_result_t error = marker_wait(marker);
@@ -64,7 +64,8 @@ void queue_await(struct queue *queue, uint64_t position) {
 bool queue_await_transfers(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   uint64_t position = queue->enqueued;
-  uint64_t other = larger(larger(queue->last_kernel, queue->last_wait), queue->writes.last_opaque);
+  uint64_t other =
+      larger(larger(queue->last_kernel, queue->last_wait), queue->writes.last_unbounded);
   bool can_wait = queue->completed >= other && !queue->is_exposed;
   struct marker *marker = can_wait ? queue_mark(queue) : NULL;
   if (!can_wait) // they may have finished without anyone's knowing
@@ -124,7 +125,7 @@ ol_result_t queue_peek_failure(struct queue *queue) {
   return error;
 }
 
-// Markers refer to their queue, so it lets go of its own. Events may keep it for much longer, but
+// Drops the queue's own markers, which would keep it alive. Events may keep it for much longer, but
 // what the application does with the stream from now on is none of its business.
 static void let_go(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);

@@ -104,7 +104,7 @@ static void on_done(struct task *task) {
   // A queue runs in order, so this writes all up to this span.
   timeline_collect(span->marker->queue);
   pthread_mutex_lock(&lock);
-  if (!list_empty(&span->link)) { // but for a GPU fault, which ends markers in any order
+  if (!list_empty(&span->link)) { // only after a GPU fault, which ends markers in any order
     list_remove(&span->link);
     write_span(span);
   }

@@ -43,7 +43,8 @@ struct work {
       void *user_data;
     };
     struct {
-      // Gets the stream if `uses_stream`, and then waits for it; else the stream is dry.
+      // If `uses_stream`, this submits to the stream and waits for it. Otherwise it is called once
+      // the stream is dry.
       ol_result_t (*transfer)(const struct work *work, struct plugin_stream *stream);
       struct device *target, *source;
       void *captured; // a copy of the source, which the queue frees

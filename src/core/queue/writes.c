@@ -82,44 +82,47 @@ __attribute__((noinline)) static ol_result_t note_named(struct queue *queue, str
     set(&log->last_named, position);
     return OL_SUCCESS;
   }
-  if (log->last_opaque < log->last_named) // a part of an older range may be lost
-    set(&log->last_opaque, log->last_named);
+  if (log->last_unbounded < log->last_named) // a part of an older range may be lost
+    set(&log->last_unbounded, log->last_named);
   return out_of_memory();
 }
 
-uint64_t queue_oldest_ended_pin(const struct queue *queue) {
-  return queue->completed < queue->writes.last_pin_user ? queue->writes.oldest_ended_pin : 0;
+uint64_t queue_oldest_ended_registration(const struct queue *queue) {
+  return queue->completed < queue->writes.last_pin_user ? queue->writes.oldest_ended_registration
+                                                        : 0;
 }
 
 void writes_note_pin_user(struct queue *queue, uint64_t position, uint64_t end) {
   struct write_log *log = &queue->writes;
   if (position <= queue->completed)
     return;
-  uint64_t first = queue_oldest_ended_pin(queue);
-  log->oldest_ended_pin = first ? smaller(first, end) : end;
+  uint64_t first = queue_oldest_ended_registration(queue);
+  log->oldest_ended_registration = first ? smaller(first, end) : end;
   log->last_pin_user = larger(log->last_pin_user, position);
 }
 
-// Once a GPU has a marker, the only copies to the host that are left ahead of it go through pins.
+// Once the marker is on a GPU's stream, the only copies to the host that are left ahead of it go
+// through pins.
 static bool may_bring_named_writes(const struct marker *awaited) {
   const struct queue *queue = awaited->queue;
-  return !marker_is_released(awaited) || device_is_host(awaited->device) ||
-         (queue && queue->completed < larger(queue->writes.last_named, queue->writes.last_wait));
+  return !marker_is_issued(awaited) || device_is_host(awaited->device) ||
+         (queue &&
+          queue->completed < larger(queue->writes.last_named, queue->writes.last_writing_wait));
 }
 
 static void note_wait(struct queue *queue, const struct marker *awaited, uint64_t position) {
   if (awaited->queue == queue || marker_is_done(awaited))
     return;
   if (may_bring_named_writes(awaited))
-    set(&queue->writes.last_wait, position);
-  uint64_t end = awaited->queue ? queue_oldest_ended_pin(awaited->queue) : 0;
+    set(&queue->writes.last_writing_wait, position);
+  uint64_t end = awaited->queue ? queue_oldest_ended_registration(awaited->queue) : 0;
   if (end)
     writes_note_pin_user(queue, position, end);
 }
 
 ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position) {
   if (work->writes.end == UINTPTR_MAX)
-    set(&queue->writes.last_opaque, position);
+    set(&queue->writes.last_unbounded, position);
   else if (work->kind != WORK_WAIT)
     return queue->is_spare ? OL_SUCCESS : note_named(queue, work->writes, position);
   if (work->kind == WORK_WAIT)
@@ -146,10 +149,10 @@ bool queue_may_write(struct queue *queue, struct range range, bool is_pinned) {
   uint64_t completed = queue->completed;
   // After a wait, the named writes of every queue count. That is too many only if some unrelated
   // queue writes the source, and then the application has a race anyway.
-  bool is_possible = completed < queue->writes.last_opaque ||
-                     (is_pinned && may_write_by_pin(queue)) ||
-                     (completed < queue->writes.last_wait ? busy_visit(has_named_write, &range)
-                                                          : has_named_write(queue, &range));
+  bool is_possible =
+      completed < queue->writes.last_unbounded || (is_pinned && may_write_by_pin(queue)) ||
+      (completed < queue->writes.last_writing_wait ? busy_visit(has_named_write, &range)
+                                                   : has_named_write(queue, &range));
   return is_possible && !queue_poll(queue);
 }
 

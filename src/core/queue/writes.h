@@ -5,8 +5,8 @@
 // Either mistake would copy the wrong bytes, so the answer has to be as exact as it can be.
 //
 // A copy or a fill *names* the range that it writes. Host functions, host kernels and native
-// commands are *opaque*, and may write anything. A GPU's kernels may write whatever is pinned. A
-// wait brings along the writes of the work that it waits for.
+// commands may write anything. A GPU's kernels may write whatever is pinned. A wait brings along
+// the writes of the work that it waits for.
 #pragma once
 
 #include "base/list.h"
@@ -21,11 +21,11 @@ struct work;
 
 struct write_log {
   // The positions of the last commands of four kinds. They change under the queue's lock.
-  _Atomic uint64_t last_opaque;
-  _Atomic uint64_t last_named;       // whose range is in `ranges`
-  _Atomic uint64_t last_wait;        // for another queue, whose named writes may come first
-  _Atomic uint64_t last_pin_user;    // may write through a registration that has ended since
-  _Atomic uint64_t oldest_ended_pin; // the number of the earliest such registration
+  _Atomic uint64_t last_unbounded;    // may write anything
+  _Atomic uint64_t last_named;        // whose range is in `ranges`
+  _Atomic uint64_t last_writing_wait; // for another queue, whose named writes may come first
+  _Atomic uint64_t last_pin_user;     // may write through a registration that has ended since
+  _Atomic uint64_t oldest_ended_registration; // the number of the earliest such registration
 
   pthread_mutex_t lock;    // guards the rest; no other is taken under it
   struct range_map ranges; // each with the last command that writes it
