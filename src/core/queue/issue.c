@@ -13,7 +13,7 @@ enum {
   BYTES_PER_LOAD = 256,
 };
 
-// The host work that this thread is running, and the failure that it lies behind.
+// The host work or native command that this thread is running, and the failure that it lies behind.
 static _Thread_local struct turn {
   const struct queue *queue;
   uint64_t position;

@@ -57,7 +57,7 @@ struct marker *marker_create_foreign(struct device *device);
 struct marker *marker_retain(struct marker *marker);
 // Takes NULL too.
 void marker_release(struct marker *marker);
-// The same where nothing may block; see `queue_release_later`.
+// Releases a marker, not NULL, where nothing may block; see `queue_release_later`.
 void marker_release_later(struct marker *marker);
 
 // The queue moves its markers on with these three. For `marker_submit`, `error` is a failure ahead

@@ -7,9 +7,8 @@
 
 enum {
   // Freed bytes that may wait before the busy queues get markers. A loop that allocates 1 MiB,
-  // launches and frees takes 7.8 us with no batches, 4.7 us with batches of 16 or 64 MiB, and 5.2
-  // us
-  // with 1 GiB. It then holds 32, 82 and 154 MiB. 64 MiB lets larger blocks share a marker too.
+  // launches and frees takes 7.8 us with no batches. With batches of 16 MiB, 64 MiB and 1 GiB it
+  // takes 4.7, 4.7 and 5.2 us, and holds 32, 82 and 154 MiB. 64 MiB also suits larger blocks.
   FREE_BATCH_BYTES = 64 * MIB,
   // A queue that nobody asks about gets a marker once it has this many holds, about a full stream.
   UNWATCHED_HOLDS = 1024,

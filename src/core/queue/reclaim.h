@@ -32,7 +32,7 @@ void reclaim_registration(struct resource *registration, const struct platform *
 // If a block has had to wait since the last call, reclaims the resources that are no longer held
 // and returns true. The rest are reclaimed in the background as their commands finish.
 bool reclaim_collect(void);
-// The same, but also asks again about those that were left to the background.
+// Always collects, and also polls the queues that were left to the background.
 void reclaim_collect_all(void);
 // For a lack of memory: also waits for commands that hold retired blocks and need no user code to
 // finish.

@@ -38,7 +38,8 @@ struct resource {
 
 // Fails if its last reference is gone.
 bool resource_try_retain(struct resource *resource);
-// Drops a reference, and returns whether that made it ready. The caller may hold any lock.
+// Drops a reference, and returns whether that made it ready. The caller may hold a queue's lock and
+// reclaim's.
 bool resource_drop(struct resource *resource);
 // Counts a retired resource that cannot be reclaimed yet; and gives those counts.
 void resource_note_retired(struct resource *resource);

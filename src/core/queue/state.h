@@ -30,7 +30,7 @@ struct deferred {
   uint64_t position;
   struct marker *marker;     // for its end, if anyone has asked for one
   struct marker *dry_marker; // done when the stream has finished all before it
-  ol_result_t owed;          // to its thread when that enqueued it; see failure.h
+  ol_result_t owed;          // what the enqueuing thread was owed then; see failure.h
   char data[];               // what `work.command.data` points to
 };
 

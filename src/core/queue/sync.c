@@ -68,7 +68,8 @@ bool queue_await_transfers(struct queue *queue) {
       larger(larger(queue->last_kernel, queue->last_wait), queue->writes.last_unbounded);
   bool can_wait = queue->completed >= other && !queue->is_exposed;
   struct marker *marker = can_wait ? queue_mark(queue) : NULL;
-  if (!can_wait) // they may have finished without anyone's knowing
+  // The other commands may have finished unnoticed. Watching updates `completed` for the next call.
+  if (!can_wait)
     holds_watch(queue);
   pthread_mutex_unlock(&queue->lock);
   if (can_wait)

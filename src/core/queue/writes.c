@@ -101,8 +101,9 @@ void writes_note_pin_user(struct queue *queue, uint64_t position, uint64_t end) 
   log->last_pin_user = larger(log->last_pin_user, position);
 }
 
-// Once the marker is on a GPU's stream, the only copies to the host that are left ahead of it go
-// through pins.
+// Whether a copy or fill ahead of `awaited` may yet write host memory. Once the marker is on a
+// GPU's stream, only those through pins can. Its queue's log shows them, and for an imported event
+// `may_write_by_pin` covers them.
 static bool may_bring_named_writes(const struct marker *awaited) {
   const struct queue *queue = awaited->queue;
   return !marker_is_issued(awaited) || device_is_host(awaited->device) ||
