@@ -19,4 +19,4 @@ endforeach()
 
 # The structs that kernels share with the runtime.
 offramp_device_file(../formats/gpu_print_buffer.h libc)
-offramp_device_file(../formats/host_image.h host)
+offramp_device_file(../formats/host_image.h host/formats)

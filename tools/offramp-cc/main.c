@@ -1,13 +1,17 @@
 // offramp-cc: compiles kernels into one file for every listed device.
 #include "common/kernel_file.h"
 #include "gpu/gpu.h"
-#include "host/host_compile.h"
+#include "host/host.h"
 #include "options.h"
 
 #include <stdlib.h>
 
 int main(int count, char **arguments) {
   struct command_line line = parse_command_line(count, arguments);
+  if (line.common.run_step) {
+    struct compilation compilation = compilation_for(&line, line.targets[0]);
+    return run_host_step(&compilation) ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
   const char *rules = line.common.dependency_file;
   if (rules && !write_file(rules, "w", "", 0))
     return EXIT_FAILURE;

@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include "frontend/frontend.h"
+#include "host/pipeline.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -33,6 +34,12 @@ static const char help[] =
     "  -v                     print each command that is run\n"
     "  --help, --version\n"
     "\n"
+    "For work on the compiler for CPUs, whose steps an unknown STEP lists:\n"
+    "  --print-after=STEP     print the IR, or what was found, on standard error; STEP may be a\n"
+    "                         shell pattern, and the option may be repeated\n"
+    "  --verify-each          run LLVM's verifier after every step\n"
+    "  --run-step=STEP        run one step on a file of LLVM IR, and print the result\n"
+    "\n"
     "Other options, such as -I, -D, -O, -g and -m..., reach clang for the targets that they\n"
     "apply to. The default is -O2 for CPUs and -O3 for GPUs. The exit code is 1 if compiling\n"
     "fails, and 2 for a mistake in the command.\n"
@@ -44,7 +51,7 @@ static const char takes_value[] =
     "-o --arch -D -U -I -L -l -MF -MT -MQ -include -imacros -isystem -iquote -idirafter -isysroot "
     "--sysroot -mllvm -Xclang -Xlinker -Xpreprocessor --param";
 static const char needs_equals[] =
-    "--math-library --cuda-path --libclc-path --rocm-device-lib-path";
+    "--math-library --cuda-path --libclc-path --rocm-device-lib-path --print-after --run-step";
 static const char links[] = "-l* -L* -Wl,* -Xlinker";
 // These would change what clang makes, which is offramp-cc's to decide.
 static const char refused[] = "-c -S -E -M -MM -x* -emit-llvm -fsyntax-only -shared -flto* "
@@ -143,6 +150,17 @@ static enum math_library parse_math_library(const char *name) {
   USAGE_ERROR("unknown math library '%s'; use auto, libclc or vendor", name);
 }
 
+static const char *check_step(const char *name, bool may_be_pattern) {
+  struct words names = step_names();
+  const char *list = "";
+  for (size_t i = 0; i < names.count; i++) {
+    if (may_be_pattern ? matches(names.at[i], name) : strcmp(names.at[i], name) == 0)
+      return name;
+    list = format("%s %s", list, names.at[i]);
+  }
+  USAGE_ERROR("unknown step '%s'; the steps are:%s", name, list);
+}
+
 // Takes `word` if it is one of offramp-cc's own options.
 static bool take_own_option(struct compilation *common, const char *word, const char *value) {
   const char *rest;
@@ -172,6 +190,13 @@ static bool take_own_option(struct compilation *common, const char *word, const 
     common->libclc_path = rest;
   } else if ((rest = after(word, "--rocm-device-lib-path="))) {
     common->rocm_device_lib_path = rest;
+  } else if ((rest = after(word, "--print-after="))) {
+    common->print_after =
+        format("%s %s", check_step(rest, true), common->print_after ? common->print_after : "");
+  } else if ((rest = after(word, "--run-step="))) {
+    common->run_step = check_step(rest, false);
+  } else if (matches(word, "--verify-each")) {
+    common->verify_each = true;
   } else {
     return false;
   }
@@ -269,7 +294,15 @@ struct command_line parse_command_line(int count, char **arguments) {
     else if (scope || !take_own_option(&line.common, word, value))
       add_option(&line, word, value, scope);
   }
+  if (line.common.run_step && !arch_lists.count)
+    words_append(&arch_lists, "x86-64");
   add_targets(&line, &arch_lists);
+  if (line.common.run_step) {
+    if (line.common.sources.count != 1 || line.common.output || line.target_count != 1 ||
+        line.targets[0].family != FAMILY_HOST)
+      USAGE_ERROR("--run-step takes one file of LLVM IR, at most one CPU in --arch, and no -o");
+    return line;
+  }
   if (!line.common.sources.count)
     USAGE_ERROR("no source files; see --help");
   if (!line.common.output || !*line.common.output)

@@ -2,6 +2,8 @@
 // image, so it may change.
 #pragma once
 
+#include "formats/host_image.h"
+
 enum item_status { ITEM_RUNNING, ITEM_EXITED, ITEM_TRAPPED };
 
 struct item_state {

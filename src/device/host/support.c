@@ -1,6 +1,5 @@
 // Linked into every host image, which keeps what it uses. The compiler calls the __offramp_
 // functions; the weak ones stand in for the C library's, unless the user has their own.
-#include "host_image.h"
 #include "item_state.h"
 
 // Declared here since <stdio.h> would be most of the time that this file takes to compile.

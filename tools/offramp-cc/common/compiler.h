@@ -63,6 +63,11 @@ struct compilation {
   enum math_library math_library;
   const char *cuda_path, *libclc_path, *rocm_device_lib_path; // or NULL
   bool no_cuda_toolkit;
+
+  // For work on the host compiler.
+  const char *print_after; // patterns for the names of steps, or NULL
+  const char *run_step;    // the name of one, or NULL
+  bool verify_each;
 };
 
 // The path of one of LLVM's programs, such as "clang".

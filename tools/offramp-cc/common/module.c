@@ -2,6 +2,7 @@
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
+#include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
@@ -67,6 +68,21 @@ LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char 
   bool failed = LLVMParseBitcodeInContext2(context, buffer, &module);
   LLVMDisposeMemoryBuffer(buffer);
   return failed ? NULL : module;
+}
+
+LLVMModuleRef read_ir(LLVMContextRef context, const char *path) {
+  size_t size;
+  const char *bytes = read_file(path, &size);
+  if (!bytes)
+    return NULL;
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, size, path, true);
+  LLVMModuleRef module = NULL;
+  char *message = NULL;
+  if (LLVMParseIRInContext2(context, buffer, &module, &message))
+    report_error("%s", message);
+  LLVMDisposeMessage(message);
+  LLVMDisposeMemoryBuffer(buffer);
+  return module;
 }
 
 bool write_bitcode(LLVMModuleRef module, const char *path) {

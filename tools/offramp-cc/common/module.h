@@ -40,4 +40,6 @@ void run_own_passes(LLVMModuleRef module, const char *pipeline);
 
 // `name` is for messages.
 LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name);
+// Reads IR as text or as bitcode.
+LLVMModuleRef read_ir(LLVMContextRef context, const char *path);
 bool write_bitcode(LLVMModuleRef module, const char *path);

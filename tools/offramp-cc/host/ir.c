@@ -1,4 +1,4 @@
-#include "ir.h"
+#include "host/ir.h"
 
 #include <llvm-c/Error.h>
 #include <llvm-c/IRReader.h>
@@ -240,7 +240,8 @@ LLVMValueRef build_offset(LLVMValueRef base, uint64_t offset) {
 
 LLVMValueRef named_function(const char *name) { return LLVMGetNamedFunction(ir.module, name); }
 
-// The head is what moves, since the C API cannot change the blocks that later phis name.
+// The first part is the one that moves. Phis in the successors name the block that has the
+// terminator, and the C API cannot change a phi's blocks.
 LLVMBasicBlockRef split_after(LLVMValueRef instruction) {
   LLVMBasicBlockRef rest = LLVMGetInstructionParent(instruction);
   LLVMBasicBlockRef head = LLVMInsertBasicBlockInContext(ir.context, rest, "");

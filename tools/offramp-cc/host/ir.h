@@ -1,7 +1,7 @@
 // Conveniences over LLVM's C API, for the one module being compiled.
 #pragma once
 
-#include "frontend/frontend.h"
+#include "common/module.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>

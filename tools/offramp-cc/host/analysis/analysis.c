@@ -1,0 +1,61 @@
+// Runs the analyses in order, and refuses the kernels that cannot be cut.
+#include "host/analysis/analysis.h"
+
+static void reset(const struct cfg *cfg, const struct values *values) {
+  FOR_EACH (value, *values) {
+    struct value_info *info = info_of(cfg, value);
+    *info = (struct value_info){.value = value, .node = info->node};
+  }
+}
+
+void analyze(struct cfg *cfg) {
+  cfg->has_divergent_barriers = false;
+  FOR_NODES (node, cfg->nodes) {
+    node->is_divergent = node->is_join = false;
+    reset(cfg, &node->phis);
+    reset(cfg, &node->body);
+  }
+  find_post_dominators(cfg);
+  find_uniformity(cfg);
+  find_recomputed_values(cfg);
+}
+
+// These two give the reason why a kernel cannot be cut, or NULL.
+static const char *find_unsupported_code(LLVMValueRef item) {
+  FOR_EACH (instruction, instructions_of(item)) {
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    if (opcode == LLVMInvoke)
+      return "it uses exceptions";
+    if (opcode == LLVMIndirectBr || opcode == LLVMCallBr)
+      return "it has a computed goto or an asm goto";
+    LLVMValueRef callee = callee_of(instruction);
+    if (callee && !LLVMIsDeclaration(callee) && function_effects(callee) & EFFECT_BARRIER)
+      return format("'%s' has a barrier and cannot be inlined, as with variable arguments, a "
+                    "computed goto or setjmp",
+                    source_name(callee));
+  }
+  return NULL;
+}
+
+static const char *find_unsupported_memory(const struct cfg *cfg) {
+  FOR_NODES (node, cfg->nodes)
+    FOR_EACH (value, node->body)
+      if (LLVMIsAAllocaInst(value) && !is_static_alloca(value) && node->reaches_cut)
+        return "it has a variable-length array or an alloca() before a barrier";
+  return NULL;
+}
+
+bool analyze_kernels(struct program *program) {
+  bool is_possible = true;
+  FOR_KERNELS (kernel, program) {
+    const char *reason = find_unsupported_code(kernel->item);
+    if (!reason) {
+      kernel->cfg = build_cfg(kernel->item);
+      analyze(kernel->cfg);
+      reason = find_unsupported_memory(kernel->cfg);
+    }
+    if (reason)
+      is_possible = report_error("kernel '%s' cannot run on the host: %s", kernel->name, reason);
+  }
+  return is_possible;
+}

@@ -1,0 +1,151 @@
+// The second stage: what the items of a group have in common. Nothing here changes the IR, so one
+// item function can be analysed many times, with different cuts.
+//
+// A cut is a point that every item of the group reaches before any goes past it. Each barrier is
+// one, and plan/ adds more. All answers are relative to the present cuts, and concern only the
+// items that go on to the next one. A value is uniform if those items agree on it, and otherwise
+// varying. A node is divergent if only some of them pass through it. Branches that lead to no cut
+// are ignored, so this is not the divergence analysis that a vectoriser would need.
+//
+// A cut at a loop's head is soft if items may leave the loop in different rounds. It then holds
+// only for the rounds that every item takes; after those, each item finishes the loop by itself.
+#pragma once
+
+#include "host/prepare/prepare.h"
+
+#include <stdio.h>
+
+// How a value changes from one item to the next along x. STRIDE_ONE is one element, for an address.
+enum stride { STRIDE_UNKNOWN, STRIDE_ZERO, STRIDE_ONE, STRIDE_OTHER };
+
+// What is known of an instruction.
+struct value_info {
+  LLVMValueRef value;
+  struct node *node;
+  bool is_varying;    // may differ between items that reach a cut together
+  bool is_racy;       // comes from a load that another item's store may change; see races.c
+  bool is_recomputed; // is built anew at each use, from ids and uniform values
+  unsigned cost;      // of recomputing it, in instructions
+  enum stride stride; // stride_of's cache
+  unsigned mark;
+
+  // plan/ sets these.
+  bool needs_variable; // is not recomputed, and is used outside its node
+  bool is_per_item;    // an alloca whose contents must outlast a cut, so each item has its own
+  unsigned depth;      // of the chain of floating-point operations that ends here
+};
+
+// Like struct values.
+struct nodes {
+  struct node **at;
+  size_t count, capacity;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here
+#define FOR_NODES(name, list)                                                                      \
+  for (struct node * name, **name##_at = (list).at; name##_at && ((name) = *name##_at); name##_at++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// A basic block or a part of one, split so that a cut is always at a node's end: a barrier ends a
+// node, and the phis of a loop's head have a node to themselves.
+struct node {
+  size_t index;
+  LLVMBasicBlockRef block;
+  struct values phis, body; // without the terminator and barriers
+  LLVMValueRef terminator;  // or NULL, if the block goes on in next.at[0]
+  struct nodes next, previous;
+  LLVMValueRef barrier; // at its end, or NULL
+  bool is_loop_head;
+  bool is_cut;            // at its end
+  struct nodes soft_loop; // of which this is the head, if the cut is soft
+  bool may_return;        // some path from here ends in a return
+
+  bool reaches_cut;
+  struct node *post_dominator; // the first node on every path from here to a cut, or NULL
+  size_t rank;                 // in the postorder of the search for that
+  bool is_divergent;           // only some of the items that reach a cut may come through here
+  bool is_join;                // the post-dominator of a varying branch, so its phis vary
+  unsigned mark;
+
+  // plan/ sets these.
+  bool has_early_return;     // some items may go from here to a return, and others to a cut
+  bool follows_early_return; // so some of the group's items may be gone
+  struct region *region;     // that starts here, or NULL
+};
+
+// The control-flow graph of an item function.
+struct cfg {
+  LLVMValueRef function;
+  struct nodes nodes; // in reverse postorder
+  struct map values;  // from instructions to their struct value_info
+  bool has_rows;      // it asks for an item's y
+  bool may_wait;      // an item may synchronise with others by other means than barriers
+  // Items of one group may wait at different barriers. Then each item has its own position in the
+  // code, and no value is kept once for the whole group.
+  bool has_divergent_barriers;
+  // A walk takes the next number, and stores it in the `mark` of whatever it has visited.
+  unsigned mark;
+};
+
+// NULL for anything but a reachable instruction.
+static inline struct value_info *info_of(const struct cfg *cfg, LLVMValueRef value) {
+  return map_get(&cfg->values, value);
+}
+static inline bool is_varying(const struct cfg *cfg, LLVMValueRef value) {
+  return info_of(cfg, value) && info_of(cfg, value)->is_varying;
+}
+
+// The head of the loop with a soft cut that `node` is the test of, or NULL.
+static inline const struct node *soft_cut_before(const struct node *node) {
+  return node->previous.count && node->previous.at[0]->soft_loop.count ? node->previous.at[0]
+                                                                       : NULL;
+}
+
+// analysis.c. The step that gives each kernel its analysed graph, or refuses the kernel.
+bool analyze_kernels(struct program *program);
+// Analyses a graph afresh for its present cuts, by the next three in turn.
+void analyze(struct cfg *cfg);
+void find_post_dominators(struct cfg *cfg);
+void find_uniformity(struct cfg *cfg);
+void find_recomputed_values(const struct cfg *cfg);
+
+// cfg.c. The graph has a cut at each barrier, and is not yet analysed.
+struct cfg *build_cfg(LLVMValueRef function);
+void nodes_add(struct nodes *list, struct node *node);
+bool nodes_contain(const struct nodes *list, const struct node *node);
+// What a conditional branch or a switch tests, or NULL.
+LLVMValueRef condition_of(const struct node *node);
+LLVMValueRef incoming_value(LLVMValueRef phi, const struct node *from);
+// Whether it loads from a fixed offset in the kernel's arguments, or is the address of one.
+bool is_in_arguments(LLVMValueRef value);
+
+// loops.c. A loop is the list of its nodes, the head first.
+struct nodes loop_of(struct cfg *cfg, struct node *head);
+bool has_barrier(const struct nodes *loop);
+bool is_used_outside(const struct cfg *cfg, LLVMValueRef value, const struct nodes *loop);
+// Whether a loop has no other inside it, is entered only at its head, and is left only by the test
+// that follows the head, or by a trap. Then only the head's phis show in which round an item left.
+bool has_single_entry_and_exit(const struct cfg *cfg, const struct nodes *loop);
+
+// uniformity.c
+bool has_varying_branch(const struct cfg *cfg, const struct node *node);
+
+// races.c
+// Whether an item that runs this load may also write what it reads, with no cut between the two.
+bool may_race(struct cfg *cfg, const struct value_info *load);
+// Whether the value itself is used after a cut.
+bool outlasts_cut(struct cfg *cfg, const struct value_info *info);
+
+// strides.c
+enum stride stride_of(const struct cfg *cfg, LLVMValueRef value);
+enum stride operand_stride(const struct cfg *cfg, LLVMValueRef value, unsigned index);
+// Whether a condition only compares values that are linear in x with values that do not depend on
+// x, as `i < n` does. A row then falls into a few runs of items that agree on it.
+bool changes_in_runs(const struct cfg *cfg, LLVMValueRef condition);
+
+// print.c. The last three print a part of a line.
+void print_analyses(FILE *file, const struct program *program);
+void print_cfg(FILE *file, const char *title, const struct cfg *cfg);
+void print_flag(FILE *file, bool is_set, const char *name);
+void print_nodes(FILE *file, const char *name, const struct nodes *nodes);
+void print_instruction(FILE *file, const char *prefix, LLVMValueRef instruction);

@@ -1,0 +1,85 @@
+// Carries the item function's debug records over, so that a debugger shows the running item's
+// variables.
+#include "host/emit/emitter.h"
+
+#include <string.h>
+
+static bool expression_has(LLVMMetadataRef expression, const char *operation) {
+  char *text = LLVMPrintValueToString(LLVMMetadataAsValue(ir.context, expression));
+  bool is_found = strstr(text, operation);
+  LLVMDisposeMessage(text);
+  return is_found;
+}
+
+// A declaration gives one address for the whole function. Where each item has its own copy, it
+// therefore names a pointer, which update_debug_pointers sets for each item.
+static void emit_declaration(struct emitter *emitter, LLVMDbgRecordRef record,
+                             LLVMValueRef memory) {
+  enum { DW_OP_DEREF = 6 };
+  LLVMDIBuilderRef builder = emitter->frame->program->debug_builder;
+  struct value_storage *storage = storage_of(emitter, memory),
+                       *declaration = storage_of(emitter, (LLVMValueRef)record);
+  LLVMMetadataRef expression = LLVMDbgVariableRecordGetExpression(record);
+  bool is_per_item = info_of(emitter->cfg, memory)->is_per_item;
+  if (declaration->is_declared ||
+      (is_per_item && (!storage->debug_pointer || expression_has(expression, "DW_OP"))))
+    return;
+  declaration->is_declared = true;
+  LLVMDIBuilderInsertDeclareRecordAtEnd(
+      builder, is_per_item ? storage->debug_pointer : value_of(emitter, memory),
+      LLVMDbgVariableRecordGetVariable(record),
+      is_per_item ? LLVMDIBuilderCreateExpression(builder, (uint64_t[]){DW_OP_DEREF}, 1)
+                  : expression,
+      LLVMDbgRecordGetDebugLoc(record), LLVMGetInsertBlock(ir.builder));
+}
+
+void update_debug_pointers(struct emitter *emitter) {
+  if (!emitter->frame->location || emitter->frame->program->is_optimized)
+    return;
+  FOR_EACH (value, emitter->cfg->nodes.at[0]->body) {
+    if (!info_of(emitter->cfg, value)->is_per_item)
+      continue;
+    struct value_storage *storage = storage_of(emitter, value);
+    if (!storage->debug_pointer)
+      storage->debug_pointer = add_variable(emitter->frame, ir.pointer);
+    LLVMBuildStore(ir.builder, value_of(emitter, value), storage->debug_pointer);
+  }
+}
+
+// Whether a value can be shown here without extending its life for the debugger's sake.
+static bool is_available(struct emitter *emitter, LLVMValueRef value, const struct node *node) {
+  const struct value_info *info = info_of(emitter->cfg, value);
+  if (!info)
+    return !LLVMIsAInstruction(value);
+  if (!info->is_recomputed)
+    return storage_of(emitter, value)->version == emitter->version ||
+           (LLVMIsAPHINode(value) && info->node == node) ||
+           (values_contain(&emitter->region->live, value));
+  for (int i = 0; i < LLVMGetNumOperands(value); i++)
+    if (!is_available(emitter, LLVMGetOperand(value, i), node))
+      return false;
+  return true;
+}
+
+void copy_debug_records(struct emitter *emitter, LLVMValueRef instruction) {
+  for (LLVMDbgRecordRef record = emitter->frame->location ? LLVMGetFirstDbgRecord(instruction)
+                                                          : NULL;
+       record; record = LLVMGetNextDbgRecord(record)) {
+    LLVMDbgRecordKind kind = LLVMDbgRecordGetKind(record);
+    if ((kind != LLVMDbgRecordDeclare && kind != LLVMDbgRecordValue) ||
+        expression_has(LLVMDbgVariableRecordGetExpression(record), "DW_OP_LLVM_arg"))
+      continue;
+    LLVMValueRef value = LLVMDbgVariableRecordGetValue(record, 0);
+    if (value && kind == LLVMDbgRecordDeclare &&
+        (is_static_alloca(value) || is_call_to(value, BUILTIN_LOCAL)))
+      emit_declaration(emitter, record, value);
+    if (value && kind == LLVMDbgRecordValue)
+      LLVMDIBuilderInsertDbgValueRecordAtEnd(
+          emitter->frame->program->debug_builder,
+          is_available(emitter, value, info_of(emitter->cfg, instruction)->node)
+              ? value_of(emitter, value)
+              : LLVMGetPoison(LLVMTypeOf(value)),
+          LLVMDbgVariableRecordGetVariable(record), LLVMDbgVariableRecordGetExpression(record),
+          LLVMDbgRecordGetDebugLoc(record), LLVMGetInsertBlock(ir.builder));
+  }
+}

@@ -1,0 +1,45 @@
+// Keeps LLVM's loop vectoriser from reasoning about the result of an integer division.
+//
+// Take a division that is the same in every round of a loop, and stands under a condition that is
+// not. It might fault, so it stays where it is, and the vector loop divides only in the lanes that
+// meet the condition. Yet LLVM 22 counts the result as the same in all lanes, and builds addresses
+// from lane 0. It also divides ahead of the loop, where the divisor may be zero.
+//
+// So each result is ORed with a zero that LLVM cannot see. A division that can leave its loop takes
+// the OR along, and one that cannot now seems to differ from round to round.
+#include "host/emit/emit.h"
+
+static bool may_fault(LLVMValueRef instruction) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  return (opcode == LLVMUDiv || opcode == LLVMURem || opcode == LLVMSDiv || opcode == LLVMSRem) &&
+         !LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
+}
+
+static LLVMValueRef build_hidden_zero(LLVMTypeRef type, struct map *zeros) {
+  LLVMValueRef zero = map_get(zeros, type);
+  if (!zero) {
+    map_put(zeros, type, zero = LLVMAddGlobal(ir.module, type, "offramp.zero"));
+    LLVMSetInitializer(zero, LLVMConstNull(type));
+    LLVMSetLinkage(zero, LLVMPrivateLinkage);
+    LLVMSetGlobalConstant(zero, true);
+    LLVMSetExternallyInitialized(zero, true);
+  }
+  return LLVMBuildLoad2(ir.builder, type, zero, "");
+}
+
+bool hide_quotients(struct program *program) {
+  if (!program->is_optimized)
+    return true;
+  struct map zeros = {0};
+  FOR_EACH (function, defined_functions())
+    FOR_EACH (division, instructions_of(function)) {
+      if (!may_fault(division))
+        continue;
+      build_before(LLVMGetNextInstruction(division));
+      LLVMValueRef zero = build_hidden_zero(LLVMTypeOf(division), &zeros);
+      LLVMValueRef hidden = LLVMBuildOr(ir.builder, zero, zero, "");
+      LLVMReplaceAllUsesWith(division, hidden);
+      LLVMSetOperand(hidden, 0, division);
+    }
+  return true;
+}

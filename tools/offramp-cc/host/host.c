@@ -1,0 +1,145 @@
+// clang compiles the kernels for the CPU as they are, one item at a time. The steps of pipeline.c
+// wrap them in loops over a group's items, and clang then vectorises those loops and links the
+// result.
+#include "host/host.h"
+#include "frontend/frontend.h"
+#include "host/pipeline.h"
+#include "host/prepare/prepare.h"
+
+#include <llvm-c/Support.h>
+#include <string.h>
+
+// LLVM's budget for unswitching: taking out of a loop over items those uniform branches that the
+// plan has left in it, so that it can vectorise. A kernel with two before 96 multiply-adds takes
+// 72 ns and 2 KB of code with 200, 3.7 ns and 21 KB with 400, and 3.7 ns and 37 KB with 800.
+enum { CC_UNSWITCH_THRESHOLD = 400 };
+
+// As with any C compiler, -g alone is for stepping through the code.
+static const char *optimization_flag(const struct compilation *compilation) {
+  if (compilation->debug_info && !words_match(&compilation->options, "-O*"))
+    return "-O0";
+  return compilation->optimization == '2' ? "-O3" : format("-O%c", compilation->optimization);
+}
+
+// LLVM verifies bitcode with debug information as it reads it, and aborts at a kernel that calls
+// another. Such a call is in order once both are plain functions.
+static void read_without_verifying(void) {
+  static bool is_done;
+  if (!is_done)
+    LLVMParseCommandLineOptions(
+        2, (const char *[]){"offramp-cc", "-disable-auto-upgrade-debug-info"}, "");
+  is_done = true;
+}
+
+// clang drops the calling convention of a kernel that has the name of a built-in function, such as
+// `round` or `index`, and leaves only its visibility. Returns the flags that prevent that.
+static struct words flags_for_shadowed_kernels(LLVMModuleRef module) {
+  struct words flags = {0};
+  FOR_FUNCTIONS (function, module)
+    if (!LLVMIsDeclaration(function) && LLVMGetVisibility(function) == LLVMProtectedVisibility &&
+        !is_kernel(function))
+      words_append(&flags, format("-fno-builtin-%s", name_of(function)));
+  return flags;
+}
+
+// Opens the module of the kernels as they run one item at a time.
+static bool open_items(const struct compilation *compilation, LLVMContextRef context) {
+  struct words flags = host_clang_flags(compilation);
+  // clang warns that it ignores device_kernel, and yet honours it.
+  WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes",
+            "-Wno-incompatible-library-redeclaration", "-isystem", resource("host/include"));
+  words_append(&flags, "-fno-discard-value-names"); // for check_parameters
+  read_without_verifying();
+  LLVMModuleRef module = compile_sources(compilation, context, &flags);
+  struct words more = module ? flags_for_shadowed_kernels(module) : (struct words){0};
+  if (more.count) {
+    LLVMDisposeModule(module);
+    words_extend(&flags, &more);
+    words_append(&flags, "-w"); // the warnings have been given
+    module = compile_sources(compilation, context, &flags);
+  }
+  if (module)
+    ir_open(module);
+  return module;
+}
+
+static bool has_address_sanitizer(const struct compilation *compilation) {
+  return compilation->sanitizers && strstr(compilation->sanitizers, "address");
+}
+
+// Of the user's options, those that act after the front end.
+static void add_backend_options(struct words *command, const struct words *options) {
+  static const char *const prefixes[] = {"-R",  "-fsanitize",     "-fno-sanitize",    "-fno-slp-",
+                                         "-gz", "-fno-vectorize", "-fno-unroll-loops"};
+  for (size_t i = 0; i < options->count; i++) {
+    if (strcmp(options->at[i], "-mllvm") == 0 && i + 1 < options->count) {
+      words_add(command, &options->at[i++], 2);
+      continue;
+    }
+    for (size_t j = 0; j < COUNT_OF(prefixes); j++)
+      if (starts_with(options->at[i], prefixes[j]))
+        words_append(command, options->at[i]);
+  }
+}
+
+static bool link_image(const struct compilation *compilation, const char *output_path) {
+  const char *bitcode = scratch_file("groups.bc");
+  struct words command = {0};
+  WORDS_ADD(&command, llvm_tool("clang++"), optimization_flag(compilation), "-fPIC", "-shared",
+            format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
+  // A loop over items vectorises only once the branches that all its items agree on are outside it.
+  WORDS_ADD(&command, "-mllvm", format("-unswitch-threshold=%d", CC_UNSWITCH_THRESHOLD));
+  // In a loop whose rounds are independent, LLVM looks for no dependence within a round either. It
+  // would then join the accesses to a struct's members across a store to one of them.
+  WORDS_ADD(&command, "-mllvm", "-enable-interleaved-mem-accesses=false");
+  // To save registers, the scheduler would put interleaved chains one after the other again.
+  WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
+  // An index would list the entries alone, and gdb would then look no further.
+  WORDS_ADD(&command, "-mllvm", "-accel-tables=Disable");
+  // A loop that became a memset would have no source line in a report.
+  if (compilation->sanitizers)
+    WORDS_ADD(&command, "-mllvm", "-disable-loop-idiom-all");
+  add_backend_options(&command, &compilation->options);
+  WORDS_ADD(&command, bitcode, "-o", output_path, "-Wl,-Bsymbolic,--build-id,--as-needed");
+  // A sanitizer's functions come from the program that loads the image.
+  if (!compilation->sanitizers)
+    words_append(&command, "-Wl,-z,defs");
+  words_extend(&command, &compilation->link_options);
+  WORDS_ADD(&command, "-lm", "-latomic");
+  return write_bitcode(ir.module, bitcode) && run_tool(compilation, &command);
+}
+
+static struct program program_for(const struct compilation *compilation) {
+  return (struct program){.compilation = compilation,
+                          .is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0,
+                          .checks_addresses = has_address_sanitizer(compilation),
+                          .has_fast_math = compilation->fast_math};
+}
+
+bool add_host_image(const struct compilation *compilation, struct kernel_file *file) {
+  const char *image = scratch_file("host.so");
+  LLVMContextRef context = create_context();
+  bool is_done = false;
+  if (open_items(compilation, context)) {
+    struct program program = program_for(compilation);
+    is_done = run_steps(&program) && link_image(compilation, image);
+    ir_close();
+  }
+  LLVMContextDispose(context);
+  return is_done && kernel_file_add(file, IMAGE_OBJECT, "x86_64-unknown-linux-gnu",
+                                    compilation->target.arch, image);
+}
+
+bool run_host_step(const struct compilation *compilation) {
+  LLVMContextRef context = create_context();
+  LLVMModuleRef module = read_ir(context, compilation->sources.at[0]);
+  bool is_done = false;
+  if (module) {
+    ir_open(module);
+    struct program program = program_for(compilation);
+    is_done = run_step_alone(&program, compilation->run_step);
+    ir_close();
+  }
+  LLVMContextDispose(context);
+  return is_done;
+}

@@ -1,7 +1,0 @@
-// Compiles for the CPU.
-#pragma once
-
-#include "common/kernel_file.h"
-
-// formats/host_image.h describes the image.
-bool add_host_image(const struct compilation *compilation, struct kernel_file *file);

@@ -1,0 +1,159 @@
+// Inlines and optimises the item functions, as far as that helps to cut and vectorise them.
+#include "host/prepare/prepare.h"
+
+// How many operations deep share_counter looks for an item's id in a loop's first value. A
+// grid-stride loop from a 3D index takes 199 ns with 4, and 45 with 6 or more. With 32, a hash
+// function took 0.3 s longer to compile.
+enum { CC_DEPENDENCE_DEPTH = 8 };
+
+#define CLEAN_UP "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg"
+
+enum { PAIR_BITS = 64 };
+
+static void describe_builtins(void) {
+  static const char *const constant[] = {BUILTIN_ID, BUILTIN_LOCAL};
+  for (size_t i = 0; i < COUNT_OF(constant); i++) {
+    LLVMValueRef function = named_function(constant[i]);
+    if (!function)
+      continue;
+    add_attribute(function, "memory", 0);
+    add_attribute(function, "nounwind", 0);
+    add_attribute(function, "willreturn", 0);
+    add_attribute(function, "speculatable", 0);
+    // Merging two calls could leave one whose argument is not a constant.
+    add_attribute(function, "nomerge", 0);
+  }
+  if (named_function(BUILTIN_BARRIER))
+    add_attribute(named_function(BUILTIN_BARRIER), "convergent", 0);
+}
+
+// LLVM cannot follow an address from one item to the next through a cast of its address space, so
+// this casts the base instead.
+static LLVMValueRef build_cast_of_base(LLVMValueRef address, LLVMTypeRef type) {
+  if (LLVMIsAAddrSpaceCastInst(address) && LLVMTypeOf(LLVMGetOperand(address, 0)) == type)
+    return LLVMGetOperand(address, 0);
+  if (!LLVMIsAGetElementPtrInst(address))
+    return LLVMBuildAddrSpaceCast(ir.builder, address, type, "");
+  struct values parts = operands_of(address);
+  return LLVMBuildGEPWithNoWrapFlags(ir.builder, LLVMGetGEPSourceElementType(address),
+                                     build_cast_of_base(parts.at[0], type), parts.at + 1,
+                                     parts.count - 1, "", LLVMGEPGetNoWrapFlags(address));
+}
+
+static void move_cast(LLVMValueRef cast) {
+  build_before(cast);
+  LLVMReplaceAllUsesWith(cast, build_cast_of_base(LLVMGetOperand(cast, 0), LLVMTypeOf(cast)));
+  LLVMInstructionEraseFromParent(cast);
+}
+
+// AddressSanitizer looks only at accesses in the usual address space.
+static void expose_access(LLVMValueRef access) {
+  if (!LLVMIsALoadInst(access) && !LLVMIsAStoreInst(access) && !LLVMIsAAtomicRMWInst(access) &&
+      !LLVMIsAAtomicCmpXchgInst(access))
+    return;
+  unsigned index = LLVMIsAStoreInst(access) != NULL;
+  LLVMValueRef address = LLVMGetOperand(access, index);
+  build_before(access);
+  if (LLVMTypeOf(address) != ir.pointer)
+    LLVMSetOperand(access, index, build_cast_of_base(address, ir.pointer));
+}
+
+static bool depends_on_item_id(LLVMValueRef value, unsigned depth) {
+  if (is_call_to(value, BUILTIN_ID))
+    return constant_operand(value, 0) < ID_GROUP;
+  if (!depth || !LLVMIsAInstruction(value) || LLVMIsAPHINode(value) || LLVMIsALoadInst(value))
+    return false;
+  for (int i = 0; i < LLVMGetNumOperands(value); i++)
+    if (depends_on_item_id(LLVMGetOperand(value, i), depth - 1))
+      return true;
+  return false;
+}
+
+// What `next` adds to `counter`, or NULL if it is no such sum.
+static LLVMValueRef step_of(LLVMValueRef next, LLVMValueRef counter) {
+  if (!LLVMIsAInstruction(next) || LLVMGetNumOperands(next) != 2)
+    return NULL;
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(next);
+  if ((opcode == LLVMAdd || opcode == LLVMGetElementPtr) && LLVMGetOperand(next, 0) == counter)
+    return LLVMGetOperand(next, 1);
+  return opcode == LLVMAdd && LLVMGetOperand(next, 1) == counter ? LLVMGetOperand(next, 0) : NULL;
+}
+
+// Rewrites `for (i = id; ...; i += step)` to `for (n = 0; ...; n += step) i = id + n`. Then items
+// share the counter, and neighbours are seen to have neighbouring values of i.
+static void share_counter(LLVMValueRef counter, unsigned back_edge) {
+  LLVMValueRef start = LLVMGetIncomingValue(counter, !back_edge);
+  LLVMValueRef next = LLVMGetIncomingValue(counter, back_edge), step = step_of(next, counter);
+  if (!step || !depends_on_item_id(start, CC_DEPENDENCE_DEPTH) ||
+      depends_on_item_id(step, CC_DEPENDENCE_DEPTH))
+    return;
+  bool is_address = LLVMIsAGetElementPtrInst(next);
+  if (is_address ? LLVMTypeOf(step) != ir.i64 : step == LLVMConstInt(LLVMTypeOf(step), 1, false))
+    return;
+  build_before(counter);
+  LLVMValueRef offset = LLVMBuildPhi(ir.builder, LLVMTypeOf(step), "");
+  build_before(next);
+  LLVMValueRef values[] = {LLVMConstNull(LLVMTypeOf(step)),
+                           LLVMBuildAdd(ir.builder, offset, step, "")};
+  LLVMBasicBlockRef blocks[] = {LLVMGetIncomingBlock(counter, !back_edge),
+                                LLVMGetIncomingBlock(counter, back_edge)};
+  LLVMAddIncoming(offset, values, blocks, 2);
+
+  LLVMValueRef first = counter;
+  while (LLVMIsAPHINode(first))
+    first = LLVMGetNextInstruction(first);
+  LLVMPositionBuilderBeforeInstrAndDbgRecords(ir.builder, first);
+  LLVMReplaceAllUsesWith(counter, is_address
+                                      ? LLVMBuildGEP2(ir.builder, LLVMGetGEPSourceElementType(next),
+                                                      start, &offset, 1, "")
+                                      : LLVMBuildAdd(ir.builder, start, offset, ""));
+  LLVMInstructionEraseFromParent(counter);
+}
+
+static void rewrite(LLVMValueRef instruction) {
+  if (LLVMIsAAddrSpaceCastInst(instruction) &&
+      LLVMIsAGetElementPtrInst(LLVMGetOperand(instruction, 0)))
+    move_cast(instruction);
+  else if (LLVMIsAPHINode(instruction) && LLVMCountIncoming(instruction) == 2 &&
+           LLVMGetTypeKind(LLVMTypeOf(instruction)) != LLVMVectorTypeKind)
+    share_counter(instruction, step_of(LLVMGetIncomingValue(instruction, 1), instruction) != NULL);
+}
+
+// The calling convention packs the floats of a small struct in pairs, and LLVM vectorises no loop
+// that has vectors in it. Wider ones are the user's own, and better left whole.
+static bool has_only_pairs(LLVMValueRef function) {
+  bool has_pairs = false;
+  FOR_EACH (instruction, instructions_of(function)) {
+    LLVMTypeRef type =
+        LLVMTypeOf(LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : instruction);
+    if (LLVMGetTypeKind(type) != LLVMVectorTypeKind)
+      continue;
+    if (LLVMSizeOfTypeInBits(ir.layout, type) > PAIR_BITS)
+      return false;
+    has_pairs = true;
+  }
+  return has_pairs;
+}
+
+bool simplify(struct program *program) {
+  describe_builtins();
+  if (program->checks_addresses)
+    FOR_EACH (function, defined_functions())
+      FOR_EACH (instruction, instructions_of(function))
+        expose_access(instruction);
+  if (!program->is_optimized)
+    return run_passes("always-inline,globaldce");
+  // The second round of inlining is for pointers to functions that the first made constant. Loops
+  // are left unrotated, so that the test which all items share comes first.
+  if (!run_passes("always-inline,function(lower-expect," CLEAN_UP "),always-inline,globaldce,"
+                  "function(" CLEAN_UP ",loop(loop-unroll-full)," CLEAN_UP ",adce,loop-simplify)"))
+    return false;
+  FOR_KERNELS (kernel, program) {
+    if (has_only_pairs(kernel->item) &&
+        !run_passes_on(kernel->item, "scalarizer<load-store>," CLEAN_UP ",adce,loop-simplify"))
+      return false;
+    FOR_EACH (instruction, instructions_of(kernel->item))
+      rewrite(instruction);
+  }
+  return true;
+}

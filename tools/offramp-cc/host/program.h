@@ -1,0 +1,63 @@
+// What the host compiler's steps know of the module, beyond its IR. pipeline.c has their order.
+//
+// A kernel is written for one item, but the runtime calls one function, the kernel's entry, for a
+// whole row of groups. The four stages get from one to the other. prepare/ wraps each kernel in an
+// item function and inlines its barriers there. analysis/ finds what the items of a group have in
+// common. plan/ cuts the item function into regions. emit/ builds the entry, in which each region
+// is a loop over items for LLVM to vectorise.
+//
+// The figures beside the CC_ constants are the least of several runs on one core of the EPYC of
+// docs/performance.md. Times in ns are for each item.
+#pragma once
+
+#include "formats/host_image.h"
+#include "host/ir.h"
+
+// Declared by the headers, or by a step, and never defined: later steps replace their calls.
+#define BUILTIN_ID "__offramp_id"
+#define BUILTIN_BARRIER "__offramp_barrier"
+#define BUILTIN_EXIT "__offramp_exit"
+#define BUILTIN_LOCAL "__offramp_local" // the address of a local variable, by its number
+#define BUILTIN_STATE "__offramp_state"
+
+// BUILTIN_ID takes the index of a word of struct host_position. Each id has one for each axis.
+enum { AXES = 3, ID_ITEM = 0, ID_GROUP = 3, ID_GROUP_SIZE = 6, ID_COUNT = 12 };
+
+#define ITEM_FUNCTION_SUFFIX ".unpack"
+#define MODEL_FUNCTION "offramp.model"
+
+struct kernel {
+  struct kernel *next;
+  const char *name;
+  LLVMValueRef item; // the item function: runs one item, given the address of the arguments
+  struct host_kernel_info info;
+  struct cfg *cfg;   // of `item`, from the step "analyze" on
+  struct plan *plan; // from the step "plan" on
+  // For groups too narrow for vectors: a plan without the cuts that only serve them. Or NULL.
+  struct plan *narrow_plan;
+};
+
+// A __gpu_local variable. Number 0 is the dynamic memory, which every extern one stands for.
+struct local {
+  const char *name;
+  uint64_t size;
+  unsigned alignment;
+  const char *debug_name; // or NULL
+  LLVMMetadataRef debug_type;
+};
+
+struct program {
+  const struct compilation *compilation;
+  bool is_optimized, checks_addresses, has_fast_math;
+  struct kernel *kernels;
+  struct local *locals;
+  unsigned local_count;
+  LLVMValueRef model;             // an empty function with the attributes of the command line
+  LLVMDIBuilderRef debug_builder; // or NULL
+  LLVMMetadataRef debug_file;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here
+#define FOR_KERNELS(name, program)                                                                 \
+  for (struct kernel *name = (program)->kernels; name; (name) = (name)->next)
+// NOLINTEND(bugprone-macro-parentheses)
