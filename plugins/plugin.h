@@ -11,11 +11,11 @@
 #include "formats/container.h"
 
 enum {
-  // Far longer than a program's destructors should take: with none, unloading takes 13 us.
+  // How long to wait for a thread that is unloading a program: 13 us if it has no destructors.
   UNLOAD_PATIENCE_SECONDS = 2,
-  // The CUDA driver copies a pageable source of up to this size into its command buffer.
+  // The largest WRITE. The CUDA driver copies a pageable source of this size to its command buffer.
   CAPTURE_MAX = 64 * KIB,
-  // Copies and fills are shared out in units of this size. Copies of 256 KiB and of 4 MiB,
+  // Host threads share copies and fills in such units. Copies of 256 KiB and of 4 MiB,
   // 64 KiB: 15 and 66 us, 256 KiB: 9 and 69 us, 1 MiB: 9 and 129 us.
   HOST_MEMORY_UNIT = 256 * KIB,
 };
@@ -84,10 +84,10 @@ struct plugin_memory_ops {
   // Optional. Pins host memory for every device of the platform, which know it as `out_alias`.
   ol_result_t (*pin)(struct plugin_device *device, void *address, size_t size, void **out_alias);
   void (*unpin)(struct plugin_device *device, void *address);
-  // Optional. Whether the driver knows `address`, which the core does not, as the device's memory.
-  bool (*owns)(struct plugin_device *device, const void *address);
+  // Optional. Whether `address`, which the core did not allocate, is in the device's own memory.
+  bool (*is_device_memory)(struct plugin_device *device, const void *address);
   // Optional. Whether the application has had the driver pin or manage `address`.
-  bool (*knows)(const void *address);
+  bool (*is_pinned_or_managed)(const void *address);
 };
 
 //===-- Commands ----------------------------------------------------------------------------===//
@@ -154,11 +154,11 @@ enum progress { PROGRESS_PENDING, PROGRESS_RUNNING, PROGRESS_DONE };
 // only once what it printed is written out. A query waits for neither, so it may be made under a
 // lock.
 struct plugin_stream_ops {
-  // How many launches a stream takes before `submit` might block; tuning.h weighs other work. The
-  // core holds back the rest. 0 if there is no limit.
+  // How many launches a stream takes before `submit` might block. The core counts other work
+  // in launches too, and defers what does not fit. 0 if there is no limit.
   unsigned depth;
   // Whether a COPY of one row may come from ordinary memory that is not pinned, which `submit`
-  // reads before it returns. The core gives one only to a dry stream, so `submit` may wait for it.
+  // reads before it returns. Only an idle stream is given one, so `submit` may wait for it.
   bool uploads_pageable;
 
   ol_result_t (*create)(struct plugin_device *device, const struct stream_options *options,
@@ -193,7 +193,7 @@ struct plugin_stream_ops {
   // may be one fence.
   ol_result_t (*fence_span)(struct plugin_fence *before, struct plugin_fence *after,
                             uint64_t *out_start, uint64_t *out_end);
-  // Optional: without it the core holds the stream's work on the host. Makes later commands wait
+  // Optional: without it the core defers the stream's later work. Makes later commands wait
   // for a fence of the same root device, in a way that holds up no other stream.
   ol_result_t (*wait_for)(struct plugin_stream *stream, struct plugin_fence *fence);
 
@@ -255,7 +255,7 @@ struct plugin {
   const char *name, *vendor;
   ol_platform_backend_t backend;
   // Whether `free`, `unpin` and `unload` wait for running kernels. The core then calls them when
-  // the streams are dry. Such a driver must give memory the same alias each time that it is pinned.
+  // the streams are idle. Such a driver must give memory the same alias whenever it is pinned.
   bool release_waits;
 
   // Opens the driver. An error says why there are no devices and what to do about it, and leaves

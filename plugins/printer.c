@@ -30,16 +30,14 @@ ol_result_t printer_set_size(struct printer *printer, size_t size) {
                   : OL_SUCCESS;
 }
 
-ol_result_t printer_buffer(struct printer *printer,
-                           ol_result_t (*allocate)(struct plugin_device *device, size_t size,
-                                                   void **out_address),
-                           void **out_buffer) {
+ol_result_t printer_buffer(struct printer *printer, void **out_buffer) {
   ol_result_t result = OL_SUCCESS;
   pthread_mutex_lock(&printer->setup_lock);
   *out_buffer = printer->reader.buffer;
   if (!*out_buffer) {
     size_t size = sizeof(struct gpu_print_buffer) + printer_size(printer);
-    result = allocate(printer->device, size, out_buffer);
+    struct allocation_request request = {.type = OL_ALLOC_TYPE_HOST, .size = size};
+    result = printer->memory->allocate(printer->device, &request, out_buffer);
     if (!result)
       gpu_print_attach(&printer->reader, *out_buffer, size);
   }
@@ -121,12 +119,14 @@ bool printer_poll(struct printer *printer, struct print_ticket *ticket) {
   return printer->ended >= pass;
 }
 
-void *printer_stop(struct printer *printer) {
+void printer_stop(struct printer *printer) {
   if (printer->has_thread) {
     printer->is_stopping = true;
     wait_word_bump(&printer->requests);
     pthread_join(printer->thread, NULL);
     printer->has_thread = printer->is_stopping = false;
   }
-  return atomic_exchange(&printer->reader.buffer, NULL);
+  void *buffer = atomic_exchange(&printer->reader.buffer, NULL);
+  if (buffer)
+    printer->memory->free(printer->device, OL_ALLOC_TYPE_HOST, buffer);
 }

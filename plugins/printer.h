@@ -14,8 +14,9 @@
 
 // All zero is a printer with no buffer yet. A pass writes out all that was printed before it began.
 struct printer {
-  // Optional, and set before the first use.
+  // Set before the first use. The two functions are optional.
   struct plugin_device *device;
+  const struct plugin_memory_ops *memory;
   void (*flush_driver)(struct plugin_device *device); // writes out the driver's own buffer
   void (*on_written)(struct plugin_device *device);   // a poll may now succeed; it takes no lock
 
@@ -40,13 +41,10 @@ struct print_ticket {
 // OL_DEVICE_LIMIT_PRINTF_BUFFER_SIZE.
 size_t printer_size(const struct printer *printer);
 ol_result_t printer_set_size(struct printer *printer, size_t size);
-// The buffer, which `allocate` makes on first use, of host memory that is coherent for the device.
-ol_result_t printer_buffer(struct printer *printer,
-                           ol_result_t (*allocate)(struct plugin_device *device, size_t size,
-                                                   void **out_address),
-                           void **out_buffer);
-// Ends the thread, and returns the buffer, if any, for the caller to free.
-void *printer_stop(struct printer *printer);
+// The buffer, which is HOST memory of the device and is allocated on first use.
+ol_result_t printer_buffer(struct printer *printer, void **out_buffer);
+// Ends the thread and frees the buffer.
+void printer_stop(struct printer *printer);
 
 // False if all output has been written.
 static inline bool printer_may_have_output(const struct printer *printer) {

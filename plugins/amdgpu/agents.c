@@ -139,8 +139,6 @@ static hsa_status_t add_gpu(hsa_agent_t agent, void *argument) {
   device->gpu = device;
   device->agent = agent;
   device->stack_size = DEFAULT_STACK_SIZE;
-  device->printer.device = device;
-  device->printer.on_written = monitor_wake;
   ol_result_t result = describe(device);
   if (result) {
     *(ol_result_t *)argument = result;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "formats/amdgpu_metadata.h"
-#include "parcel.h"
 #include "printer.h"
 #include "schedule.h"
 
@@ -47,7 +46,7 @@ struct plugin_device {
 
 // Constant from `start` to `stop`.
 extern struct amdgpu_system {
-  pthread_mutex_t lock; // held to change the list, for the sake of ROCr's event thread
+  pthread_mutex_t lock; // taken to change the list, which ROCr's event thread reads
   struct plugin_device *gpus[MAX_GPUS];
   hsa_agent_t agents[MAX_GPUS];
   uint32_t gpu_count;
@@ -75,10 +74,11 @@ struct link {
 };
 hsa_status_t amdgpu_find_link(hsa_agent_t agent, hsa_amd_memory_pool_t pool, struct link *out_link);
 
-// device.c
+// info.c
+ol_result_t amdgpu_query(struct plugin_device *device, ol_device_info_t name,
+                         struct answer *answer);
 ol_result_t amdgpu_read_limits(const struct plugin_device *device,
                                struct device_limits *out_limits);
-
 // Sub-devices have a multiple of this many compute units.
 uint32_t amdgpu_partition_step(const struct plugin_device *gpu);
 
@@ -86,10 +86,6 @@ uint32_t amdgpu_partition_step(const struct plugin_device *gpu);
 ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);
 ol_result_t amdgpu_get_limit(struct plugin_device *device, ol_device_limit_t limit,
                              size_t *out_value);
-
-// info.c
-ol_result_t amdgpu_query(struct plugin_device *device, ol_device_info_t name,
-                         struct answer *answer);
 
 // memory.c
 // Host memory that every GPU can reach.

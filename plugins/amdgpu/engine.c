@@ -6,7 +6,8 @@
 #include <sched.h>
 #include <string.h>
 
-// An operation is up to two packets. The rest allows for a read index that lags.
+// The size of an HSA queue. An operation is up to two packets, and the rest allows for a read index
+// that lags.
 enum { AMDGPU_QUEUE_PACKETS = 4 * AMDGPU_LEASED_QUEUE_LOAD };
 
 union packet {
@@ -14,15 +15,6 @@ union packet {
   hsa_barrier_and_packet_t barrier;
   uint32_t words[16];
 };
-
-// ROCr calls this on its one event thread, having suspended the queue.
-static void on_queue_error(hsa_status_t status, hsa_queue_t *queue, void *device) {
-  (void)queue;
-  schedule_lose_device(
-      device, fail(OL_ERRC_BACKEND_FAILURE, "the GPU stopped %s: status %#x (%s)",
-                   status == HSA_STATUS_ERROR_EXCEPTION ? "at a trap in a kernel" : "with an error",
-                   status, rocr_status_text(status)));
-}
 
 static ol_result_t confine(const hsa_queue_t *queue, const struct plugin_device *part) {
   uint32_t words = divide_up(part->gpu->compute_units, 32), mask[words];
@@ -35,7 +27,8 @@ static ol_result_t confine(const hsa_queue_t *queue, const struct plugin_device 
                                                    : rocr_check("amd_queue_cu_set_mask", status);
 }
 
-ol_result_t engine_create_queue(struct engine *engine) {
+ol_result_t engine_create_queue(struct engine *engine,
+                                void (*on_error)(hsa_status_t, hsa_queue_t *, void *gpu)) {
   struct plugin_device *device = engine->owner->gpu;
   uint32_t least = 0;
   TRY(rocr_check_intact());
@@ -45,9 +38,8 @@ ol_result_t engine_create_queue(struct engine *engine) {
   // Some releases of ROCr have a race in registering their first handler, as this call does.
   static pthread_mutex_t creation_lock;
   pthread_mutex_lock(&creation_lock);
-  ol_result_t result =
-      HSA(queue_create, device->agent, larger(least, AMDGPU_QUEUE_PACKETS), HSA_QUEUE_TYPE_MULTI,
-          on_queue_error, device, UINT32_MAX, UINT32_MAX, &queue);
+  ol_result_t result = HSA(queue_create, device->agent, larger(least, AMDGPU_QUEUE_PACKETS),
+                           HSA_QUEUE_TYPE_MULTI, on_error, device, UINT32_MAX, UINT32_MAX, &queue);
   pthread_mutex_unlock(&creation_lock);
   TRY(result);
   engine->queue = queue;

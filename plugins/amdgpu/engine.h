@@ -3,9 +3,10 @@
 
 #include "operation.h"
 
-// Operations in flight on one engine. Each has a signal, and a process has 4,096 that can wake a
-// thread. By the figures of CUDA_STREAM_DEPTH, these are within 3% and 4% of a deep stream.
-enum { AMDGPU_LEASED_QUEUE_LOAD = 128 };
+// The most operations in flight on a leased queue, and on any other engine. Each has a signal, and
+// a process has 4,096 that can wake a thread. By the figures of CUDA_STREAM_DEPTH, which are an
+// H100's and not an AMD GPU's, these are within 3% and 4% of a deep stream.
+enum { AMDGPU_LEASED_QUEUE_LOAD = 128, AMDGPU_COMMON_ENGINE_LOAD = 32 };
 
 struct engine {
   struct list link;            // in the schedule, while it can take work
@@ -20,7 +21,8 @@ struct engine {
   struct list starved; // streams that wait for room
 };
 
-ol_result_t engine_create_queue(struct engine *engine);
+ol_result_t engine_create_queue(struct engine *engine,
+                                void (*on_error)(hsa_status_t, hsa_queue_t *, void *gpu));
 // Stops whatever runs there.
 void engine_destroy_queue(struct engine *engine);
 // Starts an operation that has its signal and its gates.

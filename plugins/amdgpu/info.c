@@ -81,6 +81,35 @@ static ol_result_t runtime_version(struct plugin_device *device, ol_device_info_
 
 //===-- Kernels -----------------------------------------------------------------------------===//
 
+ol_result_t amdgpu_read_limits(const struct plugin_device *device,
+                               struct device_limits *out_limits) {
+  uint16_t group[3];
+  hsa_dim3_t grid;
+  uint32_t items;
+  TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_WORKGROUP_MAX_DIM, group));
+  TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_WORKGROUP_MAX_SIZE, &items));
+  TRY(HSA(agent_get_info, device->agent, HSA_AGENT_INFO_GRID_MAX_DIM, &grid));
+  // HSA says that `grid` counts items. ROCm 7 gives the most groups there, older ones 2^32 - 1.
+  uint32_t rows = amdgpu_target_max_rows(device->targets);
+  *out_limits = (struct device_limits){
+      .group_size = {group[0], group[1], group[2]},
+      .group_count = {grid.x, smaller(grid.y, rows), smaller(grid.z, rows)},
+      .items_per_side = UINT32_MAX, // a packet counts items, not groups
+      .group_items = items,
+      .local_memory = device->local_memory,
+      .alignment = ALLOCATION_ALIGNMENT,
+  };
+  for (ol_alloc_type_t type = 0; type < OL_ALLOC_TYPE_LAST; type++) {
+    hsa_amd_memory_pool_t pool =
+        type == OL_ALLOC_TYPE_DEVICE ? device->device_pool : device->host_pool;
+    TRY(HSA(amd_memory_pool_get_info, pool, HSA_AMD_MEMORY_POOL_INFO_ALLOC_MAX_SIZE,
+            &out_limits->allocation_size[type]));
+    TRY(HSA(amd_memory_pool_get_info, pool, HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_GRANULE,
+            &out_limits->page_size[type]));
+  }
+  return OL_SUCCESS;
+}
+
 static ol_result_t limit(struct plugin_device *device, ol_device_info_t name,
                          struct answer *answer) {
   struct device_limits limits;
@@ -124,6 +153,15 @@ static ol_result_t resource(struct plugin_device *device, ol_device_info_t name,
   default:
     return answer_number(answer, !device->schedule.loss);
   }
+}
+
+// The driver deals a mask's bits out to the GPU's dies in turn, and each die needs some. From gfx10
+// on, units work in pairs.
+uint32_t amdgpu_partition_step(const struct plugin_device *gpu) {
+  uint32_t dies = 1, lanes = 64;
+  rocr.agent_get_info(gpu->agent, (hsa_agent_info_t)ROCR_AGENT_INFO_NUM_XCC, &dies);
+  rocr.agent_get_info(gpu->agent, HSA_AGENT_INFO_WAVEFRONT_SIZE, &lanes);
+  return (dies ? dies : 1) * (lanes == 32 ? 2 : 1);
 }
 
 static ol_result_t units(struct plugin_device *device, ol_device_info_t name,

@@ -7,15 +7,14 @@
 static ol_result_t pack_arguments(struct operation *operation, const struct launch *launch,
                                   const void *arguments, size_t size) {
   const struct kernel_metadata *kernel = launch->kernel->metadata;
-  size_t room = kernel->kernarg_size > kernel->kernarg_alignment ? kernel->kernarg_size
-                                                                 : kernel->kernarg_alignment;
+  size_t room = larger(kernel->kernarg_size, kernel->kernarg_alignment);
   TRY(parcel_take(&launch->kernel->device->parcels, room, &operation->arguments));
   char *bytes = operation->arguments->bytes;
   if (size)
     memcpy(bytes, arguments, size);
   memset(bytes + size, 0, kernel->kernarg_size - size);
 
-  // Those that depend on the queue follow when there is one.
+  // The hidden arguments that depend on the HSA queue are set when the operation starts.
   const uint32_t values[] = {
       [HIDDEN_BLOCK_COUNT_X] = launch->group_count.x,
       [HIDDEN_BLOCK_COUNT_Y] = launch->group_count.y,
@@ -96,8 +95,7 @@ ol_result_t amdgpu_best_group_items(struct plugin_kernel *kernel, size_t dynamic
   uint32_t simds, unit_waves;
   TRY(HSA(agent_get_info, device->agent, (int)HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU, &simds));
   TRY(HSA(agent_get_info, device->agent, (int)HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU, &unit_waves));
-  if (unit_waves > simds * waves_by_registers(kernel))
-    unit_waves = simds * waves_by_registers(kernel);
+  unit_waves = smaller(unit_waves, (uint64_t)simds * waves_by_registers(kernel));
   size_t local_memory = metadata->group_segment_size + dynamic_local_memory;
 
   *out_items = metadata->max_group_items;

@@ -1,6 +1,5 @@
 // Allocating and pinning memory, and knowing which GPU can reach it.
 #include "amdgpu.h"
-#include "base/range_map.h"
 #include "base/stale_pins.h"
 
 #include <stdlib.h>
@@ -151,13 +150,13 @@ static hsa_amd_pointer_info_t look_up(const void *address) {
   return info;
 }
 
-static bool owns(struct plugin_device *device, const void *address) {
+static bool is_device_memory(struct plugin_device *device, const void *address) {
   hsa_amd_pointer_info_t info = look_up(address);
   return info.type != HSA_EXT_POINTER_TYPE_UNKNOWN && info.type != HSA_EXT_POINTER_TYPE_LOCKED &&
          info.agentOwner.handle == device->agent.handle;
 }
 
-static bool knows(const void *address) {
+static bool is_pinned_or_managed(const void *address) {
   return look_up(address).type != HSA_EXT_POINTER_TYPE_UNKNOWN;
 }
 
@@ -208,6 +207,6 @@ const struct plugin_memory_ops amdgpu_memory_ops = {
     .free = release,
     .pin = pin,
     .unpin = unpin,
-    .owns = owns,
-    .knows = knows,
+    .is_device_memory = is_device_memory,
+    .is_pinned_or_managed = is_pinned_or_managed,
 };

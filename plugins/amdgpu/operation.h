@@ -1,4 +1,5 @@
-// The steps that commands are made of: one packet, or one call of ROCr's copy engines.
+// The steps that commands are made of: one packet, or one call of ROCr's copy engines. A command
+// first becomes a plan, a list of operations, so that it joins its stream whole or not at all.
 #pragma once
 
 #include "base/list.h"
@@ -22,10 +23,10 @@ struct signal {
   struct signal *next_spare;
 };
 
-// What an operation can depend on: the one before it, and one of another stream.
+// A gate is what an operation waits for on the GPU: the one before it, or one of another stream.
 enum { MAX_GATES = 2 };
 
-// It is held, then in flight, then done. Once it is on a stream, the schedule's lock guards it.
+// It is deferred, then in flight, then done. Once it is on a stream, the schedule's lock guards it.
 // When it is done it owns nothing and only its ticket changes.
 struct operation {
   enum operation_kind kind;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-// So that the arguments of two launches never share a line.
+// So that the arguments of two launches never share a cache line.
 enum { AMDGPU_PARCEL_MIN = CACHE_LINE };
 
 _Static_assert(AMDGPU_PARCEL_MIN << (PARCEL_CLASSES - 1) == AMDGPU_PARCEL_CHUNK,

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 // Parcels are cut from pinned chunks of this size, and larger ones go back to the driver after
-// use. Pinning takes about 0.1 ms for 64 KiB, and 1 ms for 2 MiB.
+// use. On an H100 (no AMD GPU was measured), pinning takes 0.1 ms for 64 KiB, and 1 ms for 2 MiB.
 enum { AMDGPU_PARCEL_CHUNK = 128 * KIB };
 
 struct parcel {

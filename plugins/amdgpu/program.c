@@ -169,11 +169,6 @@ static ol_result_t run_alone(struct plugin_device *device, const struct command 
   return result;
 }
 
-static ol_result_t allocate_for_printer(struct plugin_device *device, size_t size,
-                                        void **out_address) {
-  return amdgpu_allocate_shared(device->host_pool, size, out_address);
-}
-
 static ol_result_t connect_printer(struct plugin_program *program) {
   struct plugin_device *device = program->device;
   struct elf_symbol symbol;
@@ -183,7 +178,7 @@ static ol_result_t connect_printer(struct plugin_program *program) {
     return OL_SUCCESS;
   uint64_t address;
   TRY(find_address(program, symbol.name, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address));
-  TRY(printer_buffer(&device->printer, allocate_for_printer, &buffer));
+  TRY(printer_buffer(&device->printer, &buffer));
   struct transfer transfer = {
       .target = {.address = (char *)address, .owner = device}, .width = sizeof buffer, .height = 1};
   return run_alone(device, &(struct command){.kind = COMMAND_WRITE,

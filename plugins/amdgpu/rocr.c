@@ -1,6 +1,5 @@
 #include "rocr.h"
 
-#include "base/macros.h"
 #include "base/wait.h"
 
 #include <dlfcn.h>
@@ -13,8 +12,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+// The figures are of an H100, not of an AMD GPU.
 enum {
-  // The clocks are matched anew after this long, in which they drift 0.6 us apart.
+  // The GPU's clock is matched to the host's anew after this long, in which it drifts by 0.6 us.
   AMDGPU_CLOCK_MATCH_NS = 100000000,
   // The quickest of this many readings counts. See CUDA_CLOCK_TRIES.
   AMDGPU_CLOCK_SAMPLES = 3,

@@ -6,12 +6,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum {
-  AMDGPU_COMMON_ENGINE_LOAD = 32,
-  // A copy cannot be cancelled, and may or may not end after a fault. It gets this long, which is
-  // enough for 16 GiB.
-  AMDGPU_LOST_COPY_WAIT_NS = 500000000,
-};
+// A copy cannot be cancelled, and may or may not end after a fault. It gets this long, which is
+// enough for 16 GiB.
+enum { AMDGPU_LOST_COPY_WAIT_NS = 500000000 };
 
 static struct operation *in_stream(struct list *link) {
   return CONTAINER_OF(link, struct operation, link);
@@ -139,8 +136,8 @@ static void finish(struct operation *operation) {
   operation_strip(operation, &stream->device->parcels);
   list_remove(&operation->link);
   if (list_empty(&stream->operations)) {
-    parcel_return(&stream->device->parcels, stream->relay);
-    stream->relay = NULL;
+    parcel_return(&stream->device->parcels, stream->peer_buffer);
+    stream->peer_buffer = NULL;
   }
   list_splice(&schedule->ready, &operation->followers);
 
@@ -150,7 +147,8 @@ static void finish(struct operation *operation) {
   operation_release(operation);
 }
 
-// Those before it have finished too, even if their engines have not been looked at yet.
+// Ends an operation and all before it on its stream. Those have finished too, even if their engines
+// have not been looked at yet.
 static void finish_through(struct operation *operation, ol_result_t error) {
   struct list *operations = &operation->stream->operations;
   for (bool is_last = false; !is_last;) {
@@ -182,7 +180,7 @@ static void retire(struct plugin_device *device, struct engine *engine) {
   }
 }
 
-// For those that are left, the printer wakes the monitor.
+// Notifies the ended fences whose output is written. For the rest, the printer wakes the monitor.
 static void notify_ended(struct plugin_device *device) {
   FOR_LIST (node, &device->schedule.ended_fences) {
     struct plugin_fence *fence = CONTAINER_OF(node, struct plugin_fence, link);
@@ -240,12 +238,21 @@ static void await_room(struct plugin_stream *stream, struct engine *engine) {
   follow(stream, in_engine(middle));
 }
 
+// ROCr calls this on its one event thread, having suspended the queue.
+static void on_queue_error(hsa_status_t status, hsa_queue_t *queue, void *device) {
+  (void)queue;
+  schedule_lose_device(
+      device, fail(OL_ERRC_BACKEND_FAILURE, "the GPU stopped %s: status %#x (%s)",
+                   status == HSA_STATUS_ERROR_EXCEPTION ? "at a trap in a kernel" : "with an error",
+                   status, rocr_status_text(status)));
+}
+
 static ol_result_t prepare(struct engine *engine) {
   if (engine->queue)
     return OL_SUCCESS;
   struct schedule *schedule = &engine->owner->gpu->schedule;
   TRY(schedule->loss);
-  TRY(engine_create_queue(engine));
+  TRY(engine_create_queue(engine, on_queue_error));
   list_append(&schedule->engines, &engine->link);
   return OL_SUCCESS;
 }
@@ -320,9 +327,9 @@ static ol_result_t start(struct operation *operation, struct engine *engine,
   return OL_SUCCESS;
 }
 
-// Starts the stream's held operations in order, until one has to wait.
+// Starts the stream's deferred operations in order, until one has to wait.
 static void move_on(struct plugin_stream *stream) {
-  for (struct operation *operation; (operation = stream->first_held);) {
+  for (struct operation *operation; (operation = stream->first_deferred);) {
     struct list *link = &operation->link;
     struct operation *awaited = operation->awaited;
     if (!operation->error)
@@ -344,7 +351,7 @@ static void move_on(struct plugin_stream *stream) {
       follow(stream, gates[0] ? gates[0] : gates[1]);
       return;
     }
-    stream->first_held = link->next == &stream->operations ? NULL : in_stream(link->next);
+    stream->first_deferred = link->next == &stream->operations ? NULL : in_stream(link->next);
     if (!operation->engine)
       finish(operation);
   }
@@ -379,14 +386,17 @@ void schedule_advance(struct plugin_device *device) {
 
 void schedule_notify(struct plugin_fence *fence) {
   struct schedule *schedule = &fence->device->schedule;
+  schedule_lock(fence->device);
   bool is_done = operation_is_done(fence->operation);
   list_append(is_done ? &schedule->ended_fences : &fence->operation->fences, &fence->link);
   schedule_advance(fence->device);
   if (!operation_is_done(fence->operation))
     schedule_watch(fence->device, fence->operation);
+  schedule_unlock(fence->device);
 }
 
 void schedule_append(struct plugin_stream *stream, struct list *plan) {
+  schedule_lock(stream->device);
   FOR_LIST (node, plan)
     in_stream(node)->stream = stream;
   struct operation *first = in_stream(plan->next);
@@ -395,11 +405,12 @@ void schedule_append(struct plugin_stream *stream, struct list *plan) {
   operation_release(stream->last);
   stream->last = operation_retain(in_stream(plan->previous));
   list_splice(&stream->operations, plan);
-  if (!stream->first_held) {
-    stream->first_held = first;
+  if (!stream->first_deferred) {
+    stream->first_deferred = first;
     list_append(&stream->device->schedule.ready, &stream->waiting);
   }
   schedule_advance(stream->device);
+  schedule_unlock(stream->device);
 }
 
 void schedule_lock(struct plugin_device *device) { pthread_mutex_lock(&device->schedule.lock); }

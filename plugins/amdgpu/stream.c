@@ -3,19 +3,11 @@
 
 #include <stdlib.h>
 
-// The core keeps commands beyond this many, in memory that is not pinned. See CUDA_STREAM_DEPTH.
+// The core defers commands beyond this many, in memory that is not pinned. The value follows
+// CUDA_STREAM_DEPTH, whose figures are an H100's and not an AMD GPU's.
 enum { AMDGPU_STREAM_DEPTH = 1024 };
 
 //===-- Waiting -----------------------------------------------------------------------------===//
-
-static bool has_finished(struct plugin_device *device, const struct operation *operation) {
-  if (!operation_is_done(operation)) {
-    schedule_lock(device);
-    schedule_advance(device);
-    schedule_unlock(device);
-  }
-  return operation_is_done(operation);
-}
 
 static void await(struct plugin_device *device, struct operation *operation) {
   for (struct spin spin = {0}; !operation_is_done(operation) && spin_again(&spin);) {
@@ -74,7 +66,12 @@ static void fence_release(struct plugin_fence *fence) {
 }
 
 static ol_result_t fence_query(struct plugin_fence *fence, enum progress *out_progress) {
-  bool is_done = has_finished(fence->device, fence->operation) &&
+  if (!operation_is_done(fence->operation)) {
+    schedule_lock(fence->device);
+    schedule_advance(fence->device);
+    schedule_unlock(fence->device);
+  }
+  bool is_done = operation_is_done(fence->operation) &&
                  operation_is_written(fence->operation, &fence->device->printer);
   *out_progress = is_done ? PROGRESS_DONE : PROGRESS_PENDING;
   return is_done ? outcome(fence) : OL_SUCCESS;
@@ -87,12 +84,9 @@ static ol_result_t fence_sync(struct plugin_fence *fence) {
 }
 
 static void fence_notify(struct plugin_fence *fence, void (*notify)(void *), void *argument) {
-  struct plugin_device *device = fence->device;
   fence->notify = notify;
   fence->argument = argument;
-  schedule_lock(device);
   schedule_notify(fence);
-  schedule_unlock(device);
 }
 
 // Every operation has its own times, so a timed fence costs no packet.
@@ -133,15 +127,9 @@ static void destroy(struct plugin_stream *stream) {
   // The thread that finished its last operation may still be looking at the stream.
   schedule_lock(stream->device);
   schedule_unlock(stream->device);
-  parcel_return(&stream->device->parcels, stream->relay);
+  parcel_return(&stream->device->parcels, stream->peer_buffer);
   operation_release(stream->last);
   free(stream);
-}
-
-static void append(struct plugin_stream *stream, struct list *plan) {
-  schedule_lock(stream->device);
-  schedule_append(stream, plan);
-  schedule_unlock(stream->device);
 }
 
 static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
@@ -153,7 +141,7 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
           ? amdgpu_plan_launch(&command->launch, command->data, command->data_size, &plan)
           : amdgpu_plan_transfer(stream, command, &plan);
   if (!result && !list_empty(&plan))
-    append(stream, &plan);
+    schedule_append(stream, &plan);
   FOR_LIST (node, &plan) {
     struct operation *operation = CONTAINER_OF(node, struct operation, link);
     operation_strip(operation, &device->parcels);
@@ -167,7 +155,7 @@ static ol_result_t wait_for(struct plugin_stream *stream, struct plugin_fence *f
   struct operation *operation;
   TRY(operation_add(&plan, OPERATION_WAIT, &operation));
   operation->awaited = operation_retain(fence->operation);
-  append(stream, &plan);
+  schedule_append(stream, &plan);
   return OL_SUCCESS;
 }
 
@@ -196,7 +184,7 @@ static bool await_output(struct plugin_device *device) {
   return printer_catch_up(&device->gpu->printer);
 }
 
-// This is about an operation that could not be started. A device that is lost stays so.
+// Only an operation that could not be started can be recovered from. A lost device stays lost.
 static void recover(struct plugin_stream *stream) {
   schedule_lock(stream->device);
   struct operation *skipped = stream->failure ? operation_retain(stream->last) : NULL;

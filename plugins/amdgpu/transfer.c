@@ -5,10 +5,12 @@
 
 #include <string.h>
 
+// The figures are of the same trades on an H100, not of an AMD GPU.
 enum {
   // GPUs that cannot reach each other exchange pieces of this size through the host. 64 MiB down
   // and up again, 256 KiB: 6.4 ms, 1 MiB: 3.5 ms, 4 MiB: 2.7 ms, 16 MiB: 2.5 ms.
-  AMDGPU_RELAY_PIECE = 4 * MIB,
+  AMDGPU_PEER_BUFFER_SIZE = 4 * MIB,
+  // The grid of our kernels. A copy of 256 MiB, 1: 314 us, 2: 224 us, 4 to 32: 190 to 198 us.
   AMDGPU_TRANSFER_GROUPS_PER_UNIT = 8,
   // Each item has at least this many vectors to move. 4 MiB, 1 or 4: 4.0 us, 16: 5.6 us.
   AMDGPU_TRANSFER_VECTORS_PER_ITEM = 4,
@@ -93,15 +95,15 @@ static struct region offset(struct region region, size_t x, size_t y) {
   return region;
 }
 
-// With a `relay`, everything passes through that buffer of `piece` bytes.
+// With a `peer_buffer`, everything passes through that buffer of `piece` bytes.
 static ol_result_t plan_rows(const struct transfer *transfer, size_t piece,
-                             const struct parcel *relay, struct list *plan) {
+                             const struct parcel *peer_buffer, struct list *plan) {
   for (size_t y = 0; y < transfer->height; y++) {
     for (size_t x = 0; x < transfer->width; x += piece) {
       size_t size = smaller(piece, transfer->width - x);
       struct region source = offset(transfer->source, x, y);
-      if (relay) {
-        struct region buffer = {.address = relay->bytes};
+      if (peer_buffer) {
+        struct region buffer = {.address = peer_buffer->bytes};
         TRY(plan_piece(buffer, source, size, plan));
         source = buffer;
       }
@@ -112,21 +114,21 @@ static ol_result_t plan_rows(const struct transfer *transfer, size_t piece,
 }
 
 // A stream runs in order, so however many large copies are pending, one buffer serves them all.
-static ol_result_t take_relay(struct plugin_stream *stream, size_t size,
-                              struct parcel **out_relay) {
+static ol_result_t take_peer_buffer(struct plugin_stream *stream, size_t size,
+                                    struct parcel **out_peer_buffer) {
   struct plugin_device *device = stream->device;
   if (size <= AMDGPU_PARCEL_CHUNK)
-    return parcel_take(&device->parcels, size, out_relay);
+    return parcel_take(&device->parcels, size, out_peer_buffer);
   schedule_lock(device);
-  if ((*out_relay = stream->relay))
-    stream->relay->users++;
+  if ((*out_peer_buffer = stream->peer_buffer))
+    stream->peer_buffer->users++;
   schedule_unlock(device);
-  if (*out_relay)
+  if (*out_peer_buffer)
     return OL_SUCCESS;
-  TRY(parcel_take(&device->parcels, AMDGPU_RELAY_PIECE, out_relay));
-  (*out_relay)->users++;
+  TRY(parcel_take(&device->parcels, AMDGPU_PEER_BUFFER_SIZE, out_peer_buffer));
+  (*out_peer_buffer)->users++;
   schedule_lock(device);
-  stream->relay = *out_relay;
+  stream->peer_buffer = *out_peer_buffer;
   schedule_unlock(device);
   return OL_SUCCESS;
 }
@@ -147,11 +149,11 @@ static ol_result_t plan_copy(struct plugin_stream *stream, const struct transfer
       (amdgpu_can_reach(target.owner, source) && amdgpu_can_reach(source.owner, target)))
     return plan_rows(transfer, transfer->width, NULL, plan);
 
-  size_t piece = smaller(transfer->width, AMDGPU_RELAY_PIECE);
-  struct parcel *relay;
-  TRY(take_relay(stream, piece, &relay));
-  ol_result_t result = plan_rows(transfer, piece, relay, plan);
-  attach(device, plan, relay);
+  size_t piece = smaller(transfer->width, AMDGPU_PEER_BUFFER_SIZE);
+  struct parcel *peer_buffer;
+  TRY(take_peer_buffer(stream, piece, &peer_buffer));
+  ol_result_t result = plan_rows(transfer, piece, peer_buffer, plan);
+  attach(device, plan, peer_buffer);
   return result;
 }
 

@@ -1,12 +1,10 @@
 #include "clock.h"
 
-#include "base/wait.h"
-
 #include <stdlib.h>
 
 enum {
-  // The GPU's clock drifts by 6 us a second, and a float of milliseconds has steps of 0.06 us after
-  // a second and of 4 us after a minute.
+  // A base lasts this long. The GPU's clock drifts by 6 us a second, and a float of milliseconds
+  // has steps of 0.06 us after a second and of 4 us after a minute.
   CUDA_CLOCK_RENEWAL_NS = 1000000000,
   // An event on an idle stream happens after 6 us, and took 78 us at most in 3,000 tries. Longer
   // means that its hardware queue is taken.
@@ -14,7 +12,7 @@ enum {
   // Its time is usually known to within 1.8 us. A try is repeated if it is worse than this, as 34
   // of the 3,000 were.
   CUDA_CLOCK_CLOSE_NS = 5000,
-  // No three in a row were.
+  // In those 3,000, no three tries in a row had to be repeated.
   CUDA_CLOCK_TRIES = 3,
 };
 
@@ -54,8 +52,7 @@ static CUresult observe(struct plugin_device *root, struct clock_base *base, boo
   return status;
 }
 
-// A slow GPU leaves the old base in place. Caller holds clock_lock, or is opening the device.
-static ol_result_t renew(struct plugin_device *root) {
+ol_result_t cuda_clock_renew(struct plugin_device *root) {
   struct clock_base *base = malloc(sizeof *base), *old = root->clock_base;
   if (!base)
     return out_of_memory();
@@ -80,13 +77,11 @@ static ol_result_t renew(struct plugin_device *root) {
   return OL_SUCCESS;
 }
 
-ol_result_t cuda_clock_start(struct plugin_device *root) { return renew(root); }
-
 static ol_result_t acquire(struct plugin_device *root, uint64_t max_age,
                            struct clock_base **out_base) {
   pthread_mutex_lock(&root->clock_lock);
   bool is_fresh = now_ns() - root->clock_base->checked < max_age;
-  ol_result_t result = is_fresh ? OL_SUCCESS : renew(root);
+  ol_result_t result = is_fresh ? OL_SUCCESS : cuda_clock_renew(root);
   if (!result)
     (*out_base = root->clock_base)->references++;
   pthread_mutex_unlock(&root->clock_lock);

@@ -5,8 +5,9 @@
 
 #include "device.h"
 
-// Takes the first base, which unlike later ones has to be waited for.
-ol_result_t cuda_clock_start(struct plugin_device *root);
+// Takes a new base. Only the first is waited for; later, a slow GPU leaves the old one in place.
+// Caller holds clock_lock, or is opening the device.
+ol_result_t cuda_clock_renew(struct plugin_device *root);
 // Gives a reference to a base for an event that is recorded now.
 ol_result_t cuda_clock_acquire(struct plugin_device *root, struct clock_base **out_base);
 void cuda_clock_release(struct clock_base *base);

@@ -1,8 +1,6 @@
 // Giving commands to the driver.
-#include "base/macros.h"
 #include "base/stale_pins.h"
-#include "fill.h"
-#include "program.h"
+#include "module.h"
 #include "stream.h"
 
 #include <stdlib.h>
@@ -13,21 +11,6 @@
 // 0.3 us at 8 KiB, and would lose as much at 16 KiB.
 enum { CUDA_CHEAP_COPY = 8 * KIB };
 
-ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
-                        const struct launch *shape, const void *arguments, size_t size) {
-  void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                   &size, CU_LAUNCH_PARAM_END};
-  ol_dimensions_t groups = shape->group_count, items = shape->group_size;
-  CUresult status =
-      cuda.LaunchKernel(function, groups.x, groups.y, groups.z, items.x, items.y, items.z,
-                        shape->dynamic_local_memory, stream->handle, NULL, size ? extra : NULL);
-  // The core has checked all else, but cannot know what compressed code requires.
-  const char *note = status == CUDA_ERROR_INVALID_VALUE
-                         ? "if the kernel requires a group size (.reqntid), GroupSize must be that"
-                         : "";
-  return status ? cuda_error(status, "cuLaunchKernel", note) : OL_SUCCESS;
-}
-
 static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {
   TRY(cuda_launch(stream, command->launch.kernel->function, &command->launch, command->data,
                   command->data_size));
@@ -36,11 +19,11 @@ static ol_result_t submit_launch(struct plugin_stream *stream, const struct comm
 }
 
 // Lets copies skip the host on their way to another GPU. They work without it, so it may fail.
-static void greet_peer(struct plugin_device *root, const struct plugin_device *peer) {
+static void enable_peer_access(struct plugin_device *root, const struct plugin_device *peer) {
   if (!peer || peer == root)
     return;
   uint64_t bit = (uint64_t)1 << (unsigned)peer->handle % 64;
-  if (!(atomic_fetch_or(&root->peers_greeted, bit) & bit))
+  if (!(atomic_fetch_or(&root->peers_enabled, bit) & bit))
     cuda.CtxEnablePeerAccess(peer->context, 0);
 }
 
@@ -62,8 +45,8 @@ static inline ol_result_t copy_each_row(struct plugin_stream *stream, const stru
 static ol_result_t submit_copy(struct plugin_stream *stream, const struct command *command) {
   const struct transfer *copy = &command->transfer;
   const struct region *target = &copy->target, *source = &copy->source;
-  greet_peer(stream->root, target->owner);
-  greet_peer(stream->root, source->owner);
+  enable_peer_access(stream->root, target->owner);
+  enable_peer_access(stream->root, source->owner);
 
   // Rows that are gigabytes apart are few.
   size_t max_pitch = stream->root->max_pitch;
@@ -84,18 +67,24 @@ static ol_result_t submit_copy(struct plugin_stream *stream, const struct comman
   return cuda_result(status, "cuMemcpy2DAsync");
 }
 
-static ol_result_t provide_relay(struct plugin_stream *stream) {
-  if (stream->relay || (stream->relay = spares_take(&stream->root->relays)))
+static void drop_write_buffer(void *buffer) {
+  cuda.MemFree(((struct write_buffer *)buffer)->address);
+  free(buffer);
+}
+
+static ol_result_t provide_write_buffer(struct plugin_stream *stream) {
+  if (stream->write_buffer || (stream->write_buffer = spares_take(&stream->root->write_buffers)))
     return OL_SUCCESS;
-  struct relay *relay = malloc(sizeof *relay);
-  if (!relay)
+  struct write_buffer *buffer = malloc(sizeof *buffer);
+  if (!buffer)
     return out_of_memory();
+  buffer->spare.drop = drop_write_buffer;
   AVOID_STALE_PINS();
-  ol_result_t result = CU(MemAlloc, &relay->address, CAPTURE_MAX);
+  ol_result_t result = CU(MemAlloc, &buffer->address, CAPTURE_MAX);
   if (result)
-    free(relay);
+    free(buffer);
   else
-    stream->relay = relay;
+    stream->write_buffer = buffer;
   return result;
 }
 
@@ -126,9 +115,9 @@ static ol_result_t submit_write(struct plugin_stream *stream, const struct comma
     return CU(MemcpyHtoDAsync, target, data, size, stream->handle);
 
   // For any memory but the GPU's own, the driver would wait for the stream.
-  TRY(provide_relay(stream));
-  TRY(CU(MemcpyHtoDAsync, stream->relay->address, data, size, stream->handle));
-  return CU(MemcpyAsync, target, stream->relay->address, size, stream->handle);
+  TRY(provide_write_buffer(stream));
+  TRY(CU(MemcpyHtoDAsync, stream->write_buffer->address, data, size, stream->handle));
+  return CU(MemcpyAsync, target, stream->write_buffer->address, size, stream->handle);
 }
 
 static ol_result_t submit_prefetch(struct plugin_stream *stream, const struct command *command) {

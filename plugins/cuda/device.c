@@ -1,19 +1,9 @@
 // The life of a device and of its primary context.
-#include "base/macros.h"
 #include "base/stale_pins.h"
 #include "clock.h"
-#include "fence.h"
-#include "fill.h"
-#include "partition.h"
-#include "stream.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-ol_result_t cuda_attribute(const struct plugin_device *device, CUdevice_attribute attribute,
-                           int *out_value) {
-  return CU(DeviceGetAttribute, out_value, attribute, device->handle);
-}
 
 // The driver writes out its own printf's text when it is asked to wait, but not when polled.
 static void flush_drivers_output(struct plugin_device *device) {
@@ -31,12 +21,13 @@ ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device) 
   struct plugin_device *device = malloc(sizeof *device);
   if (!device)
     return out_of_memory();
-  *device =
-      (struct plugin_device){.root = device,
-                             .handle = found.handle,
-                             .architecture = (unsigned)(10 * major + minor),
-                             .sm_count = (unsigned)sm_count,
-                             .printer = {.device = device, .flush_driver = flush_drivers_output}};
+  *device = (struct plugin_device){.root = device,
+                                   .handle = found.handle,
+                                   .architecture = (unsigned)(10 * major + minor),
+                                   .sm_count = (unsigned)sm_count,
+                                   .printer = {.device = device,
+                                               .memory = &cuda_memory_ops,
+                                               .flush_driver = flush_drivers_output}};
   *out_device = device;
   return OL_SUCCESS;
 }
@@ -74,7 +65,7 @@ static ol_result_t read_limits(const struct plugin_device *device, struct device
   return OL_SUCCESS;
 }
 
-static ol_result_t furnish_context(struct plugin_device *device) {
+static ol_result_t set_up_context(struct plugin_device *device) {
   IN_CONTEXT(device->context);
   int *priorities = device->priorities, max_pitch, takes_hints;
   TRY(cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH, &max_pitch));
@@ -86,32 +77,29 @@ static ol_result_t furnish_context(struct plugin_device *device) {
   CUstream stream;
   TRY(CU(StreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, priorities[PRIORITY_HIGH]));
   device->idle_stream = stream;
-  TRY(cuda_clock_start(device));
+  TRY(cuda_clock_renew(device));
   // Loading code can wait for running kernels, which a fill must not. If this fails, as it does
   // without the driver's compiler, the first fill that needs the kernel tries again and says why.
   cuda_load_fill_kernel(device);
   return OL_SUCCESS;
 }
 
-static void empty_context(struct plugin_device *device) {
+static void clear_context(struct plugin_device *device) {
   IN_CONTEXT(device->context);
-  cuda_drop_spare_streams(device);
-  cuda_drop_spare_fences(device);
+  spares_drop_all(&device->fences[false]);
+  spares_drop_all(&device->fences[true]);
   cuda_clock_stop(device);
-  for (struct relay *relay; (relay = spares_take(&device->relays)); free(relay))
-    cuda.MemFree(relay->address);
+  spares_drop_all(&device->write_buffers);
   if (device->fill_module)
     cuda.ModuleUnload(device->fill_module);
-  void *print_buffer = printer_stop(&device->printer);
-  if (print_buffer)
-    cuda.MemFreeHost(print_buffer);
+  printer_stop(&device->printer);
   if (device->idle_stream)
     cuda.StreamDestroy(device->idle_stream);
   device->idle_stream = NULL; // opening may be tried again
 }
 
 static void close_context(struct plugin_device *device) {
-  empty_context(device);
+  clear_context(device);
   cuda.DevicePrimaryCtxRelease(device->handle);
   device->context = NULL;
 }
@@ -125,19 +113,19 @@ static ol_result_t device_open(struct plugin_device *device, struct device_limit
   CUcontext context;
   TRY(CU(DevicePrimaryCtxRetain, &context, device->handle));
   device->context = context;
-  ol_result_t result = furnish_context(device);
+  ol_result_t result = set_up_context(device);
   if (result)
     close_context(device);
   return result;
 }
 
 static void device_destroy(struct plugin_device *device) {
+  for (size_t i = 0; i < PRIORITY_COUNT; i++)
+    spares_drop_all(&device->streams[i]);
   if (device->context)
     close_context(device);
-  if (device->green) {
-    cuda_drop_spare_streams(device);
+  if (device->green)
     cuda.GreenCtxDestroy(device->green);
-  }
   free(device);
 }
 

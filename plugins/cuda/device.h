@@ -2,12 +2,8 @@
 #pragma once
 
 #include "base/spares.h"
-#include "base/thread.h"
 #include "driver.h"
 #include "printer.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
 
 enum { CUDA_ALIGNMENT = 256 }; // of every allocation
 
@@ -25,9 +21,9 @@ struct plugin_device {
   size_t max_pitch, local_memory;
   bool takes_hints; // on managed memory
   atomic_bool has_faulted;
-  _Atomic uint64_t peers_greeted; // a bit for each device that we have asked to reach directly
+  _Atomic uint64_t peers_enabled; // a bit for each device that we have asked to reach directly
   struct spares fences[2];        // by whether they are timed
-  struct spares relays;
+  struct spares write_buffers;
   CUstream idle_stream; // never has more than an event on it
 
   pthread_mutex_t clock_lock; // guards `clock_base`
@@ -41,15 +37,31 @@ struct plugin_device {
 
   // Of a sub-device. Its streams are the green context's, and all else is the root's.
   CUgreenCtx green;
-  pthread_mutex_t green_lock; // held to make or end a stream: the driver has no lock for that
+  pthread_mutex_t green_lock; // taken to make or end a stream: the driver has no lock for that
   unsigned granule_count;
   CUdevResource granules[];
 };
 
-ol_result_t cuda_attribute(const struct plugin_device *device, CUdevice_attribute attribute,
-                           int *out_value);
+static inline ol_result_t cuda_attribute(const struct plugin_device *device,
+                                         CUdevice_attribute attribute, int *out_value) {
+  return CU(DeviceGetAttribute, out_value, attribute, device->handle);
+}
+
 ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
 ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device);
+
+// fill.c. The root's context is current for both.
+// Does nothing if it is loaded already.
+ol_result_t cuda_load_fill_kernel(struct plugin_device *root);
+ol_result_t cuda_submit_fill(struct plugin_stream *stream, const struct command *command);
+
+// partition.c
+// How many parts a device can have at most, or 0 if the driver has no green contexts.
+ol_result_t cuda_count_granules(const struct plugin_device *device, unsigned *out_count);
+ol_result_t cuda_partition(struct plugin_device *device,
+                           const ol_device_partition_property_t *properties, size_t property_count,
+                           struct plugin_device ***out_parts, size_t *out_part_count);
+ol_result_t cuda_open_part(struct plugin_device *part);
 
 // limits.c
 ol_result_t cuda_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);

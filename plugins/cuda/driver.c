@@ -1,7 +1,5 @@
 #include "driver.h"
 
-#include "base/macros.h"
-
 #include <dlfcn.h>
 
 enum { OLDEST_DRIVER = 11040 };

@@ -1,12 +1,9 @@
 #include "fence.h"
 
 #include "base/arithmetic.h"
-#include "base/macros.h"
-#include "base/wait.h"
 #include "clock.h"
 #include "stream.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 enum {
@@ -38,23 +35,18 @@ static ol_result_t create(struct plugin_device *root, bool is_timed,
   return result;
 }
 
-static void destroy(struct plugin_fence *fence) {
+static void destroy(void *object) {
+  struct plugin_fence *fence = object;
   IN_CONTEXT(fence->root->context);
   if (fence->origin != FENCE_BORROWED)
     cuda.EventDestroy(fence->event);
   free(fence);
 }
 
-void cuda_drop_spare_fences(struct plugin_device *root) {
-  for (size_t i = 0; i < COUNT_OF(root->fences); i++) {
-    for (struct plugin_fence *fence; (fence = spares_take(&root->fences[i]));)
-      destroy(fence);
-  }
-}
-
 ol_result_t cuda_fence_record(struct plugin_stream *stream, bool is_timed,
                               struct plugin_fence **out_fence) {
   struct plugin_device *root = stream->root;
+  IN_CONTEXT(root->context);
   struct plugin_fence *fence = spares_take(&root->fences[is_timed]);
   if (!fence)
     TRY(create(root, is_timed, &fence));
@@ -75,6 +67,7 @@ ol_result_t cuda_fence_record(struct plugin_stream *stream, bool is_timed,
 // A pending event can be reused: a stream waits for what it had captured when the wait was queued.
 void cuda_fence_release(struct plugin_fence *fence) {
   bool is_timed = fence->base;
+  fence->spare.drop = destroy;
   if (is_timed) {
     IN_CONTEXT(fence->root->context);
     cuda_clock_release(fence->base);
@@ -90,7 +83,7 @@ ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const c
   return cuda_result(status, call);
 }
 
-// `status` is a query's, and not NOT_READY.
+// The result of a fence whose query gave `status`, which is not NOT_READY.
 static ol_result_t conclude(struct plugin_fence *fence, CUresult status) {
   // An error promises that the work is over, even if only the query has failed.
   if (status) {
@@ -100,13 +93,13 @@ static ol_result_t conclude(struct plugin_fence *fence, CUresult status) {
   return cuda_work_ended(fence->root, status, "cuEventQuery");
 }
 
-// This spares the stream's earlier fences another pass of the printer.
+// Tells the stream, so that its earlier fences need not wait for the printer again.
 static void note_written(const struct plugin_fence *fence) {
   if (fence->stream)
     atomic_raise(&fence->stream->written_steps, fence->steps);
 }
 
-// The fence's work has finished.
+// Whether the output of the fence's work, which has finished, is written out.
 static bool is_written(struct plugin_fence *fence) {
   struct printer *printer = &fence->root->printer;
   if (!printer_may_have_output(printer) ||

@@ -14,11 +14,8 @@ struct plugin_fence {
   struct print_ticket ticket;
 };
 
-// The root's context is current for these two.
 ol_result_t cuda_fence_record(struct plugin_stream *stream, bool is_timed,
                               struct plugin_fence **out_fence);
-void cuda_drop_spare_fences(struct plugin_device *root);
-
 void cuda_fence_release(struct plugin_fence *fence);
 ol_result_t cuda_fence_query(struct plugin_fence *fence, enum progress *out_progress);
 ol_result_t cuda_fence_sync(struct plugin_fence *fence);

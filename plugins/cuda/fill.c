@@ -1,14 +1,13 @@
-#include "fill.h"
-
-#include "base/arithmetic.h"
+// Fills: the driver's memset where it applies, and otherwise a kernel of our own.
 #include "kernels/fill.h"
-#include "program.h"
+#include "base/arithmetic.h"
+#include "module.h"
 #include "stream.h"
 
 #include <string.h>
 
-// The fill kernel's grid. 8 MiB and 256 MiB, 1,024: 6.0 and 90 us, 2,048: 7.5 and 94 us,
-// 4,096: 10.7 and 90 us.
+// The size of the fill kernel's grid. Fills of 8 MiB and 256 MiB, 1,024: 6.0 and 90 us, 2,048: 7.5
+// and 94 us, 4,096: 10.7 and 90 us.
 enum { CUDA_FILL_ITEMS_PER_SM = 1024 };
 
 __attribute__((visibility("hidden"))) extern const char cuda_fill_image[], cuda_fill_image_end[];

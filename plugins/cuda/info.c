@@ -1,7 +1,5 @@
 // Device queries. None but the free memory needs a context.
-#include "base/macros.h"
-#include "partition.h"
-#include "program.h"
+#include "module.h"
 
 #include <stdio.h>
 

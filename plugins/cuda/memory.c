@@ -1,6 +1,4 @@
 // Allocating and pinning memory.
-#include "base/macros.h"
-#include "base/range_map.h"
 #include "base/stale_pins.h"
 #include "device.h"
 
@@ -56,7 +54,7 @@ ol_result_t cuda_look_up(const void *address, struct pointer_info *info) {
   return CU(PointerGetAttributes, COUNT_OF(names), names, values, (CUdeviceptr)address);
 }
 
-static bool owns(struct plugin_device *device, const void *address) {
+static bool is_device_memory(struct plugin_device *device, const void *address) {
   struct pointer_info info;
   // Taking a GPU's memory for the host's would crash, so one failure is not taken for an answer.
   if (cuda_look_up(address, &info))
@@ -64,7 +62,7 @@ static bool owns(struct plugin_device *device, const void *address) {
   return info.type == CU_MEMORYTYPE_DEVICE && info.ordinal == device->handle;
 }
 
-static bool knows(const void *address) {
+static bool is_pinned_or_managed(const void *address) {
   struct pointer_info info;
   return !cuda_look_up(address, &info) && info.type;
 }
@@ -138,6 +136,6 @@ const struct plugin_memory_ops cuda_memory_ops = {
     .free = release,
     .pin = pin,
     .unpin = unpin,
-    .owns = owns,
-    .knows = knows,
+    .is_device_memory = is_device_memory,
+    .is_pinned_or_managed = is_pinned_or_managed,
 };

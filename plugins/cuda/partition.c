@@ -1,4 +1,6 @@
-#include "partition.h"
+// Sub-devices, which are green contexts. A GPU is split once into the smallest sets of SMs that the
+// driver allows, and every sub-device, however deep, is a run of those.
+#include "device.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,8 @@
-#include "program.h"
-
+// Programs, which are CUDA modules: their symbols, constructors and destructors.
 #include "base/arithmetic.h"
-#include "base/macros.h"
-#include "base/stale_pins.h"
+#include "module.h"
 #include "stream.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -168,38 +165,27 @@ static ol_result_t call_all(struct plugin_program *program, const struct call_li
   return result;
 }
 
-static ol_result_t allocate_for_printer(struct plugin_device *device, size_t size,
-                                        void **out_address) {
-  (void)device; // its context is current
-  AVOID_STALE_PINS();
-  return CU(MemHostAlloc, out_address, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
-}
-
-static ol_result_t construct(struct plugin_program *program, struct plugin_stream *stream) {
+static ol_result_t connect_printer(struct plugin_program *program, struct plugin_stream *stream) {
   CUdeviceptr variable;
   size_t size;
   CUresult status = cuda.ModuleGetGlobal(&variable, &size, program->module, GPU_PRINT_VARIABLE);
   if (status != CUDA_ERROR_NOT_FOUND)
     TRY(cuda_result(status, "cuModuleGetGlobal"));
-  if (!status && size == sizeof variable) {
-    void *buffer;
-    TRY(printer_buffer(&program->device->printer, allocate_for_printer, &buffer));
-    TRY(store_pointer(stream, variable, (CUdeviceptr)buffer));
-  }
-  return call_all(program, &constructors, stream);
+  if (status || size != sizeof variable)
+    return OL_SUCCESS;
+  void *buffer;
+  TRY(printer_buffer(&program->device->printer, &buffer));
+  return store_pointer(stream, variable, (CUdeviceptr)buffer);
 }
 
-static ol_result_t destruct(struct plugin_program *program, struct plugin_stream *stream) {
-  return call_all(program, &destructors, stream);
-}
-
-static ol_result_t run_now(struct plugin_program *program,
-                           ol_result_t (*enqueue)(struct plugin_program *,
-                                                  struct plugin_stream *)) {
+static ol_result_t run_now(struct plugin_program *program, const struct call_list *calls) {
   struct plugin_stream *stream;
   TRY(cuda_stream_ops.create(program->device, &(struct stream_options){.priority = PRIORITY_NORMAL},
                              &stream));
-  ol_result_t result = enqueue(program, stream), failure = cuda_stream_ops.sync(stream);
+  ol_result_t result = calls == &constructors ? connect_printer(program, stream) : OL_SUCCESS;
+  if (!result)
+    result = call_all(program, calls, stream);
+  ol_result_t failure = cuda_stream_ops.sync(stream);
   cuda_stream_ops.destroy(stream);
   return result ? result : failure;
 }
@@ -216,30 +202,11 @@ static ol_result_t check_needs_no(const struct plugin_program *program,
 
 //===-- Loading -----------------------------------------------------------------------------===//
 
-ol_result_t cuda_choose_code(const struct plugin_device *device, const void *image, size_t size,
-                             struct cuda_choice *out_choice) {
-  return cuda_image_choose(image, size, device->architecture, (unsigned)cuda.version / 1000,
-                           out_choice);
-}
-
 static ol_result_t rank(struct plugin_device *device, const struct image *image,
                         unsigned *out_rank) {
   struct cuda_choice choice;
   TRY(cuda_choose_code(device, image->bytes, image->size, &choice));
   *out_rank = cuda_code_rank(&choice.code);
-  return OL_SUCCESS;
-}
-
-ol_result_t cuda_load_module(const void *image, CUmodule *out_module) {
-  char log[768] = "";
-  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  void *values[] = {log, (void *)(sizeof log - 1)};
-  CUmodule module;
-  AVOID_STALE_PINS();
-  CUresult status = cuda.ModuleLoadDataEx(&module, image, COUNT_OF(options), options, values);
-  if (status)
-    return cuda_error(status, "cuModuleLoadDataEx", log);
-  *out_module = module;
   return OL_SUCCESS;
 }
 
@@ -264,7 +231,7 @@ static ol_result_t start(struct plugin_program *program, const struct cuda_choic
   } else {
     TRY(cuda_code_visit(&choice->code, add_name, program));
   }
-  return program->lacks_memory ? out_of_memory() : run_now(program, construct);
+  return program->lacks_memory ? out_of_memory() : run_now(program, &constructors);
 }
 
 static bool mentions(const struct cuda_code *code, const char *name) {
@@ -297,7 +264,7 @@ static ol_result_t load(struct plugin_device *device, const struct image *image,
 
 static void unload(struct plugin_program *program) {
   IN_CONTEXT(program->device->context);
-  run_now(program, destruct);
+  run_now(program, &destructors);
   discard(program);
 }
 
@@ -324,15 +291,6 @@ static const struct name *find_name(struct plugin_program *program, const char *
   return NULL;
 }
 
-// An older driver cannot be asked, and yet refuses arguments that have tail padding.
-static void recall_arguments(const struct plugin_program *program, const struct name *name,
-                             struct symbol_info *info) {
-  if (name && name->argument_size != CUDA_SIZE_UNKNOWN)
-    info->argument_size = info->max_argument_size = name->argument_size;
-  else
-    info->max_argument_size = cuda_max_argument_size(program->device);
-}
-
 static ol_result_t add_kernel(struct plugin_program *program, const char *name, CUfunction function,
                               struct symbol_info *info) {
   int local_memory, group_items;
@@ -344,10 +302,13 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name, 
   const struct name *known = find_name(program, name);
   if (known)
     info->required_group_size = known->required_group_size;
+  // An older driver cannot be asked, and yet refuses arguments that have tail padding.
   if (cuda.FuncGetParamInfo)
     TRY(measure_arguments(function, info));
+  else if (known && known->argument_size != CUDA_SIZE_UNKNOWN)
+    info->argument_size = info->max_argument_size = known->argument_size;
   else
-    recall_arguments(program, known, info);
+    info->max_argument_size = cuda_max_argument_size(program->device);
   info->local_memory = (size_t)local_memory;
   info->group_items = (uint32_t)group_items;
   if (!(info->kernel = malloc(sizeof *info->kernel)))

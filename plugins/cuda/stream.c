@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 enum {
-  // The driver blocks its caller at 1,021 launches. Streamed launches, 8: 4.5 us, 32: 4.15 us,
-  // 128: 4.1 us, 960: 4.0 us.
+  // Launches in flight on a stream; the driver blocks its caller at 1,021. Streamed launches,
+  // 8: 4.5 us, 32: 4.15 us, 128: 4.1 us, 960: 4.0 us.
   CUDA_STREAM_DEPTH = 960,
   // Making and destroying a queue takes 0.46 us with a spare stream, and 6.3 us without.
   CUDA_SPARE_STREAMS = 32,
@@ -53,6 +53,20 @@ static ol_result_t import_handle(struct plugin_stream *stream,
   return OL_SUCCESS;
 }
 
+static void discard(void *object) {
+  struct plugin_stream *stream = object;
+  IN_CONTEXT(stream->root->context);
+  lock_if_green(stream->device);
+  if (!stream->is_borrowed)
+    cuda.StreamDestroy(stream->handle);
+  unlock_if_green(stream->device);
+  if (stream->write_buffer)
+    spares_keep(&stream->root->write_buffers, stream->write_buffer, &stream->write_buffer->spare,
+                SPARES_UNLIMITED);
+  free(stream->outbox);
+  free(stream);
+}
+
 static ol_result_t create(struct plugin_device *device, const struct stream_options *options,
                           struct plugin_stream **out_stream) {
   if (!options->is_imported && (*out_stream = spares_take(&device->streams[options->priority])))
@@ -60,8 +74,8 @@ static ol_result_t create(struct plugin_device *device, const struct stream_opti
   struct plugin_stream *stream = malloc(sizeof *stream);
   if (!stream)
     return out_of_memory();
-  *stream =
-      (struct plugin_stream){.device = device, .root = device->root, .priority = options->priority};
+  *stream = (struct plugin_stream){
+      .spare.drop = discard, .device = device, .root = device->root, .priority = options->priority};
   IN_CONTEXT(device->root->context);
   lock_if_green(device);
   ol_result_t result =
@@ -74,32 +88,13 @@ static ol_result_t create(struct plugin_device *device, const struct stream_opti
   return result;
 }
 
-static void discard(struct plugin_stream *stream) {
-  IN_CONTEXT(stream->root->context);
-  lock_if_green(stream->device);
-  if (!stream->is_borrowed)
-    cuda.StreamDestroy(stream->handle);
-  unlock_if_green(stream->device);
-  if (stream->relay)
-    spares_keep(&stream->root->relays, stream->relay, &stream->relay->spare, SPARES_UNLIMITED);
-  free(stream->outbox);
-  free(stream);
-}
-
 static void destroy(struct plugin_stream *stream) {
   struct spares *spares = &stream->device->streams[stream->priority];
   if (stream->is_exposed || !spares_keep(spares, stream, &stream->spare, CUDA_SPARE_STREAMS))
     discard(stream);
 }
 
-void cuda_drop_spare_streams(struct plugin_device *device) {
-  for (size_t i = 0; i < PRIORITY_COUNT; i++) {
-    for (struct plugin_stream *stream; (stream = spares_take(&device->streams[i]));)
-      discard(stream);
-  }
-}
-
-// The stream's first `steps` have finished.
+// Whether the output of the stream's first `steps`, which have finished, is written out.
 static bool is_written(struct plugin_stream *stream, uint64_t steps) {
   if (!printer_may_have_output(&stream->root->printer) || stream->written_steps >= steps)
     return true;
@@ -133,17 +128,11 @@ static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
   return *out_done ? result : OL_SUCCESS;
 }
 
-static ol_result_t record(struct plugin_stream *stream, bool is_timed,
-                          struct plugin_fence **out_fence) {
-  IN_CONTEXT(stream->root->context);
-  return cuda_fence_record(stream, is_timed, out_fence);
-}
-
 // Polling the stream itself would also wait for what other threads submit meanwhile. The
 // fence costs nothing: the driver marks the stream's end for either kind of query.
 static ol_result_t stream_sync(struct plugin_stream *stream) {
   struct plugin_fence *fence;
-  if (record(stream, false, &fence)) {
+  if (cuda_fence_record(stream, false, &fence)) {
     IN_CONTEXT(stream->root->context);
     uint64_t steps = stream->steps;
     CUresult status = cuda.StreamSynchronize(stream->handle);
@@ -186,7 +175,7 @@ const struct plugin_stream_ops cuda_stream_ops = {
     .query = query,
     .sync = stream_sync,
     .await_output = await_output,
-    .record = record,
+    .record = cuda_fence_record,
     .fence_release = cuda_fence_release,
     .fence_query = cuda_fence_query,
     .fence_sync = cuda_fence_sync,

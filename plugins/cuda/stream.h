@@ -3,26 +3,27 @@
 
 #include "device.h"
 
-// CAPTURE_MAX bytes of device memory. Freeing them would wait for every stream, so they are kept.
-struct relay {
+// CAPTURE_MAX bytes of device memory, through which a WRITE goes to any memory but the GPU's own.
+// Freeing them would wait for every stream, so they are kept.
+struct write_buffer {
   struct spare spare;
   CUdeviceptr address;
 };
 
-// Only `submit` touches `outbox` and `relay` while the stream is in use, and the core makes one at
-// a time.
+// Only `submit` touches `outbox` and `write_buffer` while the stream is in use, and the core makes
+// one at a time.
 struct plugin_stream {
   struct spare spare;
   struct plugin_device *device, *root;
   CUstream handle;
   enum stream_priority priority;
   bool is_borrowed;
-  atomic_bool is_exposed; // the application has had it, so it is not reused
-  char *outbox;           // CAPTURE_MAX pageable bytes, once something has been written
-  struct relay *relay;    // once something has been written to managed memory
+  atomic_bool is_exposed;            // the application has had it, so it is not reused
+  char *outbox;                      // CAPTURE_MAX pageable bytes, once something has been written
+  struct write_buffer *write_buffer; // once something has been written to managed memory
 
-  // Its launches and waits, which are what output can come from: how many it has been given, and
-  // how many are known to have finished and had their output written.
+  // A step is a launch or a wait: the commands behind which there can be printf output. These count
+  // the steps submitted, and those known to have finished and had their output written.
   _Atomic uint64_t steps, written_steps;
   pthread_mutex_t ticket_lock; // guards the next two, which are for queries of the whole stream
   struct print_ticket ticket;
@@ -36,9 +37,3 @@ static inline void cuda_count_step(struct plugin_stream *stream) {
 }
 
 ol_result_t cuda_submit(struct plugin_stream *stream, const struct command *command);
-
-// The root's context is current for this.
-ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
-                        const struct launch *shape, const void *arguments, size_t size);
-
-void cuda_drop_spare_streams(struct plugin_device *device);

@@ -85,12 +85,12 @@ static bool hold_dependencies(struct move *move, Elf_Data *entries, size_t names
     if (entry.d_tag != DT_NEEDED)
       continue;
     const char *name = elf_strptr(move->elf->elf, names, entry.d_un.d_val);
-    void *held = name && library->dependency_count < COUNT_OF(library->dependencies)
-                     ? dlopen(name, RTLD_NOW | RTLD_NOLOAD)
-                     : NULL;
-    if (!held)
+    void *handle = name && library->dependency_count < COUNT_OF(library->dependencies)
+                       ? dlopen(name, RTLD_NOW | RTLD_NOLOAD)
+                       : NULL;
+    if (!handle)
       return false;
-    library->dependencies[library->dependency_count++] = held;
+    library->dependencies[library->dependency_count++] = handle;
   }
   return true;
 }

@@ -1,7 +1,6 @@
 // The host plugin: the CPU as a device. What its files share.
 #pragma once
 
-#include "plugin.h"
 #include "workers.h"
 
 enum { HOST_GROUP_ITEMS = 1024, HOST_LOCAL_MEMORY = 256 * KIB };

@@ -10,7 +10,8 @@ enum {
   // A fill repeats a block of this size. 192 KiB of a 12-byte pattern, 64: 9.8 us, 4 KiB: 6.0 us,
   // 32 KiB: 6.6 us.
   HOST_FILL_BLOCK = 4 * KIB,
-  // The least size that is sure to hold a huge page, and asks for them. A kernel's first pass over
+  // From this size on a block is sure to span a huge page, and asks for them.
+  // A kernel's first pass over
   // such a block took 2.0 ms in place of 3.2, and over 64 MiB 12 ms in place of 51 (EPYC). On the
   // GPU machine it made no difference.
   HOST_HUGE_PAGES_FROM = 4 * MIB,

@@ -3,7 +3,6 @@
 // index meets a guard page and not the runtime's frames.
 #include "base/arithmetic.h"
 #include "base/spares.h"
-#include "base/thread.h"
 #include "program.h"
 
 #include <errno.h>

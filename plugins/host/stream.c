@@ -56,7 +56,7 @@ struct plugin_stream {
   _Atomic uint64_t submitted;                      // jobs
   struct job *blanks;                              // spares that it has taken
 
-  alignas(CACHE_LINE) struct source source;
+  alignas(CACHE_LINE) struct worker_stream for_workers;
   pthread_mutex_t lock; // guards the rest; the atomics are also read without it
   struct job *first;
   struct list fences;
@@ -71,10 +71,6 @@ struct plugin_stream {
 
 //===-- Running jobs ------------------------------------------------------------------------===//
 
-static ol_result_t failure_up_to(const struct plugin_stream *stream, uint64_t position) {
-  return stream->failure_position <= position ? stream->failure : OL_SUCCESS;
-}
-
 static bool can_join(const struct plugin_stream *stream) {
   const struct job *job = stream->first;
   return job && job->threads < stream->workers->limit && job->threads < job->units &&
@@ -87,16 +83,15 @@ static void advertise(struct plugin_stream *stream, bool is_new) {
   bool has_work = can_join(stream), is_wide = has_work && stream->first->units > 1;
   enum offer offer = !has_work ? OFFER_NONE : is_new && !is_wide ? OFFER_FRESH : OFFER_RIPE;
   // Relaxed: a worker that comes for an offer that was withdrawn only finds nothing.
-  if (stream->source.offer != offer && !has_work)
-    atomic_store_explicit(&stream->source.offer, offer, memory_order_relaxed);
-  else if (stream->source.offer != offer)
-    stream->source.offer = offer;
+  if (stream->for_workers.offer != offer && !has_work)
+    atomic_store_explicit(&stream->for_workers.offer, offer, memory_order_relaxed);
+  else if (stream->for_workers.offer != offer)
+    stream->for_workers.offer = offer;
   if (has_work)
-    workers_offer(stream->workers, &stream->source, is_wide);
+    workers_offer(stream->workers, &stream->for_workers, is_wide);
 }
 
-// Refills the list if it is empty. So whatever is left in the inbox has a job ahead of it, whose
-// end gathers it.
+// Moves the inbox to the list of jobs, if that is empty. If not, the end of its last job will.
 static void gather(struct plugin_stream *stream) {
   if (stream->first || !stream->inbox)
     return;
@@ -191,20 +186,20 @@ static void free_jobs(struct job *job) {
 }
 
 static void stream_release(struct plugin_stream *stream) {
-  if (--stream->source.references)
+  if (--stream->for_workers.references)
     return;
   free_jobs(stream->spares);
   free_jobs(stream->blanks);
   free(stream);
 }
 
-void source_serve(struct source *source) {
-  struct plugin_stream *stream = CONTAINER_OF(source, struct plugin_stream, source);
+void worker_stream_serve(struct worker_stream *for_workers) {
+  struct plugin_stream *stream = CONTAINER_OF(for_workers, struct plugin_stream, for_workers);
   pthread_mutex_lock(&stream->lock);
   // Stay for a time slice, unless no other stream could want this worker.
   uint64_t until = 0;
   while (can_join(stream)) {
-    if (stream->workers->source_count > 1) {
+    if (stream->workers->stream_count > 1) {
       uint64_t now = now_ns();
       if (until && now >= until)
         break;
@@ -246,7 +241,7 @@ static ol_result_t create(struct plugin_device *device, const struct stream_opti
   struct plugin_stream *stream;
   if (posix_memalign((void **)&stream, CACHE_LINE, sizeof *stream) != 0)
     return out_of_memory();
-  *stream = (struct plugin_stream){.source = {.references = 1, .priority = options->priority},
+  *stream = (struct plugin_stream){.for_workers = {.references = 1, .priority = options->priority},
                                    .workers = &device->workers,
                                    .is_timed = options->is_timed};
   short_mutex_init(&stream->lock);
@@ -256,7 +251,7 @@ static ol_result_t create(struct plugin_device *device, const struct stream_opti
 }
 
 static void destroy(struct plugin_stream *stream) {
-  workers_forget(stream->workers, &stream->source);
+  workers_forget(stream->workers, &stream->for_workers);
   stream_release(stream);
 }
 
@@ -313,7 +308,7 @@ static ol_result_t result_up_to(struct plugin_stream *stream, uint64_t position)
   if (!stream->failure)
     return OL_SUCCESS;
   pthread_mutex_lock(&stream->lock);
-  ol_result_t error = failure_up_to(stream, position);
+  ol_result_t error = stream->failure_position <= position ? stream->failure : OL_SUCCESS;
   pthread_mutex_unlock(&stream->lock);
   return error;
 }

@@ -1,7 +1,5 @@
 #include "topology.h"
 
-#include "base/macros.h"
-
 #include <errno.h>
 #include <hwloc.h>
 #include <hwloc/glibc-sched.h>

@@ -1,6 +1,5 @@
 #include "workers.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,7 +11,7 @@ enum {
   HOST_SCAN_NS = 2000,
   // This many idle streams stay listed with the workers. Launches on 16 queues in turn, 0: 2.7 us,
   // 32: 0.38 us. On 1,000 queues, 32: 3.5 us, 1,024: 3.7 us.
-  HOST_IDLE_SOURCES = 32,
+  HOST_IDLE_STREAMS = 32,
 };
 
 ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit) {
@@ -22,40 +21,40 @@ ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigne
                               .threads = calloc(limit, sizeof(pthread_t))};
   short_mutex_init(&workers->lock);
   for (size_t i = 0; i < PRIORITY_COUNT; i++)
-    list_init(&workers->sources[i]);
+    list_init(&workers->streams[i]);
   return workers->threads ? OL_SUCCESS : out_of_memory();
 }
 
 // Caller holds workers->lock, here and in the next three.
-static void unlist(struct workers *workers, struct source *source) {
-  list_remove(&source->link);
-  workers->source_count--;
+static void unlist(struct workers *workers, struct worker_stream *stream) {
+  list_remove(&stream->link);
+  workers->stream_count--;
 }
 
-// Clear and look again: either this sees new work, or its offer sees the flag and lists it again.
-static bool unlist_if_idle(struct workers *workers, struct source *source) {
-  source->is_listed = false;
-  if (source->offer) {
-    source->is_listed = true;
+// The flag is cleared first: either this sees a new offer, or its maker sees the flag and relists.
+static bool unlist_if_idle(struct workers *workers, struct worker_stream *stream) {
+  stream->is_listed = false;
+  if (stream->offer) {
+    stream->is_listed = true;
     return false;
   }
-  unlist(workers, source);
+  unlist(workers, stream);
   return true;
 }
 
-// The first source with work, by priority, if any offer is at least `least`. So fresh work keeps
-// its place whenever a worker takes anything.
-static struct source *find_work(struct workers *workers, enum offer least, bool is_tidying) {
-  struct source *first = NULL;
+// If any offer is at least `least`, returns the first stream that has any offer, by priority. So a
+// ripe offer never overtakes a fresh one. With `is_tidying`, it unlists each idle stream it passes.
+static struct worker_stream *find_work(struct workers *workers, enum offer least, bool is_tidying) {
+  struct worker_stream *first = NULL;
   for (size_t priority = 0; priority < PRIORITY_COUNT; priority++) {
-    FOR_LIST (node, &workers->sources[priority]) {
-      struct source *source = CONTAINER_OF(node, struct source, link);
-      bool may_unlist = is_tidying || workers->source_count > HOST_IDLE_SOURCES;
-      enum offer offer = source->offer;
-      if (!offer && may_unlist && !unlist_if_idle(workers, source))
+    FOR_LIST (node, &workers->streams[priority]) {
+      struct worker_stream *stream = CONTAINER_OF(node, struct worker_stream, link);
+      bool may_unlist = is_tidying || workers->stream_count > HOST_IDLE_STREAMS;
+      enum offer offer = stream->offer;
+      if (!offer && may_unlist && !unlist_if_idle(workers, stream))
         offer = OFFER_FRESH;
       if (offer && !first)
-        first = source;
+        first = stream;
       if (offer >= least)
         return first;
     }
@@ -67,8 +66,8 @@ static struct source *find_work(struct workers *workers, enum offer least, bool 
 static bool ripen(struct workers *workers) {
   bool is_any = false;
   for (size_t priority = 0; priority < PRIORITY_COUNT; priority++) {
-    FOR_LIST (node, &workers->sources[priority]) {
-      _Atomic(enum offer) *offer = &CONTAINER_OF(node, struct source, link)->offer;
+    FOR_LIST (node, &workers->streams[priority]) {
+      _Atomic(enum offer) *offer = &CONTAINER_OF(node, struct worker_stream, link)->offer;
       if (*offer == OFFER_FRESH) {
         atomic_compare_exchange_strong(offer, &(enum offer){OFFER_FRESH}, OFFER_RIPE);
         is_any = true;
@@ -105,24 +104,24 @@ static void summon(struct workers *workers, unsigned count) {
     add_thread(workers, workers->limit);
 }
 
-// Takes a source with a reference, and sends it to the back so that others get their turn. A caller
-// that gets one has stopped looking. Unlocks workers->lock.
-static struct source *take(struct workers *workers, bool is_looking) {
-  struct source *source = find_work(workers, is_looking ? OFFER_RIPE : OFFER_FRESH, !is_looking);
+// Takes a reference to `stream`, which may be NULL, and sends it to the back so that others get
+// their turn. A caller that takes one has stopped looking. Unlocks workers->lock.
+static struct worker_stream *take(struct workers *workers, struct worker_stream *stream,
+                                  bool is_looking) {
   bool has_more = false;
-  if (source) {
-    source->references++;
+  if (stream) {
+    stream->references++;
     // An offer made while this worker was looking counted on it.
     if (is_looking)
       workers->looking--;
-    list_remove(&source->link);
+    list_remove(&stream->link);
     has_more = !workers->looking && find_work(workers, OFFER_FRESH, false);
-    list_append(&workers->sources[source->priority], &source->link);
+    list_append(&workers->streams[stream->priority], &stream->link);
   }
   pthread_mutex_unlock(&workers->lock);
   if (has_more)
     summon(workers, 1);
-  return source;
+  return stream;
 }
 
 // A scan costs each busy submitter a cache miss, so the idle workers share one every so often.
@@ -137,20 +136,20 @@ static bool begin_scan(struct workers *workers, uint64_t now) {
 }
 
 // Spins for a while, and looks when called and at each scan. Ends with `looking` lowered.
-static struct source *look(struct workers *workers) {
+static struct worker_stream *look(struct workers *workers) {
   uint32_t seen = workers->call.value;
   pthread_mutex_lock(&workers->lock);
-  struct source *source = take(workers, true);
-  for (struct spin spin = {0}; !source && !workers->is_stopping && spin_again(&spin);) {
+  struct worker_stream *stream = take(workers, find_work(workers, OFFER_RIPE, false), true);
+  for (struct spin spin = {0}; !stream && !workers->is_stopping && spin_again(&spin);) {
     if (workers->call.value != seen) {
       seen = workers->call.value;
       spin = (struct spin){0};
       pthread_mutex_lock(&workers->lock);
-      source = take(workers, true);
+      stream = take(workers, find_work(workers, OFFER_RIPE, false), true);
     } else if (!begin_scan(workers, spin.start + spin.elapsed)) {
       continue;
-    } else if (find_work(workers, OFFER_RIPE, false)) {
-      source = take(workers, true);
+    } else if ((stream = find_work(workers, OFFER_RIPE, false))) {
+      take(workers, stream, true);
     } else {
       // The last worker stays while offers keep coming, or the next would have to wake one.
       if (ripen(workers) && workers->looking == 1)
@@ -159,26 +158,26 @@ static struct source *look(struct workers *workers) {
       pthread_mutex_unlock(&workers->lock);
     }
   }
-  if (!source)
+  if (!stream)
     workers->looking--;
-  return source;
+  return stream;
 }
 
 static void *work(void *argument) {
   struct workers *workers = argument;
   for (;; workers->looking++) {
-    struct source *source = look(workers);
+    struct worker_stream *stream = look(workers);
     uint32_t seen = workers->call.value;
-    if (!source) {
-      // An offer from now on calls; one from before shows here, to the last worker that looks.
+    if (!stream) {
+      // A later offer will wake a worker. The last to stop looking finds an earlier one here.
       pthread_mutex_lock(&workers->lock);
       if (workers->looking)
         pthread_mutex_unlock(&workers->lock);
       else
-        source = take(workers, false);
+        stream = take(workers, find_work(workers, OFFER_FRESH, true), false);
     }
-    if (source)
-      source_serve(source);
+    if (stream)
+      worker_stream_serve(stream);
     else if (workers->is_stopping)
       return NULL;
     else
@@ -203,13 +202,13 @@ void workers_stop(struct workers *workers) {
   free(workers->threads);
 }
 
-void workers_offer(struct workers *workers, struct source *source, bool is_wide) {
-  if (!source->is_listed) {
+void workers_offer(struct workers *workers, struct worker_stream *stream, bool is_wide) {
+  if (!stream->is_listed) {
     pthread_mutex_lock(&workers->lock);
-    if (!source->is_listed) {
-      source->is_listed = true;
-      list_append(&workers->sources[source->priority], &source->link);
-      workers->source_count++;
+    if (!stream->is_listed) {
+      stream->is_listed = true;
+      list_append(&workers->streams[stream->priority], &stream->link);
+      workers->stream_count++;
     }
     pthread_mutex_unlock(&workers->lock);
   }
@@ -220,11 +219,11 @@ void workers_offer(struct workers *workers, struct source *source, bool is_wide)
     workers->call.value++;
 }
 
-void workers_forget(struct workers *workers, struct source *source) {
+void workers_forget(struct workers *workers, struct worker_stream *stream) {
   pthread_mutex_lock(&workers->lock);
-  if (source->is_listed)
-    unlist(workers, source);
-  source->is_listed = false;
+  if (stream->is_listed)
+    unlist(workers, stream);
+  stream->is_listed = false;
   pthread_mutex_unlock(&workers->lock);
 }
 

@@ -1,7 +1,12 @@
 // A device's worker threads, and the list of streams that they look to for work.
 //
-// A stream stays listed while workers are awake, and offers work by setting a flag of its own. So
-// threads that each use their own stream share no lock and write no common cache line.
+// A stream that has work sets its `offer`, and joins the list if it is not there. An idle worker is
+// *looking*: it spins, scans the list every few microseconds, and then goes to sleep. An offer
+// wakes a worker only if none is looking. A stream stays listed while workers are awake, so threads
+// that each use their own stream share no lock and write no common cache line.
+//
+// workers.c and stream.c are one machine: a stream offers work under its own lock, which is taken
+// before the workers', and a worker that takes the offer runs the stream's code.
 #pragma once
 
 #include "base/list.h"
@@ -19,7 +24,7 @@ enum offer {
 };
 
 // The workers' view of a stream.
-struct source {
+struct worker_stream {
   _Atomic(enum offer) offer; // changes under the stream's lock, but for ripening
   atomic_bool is_listed;     // changes under workers->lock
   atomic_uint references;
@@ -43,8 +48,8 @@ struct workers {
 
   alignas(CACHE_LINE) pthread_mutex_t lock; // guards the rest; the atomics are also read without it
   _Atomic uint64_t last_scan;               // the end of the last that found nothing to take
-  struct list sources[PRIORITY_COUNT];
-  atomic_uint source_count;
+  struct list streams[PRIORITY_COUNT];
+  atomic_uint stream_count;
 };
 
 ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit);
@@ -52,13 +57,13 @@ ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigne
 ol_result_t workers_prepare(struct workers *workers);
 void workers_stop(struct workers *workers);
 
-// Sees to it that a worker finds the source, whose `offer` was just made. `is_wide` if the work
+// Sees to it that a worker finds the stream, whose `offer` was just made. `is_wide` if the work
 // is for more than one thread.
-void workers_offer(struct workers *workers, struct source *source, bool is_wide);
-void workers_forget(struct workers *workers, struct source *source);
+void workers_offer(struct workers *workers, struct worker_stream *stream, bool is_wide);
+void workers_forget(struct workers *workers, struct worker_stream *stream);
 
 // Whether the calling thread can run only where the workers do.
 bool workers_include_caller(const struct workers *workers);
 
 // Defined by the stream. Runs some of its work as a worker, and drops a reference.
-void source_serve(struct source *source);
+void worker_stream_serve(struct worker_stream *stream);

@@ -1,7 +1,6 @@
 #include "base/range_map.h"
 
 #include <search.h>
-#include <stddef.h>
 
 // Ranges that overlap compare as equal.
 static int compare(const void *left, const void *right) {

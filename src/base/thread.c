@@ -1,6 +1,5 @@
 #include "base/thread.h"
 
-#include "base/macros.h"
 #include "base/wait.h"
 
 #include <signal.h>

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-// After this long it yields between looks, in case what it awaits needs its core. Short kernels
+// After this long a spinning thread yields, in case what it awaits needs its core. Short kernels
 // back to back, 0 to 16,000: 54 to 57 us, never: 60 us. All were alike with 32 threads.
 enum { SPIN_YIELD_NS = 4000 };
 

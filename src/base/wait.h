@@ -9,7 +9,7 @@ enum {
   // A waiter spins this long, since waking a thread takes 26 us. Short kernels on every core with
   // 10 us between them, 0: 71 us, 20,000: 70 us, 60,000: 52 us, 200,000: 50 us.
   SPIN_NS = 60000,
-  // But never for longer than this. The delay and the CPU used behind a 50 ms kernel,
+  // The longest sleep between two polls. The delay and the CPU used behind a 50 ms kernel,
   // 0.1 ms: 0.3 ms and 5%, 1 ms: 0.9 ms and 2%, 10 ms: 4.3 ms and 1%.
   POLL_MAX_SLEEP_NS = 1000000,
 };

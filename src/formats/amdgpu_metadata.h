@@ -4,8 +4,6 @@
 
 #include "formats/amdgpu_target.h"
 
-#include <stdint.h>
-
 // The hidden arguments that get a value. All others are zero.
 enum hidden_argument {
   HIDDEN_BLOCK_COUNT_X,

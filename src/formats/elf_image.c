@@ -189,7 +189,8 @@ bool elf_image_define_import(const struct elf_image *image, char *copy, const ch
   symbol.entry.st_other = STV_HIDDEN;
   symbol.entry.st_shndx = SHN_ABS;
   symbol.entry.st_value = address;
-  memcpy(copy + symbol.offset, &symbol.entry, sizeof symbol.entry);
+  if (copy)
+    memcpy(copy + symbol.offset, &symbol.entry, sizeof symbol.entry);
   return true;
 }
 

@@ -39,6 +39,6 @@ bool elf_image_find_symbol(const struct elf_image *image, uint32_t type, const c
 const void *elf_image_symbol_bytes(const struct elf_image *image, const struct elf_symbol *symbol);
 
 // Edits `copy`, a copy of a shared object, so that the symbol `name` which it imports is `address`.
-// Returns false if it imports none.
+// Returns false if it imports none. With no `copy`, this only asks.
 bool elf_image_define_import(const struct elf_image *image, char *copy, const char *name,
                              uintptr_t address);

@@ -129,8 +129,7 @@ static struct text read_parameter(struct text *text, size_t *size) {
   }
   if (!alignment || alignment > MAX_ALIGNMENT || !width || !count)
     return nothing;
-  alignment = alignment > width ? alignment : width;
-  *size = (*size + alignment - 1) / alignment * alignment + count * width;
+  *size = round_up(*size, larger(alignment, width)) + count * width;
   return token;
 }
 
@@ -226,10 +225,10 @@ const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *ou
         return "the PTX closes a bracket that is not open";
     } else if (depth) {
       continue;
-    } else if (is(token, ".target")) {
-      *out_target = read_target(next_token(&text));
-      skip_operands(&text);
-    } else if (is(token, ".version") || is(token, ".address_size") || is(token, ".file")) {
+    } else if (is(token, ".target") || is(token, ".version") || is(token, ".address_size") ||
+               is(token, ".file")) {
+      if (is(token, ".target"))
+        *out_target = read_target(next_token(&text));
       skip_operands(&text);
     } else if (follow(&statement, token) && visit) {
       struct cuda_symbol symbol = {token.at, length_of(token), statement.kind,

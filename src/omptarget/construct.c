@@ -48,7 +48,7 @@ static struct item *add_item(struct construct *construct, uint32_t clause, bool 
       item->host.end = item->host.begin;
   }
   if (item->role == ROLE_STRIDED)
-    item->host = strided_extent(construct, item);
+    strided_measure(construct, item);
   return item;
 }
 

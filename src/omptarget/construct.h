@@ -36,6 +36,7 @@ struct item {
   char *device_base;
   size_t private_offset;         // in the launch's private block
   bool is_done, is_pointer_done; // the exit has no count of theirs left to drop
+  uint8_t rank;                  // of a strided item; set once, by `strided_measure`
 };
 
 enum direction { TO_DEVICE, TO_HOST };
@@ -113,8 +114,8 @@ void construct_settle(struct construct *construct);
 
 //===-- strided.c ---------------------------------------------------------------------------===//
 
-// The range from the first to the last byte of a strided item.
-struct range strided_extent(const struct construct *construct, const struct item *item);
+// Sets a strided item's `rank`, and its `host` to the range from its first byte to its last.
+void strided_measure(const struct construct *construct, struct item *item);
 // Requests the copies of a strided item that lies inside `item->mapping`.
 void strided_request(struct construct *construct, const struct item *item,
                      enum direction direction);

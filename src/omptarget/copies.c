@@ -1,7 +1,6 @@
 // From the ranges that a step wants copied to the copies that are made, and their end.
 #include "omptarget/construct.h"
 
-#include "base/macros.h"
 #include "omptarget/settings.h"
 
 #include <string.h>

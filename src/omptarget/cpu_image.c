@@ -3,7 +3,6 @@
 #include "omptarget/module.h"
 
 #include <ffi.h>
-#include <string.h>
 
 // The number lives in the function itself, since libomp's threads call it too.
 struct binding {
@@ -29,46 +28,16 @@ static uintptr_t make_constant_function(int number, struct binding **out_binding
 
 static int is_initial_device(void) { return 0; }
 
-// Returns the entry of an imported symbol in `bytes`, or NULL.
-static char *find_import(const struct elf_image *image, char *bytes, const char *name) {
-  for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-    GElf_Shdr header;
-    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
-      continue;
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-      const char *found = elf_strptr(image->elf, header.sh_link, symbol.st_name);
-      if (symbol.st_shndx == SHN_UNDEF && found && !strcmp(found, name))
-        return bytes + header.sh_offset + (size_t)i * sizeof(Elf64_Sym);
-    }
-  }
-  return NULL;
-}
-
-// The loader takes a hidden, absolute symbol as it stands, without looking for its name.
-static void define(char *entry, uintptr_t address) {
-  Elf64_Sym symbol;
-  memcpy(&symbol, entry, sizeof symbol);
-  symbol.st_other = STV_HIDDEN;
-  symbol.st_shndx = SHN_ABS;
-  symbol.st_value = address;
-  memcpy(entry, &symbol, sizeof symbol);
-}
-
 void *cpu_image_bind(char *bytes, size_t size, int device_number) {
   struct elf_image image;
   if (elf_image_open(&image, bytes, size))
     return NULL; // loading it will say what is wrong
-  char *get_number = find_import(&image, bytes, "omp_get_device_num");
-  char *is_initial = find_import(&image, bytes, "omp_is_initial_device");
-  elf_image_close(&image);
-
   struct binding *binding = NULL;
-  if (get_number)
-    define(get_number, make_constant_function(device_number, &binding));
-  if (is_initial)
-    define(is_initial, (uintptr_t)is_initial_device);
+  if (elf_image_define_import(&image, NULL, "omp_get_device_num", 0))
+    elf_image_define_import(&image, bytes, "omp_get_device_num",
+                            make_constant_function(device_number, &binding));
+  elf_image_define_import(&image, bytes, "omp_is_initial_device", (uintptr_t)is_initial_device);
+  elf_image_close(&image);
   return binding;
 }
 

@@ -6,7 +6,6 @@
 #include "omptarget/settings.h"
 
 #include <omp.h>
-#include <string.h>
 
 ol_device_handle_t host_handle;
 

@@ -83,20 +83,20 @@ ALIAS(__tgt_target_nowait, __tgt_target);
 
 //===-- Data constructs ---------------------------------------------------------------------===//
 
-#define DATA_ENTRY_POINTS(step)                                                                    \
-  EXPORT void __tgt_target_data_##step##_mapper(const struct location *location, int64_t device,   \
+#define DATA_ENTRY_POINTS(name, step)                                                              \
+  EXPORT void __tgt_target_data_##name##_mapper(const struct location *location, int64_t device,   \
                                                 CLAUSE_PARAMETERS, MAPPER_PARAMETERS) {            \
-    data_##step(location, device, CLAUSES(names, mappers));                                        \
+    data_run(step, location, device, CLAUSES(names, mappers));                                     \
   }                                                                                                \
-  EXPORT void __tgt_target_data_##step(int64_t device, CLAUSE_PARAMETERS) {                        \
-    data_##step(NULL, device, CLAUSES(NULL, NULL));                                                \
+  EXPORT void __tgt_target_data_##name(int64_t device, CLAUSE_PARAMETERS) {                        \
+    data_run(step, NULL, device, CLAUSES(NULL, NULL));                                             \
   }                                                                                                \
-  ALIAS(__tgt_target_data_##step##_nowait_mapper, __tgt_target_data_##step##_mapper);              \
-  ALIAS(__tgt_target_data_##step##_nowait, __tgt_target_data_##step)
+  ALIAS(__tgt_target_data_##name##_nowait_mapper, __tgt_target_data_##name##_mapper);              \
+  ALIAS(__tgt_target_data_##name##_nowait, __tgt_target_data_##name)
 
-DATA_ENTRY_POINTS(begin);
-DATA_ENTRY_POINTS(end);
-DATA_ENTRY_POINTS(update);
+DATA_ENTRY_POINTS(begin, DATA_ENTER);
+DATA_ENTRY_POINTS(end, DATA_EXIT);
+DATA_ENTRY_POINTS(update, DATA_UPDATE);
 
 // LLVM's optimiser can split a construct in two. The first half does it all.
 ALIAS(__tgt_target_data_begin_mapper_issue, __tgt_target_data_begin_mapper);

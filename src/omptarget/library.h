@@ -34,6 +34,9 @@ static inline bool has_unified_shared_memory(void) {
 bool library_image(const struct library *library, const struct device *device,
                    struct image *out_image);
 
+// Returns NULL, or what is wrong with an image that had to be passed over.
+const char *descriptor_examine(const struct descriptor *descriptor, bool *out_is_for_gpu);
+
 bool libraries_have_image(const struct device *device);
 // Adds to a message what the images were built for.
 void libraries_note_images(void);

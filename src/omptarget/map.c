@@ -7,8 +7,6 @@
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
 
-#include <stdio.h>
-
 //===-- Errors and information --------------------------------------------------------------===//
 
 static _Noreturn void refuse(const struct construct *construct, const struct item *item,

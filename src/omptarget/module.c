@@ -240,7 +240,7 @@ static bool install(struct device *device, struct module *module) {
 static bool lock_for_loading(struct device *device) {
   if (!device_is_cpu(device))
     return !pthread_mutex_lock(&device->load_lock);
-  // Mostly it does not come to that, since this waits for a constructor that is already running.
+  // This takes the loader's lock, and so first waits out a constructor that is already running.
   dladdr(&libraries, &(Dl_info){0});
   struct timespec deadline;
   clock_gettime(CLOCK_REALTIME, &deadline);
@@ -322,7 +322,7 @@ static struct module *find_region(struct device *device, const void *region,
   return module;
 }
 
-// A kernel without one is bare.
+// A kernel that has no environment is an ompx_bare one.
 static void read_environment(const struct module *module, struct kernel *kernel) {
   struct elf_image elf;
   struct elf_symbol symbol;

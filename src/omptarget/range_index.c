@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Of the tree of mappings. Enter + exit among 100,000, 8: 2.2 us, 32 or 128: 1.8 us, 512: 2.0 us.
+// Children per node. Enter + exit among 100,000, 8: 2.2 us, 32 or 128: 1.8 us, 512: 2.0 us.
 enum { OPENMP_INDEX_FANOUT = 32 };
 
 // Neighbours merge only well below this, so that one range coming and going reshapes nothing.

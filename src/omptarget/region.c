@@ -2,7 +2,6 @@
 #include "omptarget/region.h"
 
 #include "base/arithmetic.h"
-#include "base/macros.h"
 #include "omptarget/construct.h"
 #include "omptarget/settings.h"
 
@@ -213,45 +212,25 @@ int region_run(const struct location *location, int64_t device_number, const voi
 
 //===-- Data constructs ---------------------------------------------------------------------===//
 
-// Returns false if the construct is for the initial device, where there is nothing to do.
-static bool begin(struct construct *construct, const struct location *location,
-                  int64_t device_number, const struct clauses *clauses, bool enters,
-                  const char *what) {
-  struct device *device = device_of_construct(location, device_number);
-  if (device) {
-    construct_begin(construct, device, location, clauses, enters);
-    tell_items(construct, what);
-  }
-  return device;
-}
-
-void data_begin(const struct location *location, int64_t device_number,
-                const struct clauses *clauses) {
-  struct construct construct;
-  if (!begin(&construct, location, device_number, clauses, true, "entering data"))
-    return;
-  map_enter(&construct);
-  FOR_VECTOR (const struct item, item, construct.items) {
-    if (item->type & TYPE_RETURN)
-      clauses->bases[item->clause] = item->device_base;
-  }
-  construct_end(&construct);
-}
-
-void data_end(const struct location *location, int64_t device_number,
+void data_run(enum data_step step, const struct location *location, int64_t device_number,
               const struct clauses *clauses) {
-  struct construct construct;
-  if (!begin(&construct, location, device_number, clauses, false, "leaving data"))
+  static const char *const names[] = {"entering data", "leaving data", "updating data"};
+  struct device *device = device_of_construct(location, device_number);
+  if (!device)
     return;
-  map_exit(&construct, false);
-  construct_end(&construct);
-}
-
-void data_update(const struct location *location, int64_t device_number,
-                 const struct clauses *clauses) {
   struct construct construct;
-  if (!begin(&construct, location, device_number, clauses, false, "updating data"))
-    return;
-  map_update(&construct);
+  construct_begin(&construct, device, location, clauses, step == DATA_ENTER);
+  tell_items(&construct, names[step]);
+  if (step == DATA_ENTER) {
+    map_enter(&construct);
+    FOR_VECTOR (const struct item, item, construct.items) {
+      if (item->type & TYPE_RETURN)
+        clauses->bases[item->clause] = item->device_base;
+    }
+  } else if (step == DATA_EXIT) {
+    map_exit(&construct, false);
+  } else {
+    map_update(&construct);
+  }
   construct_end(&construct);
 }

@@ -16,12 +16,9 @@ struct launch_request {
 int region_run(const struct location *location, int64_t device_number, const void *region,
                const struct clauses *clauses, const struct launch_request *request);
 
-void data_begin(const struct location *location, int64_t device_number,
-                const struct clauses *clauses);
-void data_end(const struct location *location, int64_t device_number,
+enum data_step { DATA_ENTER, DATA_EXIT, DATA_UPDATE };
+void data_run(enum data_step step, const struct location *location, int64_t device_number,
               const struct clauses *clauses);
-void data_update(const struct location *location, int64_t device_number,
-                 const struct clauses *clauses);
 
 // In shape.c: the teams and threads of a launch on a GPU.
 ol_kernel_launch_size_args_t launch_shape(const struct device *device, const struct kernel *kernel,

@@ -1,7 +1,5 @@
 #include "omptarget/report.h"
 
-#include "omptarget/settings.h"
-
 #include <pthread.h>
 #include <search.h>
 #include <stdarg.h>
@@ -74,11 +72,13 @@ static int compare_locations(const void *left, const void *right) {
                 ((const struct known_location *)right)->text);
 }
 
+bool is_profiling;
+
 ol_code_location_t *code_location(const struct location *location) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static void *known; // guarded by lock
   struct fields fields;
-  if (!settings.is_profiling || !location || !split(location->text, &fields))
+  if (!is_profiling || !location || !split(location->text, &fields))
     return NULL;
   pthread_mutex_lock(&lock);
   struct known_location key = {.text = location->text};

@@ -18,7 +18,8 @@ struct phrase describe_expression(const char *name);
 // "file:line:column", or an empty text.
 struct phrase describe_location(const struct location *location);
 
-// For the timeline, and valid for ever. NULL unless a profile is being made.
+extern bool is_profiling; // set by `settings_read`
+// For the timeline, and valid for ever. NULL unless `is_profiling`.
 ol_code_location_t *code_location(const struct location *location);
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1), cold))

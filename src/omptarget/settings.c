@@ -47,7 +47,7 @@ static void read_all(void) {
   settings.dynamic_memory = read_number("LIBOMPTARGET_SHARED_MEMORY_SIZE", 0, UINT32_MAX);
   settings.debug_kind = read_number("LIBOMPTARGET_DEVICE_RTL_DEBUG", -1, UINT32_MAX);
   settings.always_attaches = read_switch("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS");
-  settings.is_profiling = getenv("OFFRAMP_PROFILE");
+  is_profiling = getenv("OFFRAMP_PROFILE");
 }
 
 void settings_read(void) {

@@ -21,7 +21,7 @@ struct settings {
   atomic_uint info; // the program can change it; the rest is constant once read
   size_t default_teams, max_teams, default_threads;
   size_t stack_size, heap_size, dynamic_memory, debug_kind;
-  bool always_attaches, is_profiling;
+  bool always_attaches;
 };
 
 extern struct settings settings;

@@ -158,7 +158,7 @@ static uintptr_t first_element(const struct construct *construct, const struct i
   return item->base + offset;
 }
 
-struct range strided_extent(const struct construct *construct, const struct item *item) {
+void strided_measure(const struct construct *construct, struct item *item) {
   struct section section = section_of(construct, item);
   for (size_t i = 0; i < section.rank; i++) {
     if ((int64_t)section.dimensions[i].count < 0 || (int64_t)section.dimensions[i].stride < 0)
@@ -167,7 +167,8 @@ struct range strided_extent(const struct construct *construct, const struct item
   }
   size_t span = span_of(&section, 0);
   uintptr_t first = span ? first_element(construct, item, &section) : item->base;
-  return (struct range){first, first + span};
+  item->host = (struct range){first, first + span};
+  item->rank = (uint8_t)section.rank;
 }
 
 //===-- The copies --------------------------------------------------------------------------===//
@@ -190,20 +191,17 @@ void strided_request(struct construct *construct, const struct item *item,
                      enum direction direction) {
   if (!range_size(item->host))
     return;
-  struct section section = section_of(construct, item);
   uintptr_t first = item->host.begin;
 
   // Inner dimensions without gaps make up a row, and the next one makes the rows.
-  const struct dimension *dimensions = section.dimensions;
-  size_t rank = section.rank, width = section.element_size;
+  const struct dimension *dimensions = construct->clauses->begins[item->clause];
+  size_t rank = item->rank, width = dimensions[rank].stride;
   while (rank && (dimensions[rank - 1].stride == width || dimensions[rank - 1].count == 1))
     width *= dimensions[--rank].count;
   struct request rectangle = {item->mapping, {first, first + width}, 1, 0, direction, item->name};
-  if (rank--) {
-    rectangle.rows = dimensions[rank].count;
+  if (rank) {
+    rectangle.rows = dimensions[--rank].count;
     rectangle.pitch = dimensions[rank].stride;
-    repeat(construct, rectangle, dimensions, rank);
-  } else {
-    construct_request(construct, rectangle);
   }
+  repeat(construct, rectangle, dimensions, rank);
 }

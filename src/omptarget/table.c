@@ -1,7 +1,5 @@
 #include "omptarget/table.h"
 
-#include "base/arithmetic.h"
-#include "base/macros.h"
 #include "omptarget/library.h"
 
 #include <stdio.h>

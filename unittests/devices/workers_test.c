@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 static struct workers workers;
-static struct source *idle;
+static struct worker_stream *idle;
 static sem_t served;
 
-void source_serve(struct source *source) {
+void worker_stream_serve(struct worker_stream *source) {
   source->offer = OFFER_NONE;
   sem_post(&served);
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum {
-  // 256 MiB, 64: 92 us, 256: 90 us, 1,024: 93 us.
+  // The group size. A fill of 256 MiB, 64: 92 us, 256: 90 us, 1,024: 93 us.
   CUDA_FILL_GROUP_ITEMS = 256,
   // A pattern of up to this size travels in the kernel's arguments, which can have 4 KiB. A short
   // fill with one of 3 KiB, 1 KiB: 16 us, 3 KiB: 3.8 us. Small patterns were no slower.

@@ -82,7 +82,8 @@ char *pinned_alias(struct platform *platform, struct range range,
 
 static bool driver_knows(const struct platform *platform, struct range range) {
   const struct plugin_memory_ops *ops = platform->plugin->memory;
-  return platform->device_count && ops->knows && ops->knows((const void *)range.begin);
+  return platform->device_count && ops->is_pinned_or_managed &&
+         ops->is_pinned_or_managed((const void *)range.begin);
 }
 
 static bool is_pinned_on(const struct platform *platform, struct range range) {

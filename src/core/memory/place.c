@@ -6,9 +6,9 @@
 static struct device *ask_drivers(const void *address) {
   for (struct platform *const *platform = platforms_known(); *platform; platform++) {
     const struct plugin_memory_ops *ops = (*platform)->plugin->memory;
-    for (size_t i = 0; ops->owns && i < (*platform)->device_count; i++) {
+    for (size_t i = 0; ops->is_device_memory && i < (*platform)->device_count; i++) {
       struct device *device = (*platform)->devices[i];
-      if (ops->owns(device->driver_device, address))
+      if (ops->is_device_memory(device->driver_device, address))
         return device;
     }
   }

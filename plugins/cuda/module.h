@@ -1,4 +1,4 @@
-// Programs, which are CUDA modules.
+// Loading CUDA modules and launching their kernels, for users' programs and for our fill kernel.
 #pragma once
 
 #include "device.h"
@@ -18,3 +18,6 @@ ol_result_t cuda_choose_code(const struct plugin_device *device, const void *ima
                              struct cuda_choice *out_choice);
 // Loads a checked image into the current context. An error has the compiler's log in it.
 ol_result_t cuda_load_module(const void *image, CUmodule *out_module);
+// The root's context is current for this.
+ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
+                        const struct launch *shape, const void *arguments, size_t size);

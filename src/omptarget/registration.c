@@ -1,0 +1,66 @@
+// What executables and shared libraries call as they are loaded and unloaded.
+#include "omptarget/module.h"
+
+static void require(unsigned flags) {
+  static const struct {
+    unsigned flag;
+    const char *clause;
+  } all_or_none[] = {{REQUIRES_REVERSE_OFFLOAD, "reverse_offload"},
+                     {REQUIRES_UNIFIED_ADDRESS, "unified_address"},
+                     {REQUIRES_UNIFIED_SHARED_MEMORY, "unified_shared_memory"}};
+  unsigned earlier = 0;
+  if (!flags || atomic_compare_exchange_strong(&requirements, &earlier, flags))
+    return;
+  for (size_t i = 0; i < COUNT_OF(all_or_none); i++) {
+    if ((earlier ^ flags) & all_or_none[i].flag)
+      FATAL(NULL, "'requires %s' must be in every compilation unit that offloads, or in none",
+            all_or_none[i].clause);
+  }
+}
+
+EXPORT void __tgt_register_requires(int64_t flags) {
+  require((unsigned)flags);
+  libraries_version++;
+}
+
+EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
+  static uint64_t last_serial; // guarded by libraries_lock
+  // Exit handlers run in reverse. A driver that starts now therefore stops after the library's
+  // destructors, which may still offload.
+  bool is_for_gpu;
+  const char *problem = descriptor_examine(descriptor, &is_for_gpu);
+  if (problem && __kmpc_get_target_offload() != OFFLOAD_DISABLED)
+    warn(NULL, "ignoring a device image: %s", problem);
+  if (is_for_gpu)
+    devices_open();
+
+  struct library *library = allocated(malloc(sizeof *library));
+  library->descriptor = descriptor;
+  FOR_ENTRIES (entry, library) {
+    if (entry->kind == ENTRY_KIND_OPENMP && entry->flags & ENTRY_REQUIRES)
+      require((unsigned)entry->data);
+  }
+  pthread_mutex_lock(&libraries_lock);
+  library->serial = ++last_serial;
+  list_append(&libraries, &library->link);
+  libraries_version++;
+  pthread_mutex_unlock(&libraries_lock);
+}
+
+EXPORT void __tgt_unregister_lib(const struct descriptor *descriptor) {
+  uint64_t serial = 0;
+  pthread_mutex_lock(&libraries_lock);
+  FOR_LIST (node, &libraries) {
+    struct library *library = CONTAINER_OF(node, struct library, link);
+    if (library->descriptor == descriptor) {
+      serial = library->serial;
+      list_remove(node);
+      free(library);
+      libraries_unloaded++;
+      break;
+    }
+  }
+  pthread_mutex_unlock(&libraries_lock);
+  if (serial)
+    devices_visit(modules_unload, &serial);
+}
