@@ -6,20 +6,21 @@
 #include "omptarget/settings.h"
 
 #include <omp.h>
+#include <string.h>
 
 ol_device_handle_t host_handle;
 
-// All constant once `is_open`.
-static atomic_bool is_open;
-static enum offload_policy policy;
-static VECTOR(struct device *, 8) candidates; // GPUs first
+static enum offload_policy policy; // set by `devices_open`
 
-// Only grows, under numbering_lock. An element is written before the count that covers it.
+// These only grow, under numbering_lock. An element of `numbered` is written before the count that
+// covers it, and is read with no lock.
 static pthread_mutex_t numbering_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct device **numbered;
+static VECTOR(struct device *, 8) candidates; // GPUs first
+static struct device **_Atomic numbered;
 static atomic_int numbered_count;
 static atomic_uint numbered_version;
 static atomic_bool wants_all_devices;
+static const char lacks_image[] = "the program has no image for it";
 
 //===-- Discovery ---------------------------------------------------------------------------===//
 
@@ -35,10 +36,11 @@ static char *query_text(ol_device_handle_t handle, ol_device_info_t name) {
   return text;
 }
 
-static void add_candidate(ol_device_handle_t handle) {
+static struct device *describe(ol_device_handle_t handle) {
   struct device *device = allocated(calloc(1, sizeof *device));
   device->handle = handle;
   device->number = -1;
+  device->left_out = lacks_image;
   ol_platform_handle_t platform;
   device_query(handle, OL_DEVICE_INFO_PLATFORM, sizeof(void *), (void *)&platform);
   must(olGetPlatformInfo(platform, OL_PLATFORM_INFO_BACKEND, sizeof device->backend,
@@ -54,19 +56,33 @@ static void add_candidate(ol_device_handle_t handle) {
   pthread_cond_init(&device->settled, NULL);
   list_init(&device->modules);
   VECTOR_INIT(device->idle_queues);
-  *VECTOR_ADD(candidates) = device;
+  return device;
 }
 
-static void add_selected_devices(void) {
+// Puts them before the other candidates. Their drivers open with no lock of ours held.
+static void add_selected_devices(ol_device_type_t type) {
   size_t count = 0;
-  must(olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, 0, NULL, &count), NULL, "select the devices");
+  if (policy != OFFLOAD_DISABLED)
+    must(olGetSelectedDevices(NULL, type, 0, NULL, &count), NULL, "select the devices");
   if (!count)
     return;
   ol_device_handle_t *handles = (ol_device_handle_t *)allocated(calloc(count, sizeof(void *)));
-  must(olGetSelectedDevices(NULL, OL_DEVICE_TYPE_ALL, count, handles, NULL), NULL,
-       "select the devices");
-  for (size_t i = 0; i < count; i++)
-    add_candidate(handles[i]);
+  must(olGetSelectedDevices(NULL, type, count, handles, NULL), NULL, "select the devices");
+  pthread_mutex_lock(&numbering_lock);
+  while (count) {
+    (void)VECTOR_ADD(candidates);
+    memmove((void *)(candidates.data + 1), (void *)candidates.data,
+            (candidates.count - 1) * sizeof(void *));
+    *candidates.data = describe(handles[--count]);
+  }
+  // A reader may still be using the table that this replaces, so both are kept.
+  static struct device **tables[2];
+  struct device **table = tables[numbered != NULL] =
+      (struct device **)allocated(calloc(candidates.count, sizeof(void *)));
+  for (int i = 0; i < numbered_count; i++)
+    table[i] = tables[0][i];
+  numbered = table;
+  pthread_mutex_unlock(&numbering_lock);
   free((void *)handles);
 }
 
@@ -77,22 +93,22 @@ static void discover(void) {
   if (policy != OFFLOAD_DISABLED) {
     must(olInit(), NULL, "start the runtime");
     must(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host_handle, NULL), NULL, "find the host");
-    add_selected_devices();
   }
-  numbered = (struct device **)allocated(calloc(candidates.count + 1, sizeof(void *)));
-  is_open = true;
+  add_selected_devices(OL_DEVICE_TYPE_CPU);
 }
 
-void devices_open(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
+static void discover_gpus(void) { add_selected_devices(OL_DEVICE_TYPE_GPU); }
+
+void devices_open(bool wants_gpus) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT, gpus_once = PTHREAD_ONCE_INIT;
   pthread_once(&once, discover);
+  if (wants_gpus)
+    pthread_once(&gpus_once, discover_gpus);
 }
 
 void devices_visit(void (*visit)(struct device *, void *), void *argument) {
-  if (!is_open)
-    return;
-  FOR_VECTOR (struct device *, device, candidates)
-    visit(*device, argument);
+  for (int number = 0; number < numbered_count; number++)
+    visit(numbered[number], argument);
 }
 
 //===-- Numbering ---------------------------------------------------------------------------===//
@@ -106,7 +122,7 @@ static void consider(struct device *device) {
       FATAL(NULL, "device %d (%s) is already in use, but now %s", device->number, device->name,
             lacks_memory);
   } else if (!wants_all_devices && !libraries_have_image(device)) {
-    device->left_out = "the program has no image for it";
+    device->left_out = lacks_image;
   } else if (is_unfit) {
     if (device->left_out != lacks_memory)
       warn(NULL, "leaving out %s: %s", device->name, lacks_memory);
@@ -120,7 +136,7 @@ static void consider(struct device *device) {
 
 int device_count(void) {
   if (numbered_version != libraries_version) {
-    devices_open();
+    devices_open(false);
     pthread_mutex_lock(&numbering_lock);
     unsigned version = libraries_version;
     FOR_VECTOR (struct device *, device, candidates)
@@ -134,6 +150,7 @@ int device_count(void) {
 struct device *device_at(int number) { return numbered[number]; }
 
 EXPORT void __tgt_init_all_rtls(void) {
+  devices_open(true);
   wants_all_devices = true;
   libraries_version++;
 }
@@ -141,6 +158,7 @@ EXPORT void __tgt_init_all_rtls(void) {
 //===-- Choosing one ------------------------------------------------------------------------===//
 
 static _Noreturn void explain_devices(void) {
+  devices_open(true); // to name the GPUs that are left out
   pthread_mutex_lock(&numbering_lock);
   FOR_VECTOR (struct device *, slot, candidates) {
     const struct device *device = *slot;

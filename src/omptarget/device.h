@@ -43,8 +43,8 @@ static inline bool device_is_cpu(const struct device *device) {
   return device->backend == OL_PLATFORM_BACKEND_HOST;
 }
 
-// Starts the runtime and its drivers, unless offloading is disabled. Only the first call does.
-void devices_open(void);
+// Starts the runtime once, unless offloading is disabled. GPUs' drivers open only if wanted.
+void devices_open(bool wants_gpus);
 
 // Numbers are given when first asked for, and a device keeps its own. So the count, which is also
 // the number of the initial device, grows only if a library with a new kind of image is loaded.
@@ -64,7 +64,7 @@ static inline ol_device_handle_t device_handle(const struct device *device) {
 // Ends the program if the query fails.
 void device_query(ol_device_handle_t handle, ol_device_info_t name, size_t size, void *out_value);
 
-// Calls `visit` for every device, numbered or not. Opens nothing.
+// Calls `visit` for every device that has a number. Opens nothing.
 void devices_visit(void (*visit)(struct device *, void *), void *argument);
 
 // A queue that nobody else uses until it is given back, idle. Caller holds device->lock.

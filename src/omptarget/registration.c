@@ -32,7 +32,7 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   if (problem && __kmpc_get_target_offload() != OFFLOAD_DISABLED)
     warn(NULL, "ignoring a device image: %s", problem);
   if (is_for_gpu)
-    devices_open();
+    devices_open(true);
 
   struct library *library = allocated(malloc(sizeof *library));
   library->descriptor = descriptor;
