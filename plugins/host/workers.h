@@ -66,4 +66,4 @@ void workers_forget(struct workers *workers, struct worker_stream *stream);
 bool workers_include_caller(const struct workers *workers);
 
 // Defined by the stream. Runs some of its work as a worker, and drops a reference.
-void worker_stream_serve(struct worker_stream *stream);
+void worker_stream_serve(struct worker_stream *for_workers);
