@@ -158,7 +158,7 @@ struct plugin_stream_ops {
   // in launches too, and defers what does not fit. 0 if there is no limit.
   unsigned depth;
   // Whether a COPY of one row may come from ordinary memory that is not pinned, which `submit`
-  // reads before it returns. Only an idle stream is given one, so `submit` may wait for it.
+  // reads before it returns. Only a dry stream is given one, so `submit` may wait for it.
   bool uploads_pageable;
 
   ol_result_t (*create)(struct plugin_device *device, const struct stream_options *options,
@@ -255,7 +255,7 @@ struct plugin {
   const char *name, *vendor;
   ol_platform_backend_t backend;
   // Whether `free`, `unpin` and `unload` wait for running kernels. The core then calls them when
-  // the streams are idle. Such a driver must give memory the same alias whenever it is pinned.
+  // the streams are dry. Such a driver must give memory the same alias whenever it is pinned.
   bool release_waits;
 
   // Opens the driver. An error says why there are no devices and what to do about it, and leaves

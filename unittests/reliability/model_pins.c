@@ -92,8 +92,13 @@ static void register_part(struct arena *arena) {
   void *alias = NULL;
   ol_result_t result =
       olMemRegister(device_of(arena), arena->bytes + span.at, span.size, 0, &alias);
-  // An AMD GPU refuses a range that straddles the edge of a pin which is still held.
-  OK(result && strstr(result->Details, "wait for these commands") ? OL_SUCCESS : result);
+  // An AMD GPU refuses a range that straddles the edge of a pin which is still held. A long run
+  // uses up the room for errors' texts, so only the code can tell.
+  ol_platform_handle_t platform, amd = NULL;
+  OK(olGetDeviceInfo(device_of(arena), OL_DEVICE_INFO_PLATFORM, sizeof platform,
+                     (void *)&platform));
+  olGetPlatformForBackend(OL_PLATFORM_BACKEND_AMDGPU, &amd);
+  OK(platform == amd && result && result->Code == OL_ERRC_INVALID_ARGUMENT ? OL_SUCCESS : result);
   *part = (struct part){span, result ? NULL : alias};
 }
 
