@@ -68,7 +68,7 @@ static struct parameter describe(LLVMValueRef function, unsigned index) {
   LLVMAttributeRef aligned = in_memory ? attribute_at(function, index, "align") : NULL;
   LLVMValueRef variable = in_memory ? NULL : variable_of(value);
   uint64_t size = variable ? LLVMABISizeOfType(layout, LLVMGetAllocatedType(variable)) : 0;
-  unsigned named = typedef_alignment(function, index);
+  unsigned named = declared_alignment(function, index);
   if (aligned) {
     unsigned assumed = (unsigned)LLVMGetEnumAttributeValue(aligned);
     parameter.assumed_alignment = assumed;

@@ -67,7 +67,7 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
 // source shows whether it has them.
 static LLVMModuleRef read_users_source(const struct compilation *compilation,
                                        LLVMContextRef context, const char *source,
-                                       const struct words *flags, bool *out_has_aligned_typedef) {
+                                       const struct words *flags, const char **out_text) {
   const char *language = source_language(source);
   enum family family = compilation->target.family;
   const char *preprocessed = scratch_file("source.ii"), *messages;
@@ -82,7 +82,7 @@ static LLVMModuleRef read_users_source(const struct compilation *compilation,
   const char *text = read_file(preprocessed, NULL);
   if (!text || !check_local_declarations(text))
     return NULL;
-  *out_has_aligned_typedef = has_aligned_typedef(text);
+  *out_text = text;
   bool may_rewrite = family != FAMILY_NVIDIA && strcmp(language, "c++") == 0;
   bool has_local_pointers = family == FAMILY_HOST && names_local_memory(text);
   const char *rewritten = may_rewrite ? rewrite_template_kernels(text) : NULL;
@@ -107,20 +107,23 @@ static LLVMModuleRef read_users_source(const struct compilation *compilation,
 static LLVMModuleRef compile_users_source(const struct compilation *compilation,
                                           LLVMContextRef context, const char *source,
                                           const struct words *flags) {
-  bool needs_types = false;
-  LLVMModuleRef module = read_users_source(compilation, context, source, flags, &needs_types);
-  if (!module || !needs_types)
+  const char *text = "";
+  LLVMModuleRef module = read_users_source(compilation, context, source, flags, &text);
+  if (!module || !needs_parameter_types(compilation, text, module))
     return module;
   struct compilation again = *compilation;
   again.dependency_file = NULL;
   struct words with_types = {0};
   words_extend(&with_types, flags);
-  WORDS_ADD(&with_types, "-O0", "-g", "-w"); // NVIDIA's target has types only at -O0
-  LLVMModuleRef described = read_users_source(&again, context, source, &with_types, &needs_types);
+  // NVIDIA's target has types only at -O0.
+  WORDS_ADD(&with_types, "-O0", "-g", "-fstandalone-debug", "-w");
+  LLVMModuleRef described = read_users_source(&again, context, source, &with_types, &text);
+  bool is_valid = described && note_parameter_types(compilation, module, described);
   if (described)
-    note_typedef_alignments(module, described);
-  LLVMDisposeModule(described ? described : module);
-  return described ? module : NULL;
+    LLVMDisposeModule(described);
+  if (!is_valid)
+    LLVMDisposeModule(module);
+  return is_valid ? module : NULL;
 }
 
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,

@@ -30,10 +30,12 @@ bool check_local_declarations(const char *preprocessed);
 bool clear_local(LLVMValueRef variable);
 // rules.c. compile_sources ends with this.
 bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module);
-// aligned_typedefs.c. `text` is preprocessed, and `described` is `module` with debug information.
-bool has_aligned_typedef(const char *text);
-void note_typedef_alignments(LLVMModuleRef module, LLVMModuleRef described);
-// What was noted for a kernel's parameter, or 0.
-unsigned typedef_alignment(LLVMValueRef kernel, unsigned parameter);
+// parameter_types.c. `text` is preprocessed, and `described` is `module` with debug information.
+bool needs_parameter_types(const struct compilation *compilation, const char *text,
+                           LLVMModuleRef module);
+bool note_parameter_types(const struct compilation *compilation, LLVMModuleRef module,
+                          LLVMModuleRef described);
+// The alignment that was noted for a kernel's parameter, or 0.
+unsigned declared_alignment(LLVMValueRef kernel, unsigned parameter);
 // arguments.c. Makes each kernel read its arguments as a C struct of its parameters.
 void lay_out_arguments(const struct compilation *compilation, LLVMModuleRef module);
