@@ -14,6 +14,9 @@ struct location {
   const char *text; // ";file;function;line;column;;"
 };
 
+// For our own calls of libomp.
+static const struct location nowhere = {.text = ";unknown;unknown;0;0;;"};
+
 //===-- Registration ------------------------------------------------------------------------===//
 
 enum { ENTRY_KIND_OPENMP = 1 };
@@ -95,7 +98,7 @@ struct clauses {
 #define CLAUSES(names, mappers)                                                                    \
   (&(struct clauses){(uint32_t)count, bases, begins, sizes, types, names, mappers})
 
-// One dimension of a strided item. `offset` counts elements and `stride` bytes.
+// One dimension of a strided item. `stride` is in bytes, and from clang 23 on so is `offset`.
 struct dimension {
   uint64_t offset, count, stride;
 };
@@ -166,6 +169,8 @@ struct task {
 
 int __kmpc_get_target_offload(void);
 int32_t __kmpc_global_thread_num(const struct location *location);
+int32_t __kmpc_global_num_threads(const struct location *location);
+int32_t __kmpc_omp_taskwait(const struct location *location, int32_t thread);
 struct task *__kmpc_omp_target_task_alloc(const struct location *location, int32_t thread,
                                           int32_t flags, size_t task_size, size_t shared_size,
                                           int32_t (*run)(int32_t, struct task *), int64_t device);

@@ -3,6 +3,8 @@
 
 #include "omptarget/module.h"
 
+#include <string.h>
+
 // The handle that a mapper gets.
 struct expansion {
   struct construct *construct;
@@ -20,6 +22,21 @@ static enum role role_of(uint64_t type) {
   return type & TYPE_ATTACH ? ROLE_ATTACH : type & TYPE_STRIDED ? ROLE_STRIDED : ROLE_MAP;
 }
 
+// `[*this]` looks the same, but its field is a copy of the object. If that is too small to be taken
+// for a pointer, the item is left with nothing to do.
+static void *captured_this(const struct construct *construct, struct item *item) {
+  size_t lambda = (item->type >> TYPE_MEMBER_SHIFT) - 1;
+  const struct clauses *clauses = construct->clauses;
+  if (lambda < item->clause &&
+      item->pointer.end > (uintptr_t)clauses->begins[lambda] + (size_t)clauses->sizes[lambda]) {
+    item->role = ROLE_LITERAL;
+    return NULL;
+  }
+  void *object;
+  memcpy((void *)&object, (const void *)item->pointer.begin, sizeof object);
+  return object;
+}
+
 static struct item *add_item(struct construct *construct, uint32_t clause, bool enters, void *base,
                              void *begin, int64_t size, uint64_t type, const char *name) {
   struct item *item = VECTOR_ADD(construct->items);
@@ -33,6 +50,7 @@ static struct item *add_item(struct construct *construct, uint32_t clause, bool 
   item->mapping = NULL;
   item->device_base = base;
   item->is_done = item->is_pointer_done = false;
+  item->lost_motion = 0;
   if (item->role == ROLE_LITERAL)
     return item;
   if (size < 0 || item->host.end < item->host.begin)
@@ -43,6 +61,11 @@ static struct item *add_item(struct construct *construct, uint32_t clause, bool 
     construct->has_pointers = true;
     size_t pointer_size = type & TYPE_ATTACH && size > 0 ? (size_t)size : sizeof(void *);
     item->pointer = (struct range){item->base, item->base + pointer_size};
+    // For a captured `this`, clang passes the field that holds it in place of the object.
+    if (item->role == ROLE_CAPTURE && base == begin) {
+      begin = captured_this(construct, item);
+      item->host.begin = (uintptr_t)begin;
+    }
     item->base = (uintptr_t)(item->role != ROLE_CAPTURE && enters ? *(void **)base : begin);
     if (item->role != ROLE_MAP)
       item->host.end = item->host.begin;
@@ -63,6 +86,27 @@ EXPORT void __tgt_push_mapper_component(struct expansion *expansion, void *base,
            own | expansion->modifiers, name);
   // `present` is about the list item, not about all that it points to.
   expansion->modifiers &= ~(uint64_t)TYPE_PRESENT;
+}
+
+// For a struct that has no mapper but a member with one, clang writes a mapper itself. It may give
+// that only the map type of the file's first such clause. A plain member shows this: it is marked
+// implicit, as otherwise only an array is, which its elements follow. So does the name "_s".
+static void find_lost_motion(struct construct *construct, size_t first, uint64_t motion) {
+  struct item *end = construct->items.data + construct->items.count, *element = NULL;
+  uint64_t passed = 0;
+  for (struct item *item = &construct->items.data[first]; item != end; item++) {
+    bool is_array =
+        item->type & TYPE_IMPLICIT && item + 1 != end &&
+        range_contains(item->host, (struct range){item[1].host.begin, item[1].host.begin + 1});
+    if (item->type & TYPE_IMPLICIT && item->type & TYPE_MEMBER && !item->pointer.begin &&
+        !is_array && range_size(item->host))
+      item->lost_motion = (uint8_t)(motion & ~item->type);
+    if (!element && !is_array)
+      element = item;
+    passed |= item->type;
+  }
+  if (element && element->name && !strncmp(element->name, ";_s;", strlen(";_s;")))
+    element->lost_motion |= (uint8_t)(motion & ~passed);
 }
 
 void construct_begin(struct construct *construct, struct device *device,
@@ -95,6 +139,7 @@ void construct_begin(struct construct *construct, struct device *device,
         item->type & (TYPE_ALWAYS | TYPE_DELETE | TYPE_CLOSE | TYPE_PRESENT | TYPE_HOLD)};
     clauses->mappers[i](&expansion, clauses->bases[i], clauses->begins[i], clauses->sizes[i],
                         clauses->types[i], name);
+    find_lost_motion(construct, expansion.first, clauses->types[i] & (TYPE_TO | TYPE_FROM));
   }
 }
 

@@ -36,6 +36,7 @@ struct item {
   char *device_base;
   size_t private_offset;         // in the launch's private block
   bool is_done, is_pointer_done; // the exit has no count of theirs left to drop
+  uint8_t lost_motion;           // TYPE_TO or TYPE_FROM, which its mapper should have passed on
   uint8_t rank;                  // of a strided item; set once, by `strided_measure`
 };
 
@@ -116,6 +117,8 @@ void construct_settle(struct construct *construct);
 
 // Sets a strided item's `rank`, and its `host` to the range from its first byte to its last.
 void strided_measure(const struct construct *construct, struct item *item);
+// Ends the program if an item that clang passes as contiguous has a step in its name.
+void strided_check_contiguous(const struct construct *construct, const struct item *item);
 // Requests the copies of a strided item that lies inside `item->mapping`.
 void strided_request(struct construct *construct, const struct item *item,
                      enum direction direction);

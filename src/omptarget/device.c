@@ -10,7 +10,7 @@
 
 ol_device_handle_t host_handle;
 
-static enum offload_policy policy; // set by `devices_open`
+static _Atomic enum offload_policy policy; // set by `devices_open`
 
 // These only grow, under numbering_lock. An element of `numbered` is written before the count that
 // covers it, and is read with no lock.
@@ -89,7 +89,6 @@ static void add_selected_devices(ol_device_type_t type) {
 static void discover(void) {
   settings_read();
   VECTOR_INIT(candidates);
-  policy = (enum offload_policy)__kmpc_get_target_offload();
   if (policy != OFFLOAD_DISABLED) {
     must(olInit(), NULL, "start the runtime");
     must(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host_handle, NULL), NULL, "find the host");
@@ -101,6 +100,8 @@ static void discover_gpus(void) { add_selected_devices(OL_DEVICE_TYPE_GPU); }
 
 void devices_open(bool wants_gpus) {
   static pthread_once_t once = PTHREAD_ONCE_INIT, gpus_once = PTHREAD_ONCE_INIT;
+  // Outside the once: this may start libomp, which starts a tool and asks us for the devices.
+  policy = (enum offload_policy)__kmpc_get_target_offload();
   pthread_once(&once, discover);
   if (wants_gpus)
     pthread_once(&gpus_once, discover_gpus);

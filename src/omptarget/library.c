@@ -63,6 +63,32 @@ bool libraries_have_image(const struct device *device) {
   return found;
 }
 
+static void spot_compilers(const struct image *image, void *out_compilers) {
+  static const char mark[] = "clang version 2";
+  unsigned found = 0;
+  const char *at = image->bytes, *end = at + image->size;
+  while ((at = memmem(at, (size_t)(end - at), mark, strlen(mark))) && (at += strlen(mark)) < end)
+    found |= *at < '3' ? CLANG_22 : CLANG_23;
+  *(unsigned *)out_compilers |= found;
+}
+
+unsigned libraries_compilers(void) {
+  static unsigned compilers, version; // guarded by libraries_lock
+  pthread_mutex_lock(&libraries_lock);
+  if (version != libraries_version) {
+    version = libraries_version;
+    compilers = 0;
+    FOR_LIST (node, &libraries) {
+      unsigned own = 0;
+      visit_images(CONTAINER_OF(node, struct library, link)->descriptor, spot_compilers, &own);
+      compilers |= own ? own : CLANG_22 | CLANG_23;
+    }
+  }
+  unsigned result = compilers;
+  pthread_mutex_unlock(&libraries_lock);
+  return result;
+}
+
 static void note_image(const struct image *image, void *unused) {
   (void)unused;
   unsigned machine = machine_of(image);

@@ -37,6 +37,10 @@ bool library_image(const struct library *library, const struct device *device,
 // Returns NULL, or what is wrong with an image that had to be passed over.
 const char *descriptor_examine(const struct descriptor *descriptor, bool *out_is_for_gpu);
 
+enum { CLANG_22 = 0x1, CLANG_23 = 0x2 }; // the first stands for older ones too, the last for newer
+// Which of them may have built the libraries, by the notes in their images.
+unsigned libraries_compilers(void);
+
 bool libraries_have_image(const struct device *device);
 // Adds to a message what the images were built for.
 void libraries_note_images(void);

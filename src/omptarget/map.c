@@ -21,20 +21,28 @@ static _Noreturn void refuse(const struct construct *construct, const struct ite
   fatal_end();
 }
 
-// For an item that is not wholly present, and that will not be made so.
-static void pass_over(const struct construct *construct, const struct item *item) {
-  if (has_unified_shared_memory())
-    return;
-  if (item->type & TYPE_PRESENT)
+static _Noreturn void refuse_part(const struct construct *construct, const struct item *item) {
+  refuse(construct, item, "is partly present",
+         "A list item must lie wholly inside one mapping, or overlap none.");
+}
+
+// Under unified shared memory a declare-target variable is known only by a pointer to it.
+static bool is_shared_global(const struct construct *construct, const struct item *item) {
+  const struct mapping *holder = has_unified_shared_memory() && item->pointer.begin
+                                     ? table_find(construct->device, item->pointer)
+                                     : NULL;
+  return holder && holder->kind == MAPPING_GLOBAL;
+}
+
+static void check_present(const struct construct *construct, const struct item *item) {
+  if (item->type & TYPE_PRESENT && !is_shared_global(construct, item))
     refuse(construct, item, "is not present",
            "The 'present' modifier requires all of the item to be mapped already.");
-  static atomic_flag has_warned = ATOMIC_FLAG_INIT;
-  const struct mapping *part = table_find(construct->device, item->host);
-  if (part && !atomic_flag_test_and_set(&has_warned))
-    warn(construct->location,
-         "skipping %s, %zu bytes at %p, which is only partly present on device %d: it overlaps %s",
-         describe_name(item->name).text, range_size(item->host), (void *)item->host.begin,
-         construct->device->number, describe_mapping(part).text);
+}
+
+// For an item that is absent, and that will stay so.
+static void pass_over(const struct construct *construct, const struct item *item) {
+  check_present(construct, item);
   if (info_wanted(INFO_ABSENT))
     inform(construct->location, "device %d: %s, %zu bytes at %p, is not present",
            construct->device->number, describe_name(item->name).text, range_size(item->host),
@@ -99,15 +107,46 @@ static uint32_t *claim_count(const struct construct *construct, struct mapping *
   return is_claimed || mapping->counts[kind] == UINT32_MAX ? NULL : &mapping->counts[kind];
 }
 
-// An implicit item may reach past the part of it that is mapped.
+// An implicit item may reach past the part of it that is mapped. So may any, where the rest is just
+// as much in place.
 static bool covers(const struct mapping *mapping, const struct item *item) {
-  return mapping && (item->type & TYPE_IMPLICIT || range_contains(mapping->host, item->host));
+  return item->type & TYPE_IMPLICIT || range_contains(mapping->host, item->host) ||
+         mapping_is_in_place(mapping);
+}
+
+// Returns NULL if the item is absent.
+static struct mapping *find_whole(const struct construct *construct, const struct item *item) {
+  struct mapping *mapping = table_find(construct->device, item->host);
+  if (mapping && !covers(mapping, item))
+    refuse_part(construct, item);
+  return mapping;
+}
+
+static bool moves(const struct item *item, enum direction direction) {
+  return (item->type | item->lost_motion) & (direction == TO_DEVICE ? TYPE_TO : TYPE_FROM);
+}
+
+static _Noreturn void refuse_lost_motion(const struct construct *construct,
+                                         const struct item *item) {
+  const char *const *names = construct->clauses->names;
+  fatal_begin(construct->location, "clang has lost the '%s' of %s",
+              item->lost_motion & TYPE_FROM ? "from" : "to",
+              describe_name(names ? names[item->clause] : NULL).text);
+  note("Its struct has no mapper, but has a member with one. Declare a mapper for the struct too, "
+       "which lists each member.");
+  fatal_end();
 }
 
 static void request_copy(struct construct *construct, const struct item *item,
                          enum direction direction) {
+  if (mapping_is_in_place(item->mapping))
+    return;
+  if (item->lost_motion & (direction == TO_DEVICE ? TYPE_TO : TYPE_FROM))
+    refuse_lost_motion(construct, item);
   struct range host = range_clip(item->host, item->mapping->host);
-  if (host.begin < host.end)
+  if (item->role == ROLE_STRIDED)
+    strided_request(construct, item, direction);
+  else if (host.begin < host.end)
     construct_request(construct,
                       (struct request){item->mapping, host, 1, 0, direction, item->name});
 }
@@ -120,18 +159,37 @@ static bool maps_pointer(const struct item *item) {
 
 //===-- Entering ----------------------------------------------------------------------------===//
 
-static bool stays_on_host(const struct item *item) {
+static bool is_in_place(const struct construct *construct, struct range pointer) {
+  const struct mapping *holder = pointer.begin ? table_find(construct->device, pointer) : NULL;
+  return holder && mapping_is_in_place(holder);
+}
+
+// Under unified shared memory only `close` asks for a copy, and it is a hint.
+static bool stays_in_place(const struct construct *construct, const struct item *item) {
+  if (!has_unified_shared_memory())
+    return false;
   // A member cannot move without the rest of its struct.
   bool is_member = item->type & TYPE_MEMBER && !(item->type & TYPE_POINTER_AND_OBJECT);
-  return has_unified_shared_memory() && (!(item->type & TYPE_CLOSE) || is_member);
+  if (!(item->type & TYPE_CLOSE) || is_member)
+    return true;
+  // Nor can what is reached through a pointer that the host and the device share.
+  if (item->pointer.begin)
+    return is_in_place(construct, item->pointer);
+  FOR_VECTOR (const struct item, other, construct->items) {
+    if (other->role == ROLE_ATTACH && other->host.begin == item->host.begin &&
+        is_in_place(construct, other->pointer))
+      return true;
+  }
+  return false;
 }
 
 static struct mapping *create(struct construct *construct, const struct item *item) {
   struct mapping *mapping = NULL;
-  if (!item->host.begin)
+  bool is_shared = stays_in_place(construct, item);
+  if (!item->host.begin && !is_shared)
     refuse(construct, item, "cannot be mapped",
            "Its pointer is NULL, so the array section must have a length of zero.");
-  ol_result_t error = table_add(construct->device, item->host, item->base, item->name,
+  ol_result_t error = table_add(construct->device, item->host, item->base, is_shared, item->name,
                                 construct->location, &mapping);
   if (error)
     refuse(construct, item, "cannot be allocated", error->Details);
@@ -143,12 +201,9 @@ static struct mapping *create(struct construct *construct, const struct item *it
 
 // Returns NULL if the item stays absent.
 static struct mapping *acquire(struct construct *construct, const struct item *item) {
-  struct mapping *mapping = table_find(construct->device, item->host);
+  struct mapping *mapping = find_whole(construct, item);
   bool is_created = !mapping;
-  if (mapping && !covers(mapping, item))
-    refuse(construct, item, "is partly present",
-           "A list item must lie wholly inside one mapping, or overlap none.");
-  if (!mapping && (item->type & TYPE_PRESENT || !range_size(item->host) || stays_on_host(item))) {
+  if (!mapping && (item->type & TYPE_PRESENT || !range_size(item->host))) {
     pass_over(construct, item);
     return NULL;
   }
@@ -173,7 +228,7 @@ static void enter_item(struct construct *construct, struct item *item) {
   }
   item->mapping = acquire(construct, item);
   item->is_done = !item->mapping;
-  if (item->mapping && item->type & TYPE_TO &&
+  if (item->mapping && moves(item, TO_DEVICE) &&
       (item->type & TYPE_ALWAYS || is_new(construct, item->mapping)))
     request_copy(construct, item, TO_DEVICE);
 }
@@ -184,6 +239,11 @@ static void translate(const struct construct *construct, struct item *item) {
     item->mapping = table_find(construct->device, item->host);
   if (!item->mapping && !range_size(item->host) && item->role != ROLE_ATTACH)
     item->mapping = table_find_pointee(construct->device, item->host.begin);
+  // A mapper's components may each lie in a mapping, while their array lies in several.
+  if (item->role == ROLE_MAPPER && item->mapping && !mapping_is_in_place(item->mapping) &&
+      item->mapping->host.end < item->host.end &&
+      table_find(construct->device, (struct range){item->mapping->host.end, item->host.end}))
+    refuse_part(construct, item);
   item->device_base =
       item->mapping ? mapping_translate(item->mapping, item->base) : (char *)item->base;
 }
@@ -191,7 +251,7 @@ static void translate(const struct construct *construct, struct item *item) {
 static void attach(struct construct *construct, const struct item *item) {
   struct range pointer = {item->pointer.begin, item->pointer.begin + sizeof(void *)};
   struct mapping *holder = table_find(construct->device, pointer);
-  if (!holder || !range_contains(holder->host, item->pointer))
+  if (!holder || !range_contains(holder->host, item->pointer) || mapping_is_in_place(holder))
     return;
   // With unified shared memory, what is not mapped is present at its own address.
   if (!item->mapping && item->role != ROLE_CAPTURE && !has_unified_shared_memory())
@@ -228,6 +288,11 @@ void map_enter(struct construct *construct) {
   if (!construct->items.count)
     return;
   begin_step(construct, true);
+  // `present` is about the time before the construct, whatever its other clauses map.
+  FOR_VECTOR (const struct item, item, construct->items) {
+    if (item->role == ROLE_MAP && item->type & TYPE_PRESENT && !find_whole(construct, item))
+      check_present(construct, item);
+  }
   FOR_VECTOR (struct item, item, construct->items) {
     if (item->role == ROLE_MAP)
       enter_item(construct, item);
@@ -258,9 +323,9 @@ static void release(struct construct *construct, struct mapping *mapping, uint64
 
 static void leave_item(struct construct *construct, struct item *item, bool only_owned) {
   if (!item->is_done) {
-    struct mapping *mapping = table_find(construct->device, item->host);
+    struct mapping *mapping = find_whole(construct, item);
     item->is_done = !only_owned || (mapping && mapping->owner == construct);
-    if (item->is_done && covers(mapping, item))
+    if (item->is_done && mapping)
       release(construct, item->mapping = mapping, item->type);
     else if (item->is_done)
       pass_over(construct, item);
@@ -292,7 +357,7 @@ void map_exit(struct construct *construct, bool only_owned) {
       leave_item(construct, item, only_owned);
   }
   FOR_VECTOR (const struct item, item, construct->items) {
-    if (item->mapping && item->type & TYPE_FROM &&
+    if (item->mapping && moves(item, TO_HOST) &&
         (item->type & TYPE_ALWAYS || mapping_is_unused(item->mapping)))
       request_copy(construct, item, TO_HOST);
   }
@@ -306,17 +371,18 @@ void map_update(struct construct *construct) {
   FOR_VECTOR (struct item, item, construct->items) {
     if (item->role != ROLE_MAP && item->role != ROLE_STRIDED)
       continue;
-    item->mapping = table_find(construct->device, item->host);
-    if (!covers(item->mapping, item)) {
+    // The entry for a struct moves nothing itself, and its members may be mapped apart.
+    if (!moves(item, TO_DEVICE) && !moves(item, TO_HOST) && !(item->type & TYPE_PRESENT))
+      continue;
+    item->mapping = find_whole(construct, item);
+    if (!item->mapping) {
       pass_over(construct, item);
       continue;
     }
+    if (item->role == ROLE_MAP)
+      strided_check_contiguous(construct, item);
     for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
-      if (!(item->type & (direction == TO_DEVICE ? TYPE_TO : TYPE_FROM)))
-        continue;
-      if (item->role == ROLE_STRIDED)
-        strided_request(construct, item, direction);
-      else
+      if (moves(item, direction))
         request_copy(construct, item, direction);
     }
   }

@@ -230,7 +230,6 @@ static int32_t run_task(int32_t thread, struct task *task) {
 
 // Makes a job a target task that depends on the depend objects.
 static int defer(struct job *job, int object_count, const omp_depend_t *objects) {
-  static const struct location nowhere = {.text = ";unknown;unknown;0;0;;"};
   if (job && (object_count < 0 || (object_count && !objects)))
     job = refuse(job, "the list of depend objects is NULL, or its length is negative");
   if (!job)

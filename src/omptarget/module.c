@@ -36,6 +36,7 @@ struct module {
   void *binding, *indirect_calls;
   VECTOR(struct variable, 4) variables;
   struct list kernels; // guarded by the device's lock
+  atomic_uint regions; // that run its kernels now; rises only under a lock that unloading takes
 };
 
 // Caller holds libraries_lock.
@@ -292,19 +293,26 @@ void modules_unload(struct device *device, void *serial) {
     FOR_LIST (kernel, &module->kernels)
       range_map_remove(&device->kernels, &CONTAINER_OF(kernel, struct kernel, link)->key);
     list_remove(node);
-    list_append(&gone, node);
+    // A region still runs only if another thread is exiting the program, and then nothing leaks.
+    if (!module->regions)
+      list_append(&gone, node);
   }
   if (!serial)
     device->loaded_version = 0;
   pthread_mutex_unlock(&device->lock);
   pthread_mutex_unlock(&libraries_lock);
-  FOR_LIST (node, &gone)
-    destroy(CONTAINER_OF(node, struct module, link));
+  // The latest first, since its destructors may use an earlier one.
+  while (!list_empty(&gone)) {
+    struct module *module = CONTAINER_OF(gone.previous, struct module, link);
+    list_remove(&module->link);
+    destroy(module);
+  }
 }
 
 //===-- Kernels -----------------------------------------------------------------------------===//
 
-// Returns the first module that has the region. `*out_name` is set if any library knows it.
+// Returns the first module that has the region, and counts the region as running there.
+// `*out_name` is set if any library knows it.
 static struct module *find_region(struct device *device, const void *region,
                                   const char **out_name) {
   struct module *module = NULL;
@@ -318,6 +326,8 @@ static struct module *find_region(struct device *device, const void *region,
       }
     }
   }
+  if (module)
+    module->regions++;
   pthread_mutex_unlock(&libraries_lock);
   return module;
 }
@@ -342,11 +352,12 @@ static void read_environment(const struct module *module, struct kernel *kernel)
   free(name);
 }
 
-// The caller runs code of the region's library, so neither that nor its module can go away.
 static const struct kernel *add_kernel(struct device *device, const struct location *location,
-                                       const void *region) {
+                                       const void *region, bool is_deferred) {
   const char *name = NULL;
   struct module *module = find_region(device, region, &name);
+  if (!name && is_deferred && libraries_unloaded)
+    return NULL;
   if (!module) {
     fatal_begin(location, "this target region has no code for device %d (%s)", device->number,
                 device->name);
@@ -356,7 +367,8 @@ static const struct kernel *add_kernel(struct device *device, const struct locat
     fatal_end();
   }
   struct kernel *kernel = allocated(malloc(sizeof *kernel));
-  *kernel = (struct kernel){.key = {(uintptr_t)region, (uintptr_t)region + 1}, .name = name};
+  *kernel = (struct kernel){
+      .key = {(uintptr_t)region, (uintptr_t)region + 1}, .module = module, .name = name};
   must(olGetSymbol(module->program, name, OL_SYMBOL_KIND_KERNEL, &kernel->symbol), location,
        "find this region's kernel");
   if (!device_is_cpu(device)) {
@@ -377,9 +389,14 @@ static const struct kernel *add_kernel(struct device *device, const struct locat
 }
 
 const struct kernel *kernel_of_region(struct device *device, const struct location *location,
-                                      const void *region) {
+                                      const void *region, bool is_deferred) {
   pthread_mutex_lock(&device->lock);
   struct range *key = range_map_at(&device->kernels, region);
+  const struct kernel *kernel = key ? CONTAINER_OF(key, struct kernel, key) : NULL;
+  if (kernel)
+    kernel->module->regions++;
   pthread_mutex_unlock(&device->lock);
-  return key ? CONTAINER_OF(key, struct kernel, key) : add_kernel(device, location, region);
+  return kernel ? kernel : add_kernel(device, location, region, is_deferred);
 }
+
+void kernel_release(const struct kernel *kernel) { kernel->module->regions--; }

@@ -6,6 +6,7 @@
 struct kernel {
   struct range key; // one byte at the region's host address; in the device's `kernels`
   struct list link; // in its module
+  struct module *module;
   const char *name;
   ol_symbol_handle_t symbol;
   // Of a GPU's kernel.
@@ -23,9 +24,11 @@ static inline void device_prepare(struct device *device) {
     modules_load(device);
 }
 
-// Ends the program if the prepared device has no code for the region.
+// Ends the program if the prepared device has no code for the region. But a deferred region whose
+// library has gone gets NULL: the program is exiting. The kernel lasts until it is released.
 const struct kernel *kernel_of_region(struct device *device, const struct location *location,
-                                      const void *region);
+                                      const void *region, bool is_deferred);
+void kernel_release(const struct kernel *kernel);
 
 // In cpu_image.c. An image for the CPU calls the host's libomp, which believes that it runs on the
 // initial device. This edits a copy so that it gets a device's answers, and returns what

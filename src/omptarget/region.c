@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "omptarget/construct.h"
+#include "omptarget/initial_thread.h"
 #include "omptarget/settings.h"
 
 #include <stdalign.h>
@@ -139,6 +140,21 @@ static void tell_launch(const struct construct *construct, const struct kernel *
            threads.x * threads.y * threads.z, name_of_mode(kernel->environment.mode));
 }
 
+struct submission {
+  const struct construct *construct;
+  const struct kernel *kernel;
+  const void *arguments;
+  size_t size;
+  const ol_kernel_launch_size_args_t *shape;
+};
+
+static ol_result_t submit(void *argument) {
+  const struct submission *it = argument;
+  return olLaunchKernelWithCodeLoc(it->construct->queue, it->construct->device->handle,
+                                   it->kernel->symbol, it->arguments, it->size, it->shape,
+                                   it->construct->code_location);
+}
+
 // Returns the private block, which the kernel may still be using.
 static char *launch(struct construct *construct, const struct kernel *kernel,
                     const struct launch_request *request) {
@@ -168,9 +184,10 @@ static char *launch(struct construct *construct, const struct kernel *kernel,
     shape = launch_shape(device, kernel, request);
   if (info_wanted(INFO_LAUNCHES))
     tell_launch(construct, kernel, &shape);
-  ol_result_t error = olLaunchKernelWithCodeLoc(construct->queue, device->handle, kernel->symbol,
-                                                arguments.data, arguments.count * sizeof(uintptr_t),
-                                                &shape, construct->code_location);
+  struct submission submission = {construct, kernel, arguments.data,
+                                  arguments.count * sizeof(uintptr_t), &shape};
+  ol_result_t error =
+      device_is_cpu(device) ? initial_thread_run(submit, &submission) : submit(&submission);
   if (error)
     FATAL(construct->location, "this construct failed on device %d (%s): %s", device->number,
           device->name, error->Details);
@@ -185,7 +202,11 @@ int region_run(const struct location *location, int64_t device_number, const voi
     return 1;
   struct construct construct;
   construct_begin(&construct, device, location, clauses, true);
-  const struct kernel *kernel = kernel_of_region(device, location, region);
+  const struct kernel *kernel = kernel_of_region(device, location, region, request->is_deferred);
+  if (!kernel) {
+    construct_end(&construct);
+    return 0;
+  }
   tell_items(&construct, "target region");
   map_enter(&construct);
 
@@ -201,6 +222,7 @@ int region_run(const struct location *location, int64_t device_number, const voi
     must(olMemFree(block), location, "free this region's private data");
   map_exit(&construct, false);
   construct_end(&construct);
+  kernel_release(kernel);
 
   if (info_wanted(INFO_TABLE)) {
     pthread_mutex_lock(&device->lock);

@@ -1,6 +1,28 @@
 // What executables and shared libraries call as they are loaded and unloaded.
 #include "omptarget/module.h"
 
+#include <omp.h>
+#include <unistd.h>
+
+// glibc's, behind C++'s thread_local.
+int __cxa_thread_atexit_impl(void (*run)(void *), void *argument, void *owner);
+
+static void finish_tasks(void *unused) {
+  (void)unused;
+  // With one thread nothing is deferred, and libomp may not even have started. An `exit` in a
+  // parallel region is an emergency, and does not wait.
+  if (__kmpc_global_num_threads(&nowhere) > 1 && !omp_get_level())
+    __kmpc_omp_taskwait(&nowhere, __kmpc_global_thread_num(&nowhere));
+}
+
+// libomp runs what `nowait` has left pending only in its own destructor, when the images and the
+// drivers have gone. A destructor of the main thread runs before any exit handler.
+static void finish_tasks_at_exit(void) {
+  static atomic_flag is_arranged = ATOMIC_FLAG_INIT;
+  if (gettid() == getpid() && !atomic_flag_test_and_set(&is_arranged))
+    __cxa_thread_atexit_impl(finish_tasks, NULL, &is_arranged);
+}
+
 static void require(unsigned flags) {
   static const struct {
     unsigned flag;
@@ -25,15 +47,6 @@ EXPORT void __tgt_register_requires(int64_t flags) {
 
 EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   static uint64_t last_serial; // guarded by libraries_lock
-  // Exit handlers run in reverse. A driver that starts now therefore stops after the library's
-  // destructors, which may still offload.
-  bool is_for_gpu;
-  const char *problem = descriptor_examine(descriptor, &is_for_gpu);
-  if (problem && __kmpc_get_target_offload() != OFFLOAD_DISABLED)
-    warn(NULL, "ignoring a device image: %s", problem);
-  if (is_for_gpu)
-    devices_open(true);
-
   struct library *library = allocated(malloc(sizeof *library));
   library->descriptor = descriptor;
   FOR_ENTRIES (entry, library) {
@@ -45,6 +58,17 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   list_append(&libraries, &library->link);
   libraries_version++;
   pthread_mutex_unlock(&libraries_lock);
+  finish_tasks_at_exit();
+
+  // Only now may libomp start, since a tool then asks how many devices there are.
+  bool is_for_gpu;
+  const char *problem = descriptor_examine(descriptor, &is_for_gpu);
+  if (problem && __kmpc_get_target_offload() != OFFLOAD_DISABLED)
+    warn(NULL, "ignoring a device image: %s", problem);
+  // Exit handlers run in reverse. A driver that starts now therefore stops after the library's
+  // destructors, which may still offload.
+  if (is_for_gpu)
+    devices_open(true);
 }
 
 EXPORT void __tgt_unregister_lib(const struct descriptor *descriptor) {

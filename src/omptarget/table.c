@@ -35,14 +35,16 @@ static struct mapping *insert(struct device *device, struct mapping contents) {
   return mapping;
 }
 
-ol_result_t table_add(struct device *device, struct range host, uintptr_t base, const char *name,
-                      const struct location *location, struct mapping **out_mapping) {
+ol_result_t table_add(struct device *device, struct range host, uintptr_t base, bool is_in_place,
+                      const char *name, const struct location *location,
+                      struct mapping **out_mapping) {
   // Compiled code counts on the alignment of the base, also where only a later part is mapped.
   uintptr_t alignment = lowest_bit(base | CACHE_LINE);
-  size_t padding = (host.begin - base) & (alignment - 1);
-  char *block;
-  ol_result_t error =
-      olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE, padding + range_size(host), (void **)&block);
+  size_t padding = is_in_place ? 0 : (host.begin - base) & (alignment - 1);
+  char *block = (char *)host.begin;
+  ol_result_t error = is_in_place ? OL_SUCCESS
+                                  : olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE,
+                                               padding + range_size(host), (void **)&block);
   if (!error)
     *out_mapping = insert(device, (struct mapping){.host = host,
                                                    .base = smaller(base, host.begin),
@@ -73,7 +75,7 @@ void mapping_destroy(struct mapping *mapping) {
     range_map_remove(&mapping->attachments, host);
     free(CONTAINER_OF(host, struct attachment, host));
   }
-  if (mapping->kind == MAPPING_COUNTED)
+  if (mapping->kind == MAPPING_COUNTED && !mapping_is_in_place(mapping))
     must(olMemFree(mapping->address - mapping->padding), NULL, "free mapped memory");
   free(mapping);
 }

@@ -49,6 +49,11 @@ static inline char *mapping_translate(const struct mapping *mapping, uintptr_t h
   return (char *)((uintptr_t)mapping->address + (host - mapping->host.begin));
 }
 
+// Under unified shared memory most mappings only count, and the device uses the host's storage.
+static inline bool mapping_is_in_place(const struct mapping *mapping) {
+  return (uintptr_t)mapping->address == mapping->host.begin;
+}
+
 static inline bool mapping_is_unused(const struct mapping *mapping) {
   return mapping->kind == MAPPING_COUNTED && !mapping->counts[COUNT_ORDINARY] &&
          !mapping->counts[COUNT_HOLD];
@@ -60,8 +65,9 @@ struct mapping *table_find(const struct device *device, struct range range);
 struct mapping *table_find_pointee(const struct device *device, uintptr_t pointer);
 
 // Adds a counted mapping, with no count yet, for a range that overlaps none.
-ol_result_t table_add(struct device *device, struct range host, uintptr_t base, const char *name,
-                      const struct location *location, struct mapping **out_mapping);
+ol_result_t table_add(struct device *device, struct range host, uintptr_t base, bool is_in_place,
+                      const char *name, const struct location *location,
+                      struct mapping **out_mapping);
 // Adds a mapping to memory that is not ours, or returns NULL if the range overlaps one.
 struct mapping *table_add_permanent(struct device *device, enum mapping_kind kind,
                                     struct range host, char *address, const char *name);

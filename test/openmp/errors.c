@@ -132,39 +132,58 @@ static void plain(void) {
   printf("a[0] is %d\n", a[0]);
 }
 
-// RUN: %{run} %t unknown_step 2>&1 | %{check} STEP
-// STEP: warning: taking the step of dimension 1 of 'm[1:2:step][0:2:2]' as 1
-static void unknown_step(void) {
-  static int m[8][8];
-  volatile int step = 1;
-#pragma omp target data map(m)
-  {
-#pragma omp target update to(m[1 : 2 : step][0 : 2 : 2])
-  }
-}
-
-// RUN: %{run} %t unknown_offset 2>&1 | %{check} OFFSET
-// OFFSET: warning: taking the array of 's.line[0:2:2]' to lie at the start of its struct
-static void unknown_offset(void) {
-  static struct {
-    int length, line[4];
-  } s;
-#pragma omp target data map(s)
-  {
-#pragma omp target update to(s.length, s.line[0 : 2 : 2])
-  }
-}
-
-// RUN: %{run} %t partial_update 2>&1 | %{check} PARTIAL --implicit-check-not=offramp:
-// PARTIAL: offramp: {{.*}} warning: skipping 'a[0:20]', 80 bytes {{.*}} is only partly present on
-// PARTIAL-SAME: device 0: it overlaps 'a[0:10]', 40 bytes
+// RUN: %{dies} %t partial_update 2>&1 | %{check} PARTIAL
+// RUN: %{dies} %t partial_exit 2>&1 | %{check} PARTIAL
+// PARTIAL: error: 'a[0:20]', 80 bytes {{.*}} is partly present on device 0
+// PARTIAL: overlaps: 'a[0:10]', 40 bytes
 static void partial_update(void) {
 #pragma omp target enter data map(to : a[0 : 10])
 #pragma omp target update from(a[50 : 20])
-  for (int i = 0; i < 2; i++) {
 #pragma omp target update from(a[0 : 20])
-  }
 }
+
+static void partial_exit(void) {
+#pragma omp target enter data map(to : a[0 : 10])
+#pragma omp target exit data map(from : a[0 : 20])
+}
+
+struct cell {
+  int *value;
+};
+#pragma omp declare mapper(struct cell c) map(c, c.value[0 : c.value != NULL])
+#pragma omp declare mapper(strict : struct cell c) map(c.value) map(present, alloc : c.value[0 : 1])
+
+// RUN: %{dies} %t partial_array 2>&1 | %{check} ARRAY
+// ARRAY: error: 'cells', 24 bytes {{.*}} is partly present on device 0
+static void partial_array(void) {
+  struct cell cells[] = {{a}, {a + 1}, {a + 2}};
+#pragma omp target enter data map(to : cells[0 : 2])
+#pragma omp target enter data map(to : cells)
+}
+
+// RUN: %{dies} %t present_too_late 2>&1 | %{check} TOO-LATE
+// TOO-LATE: error: 'c.value[0:1]', 4 bytes {{.*}} is not present on device 0
+static void present_too_late(void) {
+  struct cell cell = {a};
+#pragma omp target enter data map(to : cell.value)
+#pragma omp target enter data map(to : a) map(mapper(strict), to : cell)
+}
+
+// RUN: %{dies} %t lost_from 2>&1 | %{check} LOST
+// RUN: %{dies} %t lost_from_of_wrapper 2>&1 | %{check} LOST
+// LOST: mapped
+// LOST-NEXT: error: clang has lost the 'from' of 'outer'
+// LOST-NEXT: Declare a mapper for the struct too
+#define LOSE_FROM(...)                                                                             \
+  struct {                                                                                         \
+    __VA_ARGS__;                                                                                   \
+  } outer[2] = {0};                                                                                \
+  outer[0].cell.value = outer[1].cell.value = a;                                                   \
+  _Pragma("omp target enter data map(to : outer)");                                                \
+  puts("mapped");                                                                                  \
+  _Pragma("omp target exit data map(from : outer)")
+static void lost_from(void) { LOSE_FROM(int tag; struct cell cell); }
+static void lost_from_of_wrapper(void) { LOSE_FROM(struct cell cell, other); }
 
 int main(int argc, char **argv) {
 #define CASE(name)                                                                                 \
@@ -174,10 +193,16 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(absent), CASE(absent_update), CASE(absent_exit),    CASE(overlap),
-               CASE(null),   CASE(negative),      CASE(negative_rows),  CASE(huge),
-               CASE(freed),  CASE(late),          CASE(bad_device),     CASE(invalid_device),
-               CASE(plain),  CASE(unknown_step),  CASE(unknown_offset), CASE(partial_update)};
+  } cases[] = {CASE(absent),        CASE(absent_update),
+               CASE(absent_exit),   CASE(overlap),
+               CASE(null),          CASE(negative),
+               CASE(negative_rows), CASE(huge),
+               CASE(freed),         CASE(late),
+               CASE(bad_device),    CASE(invalid_device),
+               CASE(plain),         CASE(partial_exit),
+               CASE(partial_array), CASE(present_too_late),
+               CASE(lost_from),     CASE(lost_from_of_wrapper),
+               CASE(partial_update)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 2 && !strcmp(argv[1], cases[i].name))
       cases[i].run();

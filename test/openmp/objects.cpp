@@ -96,6 +96,26 @@ inline void lambdas_capture_device_addresses() {
   }
 }
 
+struct Counter {
+  int step = 4, total = 0;
+
+  void lambdas_capture_the_mapped_object() {
+#pragma omp target data map(this[0 : 1])
+    {
+      for_each(1, [this](int) { total += step; });
+      auto add = [this] { total += step; };
+#pragma omp target map(to : add)
+      add();
+      EXPECT(total == 0 && device_int(&total) == 8);
+
+      int seen = 0, *out = &seen;
+#pragma omp target data map(seen)
+      for_each(1, [out, *this](int) { *out = step + total; });
+      EXPECT(seen == 4);
+    }
+  }
+};
+
 class Buffer {
 public:
   explicit Buffer(int length) : length(length), data(new int[length]()) {
@@ -157,6 +177,7 @@ int main() {
   mappers_count_update_and_delete();
   mappers_take_long_arrays();
   lambdas_capture_device_addresses();
+  Counter().lambdas_capture_the_mapped_object();
   EXPECT(lasting.fill_and_sum(3) == 3000);
   device_variables_are_constructed_there();
   a_scope_in_a_section_is_no_step();

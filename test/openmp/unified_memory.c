@@ -10,15 +10,50 @@ int entered = 1, linked = 2;
 
 static int sum_globals(void) { return entered++ + linked++; }
 
-int main(void) {
+static void mappings_are_counted(void) {
+  int a[8] = {7}, seen = 0;
+  EXPECT(!is_present(a));
+#pragma omp target enter data map(to : a[0 : 4])
+#pragma omp target enter data map(to : a[0 : 4])
+  EXPECT(mapped(&a[1]) == &a[1] && !is_present(&a[4]));
+#pragma omp target map(present, close, alloc : a[0 : 4]) map(from : seen)
+  seen = a[0]++;
+  EXPECT(seen == 7 && a[0] == 8);
+#pragma omp target map(a[2 : 6])
+  a[7] = 1;
+#pragma omp target exit data map(from : a[0 : 4])
+  EXPECT(a[7] == 1 && is_present(a));
+#pragma omp target exit data map(from : a[0 : 4])
+  EXPECT(!is_present(a));
+}
+
+static void a_shared_pointer_keeps_its_object_in_place(void) {
+  int value = 1;
+  struct {
+    int *data;
+  } holder = {&value};
+#pragma omp target data map(holder)
+#pragma omp target map(close, tofrom : holder.data[0 : 1])
+  holder.data[0]++;
+  EXPECT(value == 2 && holder.data == &value);
+}
+
+int main(int argc, char **argv) {
   require_offramp();
+  // RUN: not --crash %{run} %t absent 2>&1 | FileCheck %s
+  // CHECK: error: 'argv[0:1]', 8 bytes {{.*}} is not present
+  if (argc > 1) {
+#pragma omp target update to(present : argv[0 : 1])
+  }
+  mappings_are_counted();
+  a_shared_pointer_keeps_its_object_in_place();
   int a[2] = {0}, is_initial = 1;
   struct {
     int *data;
   } holder = {a};
   EXPECT(omp_target_is_accessible(a, sizeof a, 0));
   entered = 10;
-#pragma omp target map(present, to : a) map(to : holder, is_initial)
+#pragma omp target map(present, to : entered) map(to : a, holder, is_initial)
   {
     holder.data[0] = sum_globals();
     is_initial = omp_is_initial_device();

@@ -1,0 +1,88 @@
+// A region on the CPU starts a new initial thread, wherever its caller is. What `nowait` leaves
+// pending does not spoil the program's exit.
+// RUN: %{omp-cc} %s -o %t
+// RUN: timeout 60 %{run} %t 2>&1 | count 0
+// RUN: timeout 60 %{run} %t return 2>&1 | FileCheck %s --implicit-check-not=offramp
+// CHECK: 40 regions ran
+// RUN: timeout 60 %{run} %t exit-on-a-thread 2>&1 | count 0
+#include "check.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+static int count_rounds(void) {
+  int rounds = 0;
+#pragma omp for
+  for (int i = 0; i < 100; i++)
+    rounds++;
+  return rounds;
+}
+
+#define IS_INITIAL_THREAD                                                                          \
+  (!omp_get_thread_num() && omp_get_num_threads() == 1 && !omp_get_level() &&                      \
+   omp_get_num_teams() == 1 && count_rounds() == 100)
+
+static void run_regions(void) {
+  int is_initial = 0, sum = 0;
+#pragma omp target map(is_initial)
+  is_initial = IS_INITIAL_THREAD;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+  for (int i = 0; i < 100; i++)
+    sum += i;
+  EXPECT(is_initial && sum == 4950);
+}
+
+static void run_deferred_regions(void) {
+  int is_initial[12] = {0};
+  for (int i = 0; i < 12; i++) {
+#pragma omp target map(is_initial[i : 1]) nowait
+    is_initial[i] = IS_INITIAL_THREAD;
+  }
+#pragma omp taskwait
+  for (int i = 0; i < 12; i++)
+    EXPECT(is_initial[i]);
+}
+
+static atomic_int finished;
+
+static void report(void) { printf("%d regions ran\n", finished); }
+
+static void leave_regions_pending(void) {
+  atomic_int *counter = &finished; // the CPU device can reach it
+  for (int i = 0; i < 40; i++) {
+#pragma omp target nowait
+    {
+      usleep(20000);
+      ++*counter;
+    }
+  }
+}
+
+static void *exit_with_regions_pending(void *unused) {
+  (void)unused;
+  leave_regions_pending();
+  while (!finished)
+    usleep(1000);
+  exit(0);
+}
+
+int main(int argc, char **argv) {
+  require_offramp();
+  if (argc > 1 && !strcmp(argv[1], "return")) {
+    atexit(report);
+    leave_regions_pending();
+    return 0;
+  }
+  if (argc > 1) {
+    pthread_t thread;
+    EXPECT(!pthread_create(&thread, NULL, exit_with_regions_pending, NULL));
+    pthread_join(thread, NULL);
+  }
+  run_regions();
+#pragma omp parallel num_threads(3)
+  run_regions();
+#pragma omp teams num_teams(2)
+  run_regions();
+  run_deferred_regions();
+}
