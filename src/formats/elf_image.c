@@ -109,6 +109,26 @@ void elf_image_visit_symbols(const struct elf_image *image, uint32_t type,
   visit_table(image, type, false, visit, argument);
 }
 
+void elf_image_visit_imports(const struct elf_image *image,
+                             bool (*visit)(const struct elf_symbol *, void *), void *argument) {
+  visit_table(image, SHT_DYNSYM, true, visit, argument);
+}
+
+const char *elf_image_needed(const struct elf_image *image, size_t index) {
+  GElf_Shdr info;
+  for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+    if (!gelf_getshdr(section, &info) || info.sh_type != SHT_DYNAMIC)
+      continue;
+    Elf_Data *table = elf_getdata(section, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; table && gelf_getdyn(table, i, &entry); i++) {
+      if (entry.d_tag == DT_NEEDED && !index--)
+        return elf_strptr(image->elf, info.sh_link, entry.d_un.d_val);
+    }
+  }
+  return NULL;
+}
+
 static bool add_to_table(const struct elf_symbol *symbol, void *argument) {
   struct sorted_table *table = argument;
   if (table->symbols)

@@ -38,6 +38,12 @@ bool elf_image_find_symbol(const struct elf_image *image, uint32_t type, const c
 // A symbol's `st_size` bytes in the file, which are not aligned, or NULL if it has none there.
 const void *elf_image_symbol_bytes(const struct elf_image *image, const struct elf_symbol *symbol);
 
+// Calls `visit` for each symbol that a shared object imports, until it returns false.
+void elf_image_visit_imports(const struct elf_image *image,
+                             bool (*visit)(const struct elf_symbol *, void *), void *argument);
+// The name of the library that a shared object needs, counting from 0. NULL after the last.
+const char *elf_image_needed(const struct elf_image *image, size_t index);
+
 // Edits `copy`, a copy of a shared object, so that the symbol `name` which it imports is `address`.
 // Returns false if it imports none. With no `copy`, this only asks.
 bool elf_image_define_import(const struct elf_image *image, char *copy, const char *name,

@@ -1,6 +1,7 @@
 // From the ranges that a step wants copied to the copies that are made, and their end.
 #include "omptarget/construct.h"
 
+#include "omptarget/indirect.h"
 #include "omptarget/settings.h"
 
 #include <string.h>
@@ -170,7 +171,7 @@ static void plan_all(struct construct *construct) {
 //===-- Running -----------------------------------------------------------------------------===//
 
 static void start(const struct construct *construct, const struct copy *copy) {
-  const struct device *device = construct->device;
+  struct device *device = construct->device;
   bool is_in = copy->direction == TO_DEVICE;
   if (info_wanted(INFO_COPIES))
     inform(construct->location, "device %d: copying %s, %zu bytes, %s the device", device->number,
@@ -187,6 +188,9 @@ static void start(const struct construct *construct, const struct copy *copy) {
   if (error)
     FATAL(construct->location, "cannot copy %s %s device %d: %s", describe_name(copy->name).text,
           is_in ? "to" : "from", device->number, error->Details);
+  for (size_t row = 0; device->translates_copies && row < copy->rows; row++)
+    indirect_translate(device, (char *)to + row * copy->pitch, copy->size, is_in,
+                       construct->location, copy->name);
 }
 
 // On the CPU this thread does each at once. On a GPU they share a queue, and so one wait.

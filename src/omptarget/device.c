@@ -55,7 +55,9 @@ static struct device *describe(ol_device_handle_t handle) {
   short_mutex_init(&device->lock);
   pthread_cond_init(&device->settled, NULL);
   list_init(&device->modules);
+  pthread_rwlock_init(&device->indirect_lock, NULL);
   VECTOR_INIT(device->idle_queues);
+  VECTOR_INIT(device->mirrors);
   return device;
 }
 

@@ -8,6 +8,16 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+struct indirect_call {
+  uintptr_t from, to;
+};
+
+// A further copy of the pointer through which code reaches a `link` variable. Each image has one.
+struct mirror {
+  uintptr_t host;
+  char *address;
+};
+
 // A device lasts for ever.
 struct device {
   ol_device_handle_t handle;
@@ -26,6 +36,13 @@ struct device {
   // Of a GPU. Set under load_lock, before its first image is loaded.
   uint32_t lanes, compute_units;
 
+  // Of the CPU: functions that its images import, once made; and its indirect functions.
+  atomic_uintptr_t number_routine, lookup_routine;
+  pthread_rwlock_t indirect_lock; // no other is taken under it
+  struct indirect_entry *indirect;
+  size_t indirect_count;
+  atomic_bool translates_copies; // some of its code looks no call up; needs no lock
+
   pthread_mutex_t lock;   // guards the rest, and every mapping
   pthread_cond_t settled; // a construct gave up the mappings that it owned
   struct range_index mappings;
@@ -34,6 +51,7 @@ struct device {
   unsigned owners;   // constructs that own mappings
   bool is_contended; // a construct has had to wait for another
   VECTOR(ol_queue_handle_t, 8) idle_queues;
+  VECTOR(struct mirror, 1) mirrors;
 };
 
 // What tags ordinary host memory in a copy. Set by `devices_open`.

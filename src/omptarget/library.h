@@ -7,7 +7,8 @@
 struct library {
   struct list link;
   const struct descriptor *descriptor;
-  uint64_t serial; // tells it from a later library at the same address
+  const void *dynamic; // its dynamic section, by which the loader's records know it
+  uint64_t serial;     // tells it from a later library at the same address
 };
 
 // Libraries come and go under the dynamic loader's lock, which loading an image or finding a symbol

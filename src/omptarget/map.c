@@ -7,6 +7,8 @@
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
 
+#include <string.h>
+
 //===-- Errors and information --------------------------------------------------------------===//
 
 static _Noreturn void refuse(const struct construct *construct, const struct item *item,
@@ -282,6 +284,14 @@ static void attach(struct construct *construct, const struct item *item) {
   // Writes the pointer, and the rest of a descriptor.
   construct_request(construct,
                     (struct request){holder, item->pointer, 1, 0, TO_DEVICE, item->name});
+  FOR_VECTOR (const struct mirror, mirror, construct->device->mirrors) {
+    if (mirror->host != pointer.begin)
+      continue;
+    char *value =
+        memcpy(allocated(malloc(sizeof(void *))), (const void *)&item->device_base, sizeof(void *));
+    *VECTOR_ADD(construct->copies) =
+        (struct copy){value, mirror->address, sizeof(void *), 1, 0, TO_DEVICE, true, item->name};
+  }
 }
 
 void map_enter(struct construct *construct) {

@@ -3,10 +3,13 @@
 #include "base/arithmetic.h"
 #include "base/wait.h"
 #include "formats/elf_image.h"
+#include "omptarget/cpu_image.h"
+#include "omptarget/indirect.h"
 #include "omptarget/settings.h"
 #include "omptarget/table.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -19,13 +22,10 @@ struct variable {
   char *name;
   struct range host;
   uint32_t flags;
+  bool is_link;   // it is the pointer through which code reaches a variable
   void *referent; // for the device's copy, if it is a pointer to a variable that stays on the host
   char *address;  // on the device
   struct mapping *mapping; // NULL if another module has the variable too
-};
-
-struct indirect_call {
-  uintptr_t host, device;
 };
 
 struct module {
@@ -33,7 +33,10 @@ struct module {
   uint64_t library;   // its serial number
   struct image image; // in the library, so valid only while that is known to be there
   ol_program_handle_t program;
-  void *binding, *indirect_calls;
+  const void *dynamic; // its library's
+  uintptr_t base;      // where the CPU has it, or 0
+  VECTOR(struct indirect_call, 1) calls;
+  void *indirect_calls; // a GPU's copy of those
   VECTOR(struct variable, 4) variables;
   struct list kernels; // guarded by the device's lock
   atomic_uint regions; // that run its kernels now; rises only under a lock that unloading takes
@@ -54,7 +57,7 @@ static void destroy(struct module *module) {
   olDestroyProgram(module->program);
   if (module->indirect_calls)
     olMemFree(module->indirect_calls);
-  cpu_image_release(module->binding);
+  VECTOR_FREE(module->calls);
   FOR_VECTOR (struct variable, variable, module->variables)
     free(variable->name);
   VECTOR_FREE(module->variables);
@@ -72,8 +75,9 @@ static void copy_variable(struct module *module, const struct offload_entry *ent
   *variable = (struct variable){
       .name = allocated(strdup(entry->name)),
       .host = {address, address + (entry->flags & ENTRY_INDIRECT ? 1 : entry->size)},
-      .flags = entry->flags};
-  if (has_unified_shared_memory() && entry->size == sizeof(void *) && strstr(entry->name, suffix))
+      .flags = entry->flags,
+      .is_link = entry->size == sizeof(void *) && strstr(entry->name, suffix)};
+  if (has_unified_shared_memory() && variable->is_link)
     variable->referent = *(void **)entry->address;
 }
 
@@ -90,7 +94,9 @@ static struct module *next_module(struct device *device, uint64_t after, char **
     module = allocated(calloc(1, sizeof *module));
     module->library = library->serial;
     module->image = image;
+    module->dynamic = library->dynamic;
     list_init(&module->kernels);
+    VECTOR_INIT(module->calls);
     VECTOR_INIT(module->variables);
     FOR_ENTRIES (entry, library) {
       if (entry->kind == ENTRY_KIND_OPENMP && entry->address && entry->size)
@@ -146,30 +152,25 @@ static void resolve(const struct device *device, const struct module *module,
     upload(device, address, (const void *)&variable->referent, sizeof address);
 }
 
-static int compare_calls(const void *left, const void *right) {
-  const struct indirect_call *a = left, *b = right;
-  return (a->host > b->host) - (a->host < b->host);
+static void list_indirect_calls(struct module *module) {
+  FOR_VECTOR (struct variable, variable, module->variables) {
+    size_t size = is_indirect(variable) ? range_size(variable->host) : 0;
+    for (size_t slot = 0; slot < size; slot += sizeof(void *))
+      *VECTOR_ADD(module->calls) =
+          (struct indirect_call){variable->host.begin + slot, (uintptr_t)variable->address + slot};
+  }
+  indirect_sort(module->calls.data, module->calls.count);
 }
 
 // The table in which the device runtime looks up host function pointers. Returns its length.
 static size_t upload_indirect_calls(const struct device *device, struct module *module) {
-  VECTOR(struct indirect_call, 16) calls;
-  VECTOR_INIT(calls);
-  FOR_VECTOR (struct variable, variable, module->variables) {
-    size_t size = is_indirect(variable) ? range_size(variable->host) : 0;
-    for (size_t slot = 0; slot < size; slot += sizeof(void *))
-      *VECTOR_ADD(calls) =
-          (struct indirect_call){variable->host.begin + slot, (uintptr_t)variable->address + slot};
-  }
-  if (calls.count) {
-    size_t size = calls.count * sizeof *calls.data;
-    qsort(calls.data, calls.count, sizeof *calls.data, compare_calls);
+  size_t size = module->calls.count * sizeof *module->calls.data;
+  if (size) {
     must(olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE, size, &module->indirect_calls), NULL,
          "allocate the table of indirect functions");
-    upload(device, module->indirect_calls, calls.data, size);
+    upload(device, module->indirect_calls, module->calls.data, size);
   }
-  VECTOR_FREE(calls);
-  return calls.count;
+  return module->calls.count;
 }
 
 // Of the counter behind omp_get_wtime, in Hz. NVIDIA's counts nanoseconds, and AMD's ticks.
@@ -216,6 +217,47 @@ static void set_up_gpu(struct device *device) {
   set_limit(device, OL_DEVICE_LIMIT_HEAP_SIZE, settings.heap_size, "LIBOMPTARGET_HEAP_SIZE");
 }
 
+static int is_read_only_in(struct dl_phdr_info *object, size_t size, void *address) {
+  (void)size;
+  for (int i = 0; i < object->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+    if ((segment->p_type == PT_GNU_RELRO ||
+         (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W))) &&
+        (uintptr_t)address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+      return true;
+  }
+  return false;
+}
+
+// Several libraries can define a variable, as C++ does an inline one, and the host then uses one
+// definition. But each image's code is bound to its own. Caller holds the device's lock.
+static void reconcile(struct device *device, const struct variable *variable) {
+  const struct mapping *first = table_find(device, variable->host);
+  if (first->kind != MAPPING_GLOBAL || first->address == variable->address ||
+      is_indirect(variable) || variable->referent)
+    return;
+  if (variable->is_link) {
+    *VECTOR_ADD(device->mirrors) = (struct mirror){variable->host.begin, variable->address};
+    const struct range *attached = range_map_any(&first->attachments);
+    if (attached)
+      upload(device, variable->address,
+             (const void *)&CONTAINER_OF(attached, struct attachment, host)->value, sizeof(void *));
+  } else if (!dl_iterate_phdr(is_read_only_in, (void *)variable->host.begin)) {
+    fatal_begin(NULL, "device %d cannot have one copy of the declare-target variable '%s'",
+                device->number, variable->name);
+    note("More than one executable or library defines it, and each has a device image of its own.");
+    note("Define it in just one, make it const, or declare it with 'link'.");
+    fatal_end();
+  }
+}
+
+static void forget_mirror(struct device *device, const struct variable *variable) {
+  for (size_t i = device->mirrors.count; i--;) {
+    if (device->mirrors.data[i].address == variable->address)
+      device->mirrors.data[i] = device->mirrors.data[--device->mirrors.count];
+  }
+}
+
 // Makes the module's variables present. Returns false if its library has gone, or has a module.
 static bool install(struct device *device, struct module *module) {
   bool is_wanted = false;
@@ -226,9 +268,14 @@ static bool install(struct device *device, struct module *module) {
   if (is_wanted) {
     list_append(&device->modules, &module->link);
     pthread_mutex_lock(&device->lock);
-    FOR_VECTOR (struct variable, variable, module->variables)
+    FOR_VECTOR (struct variable, variable, module->variables) {
       variable->mapping = table_add_permanent(device, MAPPING_GLOBAL, variable->host,
                                               variable->address, variable->name);
+      if (!variable->mapping)
+        reconcile(device, variable);
+    }
+    if (device_is_cpu(device))
+      indirect_add(device, module, module->calls.data, module->calls.count);
     pthread_mutex_unlock(&device->lock);
   }
   pthread_mutex_unlock(&libraries_lock);
@@ -249,6 +296,38 @@ static bool lock_for_loading(struct device *device) {
   return !pthread_mutex_timedlock(&device->load_lock, &deadline);
 }
 
+// A library's constructor runs before those of its users, so its image is loaded by now.
+static bool find_image(const void *dynamic, struct loaded_image *out_image, void *device) {
+  bool is_found = false;
+  pthread_mutex_lock(&libraries_lock);
+  FOR_LIST (node, &((struct device *)device)->modules) {
+    const struct module *module = CONTAINER_OF(node, struct module, link);
+    if (module->dynamic == dynamic && module->base) {
+      *out_image = (struct loaded_image){module->image, module->base};
+      is_found = true;
+    }
+  }
+  pthread_mutex_unlock(&libraries_lock);
+  return is_found;
+}
+
+// `bytes` is the loader's own copy of the image.
+static void create_program(struct device *device, struct module *module, char *bytes) {
+  size_t size = module->image.size;
+  uint64_t mark = 0;
+  if (device_is_cpu(device)) {
+    mark = cpu_image_mark(bytes, size);
+    cpu_image_bind_routines(bytes, size, device);
+    if (module->library > 1) // the first has none to bind to
+      cpu_image_bind_libraries(bytes, size, find_image, device);
+  }
+  ol_result_t error = olCreateProgram(device->handle, bytes, size, &module->program);
+  if (error)
+    FATAL(NULL, "cannot load the program on device %d (%s): %s", device->number, device->name,
+          error->Details);
+  module->base = mark ? cpu_image_base(mark) : 0;
+}
+
 void modules_load(struct device *device) {
   bool is_locked = lock_for_loading(device);
   unsigned version = libraries_version;
@@ -258,16 +337,13 @@ void modules_load(struct device *device) {
   uint64_t last = 0;
   for (struct module *module; (module = next_module(device, last, &bytes));) {
     last = module->library;
-    if (device_is_cpu(device))
-      module->binding = cpu_image_bind(bytes, module->image.size, device->number);
-    ol_result_t error =
-        olCreateProgram(device->handle, bytes, module->image.size, &module->program);
+    create_program(device, module, bytes);
     free(bytes);
-    if (error)
-      FATAL(NULL, "cannot load the program on device %d (%s): %s", device->number, device->name,
-            error->Details);
     FOR_VECTOR (struct variable, variable, module->variables)
       resolve(device, module, variable);
+    list_indirect_calls(module);
+    if (device_is_cpu(device) && module->calls.count && libraries_compilers() & CLANG_22)
+      device->translates_copies = true;
     if (!device_is_cpu(device))
       write_environment(device, module);
     if (!install(device, module))
@@ -289,7 +365,10 @@ void modules_unload(struct device *device, void *serial) {
     FOR_VECTOR (struct variable, variable, module->variables) {
       if (variable->mapping)
         table_discard(device, variable->mapping);
+      else
+        forget_mirror(device, variable);
     }
+    indirect_remove(device, module);
     FOR_LIST (kernel, &module->kernels)
       range_map_remove(&device->kernels, &CONTAINER_OF(kernel, struct kernel, link)->key);
     list_remove(node);

@@ -1,4 +1,5 @@
 // What executables and shared libraries call as they are loaded and unloaded.
+#include "omptarget/cpu_image.h"
 #include "omptarget/module.h"
 
 #include <omp.h>
@@ -49,6 +50,7 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   static uint64_t last_serial; // guarded by libraries_lock
   struct library *library = allocated(malloc(sizeof *library));
   library->descriptor = descriptor;
+  library->dynamic = dynamic_section_of(descriptor);
   FOR_ENTRIES (entry, library) {
     if (entry->kind == ENTRY_KIND_OPENMP && entry->flags & ENTRY_REQUIRES)
       require((unsigned)entry->data);

@@ -341,6 +341,14 @@ static void indirect_functions_run_the_devices_version(void) {
 #pragma omp target map(from : result)
   result = captured();
   EXPECT(result == 2 && function() == 1);
+
+  int (*table[])(void) = {NULL, captured}, (*private_table[])(void) = {captured};
+#pragma omp target map(from : result) map(table) firstprivate(private_table)
+  {
+    result = table[1]() + private_table[0]();
+    table[0] = where_am_i;
+  }
+  EXPECT(result == 4 && table[0] == where_am_i && table[1] == where_am_i);
 }
 
 static void regions_know_their_device(void) {
