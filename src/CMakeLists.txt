@@ -37,4 +37,7 @@ if(TARGET offramp_omptarget)
   # clang adds -lomptarget to the link by itself, which must find ours too.
   target_link_directories(offramp_omptarget INTERFACE
     $<BUILD_INTERFACE:${OFFRAMP_DROP_IN_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_LIBDIR}/offramp>)
+  # CMake drops its own run path when it installs a program, and keeps this one.
+  target_link_options(offramp_omptarget INTERFACE
+    "$<INSTALL_INTERFACE:LINKER:-rpath,$<TARGET_FILE_DIR:Offramp::omptarget>>")
 endif()

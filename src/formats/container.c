@@ -31,10 +31,10 @@ static const char *string_at(struct span span, uint64_t offset) {
 }
 
 static bool read_labels(struct span binary, const struct offload_binary_entry *entry,
-                        struct image *image) {
+                        size_t record_size, struct image *image) {
   for (uint64_t i = 0; i < entry->string_count; i++) {
     struct offload_binary_string pair;
-    if (!read_at(binary, entry->strings_offset + i * sizeof pair, &pair, sizeof pair))
+    if (!read_at(binary, entry->strings_offset + i * record_size, &pair, sizeof pair))
       return false;
     const char *key = string_at(binary, pair.key_offset);
     const char *value = string_at(binary, pair.value_offset);
@@ -50,29 +50,46 @@ static bool read_labels(struct span binary, const struct offload_binary_entry *e
   return true;
 }
 
+// In version 2 the header counts entries, and a string's record ends with the size of its value.
+static bool visit_entries(struct span binary, const struct offload_binary_header *header,
+                          void (*visit)(const struct image *, void *), void *argument) {
+  bool is_first_version = header->version == OFFLOAD_BINARY_VERSION;
+  uint64_t count = is_first_version ? 1 : header->entry_size;
+  size_t record_size =
+      sizeof(struct offload_binary_string) + (is_first_version ? 0 : sizeof(uint64_t));
+  size_t records_left = binary.size / record_size; // so that entries cannot share them without end
+  for (uint64_t i = 0; i < count; i++) {
+    struct offload_binary_entry entry;
+    struct image image = {0};
+    if (!read_at(binary, header->entry_offset + i * sizeof entry, &entry, sizeof entry) ||
+        !holds(binary, entry.image_offset, entry.image_size) || entry.string_count > records_left ||
+        !read_labels(binary, &entry, record_size, &image))
+      return false;
+    records_left -= entry.string_count;
+    image.bytes = binary.bytes + entry.image_offset;
+    image.size = entry.image_size;
+    if (image.size || is_first_version) // an entry without an image only has labels
+      visit(&image, argument);
+  }
+  return true;
+}
+
 static const char *visit_binaries(struct span file, void (*visit)(const struct image *, void *),
                                   void *argument) {
   while (file.size) {
     struct offload_binary_header header;
-    struct offload_binary_entry entry;
     if (!read_at(file, 0, &header, sizeof header))
       return "the file is cut short in an offload binary's header";
     if (!starts_with(file, OFFLOAD_BINARY_MAGIC))
       return "an offload binary is followed by something else";
-    if (header.version != OFFLOAD_BINARY_VERSION)
-      return "an offload binary has a version other than 1";
+    if (header.version != OFFLOAD_BINARY_VERSION && header.version != 2)
+      return "an offload binary has a version other than 1 or 2";
     if (header.size > file.size)
       return "the file is cut short inside an offload binary";
 
-    struct span binary = {file.bytes, header.size};
-    struct image image = {0};
-    if (!read_at(binary, header.entry_offset, &entry, sizeof entry) ||
-        !holds(binary, entry.image_offset, entry.image_size) ||
-        !read_labels(binary, &entry, &image))
+    if (header.size < sizeof header ||
+        !visit_entries((struct span){file.bytes, header.size}, &header, visit, argument))
       return "an offload binary points outside itself";
-    image.bytes = binary.bytes + entry.image_offset;
-    image.size = entry.image_size;
-    visit(&image, argument);
 
     // Linkers pad with zeros between binaries.
     size_t next = header.size;

@@ -23,7 +23,8 @@ struct image {
 const char *container_visit(const void *bytes, size_t size,
                             void (*visit)(const struct image *, void *), void *argument);
 
-// LLVM's offload binary, version 1. Offsets count from the header, which is aligned to 8 bytes.
+// LLVM's offload binary, as offramp-cc writes it. Offsets count from the header, which is aligned
+// to 8 bytes.
 #define OFFLOAD_BINARY_MAGIC "\x10\xff\x10\xad"
 enum { OFFLOAD_BINARY_VERSION = 1, OFFLOAD_BINARY_ALIGNMENT = 8 };
 

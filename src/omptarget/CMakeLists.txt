@@ -17,10 +17,13 @@ target_link_libraries(offramp_omptarget
 # Mappings outlive the library that made them, and libomp keeps pointers to our functions.
 target_link_options(offramp_omptarget PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+# A name of its own, so that a program without a run path cannot get LLVM's library in its place.
 set_target_properties(offramp_omptarget PROPERTIES
-  OUTPUT_NAME omptarget EXPORT_NAME omptarget SOVERSION 22.1
-  LIBRARY_OUTPUT_DIRECTORY ${OFFRAMP_DROP_IN_DIR}
+  OUTPUT_NAME offramp-omptarget EXPORT_NAME omptarget SOVERSION 0
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  INSTALL_RPATH "$ORIGIN/..;${OFFRAMP_LLVM_LIB_DIR}")
-install(TARGETS offramp_omptarget EXPORT OfframpTargets
-        LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/offramp)
+  INSTALL_RPATH "$ORIGIN;${OFFRAMP_LLVM_LIB_DIR}")
+install(TARGETS offramp_omptarget EXPORT OfframpTargets)
+foreach(name libomptarget.so libomptarget.so.22.1 libomptarget.so.23.1 libofframp-omptarget.so.0)
+  file(CREATE_LINK ../libofframp-omptarget.so.0 ${OFFRAMP_DROP_IN_DIR}/${name} SYMBOLIC)
+  install(FILES ${OFFRAMP_DROP_IN_DIR}/${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/offramp)
+endforeach()

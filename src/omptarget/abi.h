@@ -1,4 +1,4 @@
-// The layouts that clang 22 emits, and what is used of libomp.
+// The layouts that clang 22 and 23 emit, and what is used of libomp.
 #pragma once
 
 #include <stddef.h>
@@ -74,6 +74,7 @@ enum {
   TYPE_PRESENT = 0x1000,
   TYPE_HOLD = 0x2000,
   TYPE_ATTACH = 0x4000,
+  TYPE_NULL_IF_ABSENT = 0x8000, // with TYPE_RETURN
 };
 #define TYPE_STRIDED ((uint64_t)1 << 44)
 // These bits count the clause of the struct that an item is a member of, from 1.
@@ -103,8 +104,11 @@ struct dimension {
   uint64_t offset, count, stride;
 };
 
-// From version 3 on, a kernel's first parameter is its launch environment.
-enum { KERNEL_ARGUMENTS_VERSION = 3, KERNEL_NOWAIT = 0x1, NOT_A_TEAMS_REGION = -1 };
+// In clang 22's version, a kernel's first parameter is its launch environment. In clang 23's it is
+// the last, a placeholder for it ends the clauses, and the CPU's kernel takes just one parameter:
+// an array of pointers to those. No release has the version between.
+enum { ARGUMENTS_OF_CLANG_22 = 3, ARGUMENTS_OF_CLANG_23 = 5 };
+enum { KERNEL_NOWAIT = 0x1, NOT_A_TEAMS_REGION = -1 };
 
 struct kernel_arguments {
   uint32_t version, count;
@@ -132,8 +136,9 @@ enum kernel_mode {
 struct kernel_environment {
   uint8_t has_state_machine, may_nest, mode;
   int32_t min_threads, max_threads, min_teams, max_teams;
-  int32_t reduction_size, reduction_length;
+  int32_t reduction_size, reduction_length; // clang 23 has no length: a slot for each team
 };
+enum { KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23 = 40 };
 
 struct launch_environment {
   uint32_t counters[2];

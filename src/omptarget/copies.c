@@ -188,7 +188,7 @@ static void start(const struct construct *construct, const struct copy *copy) {
   if (error)
     FATAL(construct->location, "cannot copy %s %s device %d: %s", describe_name(copy->name).text,
           is_in ? "to" : "from", device->number, error->Details);
-  for (size_t row = 0; device->translates_copies && row < copy->rows; row++)
+  for (size_t row = 0; device->indirect_count && row < copy->rows; row++)
     indirect_translate(device, (char *)to + row * copy->pitch, copy->size, is_in,
                        construct->location, copy->name);
 }

@@ -1,7 +1,6 @@
 #include "omptarget/cpu_image.h"
 
 #include "formats/elf_image.h"
-#include "omptarget/indirect.h"
 
 #include <dlfcn.h>
 #include <ffi.h>
@@ -16,47 +15,31 @@ struct closure {
   ffi_cif signature;
 };
 
-typedef void handler(ffi_cif *signature, void *out_result, void **arguments, void *device);
-
-static void device_number(ffi_cif *signature, void *out_result, void **arguments, void *device) {
+static void answer(ffi_cif *signature, void *out_result, void **arguments, void *device) {
   (void)signature, (void)arguments;
   *(ffi_sarg *)out_result = ((const struct device *)device)->number;
 }
 
-static void look_up(ffi_cif *signature, void *out_result, void **arguments, void *device) {
-  (void)signature;
-  *(uintptr_t *)out_result = indirect_look_up(device, *(uintptr_t *)arguments[0]);
-}
-
-// Returns the address of a function of `count` pointers, 0 or 1. Only the first call makes it.
-static uintptr_t make_function(atomic_uintptr_t *slot, handler *handle, ffi_type *result,
-                               unsigned count, struct device *device) {
-  static ffi_type *parameters[] = {&ffi_type_pointer};
-  if (*slot)
-    return *slot;
+// Returns the address of the device's omp_get_device_num. Only the first call makes it.
+static uintptr_t number_routine(struct device *device) {
+  if (device->number_routine)
+    return device->number_routine;
   void *code;
   struct closure *closure = allocated(ffi_closure_alloc(sizeof *closure, &code));
-  if (ffi_prep_cif(&closure->signature, FFI_DEFAULT_ABI, count, result, parameters) != FFI_OK ||
-      ffi_prep_closure_loc(&closure->closure, &closure->signature, handle, device, code) != FFI_OK)
-    FATAL(NULL, "libffi cannot make the routines of device %d", device->number);
-  return *slot = (uintptr_t)code;
+  if (ffi_prep_cif(&closure->signature, FFI_DEFAULT_ABI, 0, &ffi_type_sint, NULL) != FFI_OK ||
+      ffi_prep_closure_loc(&closure->closure, &closure->signature, answer, device, code) != FFI_OK)
+    FATAL(NULL, "libffi cannot make omp_get_device_num for device %d", device->number);
+  return device->number_routine = (uintptr_t)code;
 }
 
 static int is_initial_device(void) { return 0; }
 
 void cpu_image_bind_routines(char *bytes, size_t size, struct device *device) {
-  static const char number[] = "omp_get_device_num", lookup[] = "__llvm_omp_indirect_call_lookup";
   struct elf_image image;
   if (elf_image_open(&image, bytes, size))
     return; // loading it will say what is wrong
-  if (elf_image_define_import(&image, NULL, number, 0))
-    elf_image_define_import(
-        &image, bytes, number,
-        make_function(&device->number_routine, device_number, &ffi_type_sint, 0, device));
-  if (elf_image_define_import(&image, NULL, lookup, 0))
-    elf_image_define_import(
-        &image, bytes, lookup,
-        make_function(&device->lookup_routine, look_up, &ffi_type_pointer, 1, device));
+  if (elf_image_define_import(&image, NULL, "omp_get_device_num", 0))
+    elf_image_define_import(&image, bytes, "omp_get_device_num", number_routine(device));
   elf_image_define_import(&image, bytes, "omp_is_initial_device", (uintptr_t)is_initial_device);
   elf_image_close(&image);
 }

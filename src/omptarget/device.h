@@ -36,12 +36,11 @@ struct device {
   // Of a GPU. Set under load_lock, before its first image is loaded.
   uint32_t lanes, compute_units;
 
-  // Of the CPU: functions that its images import, once made; and its indirect functions.
-  atomic_uintptr_t number_routine, lookup_routine;
+  // Of the CPU: its images' omp_get_device_num, once made; and its indirect functions.
+  atomic_uintptr_t number_routine;
   pthread_rwlock_t indirect_lock; // no other is taken under it
   struct indirect_entry *indirect;
-  size_t indirect_count;
-  atomic_bool translates_copies; // some of its code looks no call up; needs no lock
+  atomic_size_t indirect_count; // may be read without the lock
 
   pthread_mutex_t lock;   // guards the rest, and every mapping
   pthread_cond_t settled; // a construct gave up the mappings that it owned

@@ -17,19 +17,22 @@ static struct launch_request request_of(int32_t teams, int32_t threads, uint64_t
 EXPORT int __tgt_target_kernel(const struct location *location, int64_t device, int32_t teams,
                                int32_t threads, const void *region,
                                const struct kernel_arguments *arguments) {
-  if (arguments->version > KERNEL_ARGUMENTS_VERSION)
-    FATAL(location, "this region's arguments have version %u; that of clang 22 is %d",
-          arguments->version, KERNEL_ARGUMENTS_VERSION);
+  if (arguments->version > ARGUMENTS_OF_CLANG_22 && arguments->version != ARGUMENTS_OF_CLANG_23)
+    FATAL(location,
+          "this region's arguments have version %u; clang 22's have %d, and clang 23's %d",
+          arguments->version, ARGUMENTS_OF_CLANG_22, ARGUMENTS_OF_CLANG_23);
   struct launch_request request = request_of(teams, threads, arguments->trip_count);
   if (arguments->version > 1) {
     memcpy(&request.teams[1], &arguments->teams[1], 2 * sizeof(uint32_t));
     memcpy(&request.threads[1], &arguments->threads[1], 2 * sizeof(uint32_t));
     request.dynamic_memory = arguments->dynamic_memory;
     request.is_deferred = arguments->flags & KERNEL_NOWAIT;
-    request.has_environment = arguments->version == KERNEL_ARGUMENTS_VERSION;
+    request.has_environment = arguments->version >= ARGUMENTS_OF_CLANG_22;
+    request.is_from_clang_23 = arguments->version == ARGUMENTS_OF_CLANG_23;
   }
   struct clauses clauses = {arguments->count, arguments->bases, arguments->begins, arguments->sizes,
                             arguments->types, arguments->names, arguments->mappers};
+  clauses.count -= request.is_from_clang_23 && clauses.count; // the placeholder
   return region_run(location, device, region, &clauses, &request);
 }
 

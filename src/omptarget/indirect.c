@@ -59,13 +59,6 @@ static uintptr_t find(const struct device *device, size_t count, uintptr_t addre
   return entry && entry->is_from_host == is_from_host ? entry->call.to : address;
 }
 
-uintptr_t indirect_look_up(struct device *device, uintptr_t host) {
-  pthread_rwlock_rdlock(&device->indirect_lock);
-  uintptr_t address = find(device, device->indirect_count, host, true);
-  pthread_rwlock_unlock(&device->indirect_lock);
-  return address;
-}
-
 void indirect_translate(struct device *device, char *bytes, size_t size, bool is_on_device,
                         const struct location *location, const char *name) {
   pthread_rwlock_rdlock(&device->indirect_lock);

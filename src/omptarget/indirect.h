@@ -1,7 +1,7 @@
 // `indirect` functions and vtables: from the host's address of one to the device's.
 //
-// A GPU's device runtime gets a table of them. The CPU's table is here. clang 23 looks each call up
-// in it. clang 22 does not, so the pointers in mapped data are translated as they are copied.
+// A GPU's device runtime gets a table of them. Code for the CPU looks no call up, so there the
+// pointers in mapped data are translated as they are copied.
 #pragma once
 
 #include "omptarget/device.h"
@@ -13,9 +13,6 @@ void indirect_sort(struct indirect_call *calls, size_t count);
 void indirect_add(struct device *device, const void *owner, const struct indirect_call *calls,
                   size_t count);
 void indirect_remove(struct device *device, const void *owner);
-
-// Returns `host` itself if it is no such address.
-uintptr_t indirect_look_up(struct device *device, uintptr_t host);
 
 // Translates the pointers in bytes that were just copied to the CPU device, or from it.
 void indirect_translate(struct device *device, char *bytes, size_t size, bool is_on_device,

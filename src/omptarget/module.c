@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/wait.h"
 #include "formats/elf_image.h"
+#include "formats/host_image.h"
 #include "omptarget/cpu_image.h"
 #include "omptarget/indirect.h"
 #include "omptarget/settings.h"
@@ -342,8 +343,6 @@ void modules_load(struct device *device) {
     FOR_VECTOR (struct variable, variable, module->variables)
       resolve(device, module, variable);
     list_indirect_calls(module);
-    if (device_is_cpu(device) && module->calls.count && libraries_compilers() & CLANG_22)
-      device->translates_copies = true;
     if (!device_is_cpu(device))
       write_environment(device, module);
     if (!install(device, module))
@@ -426,9 +425,20 @@ static void read_environment(const struct module *module, struct kernel *kernel)
     const void *bytes = elf_image_symbol_bytes(&elf, &symbol);
     if (bytes && symbol.entry.st_size >= sizeof kernel->environment)
       memcpy(&kernel->environment, bytes, sizeof kernel->environment);
+    if (symbol.entry.st_size == KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23)
+      kernel->environment.reduction_length = 0;
   }
   elf_image_close(&elf);
   free(name);
+}
+
+static bool is_from_offramp_cc(const struct image *image) {
+  struct elf_image elf;
+  struct host_image host_image;
+  bool is_from = !elf_image_open(&elf, image->bytes, image->size) &&
+                 !host_image_read(&elf, &host_image) && host_image.header.version;
+  elf_image_close(&elf);
+  return is_from;
 }
 
 static const struct kernel *add_kernel(struct device *device, const struct location *location,
@@ -450,6 +460,7 @@ static const struct kernel *add_kernel(struct device *device, const struct locat
       .key = {(uintptr_t)region, (uintptr_t)region + 1}, .module = module, .name = name};
   must(olGetSymbol(module->program, name, OL_SYMBOL_KIND_KERNEL, &kernel->symbol), location,
        "find this region's kernel");
+  kernel->is_one_call = device_is_cpu(device) && !is_from_offramp_cc(&module->image);
   if (!device_is_cpu(device)) {
     read_environment(module, kernel);
     must(olGetSymbolInfo(kernel->symbol, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE,

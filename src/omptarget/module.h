@@ -9,6 +9,8 @@ struct kernel {
   struct module *module;
   const char *name;
   ol_symbol_handle_t symbol;
+  // As clang builds it for the CPU, where libomp starts the teams. Any other runs over a grid.
+  bool is_one_call;
   // Of a GPU's kernel.
   struct kernel_environment environment;
   uint32_t max_threads;

@@ -132,7 +132,7 @@ static void tell_launch(const struct construct *construct, const struct kernel *
                         const ol_kernel_launch_size_args_t *shape) {
   const struct device *device = construct->device;
   ol_dimensions_t teams = shape->NumGroups, threads = shape->GroupSize;
-  if (device_is_cpu(device))
+  if (kernel->is_one_call)
     inform(construct->location, "device %d: launching %s", device->number, kernel->name);
   else
     inform(construct->location, "device %d: launching %s with %lu teams of %u threads in %s mode",
@@ -147,6 +147,21 @@ struct submission {
   size_t size;
   const ol_kernel_launch_size_args_t *shape;
 };
+
+// `values` are in clang 22's order. Gives the submission clang 23's, by way of `pointers`.
+static void pass_as_clang_23(struct submission *submission, uintptr_t *values, size_t count,
+                             uintptr_t ***out_pointers) {
+  uintptr_t environment = values[0];
+  memmove(values, values + 1, (count - 1) * sizeof *values);
+  values[count - 1] = environment;
+  if (!submission->kernel->is_one_call)
+    return;
+  *out_pointers = (uintptr_t **)allocated(malloc(count * sizeof(void *)));
+  for (size_t i = 0; i < count; i++)
+    (*out_pointers)[i] = &values[i];
+  submission->arguments = (const void *)out_pointers;
+  submission->size = sizeof(void *);
+}
 
 static ol_result_t submit(void *argument) {
   const struct submission *it = argument;
@@ -178,16 +193,19 @@ static char *launch(struct construct *construct, const struct kernel *kernel,
     *VECTOR_ADD(arguments) = value;
   }
 
-  // The CPU's kernel is one call, which has libomp start the teams.
   ol_kernel_launch_size_args_t shape = {1, {1, 1, 1}, {1, 1, 1}, 0};
-  if (!device_is_cpu(device))
+  if (!kernel->is_one_call)
     shape = launch_shape(device, kernel, request);
   if (info_wanted(INFO_LAUNCHES))
     tell_launch(construct, kernel, &shape);
   struct submission submission = {construct, kernel, arguments.data,
                                   arguments.count * sizeof(uintptr_t), &shape};
+  uintptr_t **pointers = NULL;
+  if (request->is_from_clang_23 && arguments.count)
+    pass_as_clang_23(&submission, arguments.data, arguments.count, &pointers);
   ol_result_t error =
-      device_is_cpu(device) ? initial_thread_run(submit, &submission) : submit(&submission);
+      kernel->is_one_call ? initial_thread_run(submit, &submission) : submit(&submission);
+  free((void *)pointers);
   if (error)
     FATAL(construct->location, "this construct failed on device %d (%s): %s", device->number,
           device->name, error->Details);
@@ -247,7 +265,8 @@ void data_run(enum data_step step, const struct location *location, int64_t devi
     map_enter(&construct);
     FOR_VECTOR (const struct item, item, construct.items) {
       if (item->type & TYPE_RETURN)
-        clauses->bases[item->clause] = item->device_base;
+        clauses->bases[item->clause] =
+            !item->mapping && item->type & TYPE_NULL_IF_ABSENT ? NULL : item->device_base;
     }
   } else if (step == DATA_EXIT) {
     map_exit(&construct, false);

@@ -8,7 +8,8 @@ struct launch_request {
   uint32_t teams[3], threads[3];
   uint64_t trip_count;
   uint32_t dynamic_memory;
-  bool has_environment; // the kernel's first parameter is a launch environment
+  bool has_environment; // the kernel has a parameter for a launch environment
+  bool is_from_clang_23;
   bool is_deferred;
 };
 

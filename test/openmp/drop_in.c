@@ -5,6 +5,12 @@
 // RUN: not %t 2>&1 | FileCheck --check-prefix=LLVM %s
 // LLVM: not true: runs_on_offramp
 
+// A program linked against ours needs it by its own name, and so never gets LLVM's.
+// RUN: clang %{omp-flags} -fopenmp-targets=x86_64-pc-linux-gnu %s -L %{drop-in} -o %t-ours
+// RUN: llvm-readelf --needed-libs %t-ours > %t.needed
+// RUN: grep libofframp-omptarget.so.0 %t.needed && not grep libomptarget %t.needed
+// RUN: test %{drop-in}/libomptarget.so.23.1 -ef %{drop-in}/libomptarget.so.22.1
+
 // Without -g, an error says how to get names.
 // RUN: not --crash %{run} LD_LIBRARY_PATH=%{drop-in} %t fail 2>&1 \
 // RUN:   | FileCheck --check-prefix=HINT %s

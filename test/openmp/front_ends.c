@@ -4,6 +4,7 @@
 // RUN: %{run} %t %t.so works 2>&1 | count 0
 // DEFINE: %{dies} = not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t.so
 // DEFINE: %{check} = 2>&1 | FileCheck %s --check-prefix
+#include "formats/container.h"
 #include "register.h"
 
 void __tgt_init_all_rtls(void);
@@ -71,6 +72,29 @@ static void fortran_descriptors_are_attached_whole(void) {
   __tgt_target_data_end_nowait(ONE(&value, &value, sizeof value, TYPE_DELETE));
 }
 
+// Wraps a file as LLVM 23 does, after an entry that has no image.
+static void wrap_in_second_version(const char *path, const char *wrapped) {
+  static struct binary {
+    struct offload_binary_header header;
+    struct offload_binary_entry entries[2];
+    uint64_t strings[2][3];
+    char text[16], image[1 << 16];
+  } binary = {{OFFLOAD_BINARY_MAGIC, 2, sizeof binary, offsetof(struct binary, entries), 2},
+              .text = "arch\0x86-64"};
+  FILE *in = fopen(path, "rb"), *out = fopen(wrapped, "wb");
+  EXPECT(in && out);
+  for (int i = 0; i < 2; i++) {
+    uint64_t key = offsetof(struct binary, text);
+    memcpy(binary.strings[i], (uint64_t[]){key, key + 5, i ? 6 : 1 << 20}, sizeof *binary.strings);
+  }
+  binary.entries[1] =
+      (struct offload_binary_entry){.strings_offset = offsetof(struct binary, strings),
+                                    .string_count = 2,
+                                    .image_offset = offsetof(struct binary, image),
+                                    .image_size = fread(binary.image, 1, sizeof binary.image, in)};
+  EXPECT(fwrite(&binary, sizeof binary, 1, out) == 1 && !fclose(out) && !fclose(in));
+}
+
 int main(int argc, char **argv) {
   EXPECT(argc == 3);
   static int variable;
@@ -80,6 +104,11 @@ int main(int argc, char **argv) {
       {.kind = 2, .address = &variable, .name = "of_cuda", .size = 4}};
   const char *mode = argv[2];
 
+  // RUN: %{run} %t %t.so %t.wrapped && %{run} %t %t.wrapped works 2>&1 | count 0
+  if (strstr(mode, ".wrapped")) {
+    wrap_in_second_version(argv[1], mode);
+    return 0;
+  }
   // RUN: %{run} %t %t.so no-image 2>&1 | count 0
   if (!strcmp(mode, "no-image")) {
     EXPECT(omp_get_num_devices() == 0);
@@ -159,7 +188,7 @@ int main(int argc, char **argv) {
   if (!strcmp(mode, "lost_shape"))
     __tgt_target_data_update(ONE(data, data, 1, TYPE_STRIDED | TYPE_TO));
   // RUN: %{dies} newer %{check} NEWER
-  // NEWER: error: this region's arguments have version 4; that of clang 22 is 3
+  // NEWER: error: this region's arguments have version 4; clang 22's have 3, and clang 23's 5
   if (!strcmp(mode, "newer"))
     return __tgt_target_kernel(NULL, 0, 0, 0, &add, &(struct kernel_arguments){.version = 4});
   // RUN: %{dies} requires %{check} DISAGREE

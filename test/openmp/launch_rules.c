@@ -13,7 +13,7 @@ static int is_launched(const char *region, int32_t teams, int32_t threads, uint6
                        uint32_t expected_teams, uint32_t expected_threads) {
   uint32_t out[6] = {0};
   void *addresses[] = {out};
-  struct kernel_arguments arguments = {.version = KERNEL_ARGUMENTS_VERSION,
+  struct kernel_arguments arguments = {.version = ARGUMENTS_OF_CLANG_22,
                                        .count = 1,
                                        .bases = addresses,
                                        .begins = addresses,

@@ -44,7 +44,7 @@ static inline void *mapped(const void *host) {
 }
 
 static inline void require_offramp(void) {
-  void *library = dlopen("libomptarget.so.22.1", RTLD_LAZY | RTLD_NOLOAD);
+  void *library = dlopen("libofframp-omptarget.so.0", RTLD_LAZY | RTLD_NOLOAD);
   int runs_on_offramp = library && dlsym(library, "olGetSelectedDevices");
   EXPECT(runs_on_offramp);
   int offloads = omp_get_num_devices() > 0;
