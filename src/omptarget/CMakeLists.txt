@@ -5,8 +5,10 @@ if(NOT OFFRAMP_LIBOMP OR NOT OFFRAMP_OMP_HEADER)
                  "Set OFFRAMP_LIBOMP and OFFRAMP_OMP_HEADER.")
   return()
 endif()
-# A copy, since its own folder also holds clang's versions of the C headers.
+# Copies, since their own folder also holds clang's versions of the C headers.
 configure_file(${OFFRAMP_OMP_HEADER} include/omp.h COPYONLY)
+cmake_path(REPLACE_FILENAME OFFRAMP_OMP_HEADER omp-tools.h OUTPUT_VARIABLE tools_header)
+configure_file(${tools_header} include/omp-tools.h COPYONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(offramp_omptarget SHARED ${sources})

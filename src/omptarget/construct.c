@@ -125,6 +125,8 @@ void construct_begin(struct construct *construct, struct device *device,
   VECTOR_INIT(construct->requests);
   VECTOR_INIT(construct->copies);
   VECTOR_INIT(construct->deliveries);
+  VECTOR_INIT(construct->allocations);
+  construct->allocations_told = 0;
 
   for (uint32_t i = 0; i < clauses->count; i++) {
     const char *name = clauses->names ? clauses->names[i] : NULL;
@@ -150,4 +152,5 @@ void construct_end(struct construct *construct) {
   VECTOR_FREE(construct->requests);
   VECTOR_FREE(construct->copies);
   VECTOR_FREE(construct->deliveries);
+  VECTOR_FREE(construct->allocations);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "omptarget/table.h"
+#include "omptarget/tool.h"
 
 // A construct with up to this many list items needs no malloc for its lists. A region with eight
 // arrays, 1: 9.0 us, 24: 8.3 us (EPYC).
@@ -81,6 +82,10 @@ struct construct {
   VECTOR(struct copy, OPENMP_INLINE_ITEMS) copies;
   size_t copies_started;
   VECTOR(struct delivery, OPENMP_INLINE_ITEMS) deliveries;
+
+  // For a tool, which hears of them once the device is unlocked.
+  VECTOR(struct operation, 1) allocations;
+  size_t allocations_told;
 };
 
 //===-- construct.c -------------------------------------------------------------------------===//
@@ -108,6 +113,8 @@ void construct_request(struct construct *construct, struct request request);
 // Ends a step: unlocks the device and starts the copies.
 void construct_commit(struct construct *construct);
 
+// Makes sure that a GPU's construct has a queue.
+void construct_take_queue(struct construct *construct);
 // Starts a copy of a buffer from malloc, which the construct then frees.
 void construct_upload(struct construct *construct, char *to, char *buffer, size_t size);
 // Waits for its work, and lets go of its mappings.

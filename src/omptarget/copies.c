@@ -170,7 +170,17 @@ static void plan_all(struct construct *construct) {
 
 //===-- Running -----------------------------------------------------------------------------===//
 
-static void start(const struct construct *construct, const struct copy *copy) {
+// Tells a tool of the step's allocations, up to the one that holds `address` if there is one.
+static void tell_allocations(struct construct *construct, const char *address) {
+  while (construct->allocations_told < construct->allocations.count) {
+    struct operation allocation = construct->allocations.data[construct->allocations_told++];
+    tool_operation_done(allocation);
+    if ((uintptr_t)address - (uintptr_t)allocation.to < allocation.size)
+      return;
+  }
+}
+
+static void start(struct construct *construct, const struct copy *copy) {
   struct device *device = construct->device;
   bool is_in = copy->direction == TO_DEVICE;
   if (info_wanted(INFO_COPIES))
@@ -179,6 +189,19 @@ static void start(const struct construct *construct, const struct copy *copy) {
   void *to = is_in ? copy->device : copy->host, *from = is_in ? copy->host : copy->device;
   ol_device_handle_t to_device = is_in ? device->handle : host_handle;
   ol_device_handle_t from_device = is_in ? host_handle : device->handle;
+  struct operation operation;
+  bool is_told = has_tool;
+  if (is_told) {
+    tell_allocations(construct, copy->device);
+    operation = (struct operation){.kind = is_in ? ompt_target_data_transfer_to_device
+                                                 : ompt_target_data_transfer_from_device,
+                                   .from = from,
+                                   .to = to,
+                                   .from_device = is_in ? NULL : device,
+                                   .to_device = is_in ? device : NULL,
+                                   .size = copy->size * copy->rows};
+    tool_operation_begin(&operation);
+  }
   ol_result_t error =
       copy->rows == 1
           ? olMemcpyWithCodeLoc(construct->queue, to, to_device, from, from_device, copy->size,
@@ -188,6 +211,8 @@ static void start(const struct construct *construct, const struct copy *copy) {
   if (error)
     FATAL(construct->location, "cannot copy %s %s device %d: %s", describe_name(copy->name).text,
           is_in ? "to" : "from", device->number, error->Details);
+  if (is_told)
+    tool_operation_end(&operation, construct->queue);
   for (size_t row = 0; device->indirect_count && row < copy->rows; row++)
     indirect_translate(device, (char *)to + row * copy->pitch, copy->size, is_in,
                        construct->location, copy->name);
@@ -227,8 +252,8 @@ static void let_go_and_unlock(struct construct *construct) {
       pthread_cond_broadcast(&device->settled);
   }
   pthread_mutex_unlock(&device->lock);
-  for (size_t i = 0; i < dead; i++)
-    mapping_destroy(construct->pinned.data[i]);
+  while (dead)
+    mapping_destroy(device, construct->pinned.data[--dead]);
   construct->pinned.count = 0;
 }
 
@@ -238,13 +263,18 @@ void construct_commit(struct construct *construct) {
     unlock_and_start(construct);
   else
     let_go_and_unlock(construct);
+  tell_allocations(construct, NULL);
+}
+
+void construct_take_queue(struct construct *construct) {
+  pthread_mutex_lock(&construct->device->lock);
+  unlock_and_start(construct);
 }
 
 void construct_upload(struct construct *construct, char *to, char *buffer, size_t size) {
   *VECTOR_ADD(construct->copies) =
       (struct copy){buffer, to, size, 1, 0, TO_DEVICE, true, "private data"};
-  pthread_mutex_lock(&construct->device->lock);
-  unlock_and_start(construct);
+  construct_take_queue(construct);
 }
 
 void construct_settle(struct construct *construct) {

@@ -4,6 +4,7 @@
 #include "formats/selector.h"
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
+#include "omptarget/tool.h"
 
 #include <omp.h>
 #include <string.h>
@@ -139,9 +140,9 @@ static void consider(struct device *device) {
 
 int device_count(void) {
   if (numbered_version != libraries_version) {
-    devices_open(false);
-    pthread_mutex_lock(&numbering_lock);
     unsigned version = libraries_version;
+    devices_open(libraries_want_gpus);
+    pthread_mutex_lock(&numbering_lock);
     FOR_VECTOR (struct device *, device, candidates)
       consider(*device);
     numbered_version = version;
@@ -177,6 +178,13 @@ static _Noreturn void explain_devices(void) {
   fatal_end();
 }
 
+static struct device *device_for_use(int64_t number) {
+  struct device *device = numbered[number];
+  if (has_tool)
+    tool_meet(device);
+  return device;
+}
+
 struct device *device_of_construct(const struct location *location, int64_t number) {
   int count = device_count();
   if (!count && number != omp_invalid_device) {
@@ -194,7 +202,7 @@ struct device *device_of_construct(const struct location *location, int64_t numb
     note("A device number must be from 0 to %d, the last being the initial device.", count);
     explain_devices();
   }
-  return number == count ? NULL : numbered[number];
+  return number == count ? NULL : device_for_use(number);
 }
 
 bool device_of_routine(const char *routine, int number, struct device **out_device) {
@@ -205,7 +213,7 @@ bool device_of_routine(const char *routine, int number, struct device **out_devi
     warn(NULL, "%s: there is no device %d; the numbers are 0 to %d", routine, number, count);
     return false;
   }
-  *out_device = number == INITIAL_DEVICE || number == count ? NULL : numbered[number];
+  *out_device = number == INITIAL_DEVICE || number == count ? NULL : device_for_use(number);
   return true;
 }
 
@@ -215,7 +223,11 @@ ol_queue_handle_t device_take_queue(struct device *device) {
   if (device->idle_queues.count)
     return device->idle_queues.data[--device->idle_queues.count];
   ol_queue_handle_t queue;
-  must(olCreateQueue(device->handle, &queue), NULL, "create a queue");
+  // A tool may trace with the device's own times.
+  ol_queue_desc_t timed = {sizeof timed, .Flags = OL_QUEUE_FLAG_PROFILING_ENABLE};
+  must(has_tool ? olCreateQueueWithDesc(device->handle, &timed, &queue)
+                : olCreateQueue(device->handle, &queue),
+       NULL, "create a queue");
   return queue;
 }
 

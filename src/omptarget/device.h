@@ -30,6 +30,11 @@ struct device {
 
   atomic_bool has_allocated; // for a routine, which loads no image
 
+  // Set when a tool hears of it.
+  atomic_bool is_met;
+  struct trace *trace;
+  struct device *next_met;
+
   pthread_mutex_t load_lock;  // held while images are loaded
   atomic_uint loaded_version; // the `libraries_version` that `modules` reflects
   struct list modules;        // guarded by libraries_lock

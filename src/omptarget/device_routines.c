@@ -1,6 +1,7 @@
 // The routines that ask about devices and their data environments, or change those.
 #include "omptarget/module.h"
 #include "omptarget/table.h"
+#include "omptarget/tool.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -123,6 +124,7 @@ EXPORT void ompx_dump_mapping_tables(void) {
 
 EXPORT int omp_target_associate_ptr(const void *host, const void *address, size_t size,
                                     size_t offset, int number) {
+  NOTE_CALLER();
   struct device *device;
   if (!device_of_routine(__func__, number, &device))
     return FAILURE;
@@ -143,10 +145,17 @@ EXPORT int omp_target_associate_ptr(const void *host, const void *address, size_
     warn(NULL, "%s: %zu bytes at %p overlap %s", __func__, size, host,
          describe_mapping(mapping).text);
   pthread_mutex_unlock(&device->lock);
+  if (has_tool && is_associated)
+    tool_operation_done((struct operation){.kind = ompt_target_data_associate,
+                                           .from = (void *)host,
+                                           .to = target,
+                                           .to_device = device,
+                                           .size = size});
   return is_associated ? 0 : FAILURE;
 }
 
 EXPORT int omp_target_disassociate_ptr(const void *host, int number) {
+  NOTE_CALLER();
   struct device *device;
   if (!device_of_routine(__func__, number, &device))
     return FAILURE;
@@ -166,6 +175,9 @@ EXPORT int omp_target_disassociate_ptr(const void *host, int number) {
   pthread_mutex_unlock(&device->lock);
   if (problem)
     warn(NULL, "%s: %p %s", __func__, host, problem);
+  else if (has_tool)
+    tool_operation_done((struct operation){
+        .kind = ompt_target_data_disassociate, .from = (void *)host, .to_device = device});
   return problem ? FAILURE : 0;
 }
 

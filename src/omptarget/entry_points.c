@@ -3,6 +3,7 @@
 // For `nowait`, libomp has made a task and resolved its dependences by now, so those forms simply
 // block the thread that runs the task.
 #include "omptarget/region.h"
+#include "omptarget/tool.h"
 
 #include <string.h>
 
@@ -17,6 +18,7 @@ static struct launch_request request_of(int32_t teams, int32_t threads, uint64_t
 EXPORT int __tgt_target_kernel(const struct location *location, int64_t device, int32_t teams,
                                int32_t threads, const void *region,
                                const struct kernel_arguments *arguments) {
+  NOTE_CALLER();
   if (arguments->version > ARGUMENTS_OF_CLANG_22 && arguments->version != ARGUMENTS_OF_CLANG_23)
     FATAL(location,
           "this region's arguments have version %u; clang 22's have %d, and clang 23's %d",
@@ -60,20 +62,24 @@ static int run_older(const struct location *location, int64_t device, const void
 EXPORT int __tgt_target_teams_mapper(const struct location *location, int64_t device,
                                      const void *region, CLAUSE_PARAMETERS, MAPPER_PARAMETERS,
                                      int32_t teams, int32_t threads) {
+  NOTE_CALLER();
   return run_older(location, device, region, CLAUSES(names, mappers), teams, threads);
 }
 
 EXPORT int __tgt_target_mapper(const struct location *location, int64_t device, const void *region,
                                CLAUSE_PARAMETERS, MAPPER_PARAMETERS) {
+  NOTE_CALLER();
   return run_older(location, device, region, CLAUSES(names, mappers), NOT_A_TEAMS_REGION, 0);
 }
 
 EXPORT int __tgt_target_teams(int64_t device, const void *region, CLAUSE_PARAMETERS, int32_t teams,
                               int32_t threads) {
+  NOTE_CALLER();
   return run_older(NULL, device, region, CLAUSES(NULL, NULL), teams, threads);
 }
 
 EXPORT int __tgt_target(int64_t device, const void *region, CLAUSE_PARAMETERS) {
+  NOTE_CALLER();
   return run_older(NULL, device, region, CLAUSES(NULL, NULL), NOT_A_TEAMS_REGION, 0);
 }
 
@@ -89,9 +95,11 @@ ALIAS(__tgt_target_nowait, __tgt_target);
 #define DATA_ENTRY_POINTS(name, step)                                                              \
   EXPORT void __tgt_target_data_##name##_mapper(const struct location *location, int64_t device,   \
                                                 CLAUSE_PARAMETERS, MAPPER_PARAMETERS) {            \
+    NOTE_CALLER();                                                                                 \
     data_run(step, location, device, CLAUSES(names, mappers));                                     \
   }                                                                                                \
   EXPORT void __tgt_target_data_##name(int64_t device, CLAUSE_PARAMETERS) {                        \
+    NOTE_CALLER();                                                                                 \
     data_run(step, NULL, device, CLAUSES(NULL, NULL));                                             \
   }                                                                                                \
   ALIAS(__tgt_target_data_##name##_nowait_mapper, __tgt_target_data_##name##_mapper);              \

@@ -2,6 +2,7 @@
 #include "omptarget/module.h"
 
 #include "base/arithmetic.h"
+#include "omptarget/tool.h"
 
 struct dim3 {
   uint32_t x, y, z;
@@ -64,6 +65,7 @@ EXPORT unsigned llvmLaunchKernel(const void *stub, struct dim3 grid, struct dim3
                                  const struct kernel_parameters *parameters, size_t shared_memory,
                                  void *stream) {
   (void)stream;
+  NOTE_CALLER();
   struct device *device = device_of_construct(NULL, DEFAULT_DEVICE);
   if (!device) {
     fatal_begin(NULL, "a kernel was launched, but the default device is the initial device");
@@ -79,11 +81,21 @@ EXPORT unsigned llvmLaunchKernel(const void *stub, struct dim3 grid, struct dim3
        NULL, "describe a kernel");
   ol_kernel_launch_size_args_t shape = {3, dimensions_of(grid), dimensions_of(block),
                                         shared_memory};
+  unsigned teams = grid.x * shape.NumGroups.y * shape.NumGroups.z;
+  struct operation operation = {.to_device = device, .requested_teams = teams, .teams = teams};
+  if (has_tool) {
+    tool_construct_begin(device, ompt_target);
+    tool_operation_begin(&operation);
+  }
   ol_result_t error = olLaunchKernel(NULL, device->handle, kernel->symbol,
                                      struct_of(parameters, size), size, &shape);
   if (error)
     FATAL(NULL, "kernel %s failed on device %d (%s): %s", kernel->name, device->number,
           device->name, error->Details);
   kernel_release(kernel);
+  if (has_tool) {
+    tool_operation_end(&operation, NULL);
+    tool_construct_end(device, ompt_target);
+  }
   return 0;
 }

@@ -7,6 +7,7 @@
 pthread_mutex_t libraries_lock = PTHREAD_MUTEX_INITIALIZER;
 struct list libraries = LIST_INITIALIZER(libraries);
 atomic_uint libraries_version = 1, libraries_unloaded, requirements;
+atomic_bool libraries_want_gpus;
 
 // Passes over an image that cannot be read, since the program may have no need of it. Returns what
 // is wrong with the last such one, or NULL.

@@ -20,6 +20,8 @@ extern atomic_uint libraries_version;
 // How many libraries have gone. A pointer to text in one is safe only while this stays the same.
 extern atomic_uint libraries_unloaded;
 extern atomic_uint requirements;
+// Set before the version changes for a library that has an image for a GPU.
+extern atomic_bool libraries_want_gpus;
 
 static inline bool has_unified_shared_memory(void) {
   return requirements & REQUIRES_UNIFIED_SHARED_MEMORY;

@@ -4,6 +4,7 @@
 // members of a struct and the components of a mapper need no rules of their own.
 #include "omptarget/construct.h"
 
+#include "base/wait.h"
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
 
@@ -191,10 +192,20 @@ static struct mapping *create(struct construct *construct, const struct item *it
   if (!item->host.begin && !is_shared)
     refuse(construct, item, "cannot be mapped",
            "Its pointer is NULL, so the array section must have a length of zero.");
+  uint64_t start = has_tool ? now_ns() : 0;
   ol_result_t error = table_add(construct->device, item->host, item->base, is_shared, item->name,
                                 construct->location, &mapping);
   if (error)
     refuse(construct, item, "cannot be allocated", error->Details);
+  if (start && !is_shared)
+    *VECTOR_ADD(construct->allocations) =
+        (struct operation){.kind = ompt_target_data_alloc,
+                           .from = (void *)item->host.begin,
+                           .to = mapping->address - mapping->padding,
+                           .to_device = construct->device,
+                           .size = mapping->padding + range_size(item->host),
+                           .start = start,
+                           .end = now_ns()};
   mapping->pass = construct->device->pass;
   mapping->is_new = true;
   construct_own(construct, mapping);
@@ -366,7 +377,9 @@ void map_exit(struct construct *construct, bool only_owned) {
     if (item->role == ROLE_MAP)
       leave_item(construct, item, only_owned);
   }
-  FOR_VECTOR (const struct item, item, construct->items) {
+  for (size_t i = 0, count = construct->items.count; i < count; i++) {
+    // A tool hears of the copies in LLVM's order. Otherwise neighbours can merge.
+    const struct item *item = &construct->items.data[has_tool ? count - 1 - i : i];
     if (item->mapping && moves(item, TO_HOST) &&
         (item->type & TYPE_ALWAYS || mapping_is_unused(item->mapping)))
       request_copy(construct, item, TO_HOST);

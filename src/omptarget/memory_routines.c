@@ -1,5 +1,5 @@
 // The routines that allocate, copy and set device memory.
-#include "omptarget/device.h"
+#include "omptarget/tool.h"
 
 #include <limits.h>
 #include <omp.h>
@@ -25,8 +25,14 @@ static void *allocate(const char *routine, ol_alloc_type_t type, size_t size, in
   if (!device->has_allocated)
     device->has_allocated = true;
   // Programs find out how much fits by trying, so a failure is no news.
-  void *address;
-  return olMemAlloc(device->handle, type, size, &address) ? NULL : address;
+  struct operation operation = {.kind = ompt_target_data_alloc, .to_device = device, .size = size};
+  if (has_tool)
+    tool_operation_begin(&operation);
+  if (olMemAlloc(device->handle, type, size, &operation.to))
+    operation.to = NULL;
+  if (has_tool)
+    tool_operation_end(&operation, NULL);
+  return operation.to;
 }
 
 static void deallocate(const char *routine, void *address, int number) {
@@ -34,7 +40,7 @@ static void deallocate(const char *routine, void *address, int number) {
   if (!address || !device_of_routine(routine, number, &device))
     return;
   if (device)
-    status_of(routine, olMemFree(address));
+    status_of(routine, device_free(device, address));
   else
     free(address);
 }
@@ -42,9 +48,13 @@ static void deallocate(const char *routine, void *address, int number) {
 // NOLINTBEGIN(bugprone-macro-parentheses): these are definitions
 #define ALLOCATOR(allocate_name, free_name, type)                                                  \
   EXPORT void *allocate_name(size_t size, int number) {                                            \
+    NOTE_CALLER();                                                                                 \
     return allocate(__func__, type, size, number);                                                 \
   }                                                                                                \
-  EXPORT void free_name(void *address, int number) { deallocate(__func__, address, number); }
+  EXPORT void free_name(void *address, int number) {                                               \
+    NOTE_CALLER();                                                                                 \
+    deallocate(__func__, address, number);                                                         \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 ALLOCATOR(omp_target_alloc, omp_target_free, OL_ALLOC_TYPE_DEVICE)
@@ -87,6 +97,7 @@ struct axis {
 // A copy or a fill whose arguments are checked, and no longer needed.
 struct job {
   const char *routine;
+  const void *caller;   // for a tool
   struct side to, from; // a fill has no source
   size_t width;
   char value;
@@ -101,7 +112,10 @@ static struct job *new_job(const char *routine, size_t axis_count, void *to, int
   if (!device_of_routine(routine, to_number, &device))
     return NULL;
   struct job *job = allocated(malloc(sizeof *job + axis_count * sizeof *job->axes));
-  *job = (struct job){.routine = routine, .to = {to, device}, .axis_count = axis_count};
+  *job = (struct job){.routine = routine,
+                      .caller = has_tool ? tool_caller : NULL,
+                      .to = {to, device},
+                      .axis_count = axis_count};
   return job;
 }
 
@@ -210,11 +224,31 @@ static ol_result_t perform(const struct job *job) {
   return OL_SUCCESS;
 }
 
+// To a tool, a fill is a copy of its value.
+static ol_result_t perform_and_tell(struct job *job) {
+  struct operation operation = {.kind = job->from.device ? ompt_target_data_transfer_from_device
+                                                         : ompt_target_data_transfer_to_device,
+                                .from = job->from.address ? job->from.address : &job->value,
+                                .to = job->to.address,
+                                .from_device = job->from.device,
+                                .to_device = job->to.device,
+                                .size = job->width};
+  for (size_t i = 0; i < job->axis_count; i++)
+    operation.size *= job->axes[i].count;
+  tool_caller = job->caller;
+  tool_operation_begin(&operation);
+  ol_result_t result = perform(job);
+  tool_operation_end(&operation, NULL);
+  return result;
+}
+
 // Does a job and frees it.
 static int run(struct job *job) {
   if (!job)
     return FAILURE;
-  int status = job->width ? status_of(job->routine, perform(job)) : 0;
+  bool is_told = has_tool && (job->to.device || job->from.device);
+  int status =
+      job->width ? status_of(job->routine, is_told ? perform_and_tell(job) : perform(job)) : 0;
   free(job);
   return status;
 }
@@ -255,6 +289,7 @@ static int defer(struct job *job, int object_count, const omp_depend_t *objects)
 
 EXPORT int omp_target_memcpy(void *to, const void *from, size_t size, size_t to_offset,
                              size_t from_offset, int to_number, int from_number) {
+  NOTE_CALLER();
   return size ? run(copy_job(__func__, to, from, size, to_offset, from_offset, to_number,
                              from_number))
               : 0;
@@ -263,26 +298,31 @@ EXPORT int omp_target_memcpy(void *to, const void *from, size_t size, size_t to_
 EXPORT int omp_target_memcpy_async(void *to, const void *from, size_t size, size_t to_offset,
                                    size_t from_offset, int to_number, int from_number,
                                    int object_count, omp_depend_t *objects) {
+  NOTE_CALLER();
   return defer(copy_job(__func__, to, from, size, to_offset, from_offset, to_number, from_number),
                object_count, objects);
 }
 
 // With no pointers, these two return how many dimensions they take.
 EXPORT int omp_target_memcpy_rect(RECTANGLE_PARAMETERS) {
+  NOTE_CALLER();
   return to || from ? run(rectangle_job(__func__, RECTANGLE_ARGUMENTS)) : INT_MAX;
 }
 
 EXPORT int omp_target_memcpy_rect_async(RECTANGLE_PARAMETERS, int object_count,
                                         omp_depend_t *objects) {
+  NOTE_CALLER();
   return to || from ? defer(rectangle_job(__func__, RECTANGLE_ARGUMENTS), object_count, objects)
                     : INT_MAX;
 }
 
 EXPORT void *omp_target_memset(void *to, int value, size_t size, int number) {
+  NOTE_CALLER();
   return run(fill_job(__func__, to, value, size, number)) ? NULL : to;
 }
 
 EXPORT void *omp_target_memset_async(void *to, int value, size_t size, int number, int object_count,
                                      omp_depend_t *objects) {
+  NOTE_CALLER();
   return defer(fill_job(__func__, to, value, size, number), object_count, objects) ? NULL : to;
 }

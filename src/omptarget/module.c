@@ -8,6 +8,7 @@
 #include "omptarget/indirect.h"
 #include "omptarget/settings.h"
 #include "omptarget/table.h"
+#include "omptarget/tool.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -330,6 +331,7 @@ static void create_program(struct device *device, struct module *module, char *b
 }
 
 void modules_load(struct device *device) {
+  tool_meet(device);
   bool is_locked = lock_for_loading(device);
   unsigned version = libraries_version;
   if (!device_is_cpu(device) && !device->lanes)
@@ -339,6 +341,9 @@ void modules_load(struct device *device) {
   for (struct module *module; (module = next_module(device, last, &bytes));) {
     last = module->library;
     create_program(device, module, bytes);
+    if (has_tool)
+      tool_image_loaded(device, module->image.bytes, module->image.size, (void *)module->base,
+                        module->library);
     free(bytes);
     FOR_VECTOR (struct variable, variable, module->variables)
       resolve(device, module, variable);

@@ -89,6 +89,11 @@ static char *make_private_block(struct construct *construct, size_t reduction_si
   must(olMemAllocWithCodeLoc(construct->device->handle, OL_ALLOC_TYPE_DEVICE, block.size,
                              (void **)&block.address, construct->code_location),
        construct->location, "allocate this region's private data");
+  if (has_tool)
+    tool_operation_done((struct operation){.kind = ompt_target_data_alloc,
+                                           .to = block.address,
+                                           .to_device = construct->device,
+                                           .size = block.size});
   if (block.filled_size) {
     char *contents = allocated(calloc(1, block.filled_size));
     if (reduction_size)
@@ -170,6 +175,24 @@ static ol_result_t submit(void *argument) {
                                    it->construct->code_location);
 }
 
+static ol_result_t start(struct submission *submission) {
+  return submission->kernel->is_one_call ? initial_thread_run(submit, submission)
+                                         : submit(submission);
+}
+
+static ol_result_t start_and_tell(struct construct *construct, struct submission *submission,
+                                  const struct launch_request *request) {
+  ol_dimensions_t teams = submission->shape->NumGroups;
+  struct operation operation = {.to_device = construct->device,
+                                .requested_teams = request->teams[0],
+                                .teams = teams.x * teams.y * teams.z};
+  construct_take_queue(construct); // which times the kernel
+  tool_operation_begin(&operation);
+  ol_result_t result = start(submission);
+  tool_operation_end(&operation, construct->queue);
+  return result;
+}
+
 // Returns the private block, which the kernel may still be using.
 static char *launch(struct construct *construct, const struct kernel *kernel,
                     const struct launch_request *request) {
@@ -204,7 +227,7 @@ static char *launch(struct construct *construct, const struct kernel *kernel,
   if (request->is_from_clang_23 && arguments.count)
     pass_as_clang_23(&submission, arguments.data, arguments.count, &pointers);
   ol_result_t error =
-      kernel->is_one_call ? initial_thread_run(submit, &submission) : submit(&submission);
+      has_tool ? start_and_tell(construct, &submission, request) : start(&submission);
   free((void *)pointers);
   if (error)
     FATAL(construct->location, "this construct failed on device %d (%s): %s", device->number,
@@ -225,6 +248,8 @@ int region_run(const struct location *location, int64_t device_number, const voi
     construct_end(&construct);
     return 0;
   }
+  if (has_tool)
+    tool_construct_begin(device, ompt_target);
   tell_items(&construct, "target region");
   map_enter(&construct);
 
@@ -237,10 +262,12 @@ int region_run(const struct location *location, int64_t device_number, const voi
     map_exit(&construct, true);
   construct_settle(&construct);
   if (block)
-    must(olMemFree(block), location, "free this region's private data");
+    must(device_free(device, block), location, "free this region's private data");
   map_exit(&construct, false);
   construct_end(&construct);
   kernel_release(kernel);
+  if (has_tool)
+    tool_construct_end(device, ompt_target);
 
   if (info_wanted(INFO_TABLE)) {
     pthread_mutex_lock(&device->lock);
@@ -255,11 +282,15 @@ int region_run(const struct location *location, int64_t device_number, const voi
 void data_run(enum data_step step, const struct location *location, int64_t device_number,
               const struct clauses *clauses) {
   static const char *const names[] = {"entering data", "leaving data", "updating data"};
+  static const ompt_target_t kinds[] = {ompt_target_enter_data, ompt_target_exit_data,
+                                        ompt_target_update};
   struct device *device = device_of_construct(location, device_number);
   if (!device)
     return;
   struct construct construct;
   construct_begin(&construct, device, location, clauses, step == DATA_ENTER);
+  if (has_tool)
+    tool_construct_begin(device, kinds[step]);
   tell_items(&construct, names[step]);
   if (step == DATA_ENTER) {
     map_enter(&construct);
@@ -274,4 +305,6 @@ void data_run(enum data_step step, const struct location *location, int64_t devi
     map_update(&construct);
   }
   construct_end(&construct);
+  if (has_tool)
+    tool_construct_end(device, kinds[step]);
 }

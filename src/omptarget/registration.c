@@ -48,6 +48,10 @@ EXPORT void __tgt_register_requires(int64_t flags) {
 
 EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   static uint64_t last_serial; // guarded by libraries_lock
+  bool is_for_gpu;
+  const char *problem = descriptor_examine(descriptor, &is_for_gpu);
+  if (is_for_gpu)
+    libraries_want_gpus = true;
   struct library *library = allocated(malloc(sizeof *library));
   library->descriptor = descriptor;
   library->dynamic = dynamic_section_of(descriptor);
@@ -63,8 +67,6 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   finish_tasks_at_exit();
 
   // Only now may libomp start, since a tool then asks how many devices there are.
-  bool is_for_gpu;
-  const char *problem = descriptor_examine(descriptor, &is_for_gpu);
   if (problem && __kmpc_get_target_offload() != OFFLOAD_DISABLED)
     warn(NULL, "ignoring a device image: %s", problem);
   // Exit handlers run in reverse. A driver that starts now therefore stops after the library's

@@ -1,6 +1,7 @@
 #include "omptarget/table.h"
 
 #include "omptarget/library.h"
+#include "omptarget/tool.h"
 
 #include <stdio.h>
 
@@ -70,20 +71,21 @@ void table_remove(struct device *device, struct mapping *mapping) {
   mapping->is_removed = true;
 }
 
-void mapping_destroy(struct mapping *mapping) {
+void mapping_destroy(struct device *device, struct mapping *mapping) {
   for (struct range *host; (host = range_map_any(&mapping->attachments));) {
     range_map_remove(&mapping->attachments, host);
     free(CONTAINER_OF(host, struct attachment, host));
   }
+  char *block = mapping->address - mapping->padding;
   if (mapping->kind == MAPPING_COUNTED && !mapping_is_in_place(mapping))
-    must(olMemFree(mapping->address - mapping->padding), NULL, "free mapped memory");
+    must(device ? device_free(device, block) : olMemFree(block), NULL, "free mapped memory");
   free(mapping);
 }
 
 void table_discard(struct device *device, struct mapping *mapping) {
   table_remove(device, mapping);
   if (!mapping->pins)
-    mapping_destroy(mapping);
+    mapping_destroy(NULL, mapping);
 }
 
 void mapping_visit_attachments(const struct mapping *mapping, struct range range,

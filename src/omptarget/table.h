@@ -72,8 +72,9 @@ ol_result_t table_add(struct device *device, struct range host, uintptr_t base, 
 struct mapping *table_add_permanent(struct device *device, enum mapping_kind kind,
                                     struct range host, char *address, const char *name);
 void table_remove(struct device *device, struct mapping *mapping);
-// Frees a mapping that is removed and not pinned. Needs no lock.
-void mapping_destroy(struct mapping *mapping);
+// Frees a mapping that is removed and not pinned. Needs no lock. If `device` is given, the caller
+// holds none, and a tool hears of it.
+void mapping_destroy(struct device *device, struct mapping *mapping);
 // Removes a mapping, and frees it unless it is pinned.
 void table_discard(struct device *device, struct mapping *mapping);
 
