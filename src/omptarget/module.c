@@ -415,7 +415,7 @@ static struct module *find_region(struct device *device, const void *region,
   return module;
 }
 
-// A kernel that has no environment is an ompx_bare one.
+// A kernel that has no environment is an ompx_bare one, or on the CPU one from clang.
 static void read_environment(const struct module *module, struct kernel *kernel) {
   struct elf_image elf;
   struct elf_symbol symbol;
@@ -466,8 +466,8 @@ static const struct kernel *add_kernel(struct device *device, const struct locat
   must(olGetSymbol(module->program, name, OL_SYMBOL_KIND_KERNEL, &kernel->symbol), location,
        "find this region's kernel");
   kernel->is_one_call = device_is_cpu(device) && !is_from_offramp_cc(&module->image);
+  read_environment(module, kernel);
   if (!device_is_cpu(device)) {
-    read_environment(module, kernel);
     must(olGetSymbolInfo(kernel->symbol, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE,
                          sizeof kernel->max_threads, &kernel->max_threads),
          location, "describe this region's kernel");

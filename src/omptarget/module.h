@@ -11,7 +11,7 @@ struct kernel {
   ol_symbol_handle_t symbol;
   // As clang builds it for the CPU, where libomp starts the teams. Any other runs over a grid.
   bool is_one_call;
-  // Of a GPU's kernel.
+  // Of a GPU's kernel. flang's for the CPU has an environment too.
   struct kernel_environment environment;
   uint32_t max_threads;
 };

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "omptarget/construct.h"
+#include "omptarget/fortran.h"
 #include "omptarget/initial_thread.h"
 #include "omptarget/settings.h"
 
@@ -151,6 +152,7 @@ struct submission {
   const void *arguments;
   size_t size;
   const ol_kernel_launch_size_args_t *shape;
+  const struct launch_request *request;
 };
 
 // `values` are in clang 22's order. Gives the submission clang 23's, by way of `pointers`.
@@ -175,16 +177,26 @@ static ol_result_t submit(void *argument) {
                                    it->construct->code_location);
 }
 
+// clang's kernel starts its teams itself, and flang's does not.
+static ol_result_t submit_as_initial_thread(void *argument) {
+  const struct submission *it = argument;
+  const struct kernel_environment *environment = &it->kernel->environment;
+  uint32_t teams = it->request->teams[0], threads = it->request->threads[0];
+  // One team matters only for its thread limit. Without `teams`, max_teams is negative or 1.
+  bool has_teams =
+      environment->mode != MODE_BARE && (teams != 1 || (threads && environment->max_teams > 0));
+  return has_teams ? fortran_run_teams(teams, threads, submit, argument) : submit(argument);
+}
+
 static ol_result_t start(struct submission *submission) {
-  return submission->kernel->is_one_call ? initial_thread_run(submit, submission)
+  return submission->kernel->is_one_call ? initial_thread_run(submit_as_initial_thread, submission)
                                          : submit(submission);
 }
 
-static ol_result_t start_and_tell(struct construct *construct, struct submission *submission,
-                                  const struct launch_request *request) {
+static ol_result_t start_and_tell(struct construct *construct, struct submission *submission) {
   ol_dimensions_t teams = submission->shape->NumGroups;
   struct operation operation = {.to_device = construct->device,
-                                .requested_teams = request->teams[0],
+                                .requested_teams = submission->request->teams[0],
                                 .teams = teams.x * teams.y * teams.z};
   construct_take_queue(construct); // which times the kernel
   tool_operation_begin(&operation);
@@ -221,13 +233,12 @@ static char *launch(struct construct *construct, const struct kernel *kernel,
     shape = launch_shape(device, kernel, request);
   if (info_wanted(INFO_LAUNCHES))
     tell_launch(construct, kernel, &shape);
-  struct submission submission = {construct, kernel, arguments.data,
-                                  arguments.count * sizeof(uintptr_t), &shape};
+  struct submission submission = {
+      construct, kernel, arguments.data, arguments.count * sizeof(uintptr_t), &shape, request};
   uintptr_t **pointers = NULL;
   if (request->is_from_clang_23 && arguments.count)
     pass_as_clang_23(&submission, arguments.data, arguments.count, &pointers);
-  ol_result_t error =
-      has_tool ? start_and_tell(construct, &submission, request) : start(&submission);
+  ol_result_t error = has_tool ? start_and_tell(construct, &submission) : start(&submission);
   free((void *)pointers);
   if (error)
     FATAL(construct->location, "this construct failed on device %d (%s): %s", device->number,
