@@ -134,7 +134,7 @@ static void consider(struct device *device) {
   } else {
     device->number = numbered_count;
     numbered[device->number] = device;
-    numbered_count++;
+    tool_initial_device = ++numbered_count;
   }
 }
 

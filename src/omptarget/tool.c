@@ -3,9 +3,8 @@
 #include "base/wait.h"
 #include "omptarget/trace.h"
 
-#include <omp.h>
-
 atomic_bool has_tool = true;
+atomic_int tool_initial_device;
 _Thread_local const void *tool_caller;
 
 //===-- Connecting --------------------------------------------------------------------------===//
@@ -140,13 +139,13 @@ void tool_construct_end(struct device *device, ompt_target_t kind) {
 //===-- Operations --------------------------------------------------------------------------===//
 
 static int source_number(const struct operation *it) {
-  return it->from_device ? it->from_device->number : omp_get_initial_device();
+  return it->from_device ? it->from_device->number : tool_initial_device;
 }
 
 static int destination_number(const struct operation *it) {
   return it->to_device                         ? it->to_device->number
          : it->kind == ompt_target_data_delete ? -1
-                                               : omp_get_initial_device();
+                                               : tool_initial_device;
 }
 
 static void tell_operation(struct operation *it, ompt_scope_endpoint_t endpoint) {

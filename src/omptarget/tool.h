@@ -9,6 +9,8 @@
 // False once it is known that no tool listens. The functions that follow `tool_meet` are called
 // only while it is true, so that a program without a tool pays for nothing but this test.
 extern atomic_bool has_tool;
+// The number of the initial device, which the numbering keeps up to date.
+extern atomic_int tool_initial_device;
 
 // Where the program called the library. Each entry point that a tool can hear of starts with this.
 extern _Thread_local const void *tool_caller;
@@ -25,7 +27,7 @@ void tool_construct_end(struct device *device, ompt_target_t kind);
 
 // An operation on data, or a launch. A device of NULL is the initial device.
 struct operation {
-  ompt_target_data_op_t kind; // 0 for a launch
+  int kind; // an ompt_target_data_op_t, or 0 for a launch
   void *from, *to;
   struct device *from_device, *to_device;
   size_t size;

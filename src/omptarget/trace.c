@@ -70,7 +70,7 @@ void trace_add(struct trace *trace, ompt_record_ompt_t record) {
     trace->capacity = trace->records ? size / sizeof record : 0;
   }
   // A tool that gives no room has chosen to lose the record.
-  if (trace->count < trace->capacity)
+  if (trace->records && trace->count < trace->capacity)
     memcpy(&trace->records[trace->count++], &record, sizeof record);
   if (trace->count == trace->capacity)
     hand_over(trace);
