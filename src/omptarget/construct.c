@@ -43,6 +43,7 @@ static struct item *add_item(struct construct *construct, uint32_t clause, bool 
   item->role = role_of(type);
   item->clause = clause;
   item->type = type;
+  construct->types |= type;
   item->name = name;
   item->base = (uintptr_t)base;
   item->host = (struct range){(uintptr_t)begin, (uintptr_t)begin + (uintptr_t)size};
@@ -58,7 +59,6 @@ static struct item *add_item(struct construct *construct, uint32_t clause, bool 
           begin, size);
 
   if (type & (TYPE_POINTER_AND_OBJECT | TYPE_ATTACH)) {
-    construct->has_pointers = true;
     size_t pointer_size = type & TYPE_ATTACH && size > 0 ? (size_t)size : sizeof(void *);
     item->pointer = (struct range){item->base, item->base + pointer_size};
     // For a captured `this`, clang passes the field that holds it in place of the object.
@@ -116,7 +116,8 @@ void construct_begin(struct construct *construct, struct device *device,
   construct->location = location;
   construct->code_location = code_location(location);
   construct->clauses = clauses;
-  construct->has_mapper = construct->has_pointers = false;
+  construct->has_mapper = construct->has_attached = false;
+  construct->types = 0;
   construct->queue = NULL;
   construct->is_owner = construct->is_contended = false;
   construct->copies_started = 0;

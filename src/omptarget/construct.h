@@ -73,7 +73,8 @@ struct construct {
   ol_code_location_t *code_location;
   const struct clauses *clauses;
   VECTOR(struct item, OPENMP_INLINE_ITEMS) items;
-  bool has_mapper, has_pointers;
+  bool has_mapper, has_attached;
+  uint64_t types; // those of all its items, or-ed
 
   ol_queue_handle_t queue; // on a GPU, while work is in flight
   bool is_owner, is_contended;
@@ -118,7 +119,13 @@ void construct_take_queue(struct construct *construct);
 // Starts a copy of a buffer from malloc, which the construct then frees.
 void construct_upload(struct construct *construct, char *to, char *buffer, size_t size);
 // Waits for its work, and lets go of its mappings.
-void construct_settle(struct construct *construct);
+void construct_wait_and_let_go(struct construct *construct);
+
+// The same, and quick if there is nothing to do, as at most calls on the CPU.
+static inline void construct_settle(struct construct *construct) {
+  if (construct->queue || construct->pinned.count || construct->copies.count)
+    construct_wait_and_let_go(construct);
+}
 
 //===-- strided.c ---------------------------------------------------------------------------===//
 

@@ -158,7 +158,7 @@ static bool merge(struct request *first, const struct request *next) {
 static void plan_all(struct construct *construct) {
   struct request *requests = construct->requests.data;
   size_t count = construct->requests.count;
-  if (construct->has_mapper || construct->has_pointers)
+  if (construct->has_mapper || construct->has_attached)
     qsort(requests, count, sizeof *requests, compare_requests);
   for (size_t first = 0, next; first < count; first = next) {
     for (next = first + 1; next < count && merge(&requests[first], &requests[next]);)
@@ -277,7 +277,7 @@ void construct_upload(struct construct *construct, char *to, char *buffer, size_
   construct_take_queue(construct);
 }
 
-void construct_settle(struct construct *construct) {
+void construct_wait_and_let_go(struct construct *construct) {
   struct device *device = construct->device;
   if (construct->queue) {
     ol_result_t error = olSyncQueueWithCodeLoc(construct->queue, construct->code_location);

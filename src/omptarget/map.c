@@ -291,6 +291,7 @@ static void attach(struct construct *construct, const struct item *item) {
     allocated(range_map_insert(&holder->attachments, &attachment->host));
   }
   attachment->value = item->device_base;
+  construct->has_attached = true;
   construct_own(construct, holder);
   // Writes the pointer, and the rest of a descriptor.
   construct_request(construct,
@@ -305,15 +306,20 @@ static void attach(struct construct *construct, const struct item *item) {
   }
 }
 
-void map_enter(struct construct *construct) {
-  if (!construct->items.count)
-    return;
-  begin_step(construct, true);
-  // `present` is about the time before the construct, whatever its other clauses map.
+// `present` is about the time before the construct, whatever its other clauses map.
+static void check_all_present(const struct construct *construct) {
   FOR_VECTOR (const struct item, item, construct->items) {
     if (item->role == ROLE_MAP && item->type & TYPE_PRESENT && !find_whole(construct, item))
       check_present(construct, item);
   }
+}
+
+void map_enter(struct construct *construct) {
+  if (!construct->items.count)
+    return;
+  begin_step(construct, true);
+  if (construct->types & TYPE_PRESENT)
+    check_all_present(construct);
   FOR_VECTOR (struct item, item, construct->items) {
     if (item->role == ROLE_MAP)
       enter_item(construct, item);

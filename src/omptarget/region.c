@@ -80,6 +80,8 @@ static void fill(const struct construct *construct, const struct private_block *
 
 // Returns the block, or NULL if none is needed. With a reduction it starts with the environment.
 static char *make_private_block(struct construct *construct, size_t reduction_size) {
+  if (!reduction_size && !(construct->types & TYPE_PRIVATE))
+    return NULL;
   struct private_block block = {.size = reduction_size ? sizeof(struct launch_environment) : 0};
   lay_out(construct, &block, true);
   block.filled_size = block.size;

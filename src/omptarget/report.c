@@ -74,11 +74,11 @@ static int compare_locations(const void *left, const void *right) {
 
 bool is_profiling;
 
-ol_code_location_t *code_location(const struct location *location) {
+ol_code_location_t *code_location_keep(const struct location *location) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static void *known; // guarded by lock
   struct fields fields;
-  if (!is_profiling || !location || !split(location->text, &fields))
+  if (!location || !split(location->text, &fields))
     return NULL;
   pthread_mutex_lock(&lock);
   struct known_location key = {.text = location->text};

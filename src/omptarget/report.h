@@ -19,8 +19,12 @@ struct phrase describe_expression(const char *name);
 struct phrase describe_location(const struct location *location);
 
 extern bool is_profiling; // set by `settings_read`
+ol_code_location_t *code_location_keep(const struct location *location);
+
 // For the timeline, and valid for ever. NULL unless `is_profiling`.
-ol_code_location_t *code_location(const struct location *location);
+static inline ol_code_location_t *code_location(const struct location *location) {
+  return is_profiling ? code_location_keep(location) : NULL;
+}
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1), cold))
 

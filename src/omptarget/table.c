@@ -72,7 +72,8 @@ void table_remove(struct device *device, struct mapping *mapping) {
 }
 
 void mapping_destroy(struct device *device, struct mapping *mapping) {
-  for (struct range *host; (host = range_map_any(&mapping->attachments));) {
+  for (struct range *host;
+       mapping->attachments.root && (host = range_map_any(&mapping->attachments));) {
     range_map_remove(&mapping->attachments, host);
     free(CONTAINER_OF(host, struct attachment, host));
   }
