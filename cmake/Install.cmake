@@ -23,6 +23,9 @@ endfunction()
 
 offramp_install_template(OfframpConfig.cmake ${cmake_dir} "\${CMAKE_CURRENT_LIST_DIR}")
 offramp_install_template(offramp.pc ${pkgconfig_dir} "\${pcfiledir}")
+if(TARGET offramp_omptarget)
+  offramp_install_template(offramp-openmp.pc ${pkgconfig_dir} "\${pcfiledir}")
+endif()
 offramp_install_template(lit.offramp.py ${lit_dir} .)
 
 write_basic_package_version_file(${staged}/OfframpConfigVersion.cmake

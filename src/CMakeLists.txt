@@ -34,6 +34,7 @@ endforeach()
 
 add_subdirectory(omptarget)
 if(TARGET offramp_omptarget)
+  add_subdirectory(device/openmp)
   # clang adds -lomptarget to the link by itself, which must find ours too.
   target_link_directories(offramp_omptarget INTERFACE
     $<BUILD_INTERFACE:${OFFRAMP_DROP_IN_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_LIBDIR}/offramp>)

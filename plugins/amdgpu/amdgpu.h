@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/amdgpu_metadata.h"
+#include "formats/gpu_heap.h"
 #include "printer.h"
 #include "schedule.h"
 
@@ -38,6 +39,8 @@ struct plugin_device {
   bool is_open; // changed under amdgpu_system.lock
   _Atomic uint32_t stack_size;
   struct printer printer;
+  size_t heap_size;     // guarded, as `heap` is, by the lock in limits.c
+  struct gpu_heap heap; // zero until a program needs it
   struct plugin_program *own_program;
   struct plugin_kernel *copy_kernel, *fill_kernel;
   struct parcel_store parcels;
@@ -86,6 +89,12 @@ uint32_t amdgpu_partition_step(const struct plugin_device *gpu);
 ol_result_t amdgpu_set_limit(struct plugin_device *device, ol_device_limit_t limit, size_t value);
 ol_result_t amdgpu_get_limit(struct plugin_device *device, ol_device_limit_t limit,
                              size_t *out_value);
+// The heap of the GPU's kernels. The first call makes it, with `clear` to zero device memory.
+ol_result_t amdgpu_heap(struct plugin_device *device,
+                        ol_result_t (*clear)(struct plugin_device *device, void *address,
+                                             size_t size),
+                        struct gpu_heap *out_heap);
+void amdgpu_free_heap(struct plugin_device *device);
 
 // memory.c
 // Host memory that every GPU can reach.

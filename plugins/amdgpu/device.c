@@ -16,6 +16,7 @@ static void close_device(struct plugin_device *device) {
     amdgpu_program_ops.unload(device->own_program);
   device->own_program = NULL;
   schedule_stop(device);
+  amdgpu_free_heap(device);
   printer_stop(&device->printer);
   parcel_store_empty(&device->parcels);
 }

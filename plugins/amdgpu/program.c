@@ -169,22 +169,46 @@ static ol_result_t run_alone(struct plugin_device *device, const struct command 
   return result;
 }
 
-static ol_result_t connect_printer(struct plugin_program *program) {
-  struct plugin_device *device = program->device;
-  struct elf_symbol symbol;
-  void *buffer;
-  if (!elf_image_find_symbol(&program->code.elf, SHT_DYNSYM, GPU_PRINT_VARIABLE, &symbol) ||
-      symbol.entry.st_size != sizeof buffer)
-    return OL_SUCCESS;
-  uint64_t address;
-  TRY(find_address(program, symbol.name, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address));
-  TRY(printer_buffer(&device->printer, &buffer));
+// Writes `data` to device memory, or fills the memory with it.
+static ol_result_t store(struct plugin_device *device, enum command_kind kind, void *address,
+                         size_t size, const void *data, size_t data_size) {
   struct transfer transfer = {
-      .target = {.address = (char *)address, .owner = device}, .width = sizeof buffer, .height = 1};
-  return run_alone(device, &(struct command){.kind = COMMAND_WRITE,
-                                             .data = (void *)&buffer,
-                                             .data_size = sizeof buffer,
-                                             .transfer = transfer});
+      .target = {.address = address, .owner = device}, .width = size, .height = 1};
+  return run_alone(
+      device,
+      &(struct command){.kind = kind, .data = data, .data_size = data_size, .transfer = transfer});
+}
+
+static ol_result_t clear(struct plugin_device *device, void *address, size_t size) {
+  return store(device, COMMAND_FILL, address, size, &(uint64_t){0}, sizeof(uint64_t));
+}
+
+static bool has_variable(const struct plugin_program *program, const char *name, size_t size) {
+  struct elf_symbol symbol;
+  return elf_image_find_symbol(&program->code.elf, SHT_DYNSYM, name, &symbol) &&
+         symbol.entry.st_size == size;
+}
+
+static ol_result_t set_variable(struct plugin_program *program, const char *name, const void *value,
+                                size_t size) {
+  uint64_t address;
+  TRY(find_address(program, name, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address));
+  return store(program->device, COMMAND_WRITE, (void *)address, size, value, size);
+}
+
+// Gives the program's C library what it uses: the buffer of printf, and the heap.
+static ol_result_t connect_library(struct plugin_program *program) {
+  void *buffer;
+  if (has_variable(program, GPU_PRINT_VARIABLE, sizeof buffer)) {
+    TRY(printer_buffer(&program->device->printer, &buffer));
+    TRY(set_variable(program, GPU_PRINT_VARIABLE, (void *)&buffer, sizeof buffer));
+  }
+  struct gpu_heap heap;
+  if (has_variable(program, GPU_HEAP_VARIABLE, sizeof heap)) {
+    TRY(amdgpu_heap(program->device, clear, &heap));
+    TRY(set_variable(program, GPU_HEAP_VARIABLE, &heap, sizeof heap));
+  }
+  return OL_SUCCESS;
 }
 
 // The compiler gathers constructors into one kernel and destructors into another. ROCr runs
@@ -222,7 +246,7 @@ static ol_result_t build(struct plugin_program *program, const struct image *ima
     return refuse(program, "executable_load_agent_code_object", status);
   if ((status = rocr.executable_freeze(program->executable, NULL)) != HSA_STATUS_SUCCESS)
     return refuse(program, "executable_freeze", status);
-  TRY(connect_printer(program));
+  TRY(connect_library(program));
   TRY(run_all(program, KERNEL_INIT));
   program->is_constructed = true;
   return OL_SUCCESS;

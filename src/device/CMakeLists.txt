@@ -3,6 +3,7 @@
 #   include  <gpuintrin.h>, for every target
 #   libc     the C library for GPUs, and its headers
 #   host     what the host's kernels link, and their headers
+# The folder openmp, OpenMP's device runtime, is compiled by rules of its own.
 function(offramp_device_file file folder)
   cmake_path(GET file FILENAME name)
   configure_file(${file} ${PROJECT_BINARY_DIR}/share/offramp/${folder}/${name} COPYONLY)
@@ -18,5 +19,6 @@ foreach(file IN LISTS files)
 endforeach()
 
 # The structs that kernels share with the runtime.
+offramp_device_file(../formats/gpu_heap.h libc)
 offramp_device_file(../formats/gpu_print_buffer.h libc)
 offramp_device_file(../formats/host_image.h host/formats)

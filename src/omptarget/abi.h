@@ -1,6 +1,8 @@
 // The layouts that clang 22 and 23 emit, and what is used of libomp.
 #pragma once
 
+#include "formats/openmp_device.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -120,37 +122,6 @@ struct kernel_arguments {
   uint64_t flags;
   uint32_t teams[3], threads[3];
   uint32_t dynamic_memory;
-};
-
-//===-- The device runtime ------------------------------------------------------------------===//
-
-enum kernel_mode {
-  MODE_BARE = 0,
-  MODE_GENERIC = 1,
-  MODE_SPMD = 2,
-  MODE_GENERIC_MADE_SPMD = 3,
-  MODE_SPMD_WITHOUT_LOOP = 6,
-};
-
-// The start of `KERNEL_kernel_environment`.
-struct kernel_environment {
-  uint8_t has_state_machine, may_nest, mode;
-  int32_t min_threads, max_threads, min_teams, max_teams;
-  int32_t reduction_size, reduction_length; // clang 23 has no length: a slot for each team
-};
-enum { KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23 = 40 };
-
-struct launch_environment {
-  uint32_t counters[2];
-  void *reduction_buffer;
-};
-
-// `__omp_rtl_device_environment`.
-struct device_environment {
-  uint32_t debug_kind, device_count, device_number, dynamic_memory;
-  uint64_t clock_frequency;
-  void *indirect_calls;
-  uint64_t indirect_call_count, hardware_parallelism;
 };
 
 //===-- libomp ------------------------------------------------------------------------------===//

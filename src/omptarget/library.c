@@ -64,12 +64,26 @@ bool libraries_have_image(const struct device *device) {
   return found;
 }
 
+// A cubin does not name its compiler, but the size of a kernel's environment tells.
+static bool look_for_environment(const struct elf_symbol *symbol, void *out_compiler) {
+  if (!strstr(symbol->name, "_kernel_environment"))
+    return true;
+  *(unsigned *)out_compiler =
+      symbol->entry.st_size == KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23 ? CLANG_23 : CLANG_22;
+  return false;
+}
+
 static void spot_compilers(const struct image *image, void *out_compilers) {
   static const char mark[] = "clang version 2";
   unsigned found = 0;
   const char *at = image->bytes, *end = at + image->size;
   while ((at = memmem(at, (size_t)(end - at), mark, strlen(mark))) && (at += strlen(mark)) < end)
     found |= *at < '3' ? CLANG_22 : CLANG_23;
+  struct elf_image elf;
+  if (!found && !elf_image_open(&elf, image->bytes, image->size)) {
+    elf_image_visit_symbols(&elf, SHT_SYMTAB, look_for_environment, &found);
+    elf_image_close(&elf);
+  }
   *(unsigned *)out_compilers |= found;
 }
 

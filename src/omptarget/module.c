@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/wait.h"
 #include "formats/elf_image.h"
+#include "formats/gpu_heap.h"
 #include "formats/host_image.h"
 #include "omptarget/cpu_image.h"
 #include "omptarget/indirect.h"
@@ -35,6 +36,7 @@ struct module {
   uint64_t library;   // its serial number
   struct image image; // in the library, so valid only while that is known to be there
   ol_program_handle_t program;
+  bool has_own_runtime;
   const void *dynamic; // its library's
   uintptr_t base;      // where the CPU has it, or 0
   VECTOR(struct indirect_call, 1) calls;
@@ -63,8 +65,11 @@ static void destroy(struct module *module) {
   FOR_VECTOR (struct variable, variable, module->variables)
     free(variable->name);
   VECTOR_FREE(module->variables);
-  FOR_LIST (node, &module->kernels)
-    free(CONTAINER_OF(node, struct kernel, link));
+  FOR_LIST (node, &module->kernels) {
+    struct kernel *kernel = CONTAINER_OF(node, struct kernel, link);
+    reduction_free(kernel->reduction);
+    free(kernel);
+  }
   free(module);
 }
 
@@ -188,7 +193,10 @@ static void write_environment(const struct device *device, struct module *module
   // As on NVIDIA's and AMD's data-centre GPUs. The device runtime only sizes tables by it.
   enum { THREADS_PER_COMPUTE_UNIT = 2048 };
   size_t size;
-  char *address = find_global(module, "__omp_rtl_device_environment", &size);
+  char *address = find_global(module, OWN_DEVICE_ENVIRONMENT, &size);
+  module->has_own_runtime = address;
+  if (!address)
+    address = find_global(module, LLVM_DEVICE_ENVIRONMENT, &size);
   if (!address)
     return;
   size_t call_count = upload_indirect_calls(device, module);
@@ -314,6 +322,28 @@ static bool find_image(const void *dynamic, struct loaded_image *out_image, void
 }
 
 // `bytes` is the loader's own copy of the image.
+// With its NUL, as a table of symbols has it.
+static bool mentions(const char *bytes, size_t size, const char *name) {
+  return memmem(bytes, size, name, strlen(name) + 1);
+}
+
+// Sees to what a GPU's image needs from the host, before it is loaded.
+static void provide_services(const struct device *device, const char *bytes, size_t size) {
+  // Our runtime puts tasks and shared variables on the heap, for every thread that is running.
+  enum { HEAP_PER_COMPUTE_UNIT = 1 << 20 };
+  bool allocates = mentions(bytes, size, "malloc") || mentions(bytes, size, GPU_HEAP_VARIABLE);
+  // It fails if an earlier image has fixed the size.
+  if (allocates && !settings.heap_size && mentions(bytes, size, OWN_DEVICE_ENVIRONMENT))
+    olSetDeviceLimit(device->handle, OL_DEVICE_LIMIT_HEAP_SIZE,
+                     (size_t)device->compute_units * HEAP_PER_COMPUTE_UNIT);
+  // Not an error, since the calls may never be reached.
+  if (mentions(bytes, size, "__llvm_rpc_client"))
+    warn(NULL,
+         "the image for device %d uses LLVM's RPC server, which Offramp lacks, so a region that "
+         "prints, allocates or asserts will fault or hang; build it with Offramp's openmp.cfg",
+         device->number);
+}
+
 static void create_program(struct device *device, struct module *module, char *bytes) {
   size_t size = module->image.size;
   uint64_t mark = 0;
@@ -322,6 +352,8 @@ static void create_program(struct device *device, struct module *module, char *b
     cpu_image_bind_routines(bytes, size, device);
     if (module->library > 1) // the first has none to bind to
       cpu_image_bind_libraries(bytes, size, find_image, device);
+  } else {
+    provide_services(device, bytes, size);
   }
   ol_result_t error = olCreateProgram(device->handle, bytes, size, &module->program);
   if (error)
@@ -446,8 +478,8 @@ static bool is_from_offramp_cc(const struct image *image) {
   return is_from;
 }
 
-static const struct kernel *add_kernel(struct device *device, const struct location *location,
-                                       const void *region, bool is_deferred) {
+static struct kernel *add_kernel(struct device *device, const struct location *location,
+                                 const void *region, bool is_deferred) {
   const char *name = NULL;
   struct module *module = find_region(device, region, &name);
   if (!name && is_deferred && libraries_unloaded)
@@ -468,6 +500,7 @@ static const struct kernel *add_kernel(struct device *device, const struct locat
   kernel->is_one_call = device_is_cpu(device) && !is_from_offramp_cc(&module->image);
   read_environment(module, kernel);
   if (!device_is_cpu(device)) {
+    kernel->has_own_runtime = module->has_own_runtime;
     must(olGetSymbolInfo(kernel->symbol, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE,
                          sizeof kernel->max_threads, &kernel->max_threads),
          location, "describe this region's kernel");
@@ -483,11 +516,11 @@ static const struct kernel *add_kernel(struct device *device, const struct locat
   return CONTAINER_OF(key, struct kernel, key);
 }
 
-const struct kernel *kernel_of_region(struct device *device, const struct location *location,
-                                      const void *region, bool is_deferred) {
+struct kernel *kernel_of_region(struct device *device, const struct location *location,
+                                const void *region, bool is_deferred) {
   pthread_mutex_lock(&device->lock);
   struct range *key = range_map_at(&device->kernels, region);
-  const struct kernel *kernel = key ? CONTAINER_OF(key, struct kernel, key) : NULL;
+  struct kernel *kernel = key ? CONTAINER_OF(key, struct kernel, key) : NULL;
   if (kernel)
     kernel->module->regions++;
   pthread_mutex_unlock(&device->lock);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "omptarget/library.h"
+#include "omptarget/reduction.h"
 
 struct kernel {
   struct range key; // one byte at the region's host address; in the device's `kernels`
@@ -14,6 +15,8 @@ struct kernel {
   // Of a GPU's kernel. flang's for the CPU has an environment too.
   struct kernel_environment environment;
   uint32_t max_threads;
+  bool has_own_runtime; // and not LLVM's
+  spare_reduction reduction;
 };
 
 void modules_load(struct device *device);
@@ -28,6 +31,6 @@ static inline void device_prepare(struct device *device) {
 
 // Ends the program if the prepared device has no code for the region. But a deferred region whose
 // library has gone gets NULL: the program is exiting. The kernel lasts until it is released.
-const struct kernel *kernel_of_region(struct device *device, const struct location *location,
-                                      const void *region, bool is_deferred);
+struct kernel *kernel_of_region(struct device *device, const struct location *location,
+                                const void *region, bool is_deferred);
 void kernel_release(const struct kernel *kernel);

@@ -207,19 +207,33 @@ static ol_result_t start_and_tell(struct construct *construct, struct submission
   return result;
 }
 
-// Returns the private block, which the kernel may still be using.
-static char *launch(struct construct *construct, const struct kernel *kernel,
-                    const struct launch_request *request) {
+// What a kernel uses until it has ended. Either may be NULL.
+struct launch_memory {
+  char *private_block;
+  struct reduction *reduction;
+};
+
+static struct launch_memory launch(struct construct *construct, struct kernel *kernel,
+                                   const struct launch_request *request) {
   const struct device *device = construct->device;
+  ol_kernel_launch_size_args_t shape = {1, {1, 1, 1}, {1, 1, 1}, 0};
+  if (!kernel->is_one_call)
+    shape = launch_shape(device, kernel, request);
+
   const struct kernel_environment *environment = &kernel->environment;
-  size_t reduction_size =
-      (size_t)environment->reduction_size * (size_t)environment->reduction_length;
-  char *block = make_private_block(construct, reduction_size);
+  size_t slot_size = (size_t)environment->reduction_size;
+  char *block = make_private_block(
+      construct, kernel->has_own_runtime ? 0 : slot_size * (size_t)environment->reduction_length);
+  struct reduction *reduction = NULL;
+  if (slot_size && kernel->has_own_runtime)
+    reduction =
+        reduction_take(&kernel->reduction, device, construct->queue, shape.NumGroups.x, slot_size);
 
   VECTOR(uintptr_t, OPENMP_INLINE_ITEMS) arguments;
   VECTOR_INIT(arguments);
   if (request->has_environment)
-    *VECTOR_ADD(arguments) = reduction_size ? (uintptr_t)block : UINTPTR_MAX;
+    *VECTOR_ADD(arguments) =
+        slot_size ? (uintptr_t)(reduction ? reduction->slots : block) : UINTPTR_MAX;
   FOR_VECTOR (const struct item, item, construct->items) {
     if (!(item->type & TYPE_ARGUMENT))
       continue;
@@ -230,9 +244,6 @@ static char *launch(struct construct *construct, const struct kernel *kernel,
     *VECTOR_ADD(arguments) = value;
   }
 
-  ol_kernel_launch_size_args_t shape = {1, {1, 1, 1}, {1, 1, 1}, 0};
-  if (!kernel->is_one_call)
-    shape = launch_shape(device, kernel, request);
   if (info_wanted(INFO_LAUNCHES))
     tell_launch(construct, kernel, &shape);
   struct submission submission = {
@@ -246,7 +257,7 @@ static char *launch(struct construct *construct, const struct kernel *kernel,
     FATAL(construct->location, "this construct failed on device %d (%s): %s", device->number,
           device->name, error->Details);
   VECTOR_FREE(arguments);
-  return block;
+  return (struct launch_memory){block, reduction};
 }
 
 int region_run(const struct location *location, int64_t device_number, const void *region,
@@ -256,7 +267,7 @@ int region_run(const struct location *location, int64_t device_number, const voi
     return 1;
   struct construct construct;
   construct_begin(&construct, device, location, clauses, true);
-  const struct kernel *kernel = kernel_of_region(device, location, region, request->is_deferred);
+  struct kernel *kernel = kernel_of_region(device, location, region, request->is_deferred);
   if (!kernel) {
     construct_end(&construct);
     return 0;
@@ -270,12 +281,14 @@ int region_run(const struct location *location, int64_t device_number, const voi
   // mappings stay owned while the kernel runs, so it is done only while nobody else may want them.
   if (!construct.queue || construct.is_contended || request->is_deferred)
     construct_settle(&construct);
-  char *block = launch(&construct, kernel, request);
+  struct launch_memory memory = launch(&construct, kernel, request);
   if (construct.is_owner)
     map_exit(&construct, true);
   construct_settle(&construct);
-  if (block)
-    must(device_free(device, block), location, "free this region's private data");
+  if (memory.private_block)
+    must(device_free(device, memory.private_block), location, "free this region's private data");
+  if (memory.reduction)
+    reduction_give_back(&kernel->reduction, memory.reduction);
   map_exit(&construct, false);
   construct_end(&construct);
   kernel_release(kernel);

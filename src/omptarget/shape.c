@@ -10,6 +10,17 @@ enum {
   // from 1,600 teams or 2 warps up.
   OPENMP_TEAMS = 3200,
   OPENMP_WARPS_PER_TEAM = 4,
+  // With our device runtime an SPMD loop gets more, for each compute unit. On an H200 a triad of
+  // 2^25 doubles took 221 us with 3,200 teams, and 202 us from 128 for each unit up. A dot product
+  // took 185 us, and 177 us with 64.
+  LOOP_TEAMS_PER_UNIT = 128,
+  REDUCING_TEAMS_PER_UNIT = 64,
+  // There a short loop has smaller teams only until each unit has this many. A dot product of
+  // 65,536 doubles took 39 us in teams of one warp, and 30 us in teams of four.
+  FEWEST_TEAMS_PER_UNIT = 2,
+  // Fewer teams reduce large arrays, down to LLVM's number of slots.
+  REDUCTION_BYTES = 1 << 20,
+  FEWEST_REDUCING_TEAMS = 1024,
 };
 
 // A limit of 0 is none.
@@ -32,9 +43,18 @@ static uint64_t choose_threads(const struct device *device, const struct kernel 
   return larger(smaller(threads, kernel->max_threads), 1);
 }
 
+static uint64_t most_teams_of_loop(const struct device *device, const struct kernel *kernel) {
+  uint64_t slot_size = (uint64_t)kernel->environment.reduction_size, units = device->compute_units;
+  if (!slot_size)
+    return units * LOOP_TEAMS_PER_UNIT;
+  return smaller(units * REDUCING_TEAMS_PER_UNIT,
+                 larger(REDUCTION_BYTES / slot_size, FEWEST_REDUCING_TEAMS));
+}
+
 // May lower `*threads`, so that a short loop still spreads over the whole device.
-static uint64_t choose_teams(const struct device *device, enum kernel_mode mode,
+static uint64_t choose_teams(const struct device *device, const struct kernel *kernel,
                              const struct launch_request *request, uint64_t *threads) {
+  enum kernel_mode mode = kernel->environment.mode;
   uint64_t trips = request->trip_count;
   if (mode == MODE_SPMD_WITHOUT_LOOP && trips)
     return divide_up(trips, *threads); // each thread runs one iteration, so no limit applies
@@ -46,9 +66,14 @@ static uint64_t choose_teams(const struct device *device, enum kernel_mode mode,
     return most;
   if (mode != MODE_SPMD)
     return smaller(trips, most);
+  uint64_t plenty = most;
+  if (kernel->has_own_runtime) {
+    most = capped(most_teams_of_loop(device, kernel), settings.max_teams);
+    plenty = smaller(most, (uint64_t)device->compute_units * FEWEST_TEAMS_PER_UNIT);
+  }
   if (!request->threads[0]) {
     uint64_t enough = larger(device->lanes, 1);
-    while (enough < *threads && enough * most < trips)
+    while (enough < *threads && enough * plenty < trips)
       enough *= 2;
     *threads = smaller(*threads, enough);
   }
@@ -68,7 +93,7 @@ ol_kernel_launch_size_args_t launch_shape(const struct device *device, const str
   if (mode == MODE_BARE)
     return shape;
   uint64_t threads = choose_threads(device, kernel, request->threads[0]);
-  uint64_t teams = choose_teams(device, mode, request, &threads);
+  uint64_t teams = choose_teams(device, kernel, request, &threads);
   // CUDA counts groups in 31 bits, and HSA counts items in 32.
   uint64_t limit = device->backend == OL_PLATFORM_BACKEND_CUDA ? INT32_MAX : UINT32_MAX / threads;
   shape.NumGroups.x = (uint32_t)smaller(teams, limit);

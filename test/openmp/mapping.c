@@ -342,6 +342,7 @@ static void indirect_functions_run_the_devices_version(void) {
   result = captured();
   EXPECT(result == 2 && function() == 1);
 
+#ifndef ON_GPU // where pointers in mapped data are not translated
   int (*table[])(void) = {NULL, captured}, (*private_table[])(void) = {captured};
 #pragma omp target map(from : result) map(table) firstprivate(private_table)
   {
@@ -349,6 +350,7 @@ static void indirect_functions_run_the_devices_version(void) {
     table[0] = where_am_i;
   }
   EXPECT(result == 4 && table[0] == where_am_i && table[1] == where_am_i);
+#endif
 }
 
 static void regions_know_their_device(void) {

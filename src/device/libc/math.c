@@ -158,11 +158,14 @@ BINARY(hypot, 5, 0)
 BINARY(nextafter, 9, 0)
 BINARY(remainder, 9, WIDENED)
 EXACT_UNARY(ceil) EXACT_UNARY(fabs) EXACT_UNARY(floor) EXACT_UNARY(nearbyint) EXACT_UNARY(rint)
-EXACT_UNARY(round) EXACT_UNARY(sqrt) EXACT_UNARY(trunc)
+EXACT_UNARY(round) EXACT_UNARY(trunc)
 EXACT_BINARY(copysign) EXACT_BINARY(fmax) EXACT_BINARY(fmin)
 IMPORT_BINARY(pow, 3)
 
 float powf(float x, float y) { return library_powf(x, y); }
+// Under -fmath-errno, the plain builtins for sqrt, fma and ldexp would call these very functions.
+float sqrtf(float x) { return __builtin_elementwise_sqrt(x); }
+double sqrt(double x) { return __builtin_elementwise_sqrt(x); }
 // clang-format on
 
 double pow(double x, double y) {

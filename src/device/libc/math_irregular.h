@@ -6,7 +6,7 @@ REAL NAME(library_ldexp)(REAL, int) __asm__(SYMBOL(ldexp, 5, CODE "i"));
 REAL NAME(library_modf)(REAL, PRIVATE REAL *) __asm__(SYMBOL(modf, 4, CODE "P" CODE));
 REAL NAME(library_remquo)(REAL, REAL, PRIVATE int *) __asm__(SYMBOL(remquo, 6, CODE CODE "Pi"));
 
-REAL NAME(fma)(REAL x, REAL y, REAL z) { return NAME(__builtin_fma)(x, y, z); }
+REAL NAME(fma)(REAL x, REAL y, REAL z) { return __builtin_elementwise_fma(x, y, z); }
 long long NAME(llrint)(REAL x) { return (long long)NAME(__builtin_rint)(x); }
 long long NAME(llround)(REAL x) { return (long long)NAME(__builtin_round)(x); }
 long NAME(lrint)(REAL x) { return (long)NAME(__builtin_rint)(x); }
@@ -15,7 +15,7 @@ REAL NAME(nan)(const char *) { return NAME(__builtin_nan)(""); }
 
 // libclc's own mishandles NaN, infinity and subnormal numbers.
 REAL NAME(ldexp)(REAL x, int n) {
-  return IS_LIBCLC ? NAME(__builtin_ldexp)(x, n) : NAME(library_ldexp)(x, n);
+  return IS_LIBCLC ? __builtin_elementwise_ldexp(x, n) : NAME(library_ldexp)(x, n);
 }
 REAL NAME(scalbn)(REAL x, int n) { return NAME(ldexp)(x, n); }
 REAL NAME(scalbln)(REAL x, long n) {

@@ -6,7 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-struct gpu_print_buffer *buffer __asm__(GPU_PRINT_VARIABLE);
+__attribute__((visibility("protected"))) struct gpu_print_buffer *
+    buffer __asm__(GPU_PRINT_VARIABLE);
 
 // Counts a record's words, and stores those that come before `end`. So the same code measures a
 // record and writes it, and a string that grows in between harms no other record.
@@ -101,7 +102,15 @@ __attribute__((noinline)) static int send(uint64_t kind, const char *format, va_
   return 0;
 }
 
-#ifdef __NVPTX__
+#if defined(__NVPTX__) && defined(FOR_OPENMP)
+// There clang turns printf into this, with the arguments laid out as a va_list has them.
+int vprintf(const char *format, va_list arguments) {
+  return send(GPU_PRINT_OUTPUT, format, arguments);
+}
+#endif
+
+#if defined(__NVPTX__) && !defined(FOR_OPENMP)
+#define HAS_DRIVER_FALLBACK
 // The driver's own, for PTX that is loaded by something other than Offramp.
 int vprintf(const char *, void *);
 void __assertfail(const char *, const char *, unsigned, const char *, size_t);
@@ -110,7 +119,7 @@ void __assertfail(const char *, const char *, unsigned, const char *, size_t);
 int printf(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-#ifdef __NVPTX__
+#ifdef HAS_DRIVER_FALLBACK
   int result = buffer ? send(GPU_PRINT_OUTPUT, format, arguments) : vprintf(format, arguments);
 #else
   int result = send(GPU_PRINT_OUTPUT, format, arguments);
@@ -140,7 +149,7 @@ __attribute__((noinline)) static void report_once(const char *format, ...) {
 
 __attribute__((noinline)) void __assert_fail(const char *expression, const char *file,
                                              unsigned line, const char *function) {
-#ifdef __NVPTX__
+#ifdef HAS_DRIVER_FALLBACK
   if (!buffer)
     __assertfail(expression, file, line, function, 1);
 #endif

@@ -6,11 +6,9 @@ int abs(int x) { return x < 0 ? -x : x; }
 long labs(long x) { return x < 0 ? -x : x; }
 long long llabs(long long x) { return x < 0 ? -x : x; }
 
-// Virtual tables name these, although a correct program never gets to them: nothing comes from new.
+// Virtual tables name these, although a correct program never gets to them.
 void __cxa_pure_virtual(void) { __builtin_trap(); }
 void __cxa_deleted_virtual(void) { __builtin_trap(); }
-void _ZdlPv(void *) { __builtin_trap(); }
-void _ZdlPvm(void *, size_t) { __builtin_trap(); }
 
 // offramp-cc counts the objects that have destructors. Only constructors register them, and those
 // run on one item.

@@ -6,12 +6,11 @@
 static const struct {
   const char *patterns, *reason;
 } reasons[] = {
-    {"_Zn[wa]m* _Zd[la]Pv* malloc calloc realloc aligned_alloc free",
-     "kernels have no heap; pass in memory from olMemAlloc"},
+    {"_Zn[wa]m* _Zd[la]Pv* realloc aligned_alloc",
+     "the heap neither resizes blocks nor aligns them to more than 16 bytes"},
     {"__cxa_guard_*", "a static local variable needs a constant initializer"},
     {"__dynamic_cast _ZT[IV]*", "kernels have no run-time type information"},
     {"__atomic_*", "atomics work on aligned values of at most 8 bytes"},
-    {"__mul?c3 __div?c3", "complex multiplication and division need -fcx-limited-range"},
     {"*", "it is neither in the sources nor in the C library for kernels"},
 };
 

@@ -11,7 +11,11 @@ static const struct {
   const char *file, *patterns;
 } parts[] = {
     {"stdio.c", "printf putchar puts __assert_fail"},
-    {"stdlib.c", "abort abs labs llabs __cxa_* _ZdlPv*"},
+    {"stdlib.c", "abort abs labs llabs __cxa_*"},
+    {"allocation.c", "calloc _Zn[wa]m* _Zd[la]Pv*"},
+    {"amd_heap.c", "malloc free"},
+    {"complex.c", "cabs* carg* cimag* creal* cacos* casin* catan* ccos* cexp* clog* conj* cpow* "
+                  "cproj* csin* csqrt* ctan* __mul[sd]c3 __div[sd]c3"},
     {"string.c", "mem* str*"},
     {"math.c", "*"},
 };

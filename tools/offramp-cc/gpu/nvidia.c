@@ -115,7 +115,7 @@ const struct vendor nvidia = {
     .math_macro = "USE_LIBDEVICE",
     .math_advice = "libdevice is in the package nvidia-cuda-toolkit; install it, or name a toolkit "
                    "with --cuda-path",
-    .driver_functions = "vprintf __assertfail",
+    .driver_functions = "vprintf __assertfail malloc free",
     .tuning = tuning,
     .select_target = select_target,
     .find_math = find_libdevice,

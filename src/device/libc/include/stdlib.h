@@ -1,4 +1,4 @@
-// <stdlib.h> for GPU kernels, which have no heap.
+// <stdlib.h> for GPU kernels.
 #pragma once
 
 #include <__offramp_common.h>
@@ -6,8 +6,11 @@
 
 __OFFRAMP_C __attribute__((__noreturn__)) void abort(void);
 __OFFRAMP_C int abs(int);
+__OFFRAMP_C void *calloc(size_t, size_t);
+__OFFRAMP_C void free(void *);
 __OFFRAMP_C long labs(long);
 __OFFRAMP_C long long llabs(long long);
+__OFFRAMP_C __attribute__((__malloc__)) void *malloc(size_t);
 
 // Not defined, but <algorithm> mentions it.
 __OFFRAMP_C int rand(void);

@@ -1,0 +1,159 @@
+// OpenMP's runtime on a GPU: what its files share.
+//
+// A team of OpenMP's is a block of threads. In an SPMD kernel all of them run the code outside
+// `parallel` too, each as if it were the only one. In a generic kernel the main thread runs that
+// code, in the last warp, and the other warps are workers that wait for a parallel region. Only an
+// outermost region gets more than one thread, and those are the first of the block.
+//
+// A GPU has no thread-local storage, so each thread keeps its state in an element of an array in
+// shared memory. No other thread touches that. So it needs no barrier, and once this code is
+// inlined into a kernel the optimiser can follow its value.
+#pragma once
+
+#include "formats/openmp_device.h"
+
+#include <assert.h>
+#include <gpuintrin.h>
+#include <omp.h>
+#include <stddef.h>
+
+#define INLINE __attribute__((always_inline))
+#define SHARED __gpu_local __attribute__((loader_uninitialized))
+// Keeps a name that our files share apart from the program's.
+#define OURS(name) __asm__("__offramp_omp_" #name)
+
+enum { MAX_THREADS = 1024 };
+
+typedef void *pointer;              // so that SHARED qualifies the variable, not what it points to
+typedef const struct location *loc; // of a construct in the source; we never read it
+
+extern struct device_environment environment __asm__(OWN_DEVICE_ENVIRONMENT);
+
+// Ends the kernel, with a message.
+#define REFUSE(why) __assert_fail(why, "offramp", 0, "OpenMP")
+
+INLINE static inline uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+//===-- A thread's state --------------------------------------------------------------------===//
+
+enum {
+  LEVEL = 0x3f,               // how many parallel regions enclose it; the count stops there
+  IN_PARALLEL = 1 << 6,       // the outermost has several threads
+  UNDER_WHOLE_BLOCK = 1 << 7, // the outermost has all of the block
+  HAS_TEAM_PRIVATES = 1 << 8, // see `leave_last_to_threads`
+  REPORTS_LAST = 1 << 9,      // likewise
+  IN_DOACROSS = 1 << 10,      // in a loop with ordered(n)
+  IN_TASK = 1 << 11,          // an explicit one
+  IN_FINAL = 1 << 12,         // a final one
+  HAS_CONTROLS = 1 << 13,     // its element of `controls` is set
+  HAS_STACK = 1 << 14,        // memory.c's is set
+  HAS_REDUCTIONS = 1 << 15,   // tasks.c's is set
+};
+
+extern __gpu_local uint16_t states[MAX_THREADS] OURS(states);
+
+INLINE static inline uint32_t thread_id(void) { return __gpu_thread_id_x(); }
+INLINE static inline unsigned state(void) { return states[thread_id()]; }
+INLINE static inline void set_state(unsigned value) { states[thread_id()] = (uint16_t)value; }
+
+// Whether the innermost region has several threads, and whether it has all of the block.
+INLINE static inline bool in_team(void) {
+  return (state() & (LEVEL | IN_PARALLEL)) == (1 | IN_PARALLEL);
+}
+INLINE static inline bool in_whole_block(void) {
+  return (state() & (LEVEL | UNDER_WHOLE_BLOCK)) == (1 | UNDER_WHOLE_BLOCK);
+}
+
+// The internal control variables that a task can change. Zero is the default of each.
+struct controls {
+  omp_allocator_handle_t allocator;
+  int32_t chunk;
+  uint16_t threads;
+  uint8_t schedule;
+  bool is_monotonic : 1, is_dynamic : 1, is_serial : 1;
+};
+
+extern __gpu_local struct controls controls[MAX_THREADS] OURS(controls);
+// In a program that sets no control, the optimiser sees that this stays false and drops the array.
+extern bool sets_controls OURS(sets_controls);
+
+INLINE static inline bool has_controls(unsigned state) {
+  return sets_controls && state & HAS_CONTROLS;
+}
+INLINE static inline struct controls current_controls(void) {
+  return has_controls(state()) ? controls[thread_id()] : (struct controls){0};
+}
+
+// What a region or a task puts back when it ends.
+struct context {
+  unsigned state;
+  struct controls controls;
+};
+
+INLINE static inline struct context save_context(void) {
+  return (struct context){state(), current_controls()};
+}
+
+INLINE static inline void restore_context(struct context context) {
+  set_state(context.state);
+  if (has_controls(context.state))
+    controls[thread_id()] = context.controls;
+}
+
+//===-- The team ----------------------------------------------------------------------------===//
+
+// Every thread stores the same values in these as the kernel starts.
+extern __gpu_local bool is_generic OURS(is_generic);
+extern __gpu_local pointer reduction_slots OURS(reduction_slots); // NULL if teams do not reduce
+// Of a parallel region that has only a part of the block. Set before it starts.
+extern __gpu_local uint32_t part_size OURS(part_size), part_barrier OURS(part_barrier);
+
+// The compiler passes this number, which we choose, to most calls. It saves reading the state.
+enum { WHOLE_BLOCK_GTID = -2 };
+
+INLINE static inline uint32_t main_thread_id(void) {
+  return is_generic ? (__gpu_num_threads_x() - 1) & -__gpu_num_lanes() : 0;
+}
+
+INLINE static inline uint32_t worker_count(void) {
+  uint32_t block = __gpu_num_threads_x();
+  return block > __gpu_num_lanes() ? block - __gpu_num_lanes() : 0;
+}
+
+INLINE static inline uint32_t thread_limit(void) {
+  return !is_generic ? __gpu_num_threads_x() : worker_count() ? worker_count() : 1;
+}
+
+// Of the innermost region.
+INLINE static inline uint32_t thread_number(void) { return in_team() ? thread_id() : 0; }
+INLINE static inline uint32_t team_size(void) {
+  return in_whole_block() ? __gpu_num_threads_x() : in_team() ? part_size : 1;
+}
+
+// The hardware's barrier cannot leave out some lanes of a warp. Here the threads' additions sum to
+// the top bit, so that flips when the last arrives and the other bits are zero again.
+INLINE static inline void sync_part(void) {
+  const uint32_t top = UINT32_C(1) << 31;
+  __scoped_atomic_thread_fence(__ATOMIC_RELEASE, __MEMORY_SCOPE_WRKGRP);
+  uint32_t before =
+      __scoped_atomic_fetch_add(&part_barrier, thread_id() ? 1 : top - (part_size - 1),
+                                __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP);
+  while (!((before ^ *(volatile __gpu_local uint32_t *)&part_barrier) & top))
+    __gpu_thread_suspend();
+  __scoped_atomic_thread_fence(__ATOMIC_ACQUIRE, __MEMORY_SCOPE_WRKGRP);
+}
+
+INLINE static inline void sync_team(void) {
+  if (in_whole_block())
+    __gpu_sync_threads();
+  else if (in_team())
+    sync_part();
+}
+
+// The optimiser may make a generic kernel SPMD, and then lets only thread 0 do the stores outside
+// `parallel`. That would break a function that stores for its own thread. Assembly prevents it.
+INLINE static inline void keep_generic(void) { __asm__ volatile("" ::: "memory"); }
+
+// In memory.c. Memory that the whole team can reach, freed in the opposite order.
+void *stack_push(size_t size) OURS(stack_push);
+void stack_pop(void *block, size_t size) OURS(stack_pop);
