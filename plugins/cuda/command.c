@@ -1,5 +1,6 @@
 // Giving commands to the driver.
 #include "base/stale_pins.h"
+#include "chain.h"
 #include "module.h"
 #include "stream.h"
 
@@ -14,6 +15,7 @@ enum { CUDA_CHEAP_COPY = 8 * KIB };
 static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {
   TRY(cuda_launch(stream, command->launch.kernel->function, &command->launch, command->data,
                   command->data_size));
+  cuda_note_accepted(command);
   cuda_count_step(stream);
   return OL_SUCCESS;
 }

@@ -1,5 +1,6 @@
 // The life of a device and of its primary context.
 #include "base/stale_pins.h"
+#include "chain.h"
 #include "clock.h"
 
 #include <stdlib.h>
@@ -90,6 +91,7 @@ static void clear_context(struct plugin_device *device) {
   spares_drop_all(&device->fences[true]);
   cuda_clock_stop(device);
   spares_drop_all(&device->write_buffers);
+  cuda_chains_close(device);
   if (device->fill_module)
     cuda.ModuleUnload(device->fill_module);
   printer_stop(&device->printer);

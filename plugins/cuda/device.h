@@ -33,6 +33,7 @@ struct plugin_device {
   CUmodule fill_module;
   _Atomic(CUfunction) fill_kernel;
 
+  struct chain_cache *chains; // NULL if launches are not batched
   struct printer printer;
 
   // Of a sub-device. Its streams are the green context's, and all else is the root's.

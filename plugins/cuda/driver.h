@@ -32,6 +32,11 @@
   X(FuncSetAttribute, 9000)                                                                        \
   X(GetErrorName, 6000)                                                                            \
   X(GetErrorString, 6000)                                                                          \
+  X(GraphCreate, 10000)                                                                            \
+  X(GraphDestroy, 10000)                                                                           \
+  X(GraphExecDestroy, 10000)                                                                       \
+  X(GraphInstantiateWithFlags, 11040)                                                              \
+  X(GraphLaunch, 10000)                                                                            \
   X(Init, 2000)                                                                                    \
   X(LaunchKernel, 4000)                                                                            \
   X(MemAdvise, 8000)                                                                               \
@@ -72,6 +77,8 @@
   X(DeviceGetDevResource, 12040)                                                                   \
   X(FuncGetName, 12030)                                                                            \
   X(FuncGetParamInfo, 12040)                                                                       \
+  X(GraphAddKernelNode, 12000)                                                                     \
+  X(GraphExecKernelNodeSetParams, 12000)                                                           \
   X(GreenCtxCreate, 12040)                                                                         \
   X(GreenCtxDestroy, 12040)                                                                        \
   X(GreenCtxStreamCreate, 12050)                                                                   \

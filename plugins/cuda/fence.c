@@ -90,6 +90,8 @@ static ol_result_t conclude(struct plugin_fence *fence, CUresult status) {
     IN_CONTEXT(fence->root->context);
     cuda.EventSynchronize(fence->event);
   }
+  if (fence->stream)
+    atomic_raise(&fence->stream->finished_steps, fence->steps);
   return cuda_work_ended(fence->root, status, "cuEventQuery");
 }
 

@@ -1,5 +1,5 @@
 // The memory that is set aside for kernels: their stacks, their heap and their output.
-#include "device.h"
+#include "chain.h"
 
 static const CUlimit limits[] = {[OL_DEVICE_LIMIT_STACK_SIZE] = CU_LIMIT_STACK_SIZE,
                                  [OL_DEVICE_LIMIT_HEAP_SIZE] = CU_LIMIT_MALLOC_HEAP_SIZE,
@@ -9,6 +9,7 @@ static ol_result_t set_drivers_limit(struct plugin_device *device, ol_device_lim
                                      size_t value) {
   IN_CONTEXT(device->context);
   CUresult status = cuda.CtxSetLimit(limits[limit], value);
+  cuda_chains_retire(device); // they were built with the old limit
   if (status == CUDA_ERROR_INVALID_VALUE)
     return fail(OL_ERRC_INVALID_SIZE,
                 "the limit cannot be %zu bytes, or a program has used it already", value);

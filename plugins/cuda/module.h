@@ -8,6 +8,10 @@ struct plugin_kernel {
   struct plugin_kernel *next; // of its program
   struct plugin_device *device;
   CUfunction function;
+  // These are chain.c's.
+  _Atomic uint64_t accepted_shape; // of its last plain launch, or 0
+  atomic_bool avoids_graphs;
+  bool is_unloading; // guarded by the cache's lock
 };
 
 static inline size_t cuda_max_argument_size(const struct plugin_device *device) {

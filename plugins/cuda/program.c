@@ -1,5 +1,6 @@
 // Programs, which are CUDA modules: their symbols, constructors and destructors.
 #include "base/arithmetic.h"
+#include "chain.h"
 #include "module.h"
 #include "stream.h"
 
@@ -211,6 +212,7 @@ static ol_result_t rank(struct plugin_device *device, const struct image *image,
 }
 
 static void discard(struct plugin_program *program) {
+  cuda_chains_forget_kernels(program->device, program->kernels);
   if (program->module)
     cuda.ModuleUnload(program->module);
   program->device->printer.driver_users -= program->may_print;
@@ -313,7 +315,7 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name, 
   info->group_items = (uint32_t)group_items;
   if (!(info->kernel = malloc(sizeof *info->kernel)))
     return out_of_memory();
-  *info->kernel = (struct plugin_kernel){program->kernels, program->device, function};
+  *info->kernel = (struct plugin_kernel){program->kernels, program->device, .function = function};
   program->kernels = info->kernel;
   return OL_SUCCESS;
 }

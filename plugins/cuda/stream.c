@@ -1,6 +1,7 @@
 #include "stream.h"
 
 #include "base/arithmetic.h"
+#include "chain.h"
 #include "fence.h"
 
 #include <stdlib.h>
@@ -56,6 +57,7 @@ static ol_result_t import_handle(struct plugin_stream *stream,
 static void discard(void *object) {
   struct plugin_stream *stream = object;
   IN_CONTEXT(stream->root->context);
+  cuda_chains_forget_stream(stream);
   lock_if_green(stream->device);
   if (!stream->is_borrowed)
     cuda.StreamDestroy(stream->handle);
@@ -123,6 +125,7 @@ static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
   // An error promises that the work is over, even if only the query has failed.
   if (status)
     cuda.StreamSynchronize(stream->handle);
+  atomic_raise(&stream->finished_steps, steps);
   ol_result_t result = cuda_work_ended(stream->root, status, "cuStreamQuery");
   *out_done = is_written(stream, steps);
   return *out_done ? result : OL_SUCCESS;
@@ -172,6 +175,9 @@ const struct plugin_stream_ops cuda_stream_ops = {
     .create = create,
     .destroy = destroy,
     .submit = cuda_submit,
+    .open_batches = cuda_open_batches,
+    .can_batch = cuda_can_batch,
+    .submit_batch = cuda_submit_batch,
     .query = query,
     .sync = stream_sync,
     .await_output = await_output,

@@ -23,8 +23,8 @@ struct plugin_stream {
   struct write_buffer *write_buffer; // once something has been written to managed memory
 
   // A step is a launch or a wait: the commands behind which there can be printf output. These count
-  // the steps submitted, and those known to have finished and had their output written.
-  _Atomic uint64_t steps, written_steps;
+  // the steps submitted, those known to have finished, and those whose output is also written.
+  _Atomic uint64_t steps, finished_steps, written_steps;
   pthread_mutex_t ticket_lock; // guards the next two, which are for queries of the whole stream
   struct print_ticket ticket;
   uint64_t ticket_steps;

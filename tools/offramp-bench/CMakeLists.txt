@@ -19,7 +19,7 @@ target_compile_definitions(offramp-bench PRIVATE
 target_link_libraries(offramp-bench PRIVATE
   offramp offramp_bench_kernels offramp_formats m ${CMAKE_DL_LIBS})
 if(TARGET offramp_cuda_headers)
-  target_sources(offramp-bench PRIVATE cuda_rows.c)
+  target_sources(offramp-bench PRIVATE cuda_driver.c cuda_launch_rows.c cuda_rows.c)
   target_link_libraries(offramp-bench PRIVATE offramp_cuda_headers)
 else()
   target_sources(offramp-bench PRIVATE no_cuda_rows.c)

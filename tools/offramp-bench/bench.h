@@ -19,7 +19,8 @@ struct suite {
   const struct row *(*row_at)(size_t index); // NULL after the last
   void (*run)(void);                         // compares or skips each wanted row
 };
-extern const struct suite process_suite, cuda_suite, nvcc_suite, kernel_suite, scaling_suite;
+extern const struct suite process_suite, cuda_launch_suite, cuda_suite, nvcc_suite, kernel_suite,
+    scaling_suite;
 
 enum { MAX_BATCHES = 101 };
 

@@ -1,44 +1,16 @@
-// The GPU rows, against the CUDA Driver API. Offramp's side runs with no context current, as it
-// does in a program that knows nothing of CUDA.
+// The GPU rows other than those of cuda_launch_rows.c, against the CUDA Driver API.
 #include "base/macros.h"
-#include "formats/container.h"
+#include "cuda_driver.h"
 #include "launches.h"
-#include "offramp_bench_kernels.h"
 
-#include <cuda.h>
-#include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-// cuda.h renames most of these to their current versions.
-// clang-format off
-#define DRIVER_FUNCTIONS(X) \
-  X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuModuleLoadData) X(cuModuleGetFunction) \
-  X(cuStreamCreate) X(cuStreamSynchronize) X(cuLaunchKernel) X(cuLaunchHostFunc) \
-  X(cuEventCreate) X(cuEventRecord) X(cuEventSynchronize) X(cuMemAllocAsync) X(cuMemFreeAsync) \
-  X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
-  X(cuMemsetD32Async)
-// clang-format on
-#define DECLARE(name) __typeof__(name) *(name);
-#define QUOTE(name) #name
-#define LOAD(name)                                                                                 \
-  if (!(driver.name = (__typeof__(driver.name))dlsym(library, QUOTE(name))))                       \
-    die("%s", dlerror());
-#define CU(call) (driver.call == CUDA_SUCCESS ? (void)0 : die("%s failed", #call))
-
 enum { LARGE = 256 * MIB };
-
-static struct {
-  DRIVER_FUNCTIONS(DECLARE)
-  CUcontext context;
-  CUstream stream;
-  CUfunction kernel;
-  CUevent event;
-} driver;
 
 struct state {
   struct launcher launcher;
+  CUfunction kernel; // the driver's copy of the launcher's
   char *on_device, *pinned, *pageable;
   // Of the row at hand.
   size_t size, pattern_size;
@@ -47,66 +19,22 @@ struct state {
   size_t calls;
 };
 
-// Times the driver's side, with its context current.
-#define TIME_DRIVER(count, statement, ...)                                                         \
-  __extension__({                                                                                  \
-    CU(cuCtxSetCurrent(driver.context));                                                           \
-    double driver_time = TIME(count, statement, __VA_ARGS__);                                      \
-    CU(cuCtxSetCurrent(NULL));                                                                     \
-    driver_time;                                                                                   \
-  })
-
 static void driver_launch(struct state *state) {
   void *arguments[] = {(void *)&state->launcher.counter};
-  CU(cuLaunchKernel(driver.kernel, 1, 1, 1, 1, 1, 1, 0, driver.stream, arguments, NULL));
+  CU(cuLaunchKernel(state->kernel, 1, 1, 1, 1, 1, 1, 0, driver.stream, arguments, NULL));
 }
 
 static void driver_sync(void) { CU(cuStreamSynchronize(driver.stream)); }
 static void our_sync(const struct state *state) { CHECK(olSyncQueue(state->launcher.queue)); }
 
-// Checks that the kernel ran `count` times, and passes the time on.
-static double launched(struct state *state, size_t count, double each) {
-  launcher_check(&state->launcher, count);
-  return each;
-}
-
-static double driver_streamed(void *state, size_t count) {
-  return launched(state, count, TIME_DRIVER(count, driver_launch(state), driver_sync()));
-}
-
-static double driver_launch_and_sync(void *state, size_t count) {
-  return launched(state, count, TIME_DRIVER(count, driver_launch(state); driver_sync(), ));
-}
-
-static void our_event_round(const struct launcher *launcher) {
-  ol_event_handle_t event;
-  launcher_launch(launcher);
-  CHECK(olCreateEvent(launcher->queue, &event));
-  CHECK(olSyncEvent(event));
-  CHECK(olDestroyEvent(event));
-}
-
-static double our_event(void *state, size_t count) {
-  return launched(state, count, TIME(count, our_event_round(state), ));
-}
-
-static void driver_event_round(struct state *state) {
-  driver_launch(state);
-  CU(cuEventRecord(driver.event, driver.stream));
-  CU(cuEventSynchronize(driver.event));
-}
-
-static double driver_event(void *state, size_t count) {
-  return launched(state, count, TIME_DRIVER(count, driver_event_round(state), ));
-}
-
 static void count_call(void *state) { ((struct state *)state)->calls++; }
 
-// As `launched`, and checks the host function too.
+// Checks that the kernel and the host function ran `count` times, and passes the time on.
 static double called(struct state *state, size_t count, double each) {
   EXPECT(state->calls == count);
   state->calls = 0;
-  return launched(state, count, each);
+  launcher_check(&state->launcher, count);
+  return each;
 }
 
 static void our_chain_link(struct state *state) {
@@ -240,32 +168,6 @@ static double driver_fill(void *argument, size_t count) {
   return each;
 }
 
-// The driver gets the PTX that our side loads from the kernel file.
-static void keep_ptx(const struct image *image, void *out_ptx) {
-  if (memmem(image->bytes, image->size, "\n.target sm_", 12) && *(const char *)image->bytes != 0x7f)
-    *(char **)out_ptx = memcpy(must_allocate(image->size + 1), image->bytes, image->size);
-}
-
-static void open_driver(void) {
-  void *library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (!library)
-    die("%s", dlerror());
-  DRIVER_FUNCTIONS(LOAD)
-  ol_native_handle_t device;
-  CHECK(olGetDeviceNativeHandle(gpu, &device));
-  char *ptx = NULL;
-  container_visit(offramp_bench_kernels, offramp_bench_kernels_size, keep_ptx, (void *)&ptx);
-  CUmodule module;
-  CU(cuDevicePrimaryCtxRetain(&driver.context, (CUdevice)device));
-  CU(cuCtxSetCurrent(driver.context));
-  CU(cuModuleLoadData(&module, ptx));
-  CU(cuModuleGetFunction(&driver.kernel, module, "count"));
-  CU(cuStreamCreate(&driver.stream, CU_STREAM_NON_BLOCKING));
-  CU(cuEventCreate(&driver.event, CU_EVENT_DISABLE_TIMING));
-  CU(cuCtxSetCurrent(NULL));
-  free(ptx);
-}
-
 #define ROW(name, goal, ours, theirs) {"gpu: " name, "CUDA driver", goal, ours, theirs, 0, false}
 #define COPY(name, goal, size, ...) {ROW(name, goal, our_copy, driver_copy), size, __VA_ARGS__}
 #define PAGEABLE(name, size)                                                                       \
@@ -279,11 +181,8 @@ static const struct {
   size_t size, pattern_size;
   bool is_upload, is_pinned;
 } rows[] = {
-    {.row = ROW("launch, streamed", 1.05, launch_streamed, driver_streamed)},
-    {.row = ROW("launch + sync", 1.05, launch_and_sync, driver_launch_and_sync)},
     COPY("8 bytes to pinned + sync", 1.05, 8, .is_pinned = true),
     COPY("8 bytes to pageable + sync", 1.05, 8, .is_pinned = false),
-    {.row = ROW("launch + event + wait", 1.1, our_event, driver_event)},
     {.row = ROW("launch + host function, chained", 0.6, our_chain, driver_chain)},
     {ROW("alloc + free, 4 KiB", 0.25, our_device_allocation, driver_device_allocation),
      .size = 4 * KIB},
@@ -319,7 +218,8 @@ static void run_rows(void) {
       continue;
     if (!state.pageable) {
       state.launcher = launcher_create(gpu);
-      open_driver();
+      driver_open();
+      state.kernel = driver_kernel("count");
       CHECK(olMemAlloc(gpu, OL_ALLOC_TYPE_DEVICE, LARGE, (void **)&state.on_device));
       CHECK(olMemAlloc(gpu, OL_ALLOC_TYPE_HOST, LARGE, (void **)&state.pinned));
       state.pageable = memset(must_allocate(LARGE), 1, LARGE);

@@ -32,7 +32,20 @@ enum { TILE = 16, REDUCTION_GROUP = 256, DEGREE = 64 };
 
 KERNEL void count(GLOBAL unsigned *counter) { ++*counter; }
 
-DEFINE(triad) {
+// Eight kernels whose order shows in `*word`. `rounds` only takes time: it is even, and `noise`
+// odd.
+#define STEP(number)                                                                               \
+  KERNEL void step##number(GLOBAL unsigned *word, unsigned addend, unsigned rounds) {              \
+    unsigned noise = addend | 1;                                                                   \
+    for (unsigned i = 0; i < rounds; i++)                                                          \
+      noise = noise * noise + 2;                                                                   \
+    *word = *word * (2 * (number) + 3) + addend + (noise == rounds);                               \
+  }
+// clang-format off
+STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5) STEP(6) STEP(7)
+    // clang-format on
+
+    DEFINE(triad) {
   unsigned i = INDEX(0);
   if (i < n)
     out[i] = a[i] + 3.0f * b[i];

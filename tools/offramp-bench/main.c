@@ -33,8 +33,8 @@ static const char usage[] =
     "Example:\n"
     "  offramp-bench 'cpu: launch*' 'gpu: *'\n";
 
-static const struct suite *const suites[] = {&process_suite, &cuda_suite, &nvcc_suite,
-                                             &kernel_suite, &scaling_suite};
+static const struct suite *const suites[] = {&process_suite, &cuda_launch_suite, &cuda_suite,
+                                             &nvcc_suite,    &kernel_suite,      &scaling_suite};
 
 #define USAGE_ERROR(format, ...)                                                                   \
   (fprintf(stderr, "offramp-bench: " format "\n", __VA_ARGS__), exit(EXIT_USAGE))

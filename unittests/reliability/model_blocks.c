@@ -99,10 +99,13 @@ void launch_on_block(struct player *player) {
           multiply_add(lane->queue, device, player->kernels[index], block->address, 1, 0, 0));
   ol_queue_handle_t queue = lane->device == index ? lane->queue : NULL;
   follow(queue, block);
-  OK(multiply_add(queue, device, player->kernels[index], block->address, count, 3, addend));
+  // Now and then a burst, which a GPU takes in batches.
+  for (uint32_t left = queue && !below(player, 8) ? 1 + below(player, 80) : 1; left; left--) {
+    OK(multiply_add(queue, device, player->kernels[index], block->address, count, 3, ++addend));
+    for (uint32_t i = 0; i < count; i++)
+      block->mirror[i] = block->mirror[i] * 3 + addend;
+  }
   mark(player, queue, block);
-  for (uint32_t i = 0; i < count; i++)
-    block->mirror[i] = block->mirror[i] * 3 + addend;
 }
 
 struct comparison {

@@ -41,6 +41,13 @@ ol_result_t device_create(struct platform *platform, struct device *parent,
   return OL_SUCCESS;
 }
 
+static bool open_batches(const struct device *device) {
+  const struct plugin_stream_ops *ops = device->plugin->stream;
+  const char *setting = getenv("OFFRAMP_BATCH");
+  return ops->open_batches && (!setting || strcmp(setting, "0") != 0) &&
+         ops->open_batches(device->driver_device);
+}
+
 ol_result_t device_open(struct device *device) {
   if (device->is_open)
     return OL_SUCCESS;
@@ -50,6 +57,7 @@ ol_result_t device_open(struct device *device) {
   pthread_mutex_lock(&device->open_lock);
   if (!device->is_open) {
     result = device->plugin->device->open(device->driver_device, &device->limits);
+    device->takes_batches = !result && open_batches(device);
     device->is_open = !result;
   }
   pthread_mutex_unlock(&device->open_lock);

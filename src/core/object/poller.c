@@ -5,6 +5,7 @@
 #include "core/object/task.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <time.h>
 
 enum {
@@ -47,20 +48,25 @@ static void take_news(struct watch_list *watched, uint64_t now) {
   pthread_mutex_unlock(&poller.lock);
 }
 
-static void check_all(struct watch_list *watched, uint64_t now) {
+// Returns whether an urgent poll is left.
+static bool check_all(struct watch_list *watched, uint64_t now) {
   static uint64_t round;
   round++;
+  bool is_any_urgent = false;
   struct list unchecked = LIST_INITIALIZER(unchecked);
   list_splice(&unchecked, &watched->polls);
   FOR_LIST (node, &unchecked) {
     struct poll *poll = CONTAINER_OF(node, struct poll, link);
     uint64_t due = poll->due;
     list_remove(node);
-    if (due > now || !poll->check(poll, round))
+    if (due > now || !poll->check(poll, round)) {
       list_append(&watched->polls, node);
-    else if (!due)
+      is_any_urgent |= poll->is_urgent;
+    } else if (!due) {
       watched->last_event = now;
+    }
   }
+  return is_any_urgent;
 }
 
 // Sleeps, or returns false if the poller's work is over.
@@ -88,8 +94,10 @@ static void poll_until_idle(struct task *task) {
     uint64_t now = now_ns();
     if (poller.has_news)
       take_news(&watched, now);
-    check_all(&watched, now);
-    if (!spin_again(&(struct spin){.start = watched.last_event | 1}) && !rest(&watched, now_ns()))
+    if (check_all(&watched, now))
+      sched_yield(); // the thread that it serves may need this core
+    else if (!spin_again(&(struct spin){.start = watched.last_event | 1}) &&
+             !rest(&watched, now_ns()))
       return;
   }
 }

@@ -16,7 +16,8 @@ struct poll {
   // Returns true to end the watch, and may then have freed or added this poll. It must be quick.
   // `round` is the same for all that are checked in one pass, oldest first.
   bool (*check)(struct poll *poll, uint64_t round);
-  uint64_t due; // not checked before this time; 0 for no timer
+  uint64_t due;   // not checked before this time; 0 for no timer
+  bool is_urgent; // the poller does not sleep while it has this
 };
 
 // tasks_prepare has succeeded. Adding a timer wakes no thread while timers keep coming, and so a

@@ -23,6 +23,7 @@ static _Thread_local struct turn {
 //===-- Giving work to the stream -----------------------------------------------------------===//
 
 void record_marker(struct queue *queue, struct marker *marker) {
+  batch_flush(queue);
   ol_result_t failure = failure_at(queue, marker->position);
   if (!marker->timing && queue_is_dry(queue, marker->position)) {
     marker->error = failure;
@@ -59,7 +60,9 @@ static bool can_wait_natively(const struct queue *queue, const struct marker *aw
 // of the stream's depth it records a marker, and before the next such marker the last must be done.
 // Returns that marker if it is not.
 static struct marker *await_room(struct queue *queue, uint64_t position) {
-  if (!queue->ops->depth || queue->load < queue->ops->depth / 2)
+  // A marker flushes the batch, so it comes a little early rather than cut the next one in two.
+  unsigned lead = queue->batch.is_on && !queue->batch.count ? BATCH_LAUNCHES - 1 : 0;
+  if (!queue->ops->depth || queue->load + lead < queue->ops->depth / 2)
     return NULL;
   if (queue->depth_marker && marker_poll(queue->depth_marker) != STAGE_DONE)
     return queue->depth_marker;
@@ -106,8 +109,23 @@ static void take_over_failure(struct queue *queue, uint64_t position, const stru
     failure_note_passed(done->queue, done->position);
 }
 
+// A lost device refuses a launch at once, which a batch would hide.
+static bool can_batch(const struct queue *queue, const struct work *work, uint64_t position) {
+  const struct command *command = &work->command;
+  return work->kind == WORK_COMMAND && command->kind == COMMAND_LAUNCH &&
+         command->data_size <= BATCH_ARGUMENT_BYTES && !failure_at(queue, position) &&
+         !failure_is_on_stream(&queue->failures) && queue->ops->can_batch(command);
+}
+
 ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,
                   struct marker *marker) {
+  if (queue->batch.is_on) {
+    if (can_batch(queue, work, position)) {
+      queue->load += load_of(&work->command);
+      return batch_issue(queue, work);
+    }
+    batch_flush(queue);
+  }
   TRY(start_timing(queue, marker));
   if (work->kind == WORK_COMMAND && !failure_at(queue, position)) {
     queue->load += load_of(&work->command);
@@ -144,6 +162,7 @@ struct marker *await_dry_stream(struct queue *queue, struct deferred *deferred) 
 }
 
 static void run_native(struct queue *queue, struct deferred *deferred) {
+  batch_turn_off(queue);
   ol_result_t error = start_timing(queue, deferred->marker);
   if (!error && !failure_at(queue, deferred->position)) {
     pthread_mutex_unlock(&queue->lock);

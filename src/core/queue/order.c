@@ -45,14 +45,19 @@ static struct marker *issue_deferred(struct queue *queue, enum role role, uint64
     enum work_kind kind = deferred->work.kind;
     bool is_mine = deferred->position <= limit && may_run(role, kind);
     struct marker *awaited = NULL;
+    if (needs_a_thread(kind))
+      batch_flush(queue);
     if (!needs_a_thread(kind) || kind == WORK_NATIVE)
       awaited = find_blocker(queue, &deferred->work, deferred->position);
     else if (deferred->dry_marker || role != ROLE_WAITER || !is_mine)
       awaited = await_dry_stream(queue, deferred);
 
-    if (awaited)
+    if (awaited) {
+      batch_flush(queue);
       return awaited;
+    }
     if (!needs_a_thread(kind)) {
+      deferred->work.is_followed = true;
       failure_open(queue, deferred->position,
                    issue(queue, &deferred->work, deferred->position, deferred->marker));
       if (deferred->marker)
@@ -68,6 +73,7 @@ static struct marker *issue_deferred(struct queue *queue, enum role role, uint64
     }
     run_first(queue);
   }
+  batch_flush(queue);
   return NULL;
 }
 
@@ -149,6 +155,7 @@ static void start_first(struct queue *queue) {
 
 static ol_result_t defer(struct queue *queue, const struct work *work, uint64_t position,
                          struct marker *marker) {
+  batch_flush(queue);
   TRY(tasks_prepare());
   struct deferred *deferred = malloc(sizeof *deferred + work->command.data_size);
   if (!deferred)

@@ -23,6 +23,7 @@ static void queue_destroy(void *object) {
       queue->ops->sync(queue->stream);
     queue->ops->destroy(queue->stream);
   }
+  free(queue->batch.store);
   holds_destroy(queue);
   failure_log_destroy(queue);
   writes_destroy(&queue->writes);
@@ -63,6 +64,7 @@ ol_result_t queue_create(struct device *device, struct context *context, ol_queu
   queue->ops = device->plugin->stream;
   queue->flags = flags;
   queue->is_timed = options.is_timed = flags & OL_QUEUE_FLAG_PROFILING_ENABLE || timeline_is_on();
+  queue->batch.is_on = device->takes_batches && !queue->is_timed;
   list_init(&queue->track.spans);
   short_mutex_init(&queue->lock);
   holds_init(&queue->holds);
@@ -85,6 +87,7 @@ ol_result_t queue_create(struct device *device, struct context *context, ol_queu
 
 static void expose(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
+  batch_turn_off(queue);
   if (!queue->is_closed && !atomic_exchange(&queue->is_exposed, true))
     resources_count_exposed(1);
   busy_note(queue);

@@ -5,17 +5,19 @@
 // known to have been reached. The core learns of progress only when somebody asks or waits, so
 // `completed` may lag behind the device.
 //
-// Most work is *issued*: it goes straight to the stream, which keeps it in order. Some cannot go
-// yet: a host function, a wait that the driver cannot do, a copy that needs a thread, anything when
-// the stream is full. That work, and all behind it, is *deferred* on the queue's own list. No
-// thread waits for it. Instead the queue asks to be resumed when the marker that blocks the first
-// entry is done, and whichever thread resumes it issues entries until one blocks again.
+// Most work is *issued*: it goes to the stream, which keeps it in order, at once or by way of the
+// batch of batch.h. Some cannot go yet: a host function, a wait that the driver cannot do, a copy
+// that needs a thread, anything when the stream is full. That work, and all behind it, is
+// *deferred* on the queue's own list. No thread waits for it. Instead the queue asks to be resumed
+// when the marker that blocks the first entry is done, and whichever thread resumes it issues
+// entries until one blocks again.
 //
 // A stream is *dry* when it has finished all that it was given. It is *exposed* once the
 // application has its native handle, and may put work on it that the core does not know of. *Host
 // work* is a host function or a transfer, which a thread runs in place of the stream.
 #pragma once
 
+#include "core/queue/batch.h"
 #include "core/queue/failure.h"
 #include "core/queue/holds.h"
 #include "core/queue/marker.h"
@@ -60,6 +62,7 @@ struct queue {
   _Atomic uint64_t last_kernel, last_wait; // the positions of the last such commands
   uint64_t last_kernel_stamp;              // on the clock of reclaim.h
   atomic_size_t kept_bytes;                // see `queue_kept_bytes`
+  struct batch batch;
   struct failure_log failures;
   struct hold_log holds;
   struct write_log writes;

@@ -22,6 +22,7 @@ static bool ask_stream(struct queue *queue, uint64_t position) {
 // This asks under the lock, since an imported stream may be gone as soon as its queue has ended.
 bool queue_poll_stream(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
+  batch_flush(queue);
   uint64_t position = queue->first ? queue->first->position - 1 : queue->enqueued;
   bool is_dry = (queue->completed >= position && !queue->is_exposed) || ask_stream(queue, position);
   pthread_mutex_unlock(&queue->lock);
@@ -32,6 +33,7 @@ bool queue_poll(struct queue *queue) {
   if (!queue_is_busy(queue))
     return true;
   pthread_mutex_lock(&queue->lock);
+  batch_flush(queue);
   uint64_t position = queue->enqueued;
   bool is_done = queue->end && marker_poll(queue->end) == STAGE_DONE;
   bool asks_stream = !queue->end && !queue->first;
@@ -81,6 +83,7 @@ ol_result_t queue_sync(struct queue *queue) {
   TRY(queue_check_can_wait(queue, UINT64_MAX));
   struct failure_log *failures = &queue->failures;
   pthread_mutex_lock(&queue->lock);
+  batch_flush(queue);
   uint64_t position = queue->enqueued;
   bool is_deferred = queue->first;
   bool was_reported = position <= failures->closed_through;
@@ -102,6 +105,7 @@ ol_result_t queue_sync(struct queue *queue) {
     return OL_SUCCESS;
 
   pthread_mutex_lock(&queue->lock);
+  batch_flush(queue); // another thread's launches are about to fall within the failure
   error = failure_report(queue, position, error);
   if (queue->last_marker && queue->last_marker->position <= failures->closed_through) {
     marker_release(queue->last_marker); // or new events would go on showing its error

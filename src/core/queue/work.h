@@ -26,6 +26,7 @@ enum { MAX_NAMED = 4 };
 struct work {
   enum work_kind kind;
   ol_command_t type;
+  bool is_followed; // whoever issues it goes on to issue more, and then flushes the queue's batch
   struct range writes;           // the ordinary host memory that it might write
   struct resource *const *named; // what a copy or fill touches, up to a NULL; or NULL
   struct command command;

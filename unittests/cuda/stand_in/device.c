@@ -113,7 +113,9 @@ static void destroy_context(CUcontext context) {
                                       "events",
                                       "modules",
                                       "functions",
-                                      "allocations or pinned ranges"};
+                                      "allocations or pinned ranges",
+                                      "graphs",
+                                      "executable graphs"};
   pthread_mutex_lock(&lock);
   streams_end(context);
   for (size_t i = 0; i < KIND_COUNT; i++) {

@@ -29,7 +29,18 @@ enum {
   MAX_PITCH = INT32_MAX
 };
 
-enum kind { CONTEXT, GREEN_CONTEXT, STREAM, EVENT, MODULE, FUNCTION, MEMORY, KIND_COUNT };
+enum kind {
+  CONTEXT,
+  GREEN_CONTEXT,
+  STREAM,
+  EVENT,
+  MODULE,
+  FUNCTION,
+  MEMORY,
+  GRAPH,
+  GRAPH_EXEC,
+  KIND_COUNT
+};
 
 // The head of everything that has a handle.
 struct object {
@@ -47,6 +58,8 @@ struct CUctx_st {
   bool reaches_peer;
   unsigned greetings; // in the driver's printf buffer
   CUstream default_stream;
+  size_t graph_room; // by how many executable graphs it has grown
+  bool has_launched_graph;
 };
 
 struct CUgreenCtx_st {
@@ -143,6 +156,12 @@ struct twin {
   CUresult (*run)(struct kernel_run *run);
   unsigned parameters[4]; // their sizes, and then 0
 };
+
+// Checks a launch, and gives it as a block of `*out_size` bytes that lasts until the next call.
+CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *launch, struct kernel_run **out_run,
+                         size_t *out_size);
+// graph.c
+bool graphs_use(CUmodule module);
 
 const struct twin *twin_find(const char *name);
 // What the pointer of that name in a module holds, or 0 if it has not been looked up.

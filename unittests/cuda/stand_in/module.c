@@ -77,6 +77,8 @@ CUresult ModuleUnload(CUmodule module) {
   LOCK();
   if (!object_find(module, MODULE))
     misuse("cuModuleUnload was given %p, which is no module", (void *)module);
+  if (graphs_use(module))
+    misuse("module %p is unloaded before a graph of its kernels is destroyed", (void *)module);
   for (CUfunction symbol; (symbol = module->symbols); discard(symbol))
     module->symbols = symbol->next;
   object_end(&module->object);
@@ -284,31 +286,48 @@ static CUresult run_kernel(struct operation *operation) {
   return run->twin->run(run);
 }
 
-CUresult LaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_y, unsigned groups_z,
-                      unsigned items_x, unsigned items_y, unsigned items_z, unsigned local_memory,
-                      CUstream stream, void **pointers, void **extra) {
+CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *launch, struct kernel_run **out_run,
+                         size_t *out_size) {
   static union {
     struct kernel_run run;
     char bytes[sizeof(struct kernel_run) + 4 * KIB];
   } whole;
-  ENTER_WITH(function);
-  EXPECT(groups_x - 1 < INT32_MAX && groups_y - 1 < UINT16_MAX && groups_z - 1 < UINT16_MAX &&
-             (uint64_t)items_x * items_y * items_z - 1 < 1024 &&
-             local_memory <= (unsigned)function->dynamic_local_memory,
+  CUfunction function = launch->func;
+  void **extra = launch->extra;
+  EXPECT(object_find(function, FUNCTION) && function->object.context == current, INVALID_HANDLE);
+  EXPECT(launch->gridDimX - 1 < INT32_MAX && launch->gridDimY - 1 < UINT16_MAX &&
+             launch->gridDimZ - 1 < UINT16_MAX &&
+             (uint64_t)launch->blockDimX * launch->blockDimY * launch->blockDimZ - 1 < 1024 &&
+             launch->sharedMemBytes <= (unsigned)function->dynamic_local_memory,
          INVALID_VALUE);
-  EXPECT(!pointers && (!extra || (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
-                                  extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE &&
-                                  extra[4] == CU_LAUNCH_PARAM_END)),
+  EXPECT(!launch->kernelParams && (!extra || (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
+                                              extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE &&
+                                              extra[4] == CU_LAUNCH_PARAM_END)),
          INVALID_VALUE);
   size_t size = extra ? *(size_t *)extra[3] : 0;
   EXPECT(size == offset_of(function->twin, COUNT_OF(function->twin->parameters)),
          LAUNCH_OUT_OF_RESOURCES);
-  whole.run = (struct kernel_run){.operation = {.run = run_kernel, .entries = 1},
-                                  .twin = function->twin,
-                                  .module = function->module,
-                                  .groups = {groups_x, groups_y, groups_z},
-                                  .items = {items_x, items_y, items_z}};
+  whole.run =
+      (struct kernel_run){.operation = {.run = run_kernel, .entries = 1},
+                          .twin = function->twin,
+                          .module = function->module,
+                          .groups = {launch->gridDimX, launch->gridDimY, launch->gridDimZ},
+                          .items = {launch->blockDimX, launch->blockDimY, launch->blockDimZ}};
   if (extra)
     memcpy(whole.run.arguments, extra[1], size);
-  return enqueue(stream, &whole.run.operation, sizeof whole.run + size);
+  *out_run = &whole.run;
+  *out_size = sizeof whole.run + size;
+  return CUDA_SUCCESS;
+}
+
+CUresult LaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_y, unsigned groups_z,
+                      unsigned items_x, unsigned items_y, unsigned items_z, unsigned local_memory,
+                      CUstream stream, void **pointers, void **extra) {
+  ENTER(CONTEXT);
+  CUDA_KERNEL_NODE_PARAMS launch = {function, groups_x, groups_y,     groups_z, items_x,
+                                    items_y,  items_z,  local_memory, pointers, .extra = extra};
+  struct kernel_run *run;
+  size_t size;
+  CHECK(describe_launch(&launch, &run, &size));
+  return enqueue(stream, &run->operation, size);
 }

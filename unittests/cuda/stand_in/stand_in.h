@@ -44,7 +44,13 @@ void stand_in_stop_context(int status);
 // Sets the GPUs' clock ahead of the host's.
 void stand_in_advance_clock(uint64_t nanoseconds);
 
-// Contexts, streams, events, modules, functions, allocations and pinned ranges.
+// How many graphs have been launched, and the kernels in them, since the last call.
+struct graph_counts {
+  size_t launches, kernels;
+};
+struct graph_counts stand_in_take_graph_counts(void);
+
+// Contexts, streams, events, modules, functions, graphs, allocations and pinned ranges.
 size_t stand_in_live_objects(void);
 
 // The names of the pointers that constructor and destructor kernels were run on, a line for each,

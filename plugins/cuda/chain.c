@@ -1,0 +1,405 @@
+#include "chain.h"
+
+#include "base/arithmetic.h"
+#include "base/stale_pins.h"
+#include "kernels/fill.h"
+#include "module.h"
+#include "stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  // The driver takes 8 MiB for these. Its room for nodes grows too, but only past 124 full chains.
+  CACHED_CHAINS = 96,
+  // A chain is built once the launches that it could have served would have paid for it. It costs
+  // 27 us and 3 us for each node, and saves 1 to 2 us for each launch.
+  BUILD_LAUNCHES = 24,
+  BUILD_LAUNCHES_PER_NODE = 2,
+  // That count starts anew after this many launches without the sequence. Otherwise those that
+  // recur
+  // only by chance would fill the cache.
+  RECURRENCE_LAUNCHES = 4096,
+  // A chain is replaced only after this many launches without it. So a program with more sequences
+  // than fit spends at most 0.4 us for each launch on building.
+  STALE_LAUNCHES = 32768,
+  // How many sequences without a chain are counted at once.
+  CANDIDATES = 1024,
+};
+
+struct node {
+  struct plugin_kernel *kernel;
+  uint64_t shape; // see `shape_of`
+  CUgraphNode handle;
+  // What the driver has for it now.
+  ol_dimensions_t group_count;
+  char *arguments;
+};
+
+struct chain {
+  CUgraphExec exec; // of `graph`, or else of the cache's placeholder; NULL if that failed
+  CUgraph graph;
+  size_t count;
+  struct node *nodes;           // followed by their arguments
+  struct plugin_stream *stream; // the last to use it, or NULL
+  uint64_t last_step;           // of that stream
+  uint64_t last_use;            // by the cache's `launches`
+};
+
+struct chain_cache {
+  CUgraph placeholder;
+  // Guards the rest. A chain that is running stays as it is, so its stream patches it with no lock.
+  pthread_mutex_t lock;
+  uint64_t launches;
+  uint64_t hashes[CACHED_CHAINS]; // of each chain's sequence, or 0 if it is not to be used
+  struct chain chains[CACHED_CHAINS];
+  struct candidate {
+    uint32_t hash, launches;
+    uint64_t last_seen; // by `launches` above
+  } candidates[CANDIDATES];
+};
+
+//===-- Sequences ---------------------------------------------------------------------------===//
+
+// What the driver may refuse a kernel for, as one number that is not 0. A side of a group is at
+// most 1,024, and its depth 64.
+static uint64_t shape_of(const struct command *command) {
+  const struct launch *launch = &command->launch;
+  ol_dimensions_t items = launch->group_size;
+  return items.x | items.y << 11 | items.z << 22 | (uint64_t)launch->dynamic_local_memory << 29 |
+         (uint64_t)command->data_size << 49;
+}
+
+// Relaxed: any shape that was once stored will do.
+void cuda_note_accepted(const struct command *launch) {
+  atomic_store_explicit(&launch->launch.kernel->accepted_shape, shape_of(launch),
+                        memory_order_relaxed);
+}
+
+bool cuda_can_batch(const struct command *launch) {
+  const struct plugin_kernel *kernel = launch->launch.kernel;
+  return kernel->accepted_shape == shape_of(launch) && !kernel->avoids_graphs &&
+         !kernel->device->has_faulted;
+}
+
+// Never 0.
+static uint64_t hash_of(const struct command *launches, size_t count) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < count; i++) {
+    hash =
+        (hash + (uintptr_t)launches[i].launch.kernel + shape_of(&launches[i])) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 32;
+  }
+  return hash | (uint64_t)1 << 63;
+}
+
+static bool is_for(const struct chain *chain, const struct command *launches, size_t count) {
+  if (chain->count != count)
+    return false;
+  for (size_t i = 0; i < count; i++) {
+    if (chain->nodes[i].kernel != launches[i].launch.kernel ||
+        chain->nodes[i].shape != shape_of(&launches[i]))
+      return false;
+  }
+  return true;
+}
+
+//===-- One chain ---------------------------------------------------------------------------===//
+
+// It points into itself, so it is filled in where it lies.
+struct node_parameters {
+  CUDA_KERNEL_NODE_PARAMS driver;
+  size_t size;
+  void *extra[5];
+};
+
+static void describe(CUfunction function, const struct command *command,
+                     struct node_parameters *out) {
+  const struct launch *launch = &command->launch;
+  ol_dimensions_t groups = launch->group_count, items = launch->group_size;
+  *out = (struct node_parameters){{function, groups.x, groups.y, groups.z, items.x, items.y,
+                                   items.z, launch->dynamic_local_memory,
+                                   .extra = command->data_size ? out->extra : NULL},
+                                  command->data_size,
+                                  {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)command->data,
+                                   CU_LAUNCH_PARAM_BUFFER_SIZE, &out->size, CU_LAUNCH_PARAM_END}};
+}
+
+static void remember(struct node *node, const struct command *command) {
+  node->group_count = command->launch.group_count;
+  if (command->data_size)
+    memcpy(node->arguments, command->data, command->data_size);
+}
+
+static bool is_up_to_date(const struct node *node, const struct command *command) {
+  ol_dimensions_t had = node->group_count, wanted = command->launch.group_count;
+  return had.x == wanted.x && had.y == wanted.y && had.z == wanted.z &&
+         (!command->data_size || memcmp(node->arguments, command->data, command->data_size) == 0);
+}
+
+static void clear(struct chain *chain) {
+  if (chain->exec)
+    cuda.GraphExecDestroy(chain->exec);
+  if (chain->graph)
+    cuda.GraphDestroy(chain->graph);
+  free(chain->nodes);
+  *chain = (struct chain){0};
+}
+
+static bool instantiate(struct chain *chain, CUgraph graph) {
+  AVOID_STALE_PINS();
+  CUgraphExec exec;
+  if (cuda.GraphInstantiateWithFlags(&exec, graph, 0))
+    return false;
+  chain->exec = exec;
+  return true;
+}
+
+// Fills an empty place. On failure, that is left for `clear`.
+static bool build(struct chain *chain, const struct command *launches, size_t count) {
+  size_t size = count * sizeof(struct node);
+  for (size_t i = 0; i < count; i++)
+    size += launches[i].data_size;
+  CUgraph graph;
+  if (!(chain->nodes = malloc(size)) || cuda.GraphCreate(&graph, 0))
+    return false;
+  chain->graph = graph;
+  char *arguments = (char *)(chain->nodes + count);
+  for (size_t i = 0; i < count; arguments += launches[i++].data_size) {
+    struct node *node = &chain->nodes[i];
+    *node =
+        (struct node){launches[i].launch.kernel, shape_of(&launches[i]), .arguments = arguments};
+    remember(node, &launches[i]);
+    struct node_parameters parameters;
+    describe(node->kernel->function, &launches[i], &parameters);
+    if (cuda.GraphAddKernelNode(&node->handle, graph, i ? &node[-1].handle : NULL, i > 0,
+                                &parameters.driver))
+      return false;
+  }
+  chain->count = count;
+  return instantiate(chain, graph);
+}
+
+// Launches of the chain that are in flight keep the arguments that they had.
+static bool patch_and_launch(struct chain *chain, struct plugin_stream *stream,
+                             const struct command *launches) {
+  for (size_t i = 0; i < chain->count; i++) {
+    struct node *node = &chain->nodes[i];
+    if (is_up_to_date(node, &launches[i]))
+      continue;
+    struct node_parameters parameters;
+    describe(node->kernel->function, &launches[i], &parameters);
+    if (cuda.GraphExecKernelNodeSetParams(chain->exec, node->handle, &parameters.driver))
+      return false;
+    remember(node, &launches[i]);
+  }
+  return cuda.GraphLaunch(chain->exec, stream->handle) == CUDA_SUCCESS;
+}
+
+//===-- The cache; the caller holds its lock ------------------------------------------------===//
+
+static bool is_running(const struct chain *chain) {
+  return chain->stream && chain->stream->finished_steps < chain->last_step;
+}
+
+// Ends a chain that is not running, and keeps its room in the driver.
+static void vacate(struct chain_cache *cache, struct chain *chain) {
+  cache->hashes[chain - cache->chains] = 0;
+  clear(chain);
+  instantiate(chain, cache->placeholder);
+}
+
+// The stream's own chain for a sequence, or else one that no stream is running, or NULL.
+static struct chain *find(struct chain_cache *cache, const struct plugin_stream *stream,
+                          uint64_t hash, const struct command *launches, size_t count) {
+  struct chain *found = NULL;
+  for (size_t i = 0; i < CACHED_CHAINS; i++) {
+    struct chain *chain = &cache->chains[i];
+    if (cache->hashes[i] != hash || !is_for(chain, launches, count))
+      continue;
+    if (chain->stream == stream)
+      return chain;
+    if (!is_running(chain))
+      found = chain;
+  }
+  return found;
+}
+
+// Counts a sequence that has no chain, and returns whether it has now earned one.
+static bool has_earned_chain(struct chain_cache *cache, uint64_t hash, size_t count) {
+  struct candidate *candidate = &cache->candidates[hash % CANDIDATES];
+  if (candidate->hash != hash >> 32 || cache->launches - candidate->last_seen > RECURRENCE_LAUNCHES)
+    *candidate = (struct candidate){.hash = (uint32_t)(hash >> 32)};
+  candidate->last_seen = cache->launches;
+  candidate->launches += count;
+  if (candidate->launches < BUILD_LAUNCHES + BUILD_LAUNCHES_PER_NODE * count)
+    return false;
+  candidate->launches = 0;
+  return true;
+}
+
+// A place with no usable chain, or else the chain that has been stale for longest, or NULL.
+static struct chain *find_place(struct chain_cache *cache) {
+  struct chain *oldest = NULL;
+  for (size_t i = 0; i < CACHED_CHAINS; i++) {
+    struct chain *chain = &cache->chains[i];
+    if (!chain->exec || is_running(chain))
+      continue;
+    if (!cache->hashes[i])
+      return chain;
+    if (cache->launches - chain->last_use >= STALE_LAUNCHES &&
+        (!oldest || chain->last_use < oldest->last_use))
+      oldest = chain;
+  }
+  return oldest;
+}
+
+// The driver has refused a graph of these, perhaps for what one of their kernels is.
+static void avoid_graphs(const struct command *launches, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    launches[i].launch.kernel->avoids_graphs = true;
+}
+
+static struct chain *find_or_build(struct chain_cache *cache, const struct plugin_stream *stream,
+                                   const struct command *launches, size_t count) {
+  uint64_t hash = hash_of(launches, count);
+  struct chain *chain = find(cache, stream, hash, launches, count);
+  if (chain || !has_earned_chain(cache, hash, count) || !(chain = find_place(cache)))
+    return chain;
+  clear(chain);
+  if (!build(chain, launches, count)) {
+    vacate(cache, chain);
+    avoid_graphs(launches, count);
+    return NULL;
+  }
+  cache->hashes[chain - cache->chains] = hash;
+  return chain;
+}
+
+//===-- Submitting --------------------------------------------------------------------------===//
+
+// Returns whether the launches went to the stream.
+static bool submit_as_chain(struct plugin_stream *stream, const struct command *launches,
+                            size_t count) {
+  struct chain_cache *cache = stream->root->chains;
+  pthread_mutex_lock(&cache->lock);
+  struct chain *chain = find_or_build(cache, stream, launches, count);
+  if (chain || count == 1) // each launch is counted once
+    cache->launches += count;
+  if (chain) {
+    chain->stream = stream;
+    chain->last_step = stream->steps + 1;
+    chain->last_use = cache->launches;
+  }
+  pthread_mutex_unlock(&cache->lock);
+  if (!chain)
+    return false;
+  if (!patch_and_launch(chain, stream, launches)) {
+    avoid_graphs(launches, count);
+    return false;
+  }
+  cuda_count_step(stream);
+  return true;
+}
+
+// A batch that has no chain is cut into pieces, and a piece that has none into single launches. A
+// kernel in a chain of 1: 2.2 us, 4: 1.4 us, 8: 1.2 us, 32: 1.1 us.
+ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *launches,
+                              size_t count, size_t *out_taken) {
+  IN_CONTEXT(stream->root->context);
+  *out_taken = 0;
+  if (count > BATCH_STEP && submit_as_chain(stream, launches, count))
+    return OL_SUCCESS;
+  for (size_t start = 0, length; start < count; start += length) {
+    length = smaller(count - start, BATCH_STEP);
+    if (length > 1 && submit_as_chain(stream, &launches[start], length))
+      continue;
+    for (size_t i = start; i < start + length; i++) {
+      *out_taken = i;
+      if (!submit_as_chain(stream, &launches[i], 1))
+        TRY(cuda_submit(stream, &launches[i]));
+    }
+  }
+  return OL_SUCCESS;
+}
+
+//===-- Opening and forgetting --------------------------------------------------------------===//
+
+// The placeholders are never launched, so any kernel will do.
+static bool fill_with_placeholders(struct chain_cache *cache, CUfunction kernel) {
+  static const struct fill_arguments arguments;
+  struct command launch = {.data = &arguments,
+                           .data_size = sizeof arguments,
+                           .launch = {.group_count = {1, 1, 1}, .group_size = {1, 1, 1}}};
+  struct node_parameters parameters;
+  describe(kernel, &launch, &parameters);
+  CUgraph graph;
+  if (cuda.GraphCreate(&graph, 0))
+    return false;
+  cache->placeholder = graph;
+  bool is_fine = !cuda.GraphAddKernelNode(&(CUgraphNode){0}, graph, NULL, 0, &parameters.driver);
+  for (size_t i = 0; i < CACHED_CHAINS && is_fine; i++)
+    is_fine = instantiate(&cache->chains[i], graph);
+  return is_fine;
+}
+
+// A graph's kernels run in the context that they were loaded in, so a sub-device has no chains.
+bool cuda_open_batches(struct plugin_device *device) {
+  if (device != device->root || !device->fill_kernel || !cuda.GraphAddKernelNode ||
+      !cuda.GraphExecKernelNodeSetParams || !(device->chains = calloc(1, sizeof *device->chains)))
+    return false;
+  short_mutex_init(&device->chains->lock);
+  IN_CONTEXT(device->context);
+  if (!fill_with_placeholders(device->chains, device->fill_kernel))
+    cuda_chains_close(device);
+  return device->chains;
+}
+
+void cuda_chains_close(struct plugin_device *root) {
+  struct chain_cache *cache = root->chains;
+  if (!cache)
+    return;
+  for (size_t i = 0; i < CACHED_CHAINS; i++)
+    clear(&cache->chains[i]);
+  if (cache->placeholder)
+    cuda.GraphDestroy(cache->placeholder);
+  free(cache);
+  root->chains = NULL;
+}
+
+void cuda_chains_forget_stream(struct plugin_stream *stream) {
+  struct chain_cache *cache = stream->root->chains;
+  if (!cache)
+    return;
+  pthread_mutex_lock(&cache->lock);
+  for (size_t i = 0; i < CACHED_CHAINS; i++) {
+    if (cache->chains[i].stream == stream)
+      cache->chains[i].stream = NULL;
+  }
+  pthread_mutex_unlock(&cache->lock);
+}
+
+void cuda_chains_forget_kernels(struct plugin_device *root, struct plugin_kernel *kernels) {
+  struct chain_cache *cache = root->chains;
+  if (!cache)
+    return;
+  pthread_mutex_lock(&cache->lock);
+  for (struct plugin_kernel *kernel = kernels; kernel; kernel = kernel->next)
+    kernel->is_unloading = true;
+  for (struct chain *chain = cache->chains; chain < cache->chains + CACHED_CHAINS; chain++) {
+    for (size_t i = 0; i < chain->count; i++) {
+      if (chain->nodes[i].kernel->is_unloading)
+        vacate(cache, chain);
+    }
+  }
+  pthread_mutex_unlock(&cache->lock);
+}
+
+void cuda_chains_retire(struct plugin_device *root) {
+  struct chain_cache *cache = root->chains;
+  if (!cache)
+    return;
+  pthread_mutex_lock(&cache->lock);
+  memset(cache->hashes, 0, sizeof cache->hashes);
+  pthread_mutex_unlock(&cache->lock);
+}

@@ -1,0 +1,33 @@
+// Launching through CUDA graphs, which costs a fraction of cuLaunchKernel.
+//
+// A *chain* is a graph of one or more kernels in a row. Each GPU keeps those for the sequences that
+// it has seen often, and gives their nodes new arguments and grids before each launch. Launches
+// that have no chain go the plain way. Three traits of the driver, all seen on an H100, shape the
+// cache:
+//
+// - It has room for so many graphs, and making more room waits for every running kernel and blocks
+//   every other thread's launches. It never gives room back. So all of the cache's places are
+//   filled with placeholders as the GPU is opened, and a new chain replaces one that is not
+//   running.
+// - Changing a node's kernel costs six times what new arguments do, so a chain's kernels stay.
+// - Launches of one graph run one after another, so a chain serves one stream at a time.
+#pragma once
+
+#include "device.h"
+
+// See `plugin_stream_ops` for these three.
+bool cuda_open_batches(struct plugin_device *device);
+bool cuda_can_batch(const struct command *launch);
+ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *launches,
+                              size_t count, size_t *out_taken);
+
+// The driver has taken this launch the plain way.
+void cuda_note_accepted(const struct command *launch);
+
+// The root's context is current for these. Each does nothing if it has no cache.
+void cuda_chains_forget_stream(struct plugin_stream *stream);
+// `kernels` is a program's list. None of them is pending.
+void cuda_chains_forget_kernels(struct plugin_device *root, struct plugin_kernel *kernels);
+// Launches none of its present chains again.
+void cuda_chains_retire(struct plugin_device *root);
+void cuda_chains_close(struct plugin_device *root);

@@ -1,0 +1,236 @@
+// Launches that go through the cache of graphs. Those that wait behind a host function are issued
+// together, so they make batches whatever the machine's speed.
+#include "helpers.h"
+
+#include <string.h>
+
+enum { BATCH = 32, BURST = 10 * BATCH };
+
+static struct graph_counts take_counts(void) { return STAND_IN(take_graph_counts)(); }
+
+// Launches `multiply_add` on one word, and returns what that makes of `value`.
+static uint32_t steps(ol_queue_handle_t on, uint32_t *word, uint32_t value, uint32_t count) {
+  for (uint32_t i = 0; i < count; value = value * 3 + i++)
+    step(on, word, 3, i);
+  return value;
+}
+
+static void run_a_burst(ol_queue_handle_t on) {
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 1);
+  struct gate *gate = block_queue(on);
+  uint32_t expected = steps(on, word, 1, BURST);
+  open_gate(gate);
+  OK(olSyncQueue(on));
+  assert_int_equal(read_word(word), expected);
+}
+
+static void count_graphs(void) {
+  ol_queue_handle_t own = new_queue(device, 0);
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 1), expected = 1;
+  for (int i = 0; i < 50; i++) {
+    if (i == 10 || i == 40)
+      assert_int_equal(!take_counts().launches, i == 10); // only once it is launched often
+    expected = expected * 5 + (uint32_t)i;
+    step(own, word, 5, (uint32_t)i);
+    OK(olSyncQueue(own));
+  }
+  assert_int_equal(take_counts().launches, 10);
+  assert_int_equal(read_word(word), expected);
+
+  run_a_burst(own);
+  take_counts();
+  run_a_burst(own);
+  struct graph_counts counts = take_counts();
+  assert_int_equal(counts.kernels, BURST);
+  assert_int_equal(counts.launches, BURST / BATCH);
+}
+
+CUDA_TEST(a_frequent_kernel_gets_a_graph_and_a_burst_gets_chains) {
+  need_stand_in();
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1", count_graphs);
+}
+
+static void expect_no_graph(void) {
+  run_a_burst(new_queue(device, 0));
+  assert_int_equal(take_counts().launches, 0);
+}
+
+CUDA_TEST(batching_can_be_turned_off) {
+  need_stand_in();
+  IN_NEW_PROCESS("OFFRAMP_BATCH=0", expect_no_graph);
+}
+
+CUDA_TEST(a_driver_before_cuda_12_gets_plain_launches) {
+  need_stand_in();
+  IN_NEW_PROCESS("CUDA_STAND_IN_VERSION=11080", expect_no_graph);
+}
+
+CUDA_TEST(launches_are_on_a_native_stream_when_their_call_returns) {
+  uint32_t *word = new_word(OL_ALLOC_TYPE_HOST, 1), expected = 1;
+  ol_native_handle_t stream = 0;
+  for (int round = 0; round < 3; round++) {
+    expected = steps(queue, word, expected, 100);
+    if (!round)
+      OK(olGetQueueNativeHandle(queue, &stream));
+    driver_use(device);
+    DRIVER(StreamSynchronize, 2000, (CUstream)stream);
+    assert_int_equal(*word, expected);
+  }
+}
+
+// More than a stream takes, with new arguments and grids. Neither this thread nor another queue's
+// use of the same kernel may wait.
+CUDA_TEST(chains_behind_a_kernel_that_waits_for_the_host_hold_up_nothing) {
+  enum { COUNT = 4000 };
+  ol_queue_handle_t other = new_queue(device, 0);
+  uint32_t *words = allocate(OL_ALLOC_TYPE_DEVICE, 1024 * sizeof *words), expected = 0;
+  OK(olMemFill(queue, words, 1, "", 1024 * sizeof *words));
+  run_a_burst(queue);
+  ol_symbol_handle_t add = kernel("multiply_add");
+  uint32_t *word = new_word(OL_ALLOC_TYPE_HOST, 1), *flag = allocate(OL_ALLOC_TYPE_HOST, 4);
+  *flag = 0;
+  struct gate *gate = block_queue(queue);
+  launch(queue, "await_flag", (const void *)&flag, sizeof flag);
+  for (uint32_t i = 0; i < COUNT; expected = expected * 3 + i++)
+    OK(multiply_add(queue, device, add,
+                    (struct multiply_add_arguments){words, 1 + i * 61 % 1024, 3, i}));
+  open_gate(gate);
+  uint32_t beside = 1;
+  for (int round = 0; round < 10; round++) {
+    beside = steps(other, word, beside, BURST);
+    OK(olSyncQueue(other));
+    OK(olQueryQueue(queue, NULL));
+  }
+  assert_int_equal(*word, beside);
+  set_flag(flag);
+  OK(olSyncQueue(queue));
+  assert_int_equal(read_word(words), expected);
+  OK(olDestroyQueue(other));
+}
+
+// Each size of group is a sequence of its own. They fill the cache, grow stale, and are replaced,
+// all beside a kernel that the driver would wait for if it needed more room.
+static void overflow_the_cache(void) {
+  enum { CHAINS = 96, SIZES = 110, REPEATS = 30, AGEING = 33000 };
+  ol_queue_handle_t own = new_queue(device, 0);
+  ol_symbol_handle_t nothing = kernel("do_nothing");
+  uint32_t *flag = keep_busy(new_queue(device, 0));
+  for (uint32_t pass = 0; pass < 2; pass++) {
+    for (uint32_t size = 1; size <= SIZES; size++) {
+      ol_kernel_launch_size_args_t shape = grid(1, pass * SIZES + size);
+      for (int i = 0; i < REPEATS; i++)
+        OK(olLaunchKernel(NULL, device, nothing, NULL, 0, &shape));
+      if (is_stand_in() && (take_counts().launches > 0) != (size <= CHAINS) && size != CHAINS)
+        fail_msg("pass %u, sequence %u", pass, size);
+    }
+    for (int i = 0; i < AGEING && !pass; i++)
+      launch(own, "do_nothing", NULL, 0);
+    OK(olSyncQueue(own));
+  }
+  set_flag(flag);
+}
+
+CUDA_TEST(the_cache_is_bounded_and_replaces_stale_chains_without_waiting) {
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1", overflow_the_cache);
+}
+
+static void fault_in_a_chain(void) {
+  ol_queue_handle_t own = new_queue(device, 0);
+  uint32_t *counter = new_word(OL_ALLOC_TYPE_HOST, 0);
+  kernel("trap_if");
+  struct gate *gate = block_queue(own);
+  for (uint32_t i = 0; i < BURST; i++) {
+    launch(own, "trap_if", &(uint32_t){i == BURST - 21}, sizeof(uint32_t));
+    step(own, counter, 1, 1);
+  }
+  ol_event_handle_t end = new_event(own);
+  open_gate(gate);
+  FAILS(BACKEND_FAILURE, "faulted or trapped", olSyncEvent(end));
+  FAILS(BACKEND_FAILURE, "faulted or trapped", olSyncQueue(own));
+  assert_int_equal(*counter, BURST - 21);
+  ol_result_t later = multiply_add(own, device, kernel("multiply_add"),
+                                   (struct multiply_add_arguments){counter, 1, 1, 1});
+  FAILS(BACKEND_FAILURE, "faulted or trapped", later ? later : olSyncQueue(own));
+}
+
+CUDA_TEST(a_fault_in_the_middle_of_a_chain_stops_it_there) { IN_NEW_PROCESS("", fault_in_a_chain); }
+
+// Whichever call fails, the launches all run, or a sync says that they did not.
+static void fail_each_call_of_a_burst(void) {
+  uint32_t *word = new_word(OL_ALLOC_TYPE_HOST, 0);
+  ol_queue_handle_t own = new_queue(device, 0);
+  size_t reported = 0, absorbed = 0;
+  for (uint64_t n = 1, calls_left = 0; !calls_left; n += 3) {
+    ol_program_handle_t program = load_kernels(device);
+    ol_symbol_handle_t add = symbol_of(program, "multiply_add", OL_SYMBOL_KIND_KERNEL);
+    *word = 0;
+    struct gate *gate = block_queue(own);
+    for (int i = 0; i < 4 * BATCH; i++)
+      OK(multiply_add(own, device, add, (struct multiply_add_arguments){word, 1, 1, 1}));
+    STAND_IN(fail_call)(n);
+    open_gate(gate);
+    ol_result_t error = olSyncQueue(own);
+    calls_left = STAND_IN(fail_call)(0);
+    assert_true(error || *word == 4 * BATCH);
+    assert_in_range(*word, 0, 4 * BATCH);
+    reported += *word < 4 * BATCH;
+    absorbed += !error && !calls_left;
+    OK(olSyncQueue(own));
+    OK(olDestroyProgram(program));
+  }
+  assert_true(reported && absorbed);
+}
+
+CUDA_TEST(a_refused_graph_gives_way_to_plain_launches_and_a_refused_launch_is_reported) {
+  need_stand_in();
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1", fail_each_call_of_a_burst);
+}
+
+static void greet_in_a_burst(void) {
+  ol_queue_handle_t own = new_queue(device, 0);
+  ol_symbol_handle_t greet = kernel_of(load_image("ptx"), "print_greeting");
+  ol_kernel_launch_size_args_t shape = grid(1, 1);
+  struct gate *gate = block_queue(own);
+  for (int i = 0; i < BURST; i++)
+    OK(olLaunchKernel(own, device, greet, NULL, 0, &shape));
+  open_gate(gate);
+  OK(olSyncQueue(own));
+  print_message("synced\n");
+}
+
+CUDA_TEST(what_a_chain_prints_is_written_before_a_sync_returns) {
+  const char *output = IN_NEW_PROCESS("", greet_in_a_burst), *end = strstr(output, "synced");
+  size_t count = 0;
+  for (const char *at = output; (at = strstr(at, "hello from the GPU")) && at < end; at++)
+    count++;
+  assert_int_equal(count, BURST);
+}
+
+CUDA_TEST(a_burst_on_a_sub_device_stays_on_its_sms) {
+  enum { MAX_SMS = 1024 };
+  ol_device_handle_t part;
+  ol_result_t refusal =
+      olPartitionDevice(device, &(ol_device_partition_property_t){OL_DEVICE_PARTITION_EQUALLY, 16},
+                        1, 1, &part, NULL);
+  if (refusal)
+    SKIP("%s", refusal->Details);
+  ol_program_handle_t program = load_image("ptx");
+  ol_symbol_handle_t mark = kernel_of(program, "mark_sm");
+  uint8_t *marks = allocate(OL_ALLOC_TYPE_HOST, MAX_SMS);
+  ol_queue_handle_t confined = new_queue(part, 0);
+  ol_kernel_launch_size_args_t shape = grid(MAX_SMS, 32);
+  for (int pass = 0; pass < 2; pass++) { // the whole GPU first, which leaves it chains
+    memset(marks, 0, MAX_SMS);
+    for (int i = 0; i < BURST; i++)
+      OK(olLaunchKernel(pass ? confined : queue, pass ? part : device, mark, (const void *)&marks,
+                        sizeof marks, &shape));
+    OK(olSyncQueue(pass ? confined : queue));
+  }
+  size_t used = 0;
+  for (size_t i = 0; i < MAX_SMS; i++)
+    used += marks[i];
+  assert_in_range(used, 1, 16);
+  OK(olDestroyQueue(confined));
+  OK(olReleaseDevice(part));
+  OK(olDestroyProgram(program));
+}
