@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { KERNELS = 8, LANES = 8, CHAIN = 32, LONG_ROUNDS = 400000 };
+enum { KERNELS = 8, LANES = 8, CHAIN = 32, REPLAYED = 100, LONG_ROUNDS = 400000 };
 
 // Of the kernels `step0` to `step7`.
 struct arguments {
@@ -144,6 +144,29 @@ static void against_a_graph(struct lane *lane) {
   CU(cuGraphLaunch(exec, lane->stream));
 }
 
+// Only the first lane replays. The kernels' addends are 1 to REPLAYED each time.
+static void replay(struct lane *lane) {
+  static ol_graph_handle_t graph;
+  static CUgraphExec exec;
+  if (lane->is_ours && !graph) {
+    struct lane recording = *lane;
+    recording.arguments.addend = 0;
+    CHECK(olBeginGraphRecording(lane->queue));
+    for (size_t i = 0; i < REPLAYED; i++)
+      in_turn(&recording);
+    CHECK(olEndGraphRecording(lane->queue, &graph));
+  }
+  if (!lane->is_ours && !exec)
+    exec = build_graph(lane->arguments, KERNELS, REPLAYED, (CUgraphNode[REPLAYED]){0});
+  lane->arguments.addend = 0;
+  for (unsigned i = 0; i < REPLAYED; i++)
+    advance(lane, i % KERNELS);
+  if (lane->is_ours)
+    CHECK(olLaunchGraph(lane->queue, graph));
+  else
+    CU(cuGraphLaunch(exec, lane->stream));
+}
+
 //===-- Measuring ---------------------------------------------------------------------------===//
 
 struct launch_row {
@@ -216,6 +239,7 @@ static struct launch_row rows[] = {
     {ROW("launch, long kernels", "driver", 1.01), long_kernel, 1},
     {ROW("launch, eight queues on eight threads", "driver", 0.3), one_kernel, LANES},
     {ROW("launch 32, against a patched graph", "graph", 0), against_a_graph, 1},
+    {ROW("launch a graph of 100", "graph", 1.05), replay, 1},
 };
 
 static void run_rows(void) {

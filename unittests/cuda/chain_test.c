@@ -114,20 +114,25 @@ static void overflow_the_cache(void) {
   enum { CHAINS = 96, SIZES = 110, REPEATS = 30, AGEING = 33000 };
   ol_queue_handle_t own = new_queue(device, 0);
   ol_symbol_handle_t nothing = kernel("do_nothing");
-  uint32_t *flag = keep_busy(new_queue(device, 0));
+  uint32_t *flag = keep_busy(new_queue(device, 0)), cached[2] = {0};
   for (uint32_t pass = 0; pass < 2; pass++) {
     for (uint32_t size = 1; size <= SIZES; size++) {
       ol_kernel_launch_size_args_t shape = grid(1, pass * SIZES + size);
       for (int i = 0; i < REPEATS; i++)
         OK(olLaunchKernel(NULL, device, nothing, NULL, 0, &shape));
-      if (is_stand_in() && (take_counts().launches > 0) != (size <= CHAINS) && size != CHAINS)
-        fail_msg("pass %u, sequence %u", pass, size);
+      cached[pass] += is_stand_in() && take_counts().launches;
     }
     for (int i = 0; i < AGEING && !pass; i++)
       launch(own, "do_nothing", NULL, 0);
     OK(olSyncQueue(own));
+    if (is_stand_in())
+      take_counts();
   }
   set_flag(flag);
+  if (is_stand_in()) {
+    assert_int_equal(cached[0], CHAINS);
+    assert_in_range(cached[1], CHAINS / 2, CHAINS); // the ageing has taken some places
+  }
 }
 
 CUDA_TEST(the_cache_is_bounded_and_replaces_stale_chains_without_waiting) {
@@ -233,4 +238,34 @@ CUDA_TEST(a_burst_on_a_sub_device_stays_on_its_sms) {
   OK(olDestroyQueue(confined));
   OK(olReleaseDevice(part));
   OK(olDestroyProgram(program));
+}
+
+static void count_replays(void) {
+  enum { LAUNCHES = BATCH + 5, REPLAYS = 40 };
+  ol_queue_handle_t own = new_queue(device, 0);
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  ol_graph_handle_t graph;
+  OK(olBeginGraphRecording(own));
+  for (int i = 0; i < LAUNCHES; i++)
+    step(own, word, 1, 1);
+  OK(olEndGraphRecording(own, &graph));
+  for (int pass = 0; pass < 3; pass++) { // the first builds the chains, and the last is deferred
+    struct gate *gate = pass == 2 ? block_queue(own) : NULL;
+    for (int i = 0; i < REPLAYS; i++)
+      OK(olLaunchGraph(own, graph));
+    if (gate)
+      open_gate(gate);
+    OK(olSyncQueue(own));
+    struct graph_counts counts = take_counts();
+    if (pass == 2)
+      assert_int_equal(counts.launches, 2 * REPLAYS);
+    if (pass)
+      assert_int_equal(counts.kernels, LAUNCHES * REPLAYS);
+  }
+  assert_int_equal(read_word(word), 3 * LAUNCHES * REPLAYS);
+}
+
+CUDA_TEST(each_replay_of_a_graph_runs_as_the_same_chains) {
+  need_stand_in();
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1", count_replays);
 }

@@ -69,8 +69,9 @@ static void finish_pending_work(void) {
 
 // Returns a failure that the application never saw.
 static ol_result_t tear_down(void) {
-  static const enum object_kind kinds[] = {OBJECT_EVENT,    OBJECT_QUEUE,   OBJECT_PROGRAM,
-                                           OBJECT_USM_POOL, OBJECT_CONTEXT, OBJECT_DEVICE};
+  static const enum object_kind kinds[] = {OBJECT_EVENT,   OBJECT_QUEUE,    OBJECT_GRAPH,
+                                           OBJECT_PROGRAM, OBJECT_USM_POOL, OBJECT_CONTEXT,
+                                           OBJECT_DEVICE};
   calls_close();
   for (size_t i = 0; i < COUNT_OF(kinds); i++) {
     finish_pending_work();

@@ -41,6 +41,18 @@ static bool overlaps(const struct place *a, const struct place *b, struct shape 
   return false;
 }
 
+static bool is_onto_itself(const struct copy *copy) {
+  return copy->target.address == copy->source.address &&
+         (copy->shape.height == 1 || copy->target.pitch == copy->source.pitch);
+}
+
+static inline ol_result_t check_apart(const struct copy *copy) {
+  if (overlaps(&copy->target, &copy->source, copy->shape))
+    return fail(OL_ERRC_INVALID_ARGUMENT,
+                "the source and the destination overlap; copy through other memory");
+  return OL_SUCCESS;
+}
+
 static bool host_reaches(const struct place *place) {
   return !place->gpu || place->type != OL_ALLOC_TYPE_DEVICE;
 }
@@ -226,15 +238,13 @@ static bool may_be_written(struct queue *queue, const struct place *source) {
 static ol_result_t copy_places(struct queue *queue, struct copy *copy) {
   struct place *target = &copy->target, *source = &copy->source;
   struct shape shape = copy->shape = shape_flatten(copy->shape, target->pitch, source->pitch);
-  if (target->address == source->address && (shape.height == 1 || target->pitch == source->pitch)) {
+  if (is_onto_itself(copy)) {
     place_name(source, place_name(target, copy->named));
     return queue ? queue_enqueue(queue,
                                  &(struct work){WORK_NOTHING, shape.type, .named = copy->named})
                  : OL_SUCCESS;
   }
-  if (overlaps(target, source, shape))
-    return fail(OL_ERRC_INVALID_ARGUMENT,
-                "the source and the destination overlap; copy through other memory");
+  TRY(check_apart(copy));
   if (!queue && !place_is_on_gpu(target) && !place_is_on_gpu(source) && shape.height == 1 &&
       shape.width <= HOST_MEMORY_UNIT) {
     memcpy(target->address, source->address, shape.width);
@@ -265,8 +275,19 @@ static ol_result_t copy_rows(struct queue *queue, void *to, struct device *to_de
   copy.shape = shape;
   ol_result_t result = place_locate(to, to_pitch, shape, to_device, &copy.target);
   ol_result_t second = place_locate(from, from_pitch, shape, from_device, &copy.source);
-  result = result ? result : second ? second : copy_places(queue, &copy);
-  if (result || !queue) {
+  result = result ? result : second;
+  bool is_recorded = false;
+  if (!result && queue && queue_is_recording(queue)) {
+    struct transfer rows = {
+        {to, to_pitch, NULL}, {(char *)from, from_pitch, NULL}, shape.width, shape.height, 0};
+    struct work work = {WORK_UNPLANNED, shape.type, .command = {COMMAND_COPY, .transfer = rows},
+                        .target = to_device, .source = from_device};
+    result = is_onto_itself(&copy) ? OL_SUCCESS : check_apart(&copy);
+    is_recorded = !result && queue_record(queue, &work, &result);
+  }
+  if (!result && !is_recorded)
+    result = copy_places(queue, &copy);
+  if (result || !queue || is_recorded) {
     place_release(&copy.target);
     place_release(&copy.source);
   }

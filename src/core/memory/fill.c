@@ -40,6 +40,18 @@ static ol_result_t fill(struct queue *queue, void *address, size_t pitch, size_t
   TRY(platforms_discover(&platforms));
   struct place target;
   TRY(locate(address, pitch, shape, NULL, &target));
+  if (queue && queue_is_recording(queue)) {
+    struct transfer rows = {{address, pitch, NULL}, .width = shape.width, .height = shape.height};
+    struct work work = {
+        WORK_UNPLANNED, shape.type,
+        .command = {COMMAND_FILL, .data = pattern, .data_size = pattern_size, .transfer = rows},
+        .target = NULL, .source = NULL};
+    ol_result_t result;
+    if (queue_record(queue, &work, &result)) {
+      place_release(&target);
+      return result;
+    }
+  }
   shape = shape_flatten(shape, pitch, pitch);
 
   struct work work = {.kind = WORK_COMMAND,

@@ -69,6 +69,22 @@ struct resource **place_name(const struct place *place, struct resource **end) {
   return end;
 }
 
+struct place_identity place_identify(const void *address) {
+  bool is_ours = slabs_look_up(address, &(struct allocation){0}) == ADDRESS_LIVE;
+  return (struct place_identity){address, is_ours ? reclaim_new_time() : 0};
+}
+
+bool place_was_freed(struct place_identity identity) {
+  struct allocation known;
+  if (!identity.seen_at)
+    return false;
+  if (slabs_acquire(identity.address, &known) != ADDRESS_LIVE)
+    return true;
+  bool is_another = known.resource->birth >= identity.seen_at;
+  resource_release(known.resource);
+  return is_another;
+}
+
 bool place_reach(struct platform *platform, struct place *place, struct region *out_region) {
   *out_region = place_region(place);
   if (platform_is_host(platform)) {

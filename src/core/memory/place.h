@@ -26,6 +26,15 @@ void place_release(const struct place *place);
 // Adds the place's references to a list for `work.named`, and returns the list's new end.
 struct resource **place_name(const struct place *place, struct resource **end);
 
+// Tells an allocation from a later one at its address, without keeping it alive.
+struct place_identity {
+  const void *address;
+  uint64_t seen_at; // by the clock of reclaim.h; 0 if it was in none of our allocations
+};
+
+struct place_identity place_identify(const void *address);
+bool place_was_freed(struct place_identity identity);
+
 // Whether the platform's streams can touch it, and if so by which address.
 bool place_reach(struct platform *platform, struct place *place, struct region *out_region);
 

@@ -74,6 +74,7 @@ static ol_result_t describe(struct device *device, const struct symbol *kernel,
 
   *out_work = (struct work){.kind = WORK_COMMAND,
                             .type = OL_COMMAND_KERNEL_LAUNCH,
+                            .kernel = (struct symbol *)kernel,
                             .kernel_name = kernel->name,
                             .writes = device_is_host(device) ? ALL_MEMORY : (struct range){0},
                             .command = {.kind = COMMAND_LAUNCH,
@@ -94,6 +95,17 @@ ol_result_t api_launch_kernel(struct queue *queue, struct device *device, struct
   struct work work;
   TRY(describe(device, kernel, arguments, size, shape, &work));
   return queue_enqueue_or_run(queue, device, &work);
+}
+
+ol_result_t launch_describe_change(struct device *device, const struct work *launch,
+                                   const void *arguments, size_t size,
+                                   const ol_kernel_launch_size_args_t *shape,
+                                   struct work *out_work) {
+  const struct command *old = &launch->command;
+  ol_kernel_launch_size_args_t old_shape = {3, old->launch.group_count, old->launch.group_size,
+                                            old->launch.dynamic_local_memory};
+  return describe(device, launch->kernel, arguments ? arguments : old->data,
+                  arguments ? size : old->data_size, shape ? shape : &old_shape, out_work);
 }
 
 ol_result_t api_calculate_optimal_occupancy(struct device *device, struct symbol *kernel,

@@ -4,6 +4,7 @@
 #include "core/device/device.h"
 #include "core/queue/drain.h"
 #include "core/queue/reclaim.h"
+#include "core/queue/work.h"
 
 struct symbol {
   struct object object;
@@ -28,3 +29,9 @@ struct program {
   void *symbols;        // a tsearch tree
   bool is_closed;
 };
+
+// Checks and describes `launch` with other arguments, another shape or both. NULL keeps either.
+ol_result_t launch_describe_change(struct device *device, const struct work *launch,
+                                   const void *arguments, size_t size,
+                                   const ol_kernel_launch_size_args_t *shape,
+                                   struct work *out_work);

@@ -151,7 +151,7 @@ static bool is_ripe(const struct batch *batch) {
 ol_result_t batch_issue(struct queue *queue, const struct work *work) {
   struct batch *batch = &queue->batch;
   const struct command *launch = &work->command;
-  bool may_stay = work->is_followed || is_in_burst(queue, launch);
+  bool may_stay = !work->ends_batch && (work->is_followed || is_in_burst(queue, launch));
   ol_result_t refusal = OL_SUCCESS;
   if ((!may_stay && !batch->count) || !add(batch, launch))
     refusal = queue->ops->submit_batch(queue->stream, launch, 1, &(size_t){0});

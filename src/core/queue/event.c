@@ -62,6 +62,7 @@ static ol_result_t publish_unless(ol_result_t error, struct event *event,
 }
 
 ol_result_t api_create_event(struct queue *queue, ol_event_handle_t *out_event) {
+  TRY(queue_check_not_recording(queue));
   struct event *event;
   TRY(create(queue->context, &event));
   pthread_mutex_lock(&queue->lock);

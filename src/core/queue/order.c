@@ -242,9 +242,16 @@ static inline ol_result_t enqueue_locked(struct queue *queue, struct work *work)
 
 ol_result_t queue_enqueue(struct queue *queue, struct work *work) {
   pthread_mutex_lock(&queue->lock);
-  ol_result_t result = enqueue_locked(queue, work);
+  struct recorder *recorder = queue->recorder;
+  ol_result_t result = recorder ? recorder->record(recorder, work) : enqueue_locked(queue, work);
   pthread_mutex_unlock(&queue->lock);
   return result;
+}
+
+void queue_flush(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  batch_flush(queue);
+  pthread_mutex_unlock(&queue->lock);
 }
 
 ol_result_t queue_enqueue_nothing(struct queue *queue, ol_command_t type) {
@@ -258,7 +265,7 @@ bool queue_run_if_idle(struct queue *queue, const struct work *work, ol_result_t
   struct work awaited = *work;
   awaited.command.is_awaited = work->kind == WORK_TRANSFER;
   pthread_mutex_lock(&queue->lock);
-  bool is_idle = !queue->first && queue->completed == queue->enqueued;
+  bool is_idle = !queue->recorder && !queue->first && queue->completed == queue->enqueued;
   if (is_idle && !(*out_result = enqueue_locked(queue, &awaited)))
     move_on(queue, ROLE_WAITER, queue->enqueued);
   pthread_mutex_unlock(&queue->lock);

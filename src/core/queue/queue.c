@@ -13,7 +13,10 @@ bool queue_is_busy(const struct queue *queue) {
   return queue->completed < queue->enqueued || queue->is_exposed;
 }
 
-static void queue_close(void *object) { queue_end(object); }
+static void queue_close(void *object) {
+  queue_end(object);
+  object_release(queue_end_recording(object));
+}
 
 static void queue_destroy(void *object) {
   struct queue *queue = object;
@@ -135,7 +138,10 @@ ol_result_t api_create_queue_with_native_handle(struct device *device, ol_native
 }
 
 ol_result_t api_destroy_queue(struct queue *queue) { return object_destroy_handle(queue); }
-ol_result_t api_sync_queue(struct queue *queue) { return queue_sync(queue); }
+ol_result_t api_sync_queue(struct queue *queue) {
+  TRY(queue_check_not_recording(queue));
+  return queue_sync(queue);
+}
 
 static bool is_idle_now(struct queue *queue) {
   return queue_poll(queue) || (device_await_output(queue->device) && queue_poll(queue));

@@ -20,6 +20,22 @@ ol_result_t queue_enqueue_nothing(struct queue *queue, ol_command_t type);
 // Turns a WORK_COMMAND into work that a spare queue of `device` does, while its own queue waits.
 void work_move_to(struct work *work, struct device *device);
 
+// Ends a row of work that was enqueued with `is_followed`.
+void queue_flush(struct queue *queue);
+
+// While a queue has a recorder, that gets all its work. It is called under the queue's lock.
+struct recorder {
+  struct object object;
+  ol_result_t (*record)(struct recorder *recorder, const struct work *work);
+};
+
+// On success the queue has the caller's reference. The second gives that back, or NULL.
+ol_result_t queue_begin_recording(struct queue *queue, struct recorder *recorder);
+struct recorder *queue_end_recording(struct queue *queue);
+bool queue_is_recording(const struct queue *queue);
+// For WORK_UNPLANNED. Returns false, and does nothing, if the recording has just ended.
+bool queue_record(struct queue *queue, const struct work *work, ol_result_t *out_result);
+
 // Whether it might have unfinished work, by what is known without asking the stream.
 bool queue_is_busy(const struct queue *queue);
 // Whether all its work is over. This asks the stream if need be, but does not wait.

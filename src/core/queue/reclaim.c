@@ -55,6 +55,8 @@ static uint64_t tick(void) {
   return now + now % 2;
 }
 
+uint64_t reclaim_new_time(void) { return reclaim.clock += 2; }
+
 void resource_init(struct resource *resource, const struct resource_class *class) {
   resource->class = class;
   resource->birth = tick();
@@ -464,7 +466,7 @@ static bool await_holders(struct queue *queue, void *argument) {
 }
 
 void reclaim_wait(void) {
-  struct shortage shortage = {.began = reclaim.clock += 2};
+  struct shortage shortage = {.began = reclaim_new_time()};
   // A block that one queue lets go of may move on to an earlier hold of another.
   do {
     collect(true);

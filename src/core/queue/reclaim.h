@@ -19,6 +19,9 @@
 // Gives it its birth, and its owner's reference.
 void resource_init(struct resource *resource, const struct resource_class *class);
 
+// A time that is later than every birth so far, and no later than any to come.
+uint64_t reclaim_new_time(void);
+
 // The caller of these holds no lock.
 // Retires a block. Unless `is_urgent`, no driver is asked until FREE_BATCH_BYTES are waiting.
 void reclaim_block(struct resource *block, bool is_urgent);

@@ -47,18 +47,19 @@ struct queue {
 
   pthread_mutex_t lock; // guards what follows; the atomics are also read without it
   _Atomic uint64_t enqueued;
-  ol_command_t last_type;        // of the last command
-  struct marker *last_marker;    // of the last command, on a timed queue
-  struct deferred *first, *last; // the list
-  bool is_running;               // a thread has taken `first`, and nothing else may be issued
-  bool has_started;              // its host function or transfer is now executing
-  bool is_resume_pending;        // `resume` waits for a marker, with a reference to the queue
-  bool is_start_delayed;         // `delayed_start` is with the poller, likewise
-  bool is_closed;                // the handle has ended
-  unsigned load;                 // given to the stream since `depth_marker`
-  struct marker *depth_marker;   // keeps the stream from filling up; see issue.c
-  struct marker *gate;           // the last gate of drain.h that blocked it
-  struct marker *end;            // of a closed queue that is still at work
+  _Atomic(struct recorder *) recorder; // with a reference, or NULL
+  ol_command_t last_type;              // of the last command
+  struct marker *last_marker;          // of the last command, on a timed queue
+  struct deferred *first, *last;       // the list
+  bool is_running;                     // a thread has taken `first`, and nothing else may be issued
+  bool has_started;                    // its host function or transfer is now executing
+  bool is_resume_pending;              // `resume` waits for a marker, with a reference to the queue
+  bool is_start_delayed;               // `delayed_start` is with the poller, likewise
+  bool is_closed;                      // the handle has ended
+  unsigned load;                       // given to the stream since `depth_marker`
+  struct marker *depth_marker;         // keeps the stream from filling up; see issue.c
+  struct marker *gate;                 // the last gate of drain.h that blocked it
+  struct marker *end;                  // of a closed queue that is still at work
   _Atomic uint64_t last_kernel, last_wait; // the positions of the last such commands
   uint64_t last_kernel_stamp;              // on the clock of reclaim.h
   atomic_size_t kept_bytes;                // see `queue_kept_bytes`
@@ -90,6 +91,13 @@ struct queue {
 static inline bool queue_is_dry(const struct queue *queue, uint64_t position) {
   return queue->completed >= position && !failure_is_on_stream(&queue->failures) &&
          !queue->is_exposed;
+}
+
+// For a call that would seem to cover the recorded commands, which have not run.
+static inline ol_result_t queue_check_not_recording(const struct queue *queue) {
+  return queue->recorder ? fail(OL_ERRC_INVALID_ARGUMENT,
+                                "the queue is recording a graph; call olEndGraphRecording first")
+                         : OL_SUCCESS;
 }
 
 //===-- queue.c -----------------------------------------------------------------------------===//

@@ -8,6 +8,7 @@
 struct device;
 struct marker;
 struct resource;
+struct symbol;
 
 enum work_kind {
   WORK_NOTHING,       // counts as a command, such as a copy of no bytes
@@ -16,6 +17,7 @@ enum work_kind {
   WORK_NATIVE,        // user code that gets the stream
   WORK_HOST_FUNCTION, // user code that runs once the stream is dry
   WORK_TRANSFER,      // a copy or fill that the stream cannot do, so a host thread does
+  WORK_UNPLANNED,     // a copy or fill with the application's own addresses, only for a recorder
 };
 
 // Each side of a copy can be in a block and in a registration.
@@ -27,11 +29,15 @@ struct work {
   enum work_kind kind;
   ol_command_t type;
   bool is_followed; // whoever issues it goes on to issue more, and then flushes the queue's batch
+  bool ends_batch;  // it is the last of a graph, whose replays should all make the same batches
   struct range writes;           // the ordinary host memory that it might write
   struct resource *const *named; // what a copy or fill touches, up to a NULL; or NULL
   struct command command;
   union {
-    const char *kernel_name; // valid only while it is being enqueued
+    struct { // valid only while it is being enqueued
+      struct symbol *kernel;
+      const char *kernel_name;
+    };
     struct {
       struct marker *awaited;
       ol_result_t owed; // fails the wait even if the marker succeeds; see failure.h
