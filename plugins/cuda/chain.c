@@ -29,7 +29,7 @@ enum {
 
 struct node {
   struct plugin_kernel *kernel;
-  uint64_t shape; // see `shape_of`
+  uint64_t shape; // see `cuda_shape_of`
   CUgraphNode handle;
   // What the driver has for it now.
   ol_dimensions_t group_count;
@@ -61,24 +61,9 @@ struct chain_cache {
 
 //===-- Sequences ---------------------------------------------------------------------------===//
 
-// What the driver may refuse a kernel for, as one number that is not 0. A side of a group is at
-// most 1,024, and its depth 64.
-static uint64_t shape_of(const struct command *command) {
-  const struct launch *launch = &command->launch;
-  ol_dimensions_t items = launch->group_size;
-  return items.x | items.y << 11 | items.z << 22 | (uint64_t)launch->dynamic_local_memory << 29 |
-         (uint64_t)command->data_size << 49;
-}
-
-// Relaxed: any shape that was once stored will do.
-void cuda_note_accepted(const struct command *launch) {
-  atomic_store_explicit(&launch->launch.kernel->accepted_shape, shape_of(launch),
-                        memory_order_relaxed);
-}
-
 bool cuda_can_batch(const struct command *launch) {
   const struct plugin_kernel *kernel = launch->launch.kernel;
-  return kernel->accepted_shape == shape_of(launch) && !kernel->avoids_graphs &&
+  return kernel->accepted_shape == cuda_shape_of(launch) && !kernel->avoids_graphs &&
          !kernel->device->has_faulted;
 }
 
@@ -86,8 +71,8 @@ bool cuda_can_batch(const struct command *launch) {
 static uint64_t hash_of(const struct command *launches, size_t count) {
   uint64_t hash = 0;
   for (size_t i = 0; i < count; i++) {
-    hash =
-        (hash + (uintptr_t)launches[i].launch.kernel + shape_of(&launches[i])) * 0x9e3779b97f4a7c15;
+    hash = (hash + (uintptr_t)launches[i].launch.kernel + cuda_shape_of(&launches[i])) *
+           0x9e3779b97f4a7c15;
     hash ^= hash >> 32;
   }
   return hash | (uint64_t)1 << 63;
@@ -98,7 +83,7 @@ static bool is_for(const struct chain *chain, const struct command *launches, si
     return false;
   for (size_t i = 0; i < count; i++) {
     if (chain->nodes[i].kernel != launches[i].launch.kernel ||
-        chain->nodes[i].shape != shape_of(&launches[i]))
+        chain->nodes[i].shape != cuda_shape_of(&launches[i]))
       return false;
   }
   return true;
@@ -167,8 +152,8 @@ static bool build(struct chain *chain, const struct command *launches, size_t co
   char *arguments = (char *)(chain->nodes + count);
   for (size_t i = 0; i < count; arguments += launches[i++].data_size) {
     struct node *node = &chain->nodes[i];
-    *node =
-        (struct node){launches[i].launch.kernel, shape_of(&launches[i]), .arguments = arguments};
+    *node = (struct node){launches[i].launch.kernel, cuda_shape_of(&launches[i]),
+                          .arguments = arguments};
     remember(node, &launches[i]);
     struct node_parameters parameters;
     describe(node->kernel->function, &launches[i], &parameters);

@@ -21,9 +21,6 @@ bool cuda_can_batch(const struct command *launch);
 ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *launches,
                               size_t count, size_t *out_taken);
 
-// The driver has taken this launch the plain way.
-void cuda_note_accepted(const struct command *launch);
-
 // The root's context is current for these. Each does nothing if it has no cache.
 void cuda_chains_forget_stream(struct plugin_stream *stream);
 // `kernels` is a program's list. None of them is pending.

@@ -1,6 +1,5 @@
 // Giving commands to the driver.
 #include "base/stale_pins.h"
-#include "chain.h"
 #include "module.h"
 #include "stream.h"
 
@@ -15,7 +14,9 @@ enum { CUDA_CHEAP_COPY = 8 * KIB };
 static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {
   TRY(cuda_launch(stream, command->launch.kernel->function, &command->launch, command->data,
                   command->data_size));
-  cuda_note_accepted(command);
+  // Relaxed: any shape that was once stored will do.
+  atomic_store_explicit(&command->launch.kernel->accepted_shape, cuda_shape_of(command),
+                        memory_order_relaxed);
   cuda_count_step(stream);
   return OL_SUCCESS;
 }

@@ -8,11 +8,20 @@ struct plugin_kernel {
   struct plugin_kernel *next; // of its program
   struct plugin_device *device;
   CUfunction function;
-  // These are chain.c's.
+  // These are for chain.c.
   _Atomic uint64_t accepted_shape; // of its last plain launch, or 0
   atomic_bool avoids_graphs;
   bool is_unloading; // guarded by the cache's lock
 };
+
+// What the driver may refuse a kernel for, as one number that is not 0. A side of a group is at
+// most 1,024, and its depth 64.
+static inline uint64_t cuda_shape_of(const struct command *command) {
+  const struct launch *launch = &command->launch;
+  ol_dimensions_t items = launch->group_size;
+  return items.x | items.y << 11 | items.z << 22 | (uint64_t)launch->dynamic_local_memory << 29 |
+         (uint64_t)command->data_size << 49;
+}
 
 static inline size_t cuda_max_argument_size(const struct plugin_device *device) {
   return device->architecture >= 70 && cuda.version >= 12010 ? 32764 : 4096;
