@@ -501,6 +501,10 @@ static struct kernel *add_kernel(struct device *device, const struct location *l
   read_environment(module, kernel);
   if (!device_is_cpu(device)) {
     kernel->has_own_runtime = module->has_own_runtime;
+    if (kernel->environment.reduction_size && !kernel->environment.reduction_length &&
+        !kernel->has_own_runtime)
+      FATAL(location, "a reduction across teams from clang 23 needs Offramp's device runtime, and "
+                      "this region was linked with another");
     must(olGetSymbolInfo(kernel->symbol, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE,
                          sizeof kernel->max_threads, &kernel->max_threads),
          location, "describe this region's kernel");

@@ -4,7 +4,8 @@
 // RUN: timeout 60 %{run} %t 2>&1 | count 0
 // RUN: timeout 60 %{run} %t return 2>&1 | FileCheck %s --implicit-check-not=offramp
 // CHECK: 40 regions ran
-// RUN: timeout 60 %{run} %t exit-on-a-thread 2>&1 | count 0
+// The tasks that end with the program are never freed.
+// RUN: timeout 60 %{run} ASAN_OPTIONS=detect_leaks=0 %t exit-on-a-thread 2>&1 | count 0
 #include "check.h"
 
 #include <pthread.h>

@@ -2,7 +2,7 @@
 // RUN: %{omp-cc} %s -o %t
 // libomp leaks in a hard pause.
 // RUN: echo leak:libomp.so > %t.leaks
-// RUN: %{run} LSAN_OPTIONS=suppressions=%t.leaks %t 2>&1 \
+// RUN: %{run} %{archer} LSAN_OPTIONS=suppressions=%t.leaks %t 2>&1 \
 // RUN:   | FileCheck --implicit-check-not=offramp: %s
 #include "check.h"
 
