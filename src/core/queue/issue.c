@@ -60,9 +60,11 @@ static bool can_wait_natively(const struct queue *queue, const struct marker *aw
 // of the stream's depth it records a marker, and before the next such marker the last must be done.
 // Returns that marker if it is not.
 static struct marker *await_room(struct queue *queue, uint64_t position) {
+  if (!queue->ops->depth)
+    return NULL;
   // A marker flushes the batch, so it comes a little early rather than cut the next one in two.
   unsigned lead = queue->batch.is_on && !queue->batch.count ? BATCH_LAUNCHES - 1 : 0;
-  if (!queue->ops->depth || queue->load + lead < queue->ops->depth / 2)
+  if (queue->load + lead < queue->ops->depth / 2)
     return NULL;
   if (queue->depth_marker && marker_poll(queue->depth_marker) != STAGE_DONE)
     return queue->depth_marker;

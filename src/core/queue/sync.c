@@ -83,7 +83,8 @@ ol_result_t queue_sync(struct queue *queue) {
   TRY(queue_check_can_wait(queue, UINT64_MAX));
   struct failure_log *failures = &queue->failures;
   pthread_mutex_lock(&queue->lock);
-  batch_flush(queue);
+  if (queue->batch.count) // saves other backends the call
+    batch_flush(queue);
   uint64_t position = queue->enqueued;
   bool is_deferred = queue->first;
   bool was_reported = position <= failures->closed_through;
