@@ -66,8 +66,10 @@ class Function : APIObject {
   list<string> details = [];
   list<string> analogues = [];
   string version = OFFRAMP_0_1;
-  // Set for the two functions that may be called while the runtime is down.
+  // Set for the functions that may be called while the runtime is down.
   bit is_lifecycle = 0;
+  // The function of 22.1 whose name this one has in LLVM 23, and so with -DOFFRAMP_LLVM_API=23.
+  string llvm_23_name = "";
 }
 
 // Without a Value an enumerator follows the one before it. `_LAST` follows the last enumerator
@@ -127,12 +129,12 @@ class Handle : APIObject {
 }
 
 // A query and its `...Size` twin.
-multiclass InfoQuery<string What, Param Subject, string InfoType, list<Return> Returns = []> {
+multiclass InfoQueryOf<string What, list<Param> Subject, string InfoType, list<Return> Returns> {
   defvar Name = Param<InfoType, "PropName", "the property", PARAM_IN>;
   def "" : Function {
     let desc = "Reads a property of " # What # ".";
-    let params = [
-      Subject, Name,
+    let params = Subject # [
+      Name,
       Param<"size_t", "PropSize", "the bytes available at `PropValue`", PARAM_IN>,
       TypeTaggedParam<"void *", "PropValue", "receives the value", PARAM_OUT,
                       TypeInfo<"PropName", "PropSize">>,
@@ -143,10 +145,14 @@ multiclass InfoQuery<string What, Param Subject, string InfoType, list<Return> R
   }
   def Size : Function {
     let desc = "Tells how many bytes a property of " # What # " takes.";
-    let params = [
-      Subject, Name,
+    let params = Subject # [
+      Name,
       Param<"size_t *", "PropSizeRet", "receives the size; a string's includes its NUL", PARAM_OUT>,
     ];
     let returns = Returns;
   }
 }
+
+// The same, about one handle.
+multiclass InfoQuery<string What, Param Subject, string InfoType, list<Return> Returns = []>
+    : InfoQueryOf<What, [Subject], InfoType, Returns>;

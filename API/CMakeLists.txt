@@ -18,6 +18,7 @@ function(offramp_generate what file)
 endfunction()
 
 offramp_generate(header ${OFFRAMP_INCLUDE_DIR}/offload/OffloadAPI.h)
+offramp_generate(print-header ${OFFRAMP_INCLUDE_DIR}/offload/OffloadPrint.hpp)
 offramp_generate(declarations ${OFFRAMP_GENERATED_DIR}/api_declarations.h)
 offramp_generate(entry-points ${OFFRAMP_GENERATED_DIR}/api_entry_points.c)
 offramp_generate(table-declarations ${OFFRAMP_GENERATED_DIR}/api_tables.h)
@@ -33,5 +34,6 @@ target_include_directories(offramp_tables PUBLIC ${OFFRAMP_GENERATED_DIR} ${OFFR
 target_link_libraries(offramp_tables PUBLIC offramp_formats)
 
 install(FILES ${OFFRAMP_INCLUDE_DIR}/offload/OffloadAPI.h
+              ${OFFRAMP_INCLUDE_DIR}/offload/OffloadPrint.hpp
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/offramp/offload)
 install(FILES ${OFFRAMP_GENERATED_DIR}/api-reference.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

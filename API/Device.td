@@ -283,6 +283,12 @@ def ol_device_info_t : Enum {
     TaggedEtor<"ESIMD_SUPPORT", "bool", "Whether it runs Intel's explicit SIMD code: false.">,
     TaggedEtor<"MEM_CHANNEL_SUPPORT", "bool", "Whether memory can be put on a channel: false.">,
     TaggedEtor<"HOST_PIPE_READ_WRITE_SUPPORTED", "bool", "Whether it has host pipes: false.">,
+
+    // Those of LLVM 23.
+    TaggedEtor<"SINGLE_FP_SUPPORT", "bool", "Whether it has single-precision arithmetic.">,
+    TaggedEtor<"DOUBLE_FP_SUPPORT", "bool", "Whether it has double-precision arithmetic.">,
+    TaggedEtor<"HALF_FP_SUPPORT", "bool", "Whether it has half-precision arithmetic.">,
+    TaggedEtor<"COOPERATIVE_LAUNCH_SUPPORT", "bool", "Whether a launch can be cooperative.">,
   ];
 }
 

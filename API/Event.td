@@ -7,7 +7,7 @@ defvar NewEvent =
 def ol_command_t : Enum {
   let desc = "Kinds of command.";
   let etors = [
-    Etor<"MARKER", "None: the queue had no command yet.">,
+    Etor<"MARKER", "None: the queue had no command yet, or the event is a marker of its own.">,
     Etor<"KERNEL_LAUNCH", "From `olLaunchKernel`.">,
     Etor<"EVENTS_WAIT", "From `olWaitEvents`.">,
     Etor<"USM_FILL", "From `olMemFill`.">,
@@ -69,6 +69,24 @@ def olSyncEvent : Function {
 
 defm olGetEventInfo : InfoQuery<"an event", TheEvent, "ol_event_info_t">;
 
+}
+
+def ol_event_flags_t : Enum {
+  let desc = "What an event does besides tracking its command.";
+  let etors = [
+    Etor<"NONE", "Nothing.">,
+    Etor<"ENABLE_PROFILING", "It has times, on any queue.">,
+  ];
+}
+
+def olCreateEventWithFlags : Function {
+  let desc = "The same as `olCreateEvent`, with flags.";
+  let details = [
+    "On a queue without `OL_QUEUE_FLAG_PROFILING_ENABLE`, an event with times is a marker of its "
+    "own. It starts and ends when the queue reaches it.",
+  ];
+  let params = [TheQueue, Param<"ol_event_flags_t", "Flags", "the flags", PARAM_IN>, NewEvent];
+  let llvm_23_name = "olCreateEvent";
 }
 
 def olRetainEvent : Function {

@@ -59,6 +59,107 @@ def olCalculateOptimalOccupancy : Function {
 
 }
 
+def ol_kernel_launch_prop_type_t : Enum {
+  let desc = "Kinds of property of a launch.";
+  let etors = [
+    Etor<"NONE", "Ends a list.">,
+    Etor<"IS_COOPERATIVE", "`data` points to a `bool`: whether all groups must run at once.">,
+  ];
+}
+
+def ol_kernel_launch_prop_t : Struct {
+  let desc = "A property of a launch.";
+  let members = [
+    StructMember<"ol_kernel_launch_prop_type_t", "type", "its kind">,
+    StructMember<"void *", "data", "points to its value">,
+  ];
+}
+
+def OL_KERNEL_LAUNCH_PROP_END : Macro {
+  let desc = "The last element of a list of `ol_kernel_launch_prop_t`.";
+  let value = "{OL_KERNEL_LAUNCH_PROP_TYPE_NONE, NULL}";
+}
+
+defvar LaunchShape =
+    Param<"const ol_kernel_launch_size_args_t *", "LaunchSizeArgs", "the shape", PARAM_IN>;
+defvar NotCooperative = Return<"OL_ERRC_UNSUPPORTED", ["The device has no cooperative launch."]>;
+
+def olLaunchKernelWithArgArray : Function {
+  let desc = "Runs a kernel with one pointer for each argument, and checks their number and sizes.";
+  let details = ["The arguments are copied before the call returns."];
+  let params = [OptionalQueue] # KernelOnDevice # [
+    LaunchShape,
+    Param<"const ol_kernel_launch_prop_t *", "Properties",
+          "a list that ends with `OL_KERNEL_LAUNCH_PROP_END`, or NULL", PARAM_IN_OPTIONAL>,
+    Param<"size_t", "NumArgs", "the number of arguments", PARAM_IN>,
+    RangedParam<"void **", "ArgPtrs", "the address of each", PARAM_IN_OPTIONAL,
+                Range<"0", "NumArgs">>,
+    RangedParam<"const size_t *", "ArgSizes", "the size of each", PARAM_IN_OPTIONAL,
+                Range<"0", "NumArgs">>,
+  ];
+  let returns = [
+    Return<"OL_ERRC_INVALID_ARGUMENT", [
+      "`(ArgPtrs == NULL) != (ArgSizes == NULL)`", "`NumArgs > 0 && ArgPtrs == NULL`",
+      "The kernel has another number of parameters, or one of another size.",
+    ]>,
+    Return<"OL_ERRC_INVALID_SIZE", [
+      "The shape is one that `olLaunchKernel` refuses.",
+      "The launch is cooperative, and has more groups than can run at once.",
+    ]>,
+    Return<"OL_ERRC_UNSUPPORTED", [
+      "The image does not describe the kernel, and the sizes leave open where an argument goes.",
+    ]>,
+    NotCooperative,
+    Return<"OL_ERRC_INVALID_DEVICE", ["The queue or the kernel belongs to another device."]>,
+    NotAKernel,
+  ];
+  let llvm_23_name = "olLaunchKernel";
+}
+
+def olGetKernelMaxCooperativeGroupCount : Function {
+  let desc = "Tells how many groups of a kernel a device can run at once.";
+  let details = ["Of the shape, only `GroupSize` and `DynSharedMemory` count."];
+  let params = KernelOnDevice #
+      [LaunchShape, Param<"uint32_t *", "MaxGroupCount", "receives the number", PARAM_OUT>];
+  let returns = [
+    Return<"OL_ERRC_INVALID_SIZE", ["No launch of the kernel can have such a group."]>,
+    Return<"OL_ERRC_INVALID_DEVICE", ["The kernel belongs to another device."]>,
+    NotCooperative, NotAKernel,
+  ];
+}
+
+def ol_kernel_parameter_kind_t : Enum {
+  let desc = "Kinds of parameter.";
+  let etors = [
+    Etor<"UNKNOWN", "The image does not say.">,
+    Etor<"POINTER", "A pointer or a reference.">,
+    Etor<"INTEGER", "An integer, an enum or a `bool`.">,
+    Etor<"FLOATING_POINT", "A real number of any precision.">,
+    Etor<"STRUCT", "A struct, a union, a vector or a complex number.">,
+  ];
+}
+
+def ol_kernel_parameter_info_t : Enum {
+  let desc = "Properties of a kernel's parameter.";
+  let is_typed = 1;
+  let etors = [
+    TaggedEtor<"OFFSET", "size_t", "Where it starts in the arguments of `olLaunchKernel`.">,
+    TaggedEtor<"SIZE", "size_t", "Its size in bytes.">,
+    TaggedEtor<"KIND", "ol_kernel_parameter_kind_t", "Its kind.">,
+    TaggedEtor<"NAME", "char[]", "Its name, which is empty if the image does not say.">,
+  ];
+}
+
+defm olGetKernelParameterInfo
+    : InfoQueryOf<"a kernel's parameter", [
+        Param<"ol_symbol_handle_t", "Kernel", "the kernel", PARAM_IN>,
+        Param<"size_t", "Index", "the parameter, from 0", PARAM_IN>,
+      ], "ol_kernel_parameter_info_t", [
+        Return<"OL_ERRC_INVALID_VALUE", ["The kernel has no such parameter."]>,
+        Return<"OL_ERRC_UNSUPPORTED", ["The image does not describe the kernel's parameters."]>,
+        NotAKernel,
+      ]>;
+
 def ol_device_limit_t : Enum {
   let desc = "Memory that a device sets aside for its kernels, in bytes.";
   let etors = [

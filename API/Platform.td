@@ -57,3 +57,34 @@ def olGetPlatformForBackend : Function {
   ];
   let returns = [Return<"OL_ERRC_UNSUPPORTED", ["This build of Offramp has no such backend."]>];
 }
+
+def ol_init_args_t : Struct {
+  let desc = "How to start the runtime. Begin with `OL_INIT_ARGS_INIT`.";
+  let members = [
+    StructMember<"size_t", "Size", "`sizeof` this struct">,
+    StructMember<"uint32_t", "NumPlatforms", "the length of `Platforms`, or 0 for every backend">,
+    StructMember<"const ol_platform_backend_t *", "Platforms", "the backends to use">,
+  ];
+}
+
+def OL_INIT_ARGS_INIT : Macro {
+  let desc = "The initial value of an `ol_init_args_t`.";
+  let value = "{sizeof(ol_init_args_t), 0, NULL}";
+}
+
+def olInitWithArgs : Function {
+  let desc = "The same as `olInit`, but it can leave backends out, whose drivers then stay closed.";
+  let details = [
+    "The host is always included.",
+    "Until the last `olShutDown`, the runtime has every backend that any call has asked for.",
+  ];
+  let params = [
+    Param<"const ol_init_args_t *", "InitArgs", "NULL means every backend", PARAM_IN_OPTIONAL>,
+  ];
+  let returns = [
+    Return<"OL_ERRC_INVALID_SIZE", ["`Size` is less than the struct's."]>,
+    Return<"OL_ERRC_INVALID_NULL_POINTER", ["`NumPlatforms` is not 0, and `Platforms` is NULL."]>,
+  ];
+  let is_lifecycle = 1;
+  let llvm_23_name = "olInit";
+}

@@ -21,6 +21,8 @@ def ol_symbol_info_t : Enum {
                "The bytes up to the end of a kernel's last parameter.">,
     TaggedEtor<"KERNEL_LOCAL_MEM_SIZE", "size_t", "A kernel's static local memory, in bytes.">,
     TaggedEtor<"KERNEL_MAX_WORK_GROUP_SIZE", "uint32_t", "The most items in a group of a kernel.">,
+    TaggedEtor<"KERNEL_NUM_PARAMETERS", "size_t",
+               "How many parameters a kernel has; `OL_ERRC_UNSUPPORTED` if its image does not say.">,
   ];
 }
 

@@ -4,7 +4,9 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-# In an LLVM tree the cache already has variables that start with FFI_.
+# In an LLVM tree the cache already has variables that start with FFI_ and ZLIB_.
+pkg_check_modules(OFFRAMP_ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
+add_library(PkgConfig::ZLIB ALIAS PkgConfig::OFFRAMP_ZLIB)
 pkg_check_modules(OFFRAMP_FFI REQUIRED IMPORTED_TARGET GLOBAL libffi)
 add_library(PkgConfig::FFI ALIAS PkgConfig::OFFRAMP_FFI)
 

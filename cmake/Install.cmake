@@ -35,6 +35,7 @@ install(FILES ${staged}/OfframpConfigVersion.cmake cmake/OfframpKernels.cmake
 install(EXPORT OfframpTargets NAMESPACE Offramp:: DESTINATION ${cmake_dir})
 
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}-runtime RENAME copyright COMPONENT runtime)
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

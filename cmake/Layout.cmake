@@ -6,6 +6,9 @@ if("$CACHE{CMAKE_INSTALL_DOCDIR}" STREQUAL "")
   set(CMAKE_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/offramp)
 endif()
 
+# What is not in the component `runtime`, which runs kernel files and needs nothing of LLVM.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
+
 if(IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
   set(OFFRAMP_BUILD_LIBDIR lib)
 else()

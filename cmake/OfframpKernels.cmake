@@ -1,5 +1,5 @@
 # offramp_add_kernels(NAME SOURCES file... ARCHS arch... [OUTPUT file] [EMBED symbol]
-#                     [OPTIONS option...])
+#                     [HEADER name.h] [OPTIONS option...])
 #
 # Makes a target NAME that compiles kernels with offramp-cc, and again whenever a source or a header
 # changes. OUTPUT is relative to the current binary directory, and NAME.bin by default.
@@ -7,8 +7,11 @@
 # With EMBED, NAME is a library. A program that links it can include "symbol.h", which declares
 #   extern const unsigned char symbol[];
 #   extern const size_t symbol_size;
+#
+# With HEADER, NAME is a library too. A program that links it can include that header, which has a
+# typed launch function for each kernel.
 function(offramp_add_kernels name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "OUTPUT;EMBED" "SOURCES;ARCHS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "OUTPUT;EMBED;HEADER" "SOURCES;ARCHS;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "offramp_add_kernels(${name}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -18,6 +21,10 @@ function(offramp_add_kernels name)
   if("EMBED" IN_LIST arg_KEYWORDS_MISSING_VALUES
      OR (DEFINED arg_EMBED AND NOT arg_EMBED MATCHES "^[A-Za-z_][A-Za-z0-9_]*$"))
     message(FATAL_ERROR "offramp_add_kernels(${name}): EMBED takes the name of a C variable")
+  endif()
+  if("HEADER" IN_LIST arg_KEYWORDS_MISSING_VALUES OR arg_HEADER MATCHES "/"
+     OR arg_HEADER STREQUAL "${arg_EMBED}.h")
+    message(FATAL_ERROR "offramp_add_kernels(${name}): HEADER takes a file name of its own")
   endif()
   if(NOT arg_OUTPUT)
     set(arg_OUTPUT ${name}.bin)
@@ -34,15 +41,26 @@ function(offramp_add_kernels name)
     list(APPEND sources ${source})
   endforeach()
   list(JOIN arg_ARCHS "," archs)
+  set(header)
+  if(DEFINED arg_HEADER)
+    set(header ${folder}/${arg_HEADER})
+    list(APPEND arg_OPTIONS --emit-header=${header})
+  endif()
 
-  add_custom_command(OUTPUT ${output}
+  add_custom_command(OUTPUT ${output} ${header}
     COMMAND Offramp::offramp-cc --arch=${archs} ${arg_OPTIONS} ${sources} -o ${output}
             -MD -MF ${folder}/headers.d
     DEPENDS Offramp::offramp-cc ${sources}
     DEPFILE ${folder}/headers.d
     COMMENT "Compiling kernels ${name} for ${archs}"
     COMMAND_EXPAND_LISTS VERBATIM)
-  if(NOT DEFINED arg_EMBED)
+  if(NOT DEFINED arg_EMBED AND header)
+    add_custom_target(${name}_file ALL DEPENDS ${output} ${header})
+    add_library(${name} INTERFACE)
+    add_dependencies(${name} ${name}_file)
+    target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${folder}>)
+    return()
+  elseif(NOT DEFINED arg_EMBED)
     add_custom_target(${name} ALL DEPENDS ${output})
     return()
   endif()
@@ -77,7 +95,7 @@ __asm__(".pushsection .rodata\n"
         "@arg_EMBED@_size: .quad 1b - @arg_EMBED@\n"
         ".popsection");
 ]])
-  add_library(${name} STATIC ${holder} ${output})
+  add_library(${name} STATIC ${holder} ${output} ${header})
   set_source_files_properties(${holder} PROPERTIES OBJECT_DEPENDS ${output})
   # Link-time optimisation would hide symbols that only assembly defines from the archive's index.
   target_compile_options(${name} PRIVATE -fno-lto)

@@ -119,6 +119,7 @@ struct launch {
   struct plugin_kernel *kernel;
   ol_dimensions_t group_count, group_size;
   uint32_t dynamic_local_memory;
+  bool is_cooperative; // its groups must all run at once, and `resident_groups` says that they can
 };
 
 // `height` rows of `width` bytes. Neither is 0.
@@ -147,7 +148,7 @@ enum stream_priority { PRIORITY_HIGH, PRIORITY_NORMAL, PRIORITY_LOW, PRIORITY_CO
 
 struct stream_options {
   enum stream_priority priority;
-  bool is_timed; // timed fences will be recorded
+  bool is_timed; // commands will be timed; on any stream, a timed fence can be its own span
   // To wrap a stream that the application made.
   bool is_imported, is_owned;
   ol_native_handle_t native;
@@ -258,6 +259,14 @@ struct plugin_program_ops {
                       bool (*visit)(const char *name, void *), void *argument);
   ol_result_t (*best_group_items)(struct plugin_kernel *kernel, size_t dynamic_local_memory,
                                   size_t *out_items);
+  // How many such groups an open device, or sub-device, can run at once. OL_ERRC_UNSUPPORTED if it
+  // has no cooperative launch.
+  ol_result_t (*resident_groups)(struct plugin_device *device, struct plugin_kernel *kernel,
+                                 uint32_t group_items, size_t dynamic_local_memory,
+                                 uint32_t *out_count);
+  // Optional, for images that cannot be read. False past the last parameter, or if it is not known.
+  bool (*locate_parameter)(struct plugin_kernel *kernel, size_t index, size_t *out_offset,
+                           size_t *out_size);
   // Optional, as a pair. Of an open root device; OL_ERRC_UNSUPPORTED for a limit that it lacks.
   ol_result_t (*set_limit)(struct plugin_device *device, ol_device_limit_t limit, size_t value);
   ol_result_t (*get_limit)(struct plugin_device *device, ol_device_limit_t limit,

@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(device)
 add_subdirectory(formats)
+add_subdirectory(jit)
 
 # The core and the plugins add their own sources.
 set(entry_points ${OFFRAMP_GENERATED_DIR}/api_entry_points.c)
@@ -11,7 +12,7 @@ add_dependencies(offramp offramp_api)
 target_include_directories(offramp
   PRIVATE ${PROJECT_SOURCE_DIR}/plugins
   PUBLIC $<BUILD_INTERFACE:${OFFRAMP_INCLUDE_DIR}> $<BUILD_INTERFACE:${OFFRAMP_INCLUDE_DIR}/offload>)
-target_link_libraries(offramp PRIVATE offramp_tables)
+target_link_libraries(offramp PRIVATE offramp_jit offramp_signatures offramp_tables)
 # Its threads may outlive a dlclose, and errors stay valid for ever, so it is never unloaded.
 target_link_options(offramp PRIVATE
   LINKER:--version-script=${OFFRAMP_GENERATED_DIR}/exports.map LINKER:-z,nodelete)
@@ -21,6 +22,7 @@ target_compile_options(offramp PRIVATE
   $<$<C_COMPILER_ID:GNU>:-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign>)
 add_subdirectory(core)
 install(TARGETS offramp EXPORT OfframpTargets
+        LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/offramp
                              ${CMAKE_INSTALL_INCLUDEDIR}/offramp/offload)
 
@@ -29,7 +31,8 @@ install(TARGETS offramp EXPORT OfframpTargets
 file(MAKE_DIRECTORY ${OFFRAMP_DROP_IN_DIR})
 foreach(name libLLVMOffload.so libLLVMOffload.so.22.1 libofframp.so.0)
   file(CREATE_LINK ../libofframp.so.0 ${OFFRAMP_DROP_IN_DIR}/${name} SYMBOLIC)
-  install(FILES ${OFFRAMP_DROP_IN_DIR}/${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/offramp)
+  install(FILES ${OFFRAMP_DROP_IN_DIR}/${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/offramp
+          COMPONENT runtime)
 endforeach()
 
 add_subdirectory(omptarget)

@@ -2,5 +2,5 @@
 # dpkg-shlibdeps can lose libLLVM behind a link from another package, so that one is named by hand.
 find_program(shlibdeps dpkg-shlibdeps)
 if(shlibdeps)
-  set(SHLIBDEPS_EXECUTABLE ${shlibdeps} -xliboffload-22 -xlibllvm22)
+  set(SHLIBDEPS_EXECUTABLE ${shlibdeps} -xliboffload-22 -xlibllvm22 -xofframp-runtime)
 endif()

@@ -1,6 +1,7 @@
 // Usage: black_scholes [OPTION_COUNT]
 // Prices options on every device, and checks the prices against a plain loop in double precision.
 #include "black_scholes_kernels.h"
+#include "black_scholes_launch.h"
 #include "common.h"
 
 #include <math.h>
@@ -44,16 +45,12 @@ static bool run(ol_device_handle_t device, ol_device_handle_t host, const char *
   CHECK(olMemFill(queue, column(copy, CALL), sizeof(float), &(float){NAN}, 2 * column_size));
   CHECK(olSyncQueue(queue));
 
-  struct {
-    float *columns[COLUMN_COUNT], rate, volatility;
-    uint32_t count;
-  } arguments = {.rate = rate, .volatility = volatility, .count = (uint32_t)count};
-  for (size_t i = 0; i < COLUMN_COUNT; i++)
-    arguments.columns[i] = column(copy, i);
   uint32_t groups = (uint32_t)((count + GROUP_ITEMS - 1) / GROUP_ITEMS);
   ol_kernel_launch_size_args_t shape = {1, {groups, 1, 1}, {GROUP_ITEMS, 1, 1}, 0};
   double start = seconds();
-  CHECK(olLaunchKernel(queue, device, kernel, &arguments, sizeof arguments, &shape));
+  CHECK(launch_price_options(queue, device, kernel, &shape, column(copy, SPOT),
+                             column(copy, STRIKE), column(copy, YEARS), column(copy, CALL),
+                             column(copy, PUT), rate, volatility, (uint32_t)count));
   CHECK(olSyncQueue(queue));
   double elapsed = seconds() - start;
 

@@ -5,6 +5,7 @@
 // then travel to the neighbours while another queue computes the interior.
 #include "common.h"
 #include "heat_kernels.h"
+#include "heat_launch.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -86,14 +87,11 @@ static double exact(unsigned x, unsigned y, unsigned step) {
 
 static void diffuse(const struct strip *strip, ol_queue_handle_t queue, unsigned first,
                     unsigned count, unsigned stride) {
-  struct {
-    double *next, *now, rate;
-    unsigned width, first, stride;
-  } arguments = {strip->next, strip->now, RATE, strip->width, first, stride};
   ol_kernel_launch_size_args_t grid = {.Dimensions = 2,
                                        .NumGroups = {(size - 1) / GROUP_SIZE + 1, count, 1},
                                        .GroupSize = {GROUP_SIZE, 1, 1}};
-  CHECK(olLaunchKernel(queue, strip->device, strip->kernel, &arguments, sizeof arguments, &grid));
+  CHECK(launch_diffuse(queue, strip->device, strip->kernel, &grid, strip->next, strip->now, RATE,
+                       strip->width, first, stride));
 }
 
 // At the ends of the plate there is no neighbour, and the received row stays as cold as it began.

@@ -5,6 +5,7 @@
 // order the two queues, and a host function tells this thread when a buffer is free again.
 #include "common.h"
 #include "histogram_kernels.h"
+#include "histogram_launch.h"
 #include "shape.h"
 
 #include <errno.h>
@@ -53,14 +54,9 @@ static void stream_file(ol_device_handle_t device, ol_device_handle_t host,
     CHECK(olWaitEvents(kernels, &uploaded, 1));
     CHECK(olDestroyEvent(uploaded));
 
-    struct {
-      uint64_t *totals;
-      const uint8_t *bytes;
-      uint32_t size;
-    } arguments = {totals, on_device + offset, size};
     ol_kernel_launch_size_args_t grid = {.NumGroups = {(size - 1) / BYTES_PER_GROUP + 1, 1, 1},
                                          .GroupSize = {BINS, 1, 1}};
-    CHECK(olLaunchKernel(kernels, device, kernel, &arguments, sizeof arguments, &grid));
+    CHECK(launch_count_bytes(kernels, device, kernel, &grid, totals, on_device + offset, size));
     CHECK(olLaunchHostFunction(kernels, free_buffer, &free_buffers));
   }
   CHECK(olSyncQueue(kernels));

@@ -4,6 +4,7 @@
 #include "body.h"
 #include "common.h"
 #include "nbody_kernels.h"
+#include "nbody_launch.h"
 
 #include <math.h>
 
@@ -42,30 +43,27 @@ static bool is_close(const struct body *left, const struct body *right) {
 static bool run(ol_device_handle_t device, ol_device_handle_t host, const char *name,
                 ol_program_handle_t program) {
   size_t size = count * sizeof(struct body);
-  struct {
-    void *before, *after;
-    uint32_t count;
-    float duration;
-  } arguments = {.count = (uint32_t)count, .duration = duration};
+  struct body *input, *output;
   ol_symbol_handle_t kernel;
   ol_queue_handle_t queue;
   CHECK(olGetSymbol(program, "step_bodies", OL_SYMBOL_KIND_KERNEL, &kernel));
   CHECK(olCreateQueue(device, &queue));
-  CHECK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, &arguments.before));
-  CHECK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, &arguments.after));
-  CHECK(olMemcpy(queue, arguments.before, device, before, host, size));
+  CHECK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, (void **)&input));
+  CHECK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, (void **)&output));
+  CHECK(olMemcpy(queue, input, device, before, host, size));
   CHECK(olSyncQueue(queue));
 
   uint32_t groups = (uint32_t)((count + GROUP_ITEMS - 1) / GROUP_ITEMS);
   ol_kernel_launch_size_args_t shape = {1, {groups, 1, 1}, {GROUP_ITEMS, 1, 1}, 0};
   double start = seconds();
-  CHECK(olLaunchKernel(queue, device, kernel, &arguments, sizeof arguments, &shape));
+  CHECK(
+      launch_step_bodies(queue, device, kernel, &shape, input, output, (uint32_t)count, duration));
   CHECK(olSyncQueue(queue));
   double elapsed = seconds() - start;
 
-  CHECK(olMemcpy(NULL, after, host, arguments.after, device, size));
-  CHECK(olMemFree(arguments.before));
-  CHECK(olMemFree(arguments.after));
+  CHECK(olMemcpy(NULL, after, host, output, device, size));
+  CHECK(olMemFree(input));
+  CHECK(olMemFree(output));
   CHECK(olDestroyQueue(queue));
   size_t wrong = 0;
   for (size_t i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 // The shortest complete program: adds two vectors on every device.
 #include "common.h"
 #include "vector_add_kernels.h"
+#include "vector_add_launch.h"
 
 enum { COUNT = 100000, GROUP_SIZE = 256 };
 
@@ -17,14 +18,11 @@ static bool run(ol_device_handle_t device, ol_device_handle_t host, const char *
 
   ol_symbol_handle_t add;
   CHECK(olGetSymbol(program, "add", OL_SYMBOL_KIND_KERNEL, &add));
-  struct {
-    float *sum, *a, *b;
-    unsigned count;
-  } arguments = {sum, a, b, COUNT};
   ol_kernel_launch_size_args_t grid = {.NumGroups = {(COUNT + GROUP_SIZE - 1) / GROUP_SIZE, 1, 1},
                                        .GroupSize = {GROUP_SIZE, 1, 1}};
-  // With no queue, the call returns when the kernel has finished.
-  CHECK(olLaunchKernel(NULL, device, add, &arguments, sizeof arguments, &grid));
+  // offramp-cc has written this function. With no queue, the call returns when the kernel has
+  // finished.
+  CHECK(launch_add(NULL, device, add, &grid, sum, a, b, COUNT));
 
   int right = 0;
   for (int i = 0; i < COUNT; i++)

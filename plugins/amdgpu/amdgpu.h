@@ -119,6 +119,9 @@ struct register_file {
 struct register_file amdgpu_register_file(const struct plugin_device *device);
 ol_result_t amdgpu_best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
                                     size_t *out_items);
+ol_result_t amdgpu_resident_groups(struct plugin_device *device, struct plugin_kernel *kernel,
+                                   uint32_t group_items, size_t dynamic_local_memory,
+                                   uint32_t *out_count);
 
 // own_kernels.c
 ol_result_t amdgpu_load_own_kernels(struct plugin_device *device);

@@ -250,6 +250,7 @@ static const struct rule {
     {INFO(BACKEND_RUNTIME_VERSION), .compute = runtime_version},
     {INFO(MAX_CLOCK_FREQUENCY), .attribute = AMD(MAX_CLOCK_FREQUENCY)},
 
+    {INFO(COOPERATIVE_LAUNCH_SUPPORT), .number = true},
     {INFO(NUM_LANES), .attribute = HSA_AGENT_INFO_WAVEFRONT_SIZE},
     {INFO(MAX_WORK_GROUP_SIZE), .attribute = HSA_AGENT_INFO_WORKGROUP_MAX_SIZE},
     {INFO(MAX_WORK_SIZE), .attribute = HSA_AGENT_INFO_GRID_MAX_SIZE},

@@ -24,6 +24,7 @@ static ol_result_t pack_arguments(struct operation *operation, const struct laun
       [HIDDEN_GROUP_SIZE_Z] = launch->group_size.z,
       [HIDDEN_GRID_DIMS] = operation->dispatch.packet.setup,
       [HIDDEN_DYNAMIC_LDS_SIZE] = launch->dynamic_local_memory,
+      [HIDDEN_MULTIGRID_SYNC] = launch->is_cooperative,
   };
   for (enum hidden_argument name = 0; name < COUNT_OF(values); name++)
     operation_set_hidden(operation, name, values[name]);
@@ -48,6 +49,7 @@ ol_result_t amdgpu_plan_launch(const struct launch *launch, const void *argument
   struct operation *operation;
   TRY(operation_add(plan, OPERATION_DISPATCH, &operation));
   operation->dispatch.kernel = kernel->metadata;
+  operation->is_cooperative = launch->is_cooperative;
   operation->dispatch.packet = (hsa_kernel_dispatch_packet_t){
       .setup = grid.z > 1 ? 3 : 1 + (grid.y > 1), // the number of dimensions
       .workgroup_size_x = (uint16_t)group.x,
@@ -87,15 +89,47 @@ static uint32_t waves_by_registers(const struct plugin_kernel *kernel) {
   return file.registers * scale / ((granules ? granules : 1) * granule);
 }
 
+// How many of the kernel's waves a compute unit holds.
+static ol_result_t count_unit_waves(const struct plugin_kernel *kernel, uint32_t most_per_simd,
+                                    uint32_t *out_waves) {
+  hsa_agent_t agent = kernel->device->agent;
+  uint32_t simds;
+  TRY(HSA(agent_get_info, agent, (int)HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU, &simds));
+  TRY(HSA(agent_get_info, agent, (int)HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU, out_waves));
+  *out_waves = smaller(*out_waves, simds * smaller(most_per_simd, waves_by_registers(kernel)));
+  return OL_SUCCESS;
+}
+
+// Too high a count would hang the GPU, so each limit is that of the least generous generation.
+ol_result_t amdgpu_resident_groups(struct plugin_device *device, struct plugin_kernel *kernel,
+                                   uint32_t group_items, size_t dynamic_local_memory,
+                                   uint32_t *out_count) {
+  enum {
+    WAVES_BY_SCALAR_REGISTERS = 7, // 800 on a SIMD of gfx9, of which a wave takes up to 112
+    BARRIERS_PER_UNIT = 16,
+    LOCAL_MEMORY_GRANULE = 2560, // a multiple of 512 and of gfx950's 1,280
+  };
+  const struct kernel_metadata *metadata = kernel->metadata;
+  uint32_t unit_waves;
+  TRY(count_unit_waves(kernel, WAVES_BY_SCALAR_REGISTERS, &unit_waves));
+  uint64_t groups = unit_waves / divide_up(group_items, metadata->wavefront_size);
+  size_t local_memory = metadata->group_segment_size + dynamic_local_memory;
+  if (local_memory)
+    groups = smaller(groups, larger(1, kernel->device->local_memory /
+                                           round_up(local_memory, LOCAL_MEMORY_GRANULE)));
+  // A group that fits no single unit runs on a pair of them.
+  *out_count = groups ? smaller(groups, BARRIERS_PER_UNIT) * device->compute_units
+                      : larger(1, device->compute_units / 2);
+  return OL_SUCCESS;
+}
+
 // The largest group size of those that keep the most waves on a compute unit.
 ol_result_t amdgpu_best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
                                     size_t *out_items) {
   const struct plugin_device *device = kernel->device;
   const struct kernel_metadata *metadata = kernel->metadata;
-  uint32_t simds, unit_waves;
-  TRY(HSA(agent_get_info, device->agent, (int)HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU, &simds));
-  TRY(HSA(agent_get_info, device->agent, (int)HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU, &unit_waves));
-  unit_waves = smaller(unit_waves, (uint64_t)simds * waves_by_registers(kernel));
+  uint32_t unit_waves;
+  TRY(count_unit_waves(kernel, UINT32_MAX, &unit_waves));
   size_t local_memory = metadata->group_segment_size + dynamic_local_memory;
 
   *out_items = metadata->max_group_items;

@@ -35,6 +35,7 @@ struct operation {
   struct plugin_stream *stream;
   struct parcel *arguments, *data;
   struct operation *awaited; // a reference, for OPERATION_WAIT
+  bool is_cooperative;       // a dispatch whose groups wait for each other
   union {
     struct {
       hsa_kernel_dispatch_packet_t packet; // without its header and signal
@@ -64,6 +65,7 @@ struct operation {
   ol_result_t error;
   // On a timed stream: from the start of the first operation since the last timed fence.
   bool starts_span;
+  bool is_stamped; // a timed fence follows it, so it has `ended` on any stream
   uint64_t started, ended;
 };
 

@@ -8,7 +8,6 @@
 
 enum {
   OS_ABI_AMDGPU_HSA = 64,
-  NOTE_AMDGPU_METADATA = 32,
   // An ELF header's ABI version is the code object version less this.
   VERSION_BIAS = 2,
   OLDEST_VERSION = 4,
@@ -33,27 +32,6 @@ struct plugin_program {
 
 //===-- Reading -----------------------------------------------------------------------------===//
 
-static const void *find_metadata(const struct elf_image *image, size_t *out_size) {
-  static const char owner[] = "AMDGPU";
-  for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-    GElf_Shdr info;
-    Elf_Data *notes = gelf_getshdr(section, &info) && info.sh_type == SHT_NOTE
-                          ? elf_getdata(section, NULL)
-                          : NULL;
-    GElf_Nhdr note;
-    size_t at = 0, name, contents;
-    while (notes && (at = gelf_getnote(notes, at, &note, &name, &contents))) {
-      const char *bytes = notes->d_buf;
-      if (note.n_type == NOTE_AMDGPU_METADATA && note.n_namesz == sizeof owner &&
-          memcmp(bytes + name, owner, sizeof owner) == 0) {
-        *out_size = note.n_descsz;
-        return bytes + contents;
-      }
-    }
-  }
-  return NULL;
-}
-
 // The caller closes `code`, which starts as zero, whatever the result.
 static ol_result_t read_code(const struct image *image, struct code_object *code) {
   const char *fault = elf_image_open(&code->elf, image->bytes, image->size);
@@ -71,7 +49,7 @@ static ol_result_t read_code(const struct image *image, struct code_object *code
                 code->version, VERSION_THAT_ALL_LOAD);
 
   size_t size;
-  const void *note = find_metadata(&code->elf, &size);
+  const void *note = amdgpu_metadata_note(&code->elf, &size);
   fault = note ? amdgpu_metadata_parse(note, size, &code->metadata) : "it is missing";
   if (fault == amdgpu_no_memory)
     return out_of_memory();
@@ -219,9 +197,9 @@ static ol_result_t run_all(struct plugin_program *program, enum kernel_kind kind
     struct plugin_kernel *kernel;
     if (metadata->kernels[i].kind == kind) {
       TRY(prepare_kernel(program, &metadata->kernels[i], &kernel));
-      TRY(run_alone(
-          program->device,
-          &(struct command){.kind = COMMAND_LAUNCH, .launch = {kernel, {1, 1, 1}, {1, 1, 1}, 0}}));
+      TRY(run_alone(program->device,
+                    &(struct command){.kind = COMMAND_LAUNCH,
+                                      .launch = {kernel, {1, 1, 1}, {1, 1, 1}, 0, false}}));
     }
   }
   return OL_SUCCESS;
@@ -350,6 +328,7 @@ const struct plugin_program_ops amdgpu_program_ops = {
     .find = find,
     .list = list,
     .best_group_items = amdgpu_best_group_items,
+    .resident_groups = amdgpu_resident_groups,
     .set_limit = amdgpu_set_limit,
     .get_limit = amdgpu_get_limit,
 };

@@ -127,6 +127,10 @@ static void finish(struct operation *operation) {
     stream->failure = operation->error;
   if (stream->is_timed)
     note_times(stream, operation);
+  else if (operation->is_stamped)
+    operation->ended = now_ns();
+  if (schedule->cooperative == operation)
+    schedule->cooperative = NULL;
   if (operation->engine) {
     list_remove(&operation->engine_link);
     operation->engine->load--;
@@ -323,6 +327,8 @@ static ol_result_t start(struct operation *operation, struct engine *engine,
   operation->engine = engine;
   list_append(&engine->in_flight, &operation->engine_link);
   engine->load++;
+  if (operation->is_cooperative)
+    device->schedule.cooperative = operation;
   device->schedule.has_news |= operation->is_watched;
   return OL_SUCCESS;
 }
@@ -340,6 +346,13 @@ static void move_on(struct plugin_stream *stream) {
         link->previous == &stream->operations ? NULL : in_stream(link->previous),
         operation->error || operation_is_done(awaited) ? NULL : awaited};
 
+    // Two cooperative launches could each get half of the GPU, and wait for ever. One starts only
+    // when it can run, so that it keeps the others waiting no longer than that takes.
+    struct operation *rival = gates[0] ? gates[0] : stream->device->schedule.cooperative;
+    if (operation->is_cooperative && !operation->error && rival) {
+      follow(stream, rival);
+      return;
+    }
     struct engine *engine = operation->error ? NULL : choose_engine(operation, gates);
     if (engine && engine->load == engine->capacity) {
       await_room(stream, engine);

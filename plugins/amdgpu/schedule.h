@@ -32,8 +32,9 @@ struct schedule {
   pthread_mutex_t lock; // guards what is not atomic, and the device's streams and operations
   struct list engines;
   struct engine copy_engine;
-  struct list ready;        // streams whose first deferred operation is worth another try
-  struct list ended_fences; // to notify once their output is written
+  struct list ready;             // streams whose first deferred operation is worth another try
+  struct list ended_fences;      // to notify once their output is written
+  struct operation *cooperative; // the one such dispatch that may be in flight, or NULL
   struct signal *spare_signals, *spoiled_signals;
   bool has_news;             // the monitor has more to watch
   _Atomic(ol_result_t) loss; // the fault that ended the device

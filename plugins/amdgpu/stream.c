@@ -49,6 +49,10 @@ static ol_result_t record(struct plugin_stream *stream, bool is_timed,
   schedule_lock(stream->device);
   *fence = end_of(stream);
   stream->starts_span |= is_timed;
+  if (is_timed && !stream->is_timed && !operation_is_done(fence->operation)) {
+    fence->operation->is_stamped = true;
+    schedule_watch(stream->device, fence->operation);
+  }
   schedule_unlock(stream->device);
   fence->recorded = is_timed ? now_ns() : 0;
   *out_fence = fence;

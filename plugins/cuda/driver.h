@@ -82,8 +82,10 @@
   X(GreenCtxCreate, 12040)                                                                         \
   X(GreenCtxDestroy, 12040)                                                                        \
   X(GreenCtxStreamCreate, 12050)                                                                   \
+  X(LaunchKernelEx, 11060)                                                                         \
   X(ModuleEnumerateFunctions, 12040)                                                               \
-  X(ModuleGetFunctionCount, 12040)
+  X(ModuleGetFunctionCount, 12040)                                                                 \
+  X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050)
 
 // Written only by `cuda_open_driver`, while there is no device.
 extern struct cuda_driver {

@@ -183,6 +183,11 @@ static ol_result_t pci_device(const struct question *question, struct answer *an
   return answer_number(answer, (uint32_t)device_and_vendor >> 16);
 }
 
+static ol_result_t cooperative(const struct question *question, struct answer *answer) {
+  return answer_number(answer, question->values[0] && cuda.LaunchKernelEx &&
+                                   cuda.OccupancyMaxActiveBlocksPerMultiprocessor);
+}
+
 static ol_result_t available(const struct question *question, struct answer *answer) {
   return answer_number(answer, question->values[0] != CU_COMPUTEMODE_PROHIBITED &&
                                    !question->device->root->has_faulted);
@@ -243,6 +248,7 @@ static const struct computation {
      pci_address,
      {ATTRIBUTE(PCI_DOMAIN_ID), ATTRIBUTE(PCI_BUS_ID), ATTRIBUTE(PCI_DEVICE_ID)}},
     {INFO(DEVICE_ID), pci_device, {0}},
+    {INFO(COOPERATIVE_LAUNCH_SUPPORT), cooperative, {ATTRIBUTE(COOPERATIVE_LAUNCH)}},
     {INFO(AVAILABLE), available, {ATTRIBUTE(COMPUTE_MODE)}},
     {INFO(USM_HOST_SUPPORT),
      usm_access,

@@ -22,11 +22,33 @@ ol_result_t cuda_load_module(const void *image, CUmodule *out_module) {
   return OL_SUCCESS;
 }
 
+// cuLaunchCooperativeKernel cannot take the arguments as one buffer.
+__attribute__((noinline)) static ol_result_t launch_together(struct plugin_stream *stream,
+                                                             CUfunction function,
+                                                             const struct launch *shape,
+                                                             void **extra) {
+  CUlaunchAttribute cooperative = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+  ol_dimensions_t groups = shape->group_count, items = shape->group_size;
+  CUlaunchConfig config = {groups.x,
+                           groups.y,
+                           groups.z,
+                           items.x,
+                           items.y,
+                           items.z,
+                           shape->dynamic_local_memory,
+                           stream->handle,
+                           &cooperative,
+                           1};
+  return CU(LaunchKernelEx, &config, function, NULL, extra);
+}
+
 ol_result_t cuda_launch(struct plugin_stream *stream, CUfunction function,
                         const struct launch *shape, const void *arguments, size_t size) {
   void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
                    &size, CU_LAUNCH_PARAM_END};
   ol_dimensions_t groups = shape->group_count, items = shape->group_size;
+  if (shape->is_cooperative)
+    return launch_together(stream, function, shape, size ? extra : NULL);
   CUresult status =
       cuda.LaunchKernel(function, groups.x, groups.y, groups.z, items.x, items.y, items.z,
                         shape->dynamic_local_memory, stream->handle, NULL, size ? extra : NULL);

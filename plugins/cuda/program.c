@@ -348,6 +348,28 @@ static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic
   return OL_SUCCESS;
 }
 
+static ol_result_t resident_groups(struct plugin_device *device, struct plugin_kernel *kernel,
+                                   uint32_t group_items, size_t dynamic_local_memory,
+                                   uint32_t *out_count) {
+  struct answer support;
+  TRY(cuda_query(device, OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT, &support));
+  if (!support.number)
+    return fail(OL_ERRC_UNSUPPORTED, "this GPU or its driver has no cooperative launch");
+  IN_CONTEXT(kernel->device->context);
+  int groups;
+  TRY(CU(OccupancyMaxActiveBlocksPerMultiprocessor, &groups, kernel->function, (int)group_items,
+         dynamic_local_memory));
+  *out_count = (uint32_t)groups * device->sm_count;
+  return OL_SUCCESS;
+}
+
+static bool locate_parameter(struct plugin_kernel *kernel, size_t index, size_t *out_offset,
+                             size_t *out_size) {
+  IN_CONTEXT(kernel->device->context);
+  return cuda.FuncGetParamInfo &&
+         !cuda.FuncGetParamInfo(kernel->function, index, out_offset, out_size);
+}
+
 const struct plugin_program_ops cuda_program_ops = {
     .rank = rank,
     .load = load,
@@ -355,6 +377,8 @@ const struct plugin_program_ops cuda_program_ops = {
     .find = find,
     .list = list,
     .best_group_items = best_group_items,
+    .resident_groups = resident_groups,
+    .locate_parameter = locate_parameter,
     .set_limit = cuda_set_limit,
     .get_limit = cuda_get_limit,
 };

@@ -29,5 +29,9 @@ ol_result_t host_query(struct plugin_device *device, ol_device_info_t name, stru
 enum { HOST_DATA_ALIGNMENT = 16 };
 uint64_t host_launch_units(const struct command *command);
 ol_result_t host_launch_run(const struct command *command, uint64_t first, uint64_t end);
+// grid.c. Runs all of a cooperative launch, with the help of new threads on `cpus`.
+ol_result_t host_grid_run(const struct command *command, const cpu_set_t *cpus);
+// What its kernels call; see HOST_IMAGE_AWAIT_GRID.
+bool host_await_grid(void);
 uint64_t host_transfer_units(const struct command *command);
 void host_transfer_run(const struct command *command, uint64_t first, uint64_t end);

@@ -207,6 +207,7 @@ static const struct rule {
     // Searched in order, so what is asked often comes first.
     RULE(NUM_COMPUTE_UNITS, .compute = compute_units),
     RULE(TYPE, .number = OL_DEVICE_TYPE_HOST),
+    RULE(COOPERATIVE_LAUNCH_SUPPORT, .number = true),
     RULE(NUM_LANES, .number = 1),
     RULE(MAX_WORK_GROUP_SIZE, .number = HOST_GROUP_ITEMS),
 

@@ -108,6 +108,7 @@ static ol_result_t write_edited(int descriptor, const struct elf_image *elf,
   if (!copy)
     return out_of_memory();
   destructors_take_over(elf, memcpy(copy, elf->bytes, elf->size), library);
+  elf_image_define_import(elf, copy, HOST_IMAGE_AWAIT_GRID, (uintptr_t)host_await_grid);
   ol_result_t result = write_image(descriptor, copy, elf->size);
   free(copy);
   return result;

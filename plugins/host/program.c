@@ -209,10 +209,19 @@ static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic
   return OL_SUCCESS;
 }
 
+static ol_result_t resident_groups(struct plugin_device *device, struct plugin_kernel *kernel,
+                                   uint32_t group_items, size_t dynamic_local_memory,
+                                   uint32_t *out_count) {
+  (void)group_items, (void)dynamic_local_memory;
+  *out_count = kernel->is_plain ? 1 : device->compute_units;
+  return OL_SUCCESS;
+}
+
 //===-- Loading -----------------------------------------------------------------------------===//
 
 static ol_result_t run_once(struct plugin_kernel *kernel) {
-  struct command command = {.kind = COMMAND_LAUNCH, .launch = {kernel, {1, 1, 1}, {1, 1, 1}, 0}};
+  struct command command = {.kind = COMMAND_LAUNCH,
+                            .launch = {kernel, {1, 1, 1}, {1, 1, 1}, 0, false}};
   return kernel ? host_launch_run(&command, 0, 1) : OL_SUCCESS;
 }
 
@@ -268,4 +277,5 @@ const struct plugin_program_ops host_program_ops = {
     .find = find,
     .list = list,
     .best_group_items = best_group_items,
+    .resident_groups = resident_groups,
 };

@@ -42,7 +42,8 @@ struct plugin_fence {
   struct plugin_stream *stream;
   uint64_t position;
   ol_result_t error;
-  uint64_t passed_at, job_started_at; // if the stream is timed
+  bool is_timed;
+  uint64_t passed_at, job_started_at; // if it is timed
   void (*notify)(void *);
   void *argument;
 };
@@ -105,7 +106,7 @@ static void gather(struct plugin_stream *stream) {
 static void pass(struct plugin_stream *stream, struct plugin_fence *fence) {
   list_remove(&fence->link);
   fence->error = stream->failure;
-  if (stream->is_timed) {
+  if (fence->is_timed) {
     fence->passed_at = now_ns();
     fence->job_started_at = stream->started_at;
   }
@@ -141,7 +142,8 @@ static void finish_first(struct plugin_stream *stream) {
 }
 
 // Claims shrink as the job runs out, so that threads end together however uneven the units are.
-static void run_units(struct job *job, unsigned thread_limit) {
+static void run_units(struct job *job, const struct workers *workers) {
+  unsigned thread_limit = workers->limit;
   const struct command *command = &job->command;
   uint64_t first = job->next_unit;
   while (first < job->units && !job->error) {
@@ -150,7 +152,8 @@ static void run_units(struct job *job, unsigned thread_limit) {
       continue;
     ol_result_t error = OL_SUCCESS;
     if (command->kind == COMMAND_LAUNCH)
-      error = host_launch_run(command, first, end);
+      error = command->launch.is_cooperative ? host_grid_run(command, &workers->cpus)
+                                             : host_launch_run(command, first, end);
     else
       host_transfer_run(command, first, end);
     if (error) {
@@ -172,7 +175,7 @@ static void join(struct plugin_stream *stream) {
   }
   advertise(stream, false);
   pthread_mutex_unlock(&stream->lock);
-  run_units(job, stream->workers->limit);
+  run_units(job, stream->workers);
   pthread_mutex_lock(&stream->lock);
   if (--job->threads == 0)
     finish_first(stream);
@@ -267,8 +270,9 @@ static struct job *new_job(struct plugin_stream *stream, size_t data_size) {
 }
 
 static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
-  uint64_t units =
-      command->kind == COMMAND_LAUNCH ? host_launch_units(command) : host_transfer_units(command);
+  uint64_t units = command->kind != COMMAND_LAUNCH  ? host_transfer_units(command)
+                   : command->launch.is_cooperative ? 1
+                                                    : host_launch_units(command);
   // Work for one thread is left to a caller that is about to wait for it.
   bool is_reserved = command->is_awaited && units == 1 && workers_include_caller(stream->workers);
   if (!is_reserved)
@@ -347,12 +351,12 @@ static bool is_passed(const struct plugin_fence *fence) { return list_empty(&fen
 
 static ol_result_t record(struct plugin_stream *stream, bool is_timed,
                           struct plugin_fence **out_fence) {
-  (void)is_timed;
   struct plugin_fence *fence = malloc(sizeof *fence);
   if (!fence)
     return out_of_memory();
   pthread_mutex_lock(&stream->lock);
-  *fence = (struct plugin_fence){.stream = stream, .position = stream->submitted};
+  *fence =
+      (struct plugin_fence){.stream = stream, .position = stream->submitted, .is_timed = is_timed};
   list_append(&stream->fences, &fence->link);
   if (stream->finished == fence->position)
     pass(stream, fence);

@@ -3,6 +3,7 @@
 #   include  <gpuintrin.h>, for every target
 #   libc     the C library for GPUs, and its headers
 #   host     what the host's kernels link, and their headers
+#   ir       what LLVM IR links, in place of <gpuintrin.h>
 # The folder openmp, OpenMP's device runtime, is compiled by rules of its own.
 function(offramp_device_file file folder)
   cmake_path(GET file FILENAME name)
@@ -11,7 +12,8 @@ function(offramp_device_file file folder)
   install(FILES ${file} DESTINATION ${share}/offramp/${folder})
 endfunction()
 
-file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS include/* libc/* host/*)
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS include/* libc/* host/*
+     ir/*)
 list(FILTER files EXCLUDE REGEX "/\\.")
 foreach(file IN LISTS files)
   cmake_path(GET file PARENT_PATH folder)

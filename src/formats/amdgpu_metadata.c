@@ -1,6 +1,8 @@
 #include "formats/amdgpu_metadata.h"
 
 #include "base/macros.h"
+#include "formats/elf_image.h"
+#include "formats/signature.h"
 
 #include <errno.h>
 #include <msgpack.h>
@@ -8,6 +10,28 @@
 #include <string.h>
 
 const char amdgpu_no_memory[] = "out of memory";
+
+const void *amdgpu_metadata_note(const struct elf_image *image, size_t *out_size) {
+  enum { NOTE_AMDGPU_METADATA = 32 };
+  static const char owner[] = "AMDGPU";
+  for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+    GElf_Shdr info;
+    Elf_Data *notes = gelf_getshdr(section, &info) && info.sh_type == SHT_NOTE
+                          ? elf_getdata(section, NULL)
+                          : NULL;
+    GElf_Nhdr note;
+    size_t at = 0, name, contents;
+    while (notes && (at = gelf_getnote(notes, at, &note, &name, &contents))) {
+      const char *bytes = notes->d_buf;
+      if (note.n_type == NOTE_AMDGPU_METADATA && note.n_namesz == sizeof owner &&
+          memcmp(bytes + name, owner, sizeof owner) == 0) {
+        *out_size = note.n_descsz;
+        return bytes + contents;
+      }
+    }
+  }
+  return NULL;
+}
 
 //===-- MessagePack -------------------------------------------------------------------------===//
 
@@ -77,6 +101,12 @@ static bool read_number(const msgpack_object *map, const char *key, uint32_t *ou
 
 //===-- Kernels -----------------------------------------------------------------------------===//
 
+static bool is_hidden(const msgpack_object *kind) {
+  static const char prefix[] = "hidden_";
+  return kind->via.str.size >= strlen(prefix) &&
+         memcmp(kind->via.str.ptr, prefix, strlen(prefix)) == 0;
+}
+
 static const char *read_argument(const msgpack_object *map, struct kernel_metadata *kernel) {
   static const char *const hidden_kinds[HIDDEN_COUNT] = {
       [HIDDEN_BLOCK_COUNT_X] = "hidden_block_count_x",
@@ -87,11 +117,11 @@ static const char *read_argument(const msgpack_object *map, struct kernel_metada
       [HIDDEN_GROUP_SIZE_Z] = "hidden_group_size_z",
       [HIDDEN_GRID_DIMS] = "hidden_grid_dims",
       [HIDDEN_DYNAMIC_LDS_SIZE] = "hidden_dynamic_lds_size",
+      [HIDDEN_MULTIGRID_SYNC] = "hidden_multigrid_sync_arg",
       [HIDDEN_PRIVATE_BASE] = "hidden_private_base",
       [HIDDEN_SHARED_BASE] = "hidden_shared_base",
       [HIDDEN_QUEUE_PTR] = "hidden_queue_ptr",
   };
-  static const char prefix[] = "hidden_";
   uint32_t offset, size;
   const msgpack_object *kind = member(map, ".value_kind", MSGPACK_OBJECT_STR);
   if (!kind || !read_number(map, ".offset", &offset) || !read_number(map, ".size", &size))
@@ -99,8 +129,7 @@ static const char *read_argument(const msgpack_object *map, struct kernel_metada
   if ((uint64_t)offset + size > kernel->kernarg_size)
     return "a kernel's argument lies outside its segment";
 
-  if (kind->via.str.size < strlen(prefix) ||
-      memcmp(kind->via.str.ptr, prefix, strlen(prefix)) != 0) {
+  if (!is_hidden(kind)) {
     if (offset + size > kernel->argument_size)
       kernel->argument_size = offset + size;
     return NULL;
@@ -200,19 +229,23 @@ static const char *read_root(const msgpack_object *root, struct amdgpu_metadata 
   return NULL;
 }
 
+static const char *unpack(const void *note, size_t size, msgpack_unpacked *out_unpacked) {
+  msgpack_unpacked_init(out_unpacked);
+  if (!is_whole(note, size))
+    return "it is cut short";
+  errno = 0; // msgpack-c has one code for no memory and for too deep a nest
+  if (msgpack_unpack_next(out_unpacked, note, size, NULL) == MSGPACK_UNPACK_SUCCESS)
+    return NULL;
+  return errno == ENOMEM ? amdgpu_no_memory : "it is not valid MessagePack";
+}
+
 const char *amdgpu_metadata_parse(const void *note, size_t size,
                                   struct amdgpu_metadata *out_metadata) {
   *out_metadata = (struct amdgpu_metadata){0};
-  if (!is_whole(note, size))
-    return "it is cut short";
   msgpack_unpacked unpacked;
-  msgpack_unpacked_init(&unpacked);
-  errno = 0; // msgpack-c has one code for no memory and for too deep a nest
-  const char *fault;
-  if (msgpack_unpack_next(&unpacked, note, size, NULL) == MSGPACK_UNPACK_SUCCESS)
+  const char *fault = unpack(note, size, &unpacked);
+  if (!fault)
     fault = read_root(&unpacked.data, out_metadata);
-  else
-    fault = errno == ENOMEM ? amdgpu_no_memory : "it is not valid MessagePack";
   msgpack_unpacked_destroy(&unpacked);
   if (fault)
     amdgpu_metadata_free(out_metadata);
@@ -234,4 +267,36 @@ const struct kernel_metadata *amdgpu_metadata_find(const struct amdgpu_metadata 
     return NULL;
   return bsearch(&(struct kernel_metadata){.name = (char *)name}, metadata->kernels,
                  metadata->kernel_count, sizeof *metadata->kernels, compare_names);
+}
+
+//===-- Signatures --------------------------------------------------------------------------===//
+
+// A value passed as such has no kind.
+static void write_parameter(const msgpack_object *map, FILE *out) {
+  const msgpack_object *kind = member(map, ".value_kind", MSGPACK_OBJECT_STR);
+  const msgpack_object *name = member(map, ".name", MSGPACK_OBJECT_STR);
+  struct kernel_parameter parameter = {.name = name ? name->via.str.ptr : ""};
+  if (is_text(kind, "global_buffer") || is_text(kind, "dynamic_shared_pointer"))
+    parameter.kind = OL_KERNEL_PARAMETER_KIND_POINTER;
+  if (kind && !is_hidden(kind) && read_number(map, ".offset", &parameter.offset) &&
+      read_number(map, ".size", &parameter.size))
+    signature_write_parameter(out, parameter, name ? name->via.str.size : 0);
+}
+
+const char *amdgpu_metadata_write_signatures(const void *note, size_t size, FILE *out) {
+  msgpack_unpacked unpacked;
+  const char *fault = unpack(note, size, &unpacked);
+  const msgpack_object *kernels =
+      fault ? NULL : member(&unpacked.data, "amdhsa.kernels", MSGPACK_OBJECT_ARRAY);
+  for (size_t i = 0; kernels && i < kernels->via.array.size; i++) {
+    const msgpack_object *kernel = &kernels->via.array.ptr[i];
+    const msgpack_object *name = member(kernel, ".name", MSGPACK_OBJECT_STR);
+    const msgpack_object *arguments = member(kernel, ".args", MSGPACK_OBJECT_ARRAY);
+    if (!name || !signature_write_kernel(out, name->via.str.ptr, name->via.str.size))
+      continue;
+    for (size_t j = 0; arguments && j < arguments->via.array.size; j++)
+      write_parameter(&arguments->via.array.ptr[j], out);
+  }
+  msgpack_unpacked_destroy(&unpacked);
+  return fault;
 }

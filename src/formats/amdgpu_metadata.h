@@ -4,6 +4,8 @@
 
 #include "formats/amdgpu_target.h"
 
+#include <stdio.h>
+
 // The hidden arguments that get a value. All others are zero.
 enum hidden_argument {
   HIDDEN_BLOCK_COUNT_X,
@@ -14,6 +16,7 @@ enum hidden_argument {
   HIDDEN_GROUP_SIZE_Z,
   HIDDEN_GRID_DIMS,
   HIDDEN_DYNAMIC_LDS_SIZE,
+  HIDDEN_MULTIGRID_SYNC,
   HIDDEN_PRIVATE_BASE,
   HIDDEN_SHARED_BASE,
   HIDDEN_QUEUE_PTR,
@@ -45,10 +48,16 @@ struct amdgpu_metadata {
   size_t kernel_count;
 };
 
+// NULL if the code object has no such note.
+struct elf_image;
+const void *amdgpu_metadata_note(const struct elf_image *image, size_t *out_size);
+
 // Returns NULL, `amdgpu_no_memory` or what is wrong with the note. A failure leaves nothing to
 // free.
 const char *amdgpu_metadata_parse(const void *note, size_t size,
                                   struct amdgpu_metadata *out_metadata);
+// Likewise. Writes the kernels' signatures, in the form of signature.h.
+const char *amdgpu_metadata_write_signatures(const void *note, size_t size, FILE *out);
 extern const char amdgpu_no_memory[];
 void amdgpu_metadata_free(struct amdgpu_metadata *metadata);
 // NULL if there is none.

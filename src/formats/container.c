@@ -44,6 +44,8 @@ static bool read_labels(struct span binary, const struct offload_binary_entry *e
       snprintf(image->triple, sizeof image->triple, "%s", value);
     else if (strcmp(key, "arch") == 0)
       snprintf(image->arch, sizeof image->arch, "%s", value);
+    else if (strcmp(key, "signatures") == 0)
+      image->signatures = value;
     else if (strcmp(key, "producer") == 0)
       image->is_from_offramp_cc = strcmp(value, IMAGE_PRODUCER) == 0;
   }
@@ -148,8 +150,6 @@ const char *container_visit(const void *bytes, size_t size,
     return visit_bundle(file, visit, argument);
   if (starts_with(file, "CCOB"))
     return "the offload bundle is compressed; build it without --offload-compress";
-  if (starts_with(file, "BC\xc0\xde"))
-    return "the file is LLVM bitcode; compile it with offramp-cc first";
   visit(&(struct image){.bytes = bytes, .size = size}, argument);
   return NULL;
 }

@@ -16,6 +16,7 @@ struct image {
   char triple[IMAGE_LABEL_SIZE];
   char arch[IMAGE_LABEL_SIZE];
   bool is_from_offramp_cc; // its `producer` label is IMAGE_PRODUCER
+  const char *signatures;  // its label of that name, in the file, or NULL; see signature.h
 };
 
 // Calls `visit` for each image. Returns NULL, or what is wrong with the file; some images may have

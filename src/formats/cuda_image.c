@@ -1,6 +1,7 @@
 #include "formats/cuda_image.h"
 
 #include "formats/elf_image.h"
+#include "formats/signature.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,29 +35,36 @@ static const struct attribute toolkit_version = {SHT_CUDA_INFO, 0x37}; // 128 fo
 static const struct attribute parameter_bytes = {SHT_CUDA_INFO, 0x19};
 static const struct attribute required_size = {SHT_CUDA_INFO, 0x10}; // three sides of 32 bits
 
-// Copies the attribute's first `size` bytes, if the section has it and it has so many.
-static void read_attribute(const struct elf_image *elf, const GElf_Shdr *section,
+// Copies the first `size` bytes of the next such attribute that has so many, from `*at` on in the
+// section, and moves `*at` past it. False if there is none.
+static bool next_attribute(const struct elf_image *elf, const GElf_Shdr *section, size_t *at,
                            struct attribute wanted, void *out_value, size_t size) {
   enum { FORMAT_SIZED = 4 }; // `value` bytes follow
   if (section->sh_type != wanted.section_type || section->sh_offset > elf->size ||
       section->sh_size > elf->size - section->sh_offset)
-    return;
+    return false;
   struct {
     uint8_t format, name;
     uint16_t value;
   } record;
   const char *records = elf->bytes + section->sh_offset;
-  for (size_t at = 0; at + sizeof record <= section->sh_size;) {
-    memcpy(&record, records + at, sizeof record);
-    at += sizeof record;
+  while (*at + sizeof record <= section->sh_size) {
+    memcpy(&record, records + *at, sizeof record);
+    *at += sizeof record;
     bool is_sized = record.format == FORMAT_SIZED;
-    size_t start = is_sized ? at : at - sizeof record.value;
-    at += is_sized ? record.value : 0;
-    if (record.name == wanted.name && start + size <= at && at <= section->sh_size) {
+    size_t start = is_sized ? *at : *at - sizeof record.value;
+    *at += is_sized ? record.value : 0;
+    if (record.name == wanted.name && start + size <= *at && *at <= section->sh_size) {
       memcpy(out_value, records + start, size);
-      return;
+      return true;
     }
   }
+  return false;
+}
+
+static void read_attribute(const struct elf_image *elf, const GElf_Shdr *section,
+                           struct attribute wanted, void *out_value, size_t size) {
+  next_attribute(elf, section, &(size_t){0}, wanted, out_value, size);
 }
 
 // The attribute's first 16 bits, or 0 if the section does not have it.
@@ -122,6 +130,7 @@ static ol_result_t visit_cubin(const struct elf_image *elf, struct visitor visit
     if (gelf_getshdr(section, &info) && info.sh_type == SHT_CUDA_INFO &&
         info.sh_info < visitor.section_count) {
       struct cuda_symbol *kernel = &visitor.kernels[info.sh_info];
+      kernel->attributes = elf_ndxscn(section);
       kernel->argument_size = attribute_in(elf, &info, parameter_bytes);
       read_attribute(elf, &info, required_size, &kernel->required_group_size,
                      sizeof kernel->required_group_size);
@@ -150,6 +159,74 @@ ol_result_t cuda_code_visit(const struct cuda_code *code, cuda_symbol_visitor *v
   ol_result_t result = visit_cubin(&elf, (struct visitor){.visit = visit, .argument = argument});
   elf_image_close(&elf);
   return result;
+}
+
+struct signature_writer {
+  const struct cuda_code *code;
+  struct elf_image elf; // of a cubin
+  FILE *out;
+  bool lacks_memory;
+};
+
+// A cubin has an attribute for each parameter, in no set order. Kernels with more than 4 KiB of
+// arguments have a second form.
+struct parameter_attribute {
+  uint32_t unused;
+  uint16_t ordinal, offset;
+  uint32_t size;
+};
+
+static int compare_ordinals(const void *left, const void *right) {
+  return ((const struct parameter_attribute *)left)->ordinal -
+         ((const struct parameter_attribute *)right)->ordinal;
+}
+
+static void write_cubin_signature(struct signature_writer *writer, struct cuda_symbol kernel) {
+  static const struct {
+    struct attribute name;
+    unsigned size_shift;
+  } forms[] = {{{SHT_CUDA_INFO, 0x17}, 18}, {{SHT_CUDA_INFO, 0x45}, 0}};
+  GElf_Shdr section;
+  if (!gelf_getshdr(elf_getscn(writer->elf.elf, kernel.attributes), &section) ||
+      section.sh_size > writer->elf.size)
+    return;
+  struct parameter_attribute *all = malloc(section.sh_size + sizeof *all), one;
+  writer->lacks_memory |= !all;
+  size_t count = 0;
+  for (size_t i = 0; all && i < sizeof forms / sizeof *forms; i++) {
+    for (size_t at = 0;
+         next_attribute(&writer->elf, &section, &at, forms[i].name, &one, sizeof one);) {
+      one.size = (uint16_t)(one.size >> forms[i].size_shift);
+      all[count++] = one;
+    }
+  }
+  if (all && signature_write_kernel(writer->out, kernel.name, kernel.length)) {
+    qsort(all, count, sizeof *all, compare_ordinals);
+    for (size_t i = 0; i < count; i++)
+      signature_write_parameter(
+          writer->out, (struct kernel_parameter){.offset = all[i].offset, .size = all[i].size}, 0);
+  }
+  free(all);
+}
+
+static void write_signature(struct cuda_symbol symbol, void *argument) {
+  struct signature_writer *writer = argument;
+  const struct cuda_code *code = writer->code;
+  if (symbol.kind != OL_SYMBOL_KIND_KERNEL || symbol.argument_size == CUDA_SIZE_UNKNOWN)
+    return;
+  if (code->is_ptx)
+    cuda_ptx_write_signature(symbol, code->bytes + code->size, writer->out);
+  else
+    write_cubin_signature(writer, symbol);
+}
+
+ol_result_t cuda_code_write_signatures(const struct cuda_code *code, FILE *out) {
+  struct signature_writer writer = {.code = code, .out = out};
+  if (!code->is_ptx && elf_image_open(&writer.elf, code->bytes, code->size))
+    return out_of_memory(); // it has opened before
+  ol_result_t result = cuda_code_visit(code, write_signature, &writer);
+  elf_image_close(&writer.elf);
+  return writer.lacks_memory ? out_of_memory() : result;
 }
 
 // Machine code runs on later GPUs of its generation, and plain PTX on all later ones.

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "formats/container.h"
 
+#include <stdio.h>
+
 // Such as sm_90a. The suffix is 'a' for that GPU alone, 'f' for its family, or 0.
 struct cuda_target {
   unsigned architecture;
@@ -27,6 +29,7 @@ struct cuda_symbol {
   ol_symbol_kind_t kind;
   size_t argument_size;                // of a kernel, up to the end of its last parameter
   ol_dimensions_t required_group_size; // of a kernel with .reqntid, and else all 0
+  size_t attributes;                   // the section that has those of a cubin's kernel, or 0
 };
 
 #define CUDA_SIZE_UNKNOWN SIZE_MAX
@@ -53,9 +56,14 @@ unsigned cuda_code_rank(const struct cuda_code *code);
 ol_result_t cuda_code_visit(const struct cuda_code *code, cuda_symbol_visitor *visit,
                             void *argument);
 
+// Writes the signatures of its kernels, in the form of signature.h.
+ol_result_t cuda_code_write_signatures(const struct cuda_code *code, FILE *out);
+
 // Whether an image starts as one of these does.
 bool cuda_is_fatbin(const char *bytes, size_t size);
 bool cuda_is_ptx(const char *bytes, size_t size);
 // Returns NULL, or what is wrong with the text. `visit` may be NULL.
 const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *out_target,
                           cuda_symbol_visitor *visit, void *argument);
+// `symbol` is from a scan of text that ends at `end`.
+void cuda_ptx_write_signature(struct cuda_symbol symbol, const char *end, FILE *out);

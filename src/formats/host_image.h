@@ -7,6 +7,8 @@
 //   NAME.info        its struct host_kernel_info
 // Two optional kernels, offramp.init and offramp.fini, are launched with one item after loading and
 // before unloading. Every exported object with no dot in its name is a variable of the user's.
+// An image may import HOST_IMAGE_AWAIT_GRID weakly, a `bool (void)` that waits for the other groups
+// of a cooperative launch. It gives false if they will never come.
 //
 // Released images must load for ever. So a struct starts with its size and only grows at its end,
 // where a field that is absent counts as 0, and readers ignore symbols that they do not know. An
@@ -21,6 +23,7 @@
 #define HOST_IMAGE_CPU "offramp.cpu"
 #define HOST_IMAGE_INIT "offramp.init"
 #define HOST_IMAGE_FINI "offramp.fini"
+#define HOST_IMAGE_AWAIT_GRID "__offramp_await_grid"
 #define HOST_KERNEL_ENTRY_SUFFIX ".kernel"
 #define HOST_KERNEL_INFO_SUFFIX ".info"
 

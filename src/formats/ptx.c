@@ -3,6 +3,7 @@
 #include "formats/cuda_image.h"
 
 #include "base/arithmetic.h"
+#include "formats/signature.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,9 +103,20 @@ static size_t width_of(struct text type) {
   return is_scalar ? number_in((struct text){type.at + 2, type.end}) / 8 : 0;
 }
 
+// Compilers give pointers the type of an integer, and need not say more.
+static ol_kernel_parameter_kind_t kind_of(struct text type, bool is_pointer, bool is_array) {
+  if (is_pointer || is_array)
+    return is_array ? OL_KERNEL_PARAMETER_KIND_STRUCT : OL_KERNEL_PARAMETER_KIND_POINTER;
+  if (starts_with(type, ".f"))
+    return OL_KERNEL_PARAMETER_KIND_FLOATING_POINT;
+  return starts_with(type, ".b") || is(type, ".u64") ? OL_KERNEL_PARAMETER_KIND_UNKNOWN
+                                                     : OL_KERNEL_PARAMETER_KIND_INTEGER;
+}
+
 // Takes such as ".param .align 8 .b8 name[16]", and the token after it, which it returns. Adds the
-// parameter to `*size`, or returns nothing if it is of any other form.
-static struct text read_parameter(struct text *text, size_t *size) {
+// parameter to `*size` and writes it to `out`, which may be NULL, or returns nothing if it is of
+// any other form.
+static struct text read_parameter(struct text *text, size_t *size, FILE *out) {
   // Beyond this, an offset depends on where the GPU keeps its parameters.
   enum { MAX_ALIGNMENT = 16 };
   const struct text nothing = {text->end, text->end};
@@ -116,35 +128,51 @@ static struct text read_parameter(struct text *text, size_t *size) {
     alignment = number_in(next_token(text));
     token = next_token(text);
   }
-  size_t width = width_of(token);
+  struct text type = token, ahead = *text;
+  size_t width = width_of(type);
+  bool is_pointer = is(next_token(&ahead), ".ptr");
   // What lies between the type and the name is about a pointer's target.
   do
     token = next_token(text);
   while (is(token, ".ptr") || is(token, ".global") || is(token, ".const") || is(token, ".shared") ||
          is(token, ".local") || is(token, ".align") || number_in(token));
-  if (is(token = next_token(text), "[")) {
+  struct text name = token;
+  bool is_array = is(token = next_token(text), "[");
+  if (is_array) {
     count = number_in(next_token(text));
     next_token(text);
     token = next_token(text);
   }
   if (!alignment || alignment > MAX_ALIGNMENT || !width || !count)
     return nothing;
-  *size = round_up(*size, larger(alignment, width)) + count * width;
+  size_t offset = round_up(*size, larger(alignment, width));
+  *size = offset + count * width;
+  if (out)
+    signature_write_parameter(out,
+                              (struct kernel_parameter){(uint32_t)offset, (uint32_t)(count * width),
+                                                        kind_of(type, is_pointer, is_array),
+                                                        name.at},
+                              length_of(name));
   return token;
 }
 
 // `text` follows a kernel's name.
-static size_t measure_parameters(struct text text) {
+static size_t measure_parameters(struct text text, FILE *out) {
   if (!is(next_token(&text), "("))
     return 0;
   struct text ahead = text, token = next_token(&ahead);
   size_t size = 0;
   while (!is(token, ")")) {
-    token = read_parameter(&text, &size);
+    token = read_parameter(&text, &size, out);
     if (!is(token, ",") && !is(token, ")"))
       return CUDA_SIZE_UNKNOWN;
   }
   return size;
+}
+
+void cuda_ptx_write_signature(struct cuda_symbol symbol, const char *end, FILE *out) {
+  if (signature_write_kernel(out, symbol.name, symbol.length))
+    measure_parameters((struct text){symbol.name + symbol.length, end}, out);
 }
 
 // Takes an integer in any base that PTX has. Returns 0 for anything else, or if it is too large.
@@ -232,7 +260,7 @@ const char *cuda_ptx_scan(const char *bytes, size_t size, struct cuda_target *ou
       skip_operands(&text);
     } else if (follow(&statement, token) && visit) {
       struct cuda_symbol symbol = {token.at, length_of(token), statement.kind,
-                                   .argument_size = measure_parameters(text)};
+                                   .argument_size = measure_parameters(text, NULL)};
       if (symbol.kind == OL_SYMBOL_KIND_KERNEL)
         symbol.required_group_size = find_required_size(text);
       visit(symbol, argument);

@@ -15,7 +15,7 @@ add_library(offramp_omptarget SHARED ${sources})
 add_library(Offramp::omptarget ALIAS offramp_omptarget)
 target_include_directories(offramp_omptarget SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
 target_link_libraries(offramp_omptarget
-  PRIVATE offramp offramp_formats PkgConfig::FFI ${OFFRAMP_LIBOMP})
+  PRIVATE offramp offramp_formats offramp_jit PkgConfig::FFI ${OFFRAMP_LIBOMP})
 # Mappings outlive the library that made them, and libomp keeps pointers to our functions.
 target_link_options(offramp_omptarget PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)

@@ -1,5 +1,6 @@
 #include "omptarget/library.h"
 
+#include "formats/bitcode.h"
 #include "formats/elf_image.h"
 
 #include <string.h>
@@ -17,15 +18,19 @@ static const char *visit_images(const struct descriptor *descriptor,
   for (int32_t i = 0; i < descriptor->image_count; i++) {
     const struct device_image *image = &descriptor->images[i];
     size_t size = (size_t)(image->end - image->begin);
-    const char *damage = size >= 4 && !memcmp(image->begin, "BC\xc0\xde", 4)
-                             ? "it is LLVM bitcode; compile the program without -fopenmp-target-jit"
-                             : container_visit(image->begin, size, visit, argument);
+    const char *damage = container_visit(image->begin, size, visit, argument);
     problem = damage ? damage : problem;
   }
   return problem;
 }
 
 static unsigned machine_of(const struct image *image) {
+  static const unsigned machines[IR_FOR_OTHER + 1] = {
+      [IR_FOR_HOST] = EM_X86_64, [IR_FOR_NVIDIA] = EM_CUDA, [IR_FOR_AMD] = EM_AMDGPU};
+  char triple[IMAGE_LABEL_SIZE];
+  if (is_bitcode(image->bytes, image->size) &&
+      bitcode_read_triple(image->bytes, image->size, triple, sizeof triple))
+    return machines[ir_target_of(triple)];
   Elf64_Ehdr header = {0};
   if (is_elf(image->bytes, image->size) && image->size >= sizeof header)
     memcpy(&header, image->bytes, sizeof header);
@@ -110,10 +115,11 @@ static void note_image(const struct image *image, void *unused) {
   const char *target = machine == EM_X86_64   ? "x86-64"
                        : machine == EM_CUDA   ? "an NVIDIA GPU"
                        : machine == EM_AMDGPU ? "an AMD GPU"
-                       : machine ? "a processor that Offramp has no backend for"
-                                 : "a just-in-time compiler, which Offramp does not have";
+                       : machine              ? "a processor that Offramp has no backend for"
+                                              : "no processor in particular";
   struct elf_image elf = {0};
-  const char *damage = machine ? elf_image_open(&elf, image->bytes, image->size) : NULL;
+  const char *damage =
+      is_elf(image->bytes, image->size) ? elf_image_open(&elf, image->bytes, image->size) : NULL;
   elf_image_close(&elf);
   note("The program has an image for %s%s%s.", target, damage ? ", which is damaged: " : "",
        damage ? damage : "");

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/wait.h"
+#include "formats/bitcode.h"
 #include "formats/elf_image.h"
 #include "formats/gpu_heap.h"
 #include "formats/host_image.h"
@@ -35,6 +36,7 @@ struct module {
   struct list link;
   uint64_t library;   // its serial number
   struct image image; // in the library, so valid only while that is known to be there
+  char *compiled;     // what `image` is instead, if the library has bitcode
   ol_program_handle_t program;
   bool has_own_runtime;
   const void *dynamic; // its library's
@@ -62,6 +64,7 @@ static void destroy(struct module *module) {
   if (module->indirect_calls)
     olMemFree(module->indirect_calls);
   VECTOR_FREE(module->calls);
+  free(module->compiled);
   FOR_VECTOR (struct variable, variable, module->variables)
     free(variable->name);
   VECTOR_FREE(module->variables);
@@ -372,6 +375,12 @@ void modules_load(struct device *device) {
   uint64_t last = 0;
   for (struct module *module; (module = next_module(device, last, &bytes));) {
     last = module->library;
+    if (is_bitcode(bytes, module->image.size)) {
+      module->image.bytes = module->compiled =
+          bitcode_image_compile(device, bytes, &module->image.size);
+      bytes = memcpy(allocated(realloc(bytes, module->image.size)), module->compiled,
+                     module->image.size);
+    }
     create_program(device, module, bytes);
     if (has_tool)
       tool_image_loaded(device, module->image.bytes, module->image.size, (void *)module->base,

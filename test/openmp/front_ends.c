@@ -143,13 +143,8 @@ int main(int argc, char **argv) {
   // RUN: not --crash %{run} %t %t-bad.so works %{check} UNLOADABLE
   // UNLOADABLE: error: cannot load the program on device 0 {{.*}} undefined symbol: absent
   // RUN: clang -c -emit-llvm %S/Inputs/plain_kernels.c -o %t.bc
-  // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t.bc works %{check} BITCODE
-  // BITCODE: warning: ignoring a device image: it is LLVM bitcode; compile the program without
-  // BITCODE-NEXT: error: OMP_TARGET_OFFLOAD is mandatory, but there is no device to offload to
+  // RUN: %{run} OMP_TARGET_OFFLOAD=mandatory %t %t.bc works
   // RUN: %{run} OMP_TARGET_OFFLOAD=disabled %t %t.bc declined 2>&1 | count 0
-  // RUN: llvm-offload-binary -o %t.jit --image=file=%t.bc,triple=x86_64-pc-linux-gnu,kind=openmp
-  // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t.jit works %{check} JIT
-  // JIT: The program has an image for a just-in-time compiler, which Offramp does not have.
   // RUN: clang -c --target=aarch64-linux-gnu -ffreestanding %S/Inputs/plain_kernels.c -o %t-arm.o
   // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory %t %t-arm.o works %{check} FOREIGN
   // FOREIGN: The program has an image for a processor that Offramp has no backend for.

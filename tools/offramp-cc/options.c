@@ -17,11 +17,15 @@ enum { GPUS = FAMILY_NVIDIA | FAMILY_AMD, ALL = FAMILY_HOST | GPUS };
 static const char help[] =
     "Usage: offramp-cc --arch=LIST [OPTION...] SOURCE... -o FILE\n"
     "\n"
-    "Compiles C and C++ kernels, written against <gpuintrin.h>, into one file that\n"
-    "olCreateProgram loads on each of the listed devices.\n"
+    "Compiles C and C++ kernels, written against <gpuintrin.h>, or LLVM IR (.ll, .bc),\n"
+    "into one file that olCreateProgram loads on each of the listed devices. The SOURCE -\n"
+    "is standard input.\n"
     "\n"
-    "  --arch=LIST            host (this machine), x86-64, x86-64-v2 to -v4, sm_* and gfx*\n"
+    "  --arch=LIST            host (this machine), x86-64, x86-64-v2 to -v4, sm_*, gfx*,\n"
+    "                         and native for every device that is present\n"
     "  -o FILE                the file to write, or - for standard output\n"
+    "  -x LANGUAGE            that of standard input: c (the default), c++ or ir\n"
+    "  --emit-header=FILE     also write a typed launch function for each kernel, for C and C++\n"
     "  --math-library=NAME    for GPUs: libclc, vendor (libdevice or OCML), or auto, which is\n"
     "                         the vendor's where it is installed\n"
     "  --cuda-path=DIR        the CUDA toolkit, for ptxas and libdevice\n"
@@ -31,6 +35,7 @@ static const char help[] =
     "  -Xarch_NAME OPTION     an option only for one architecture of the list, for every CPU\n"
     "                         (-Xarch_host) or for every GPU (-Xarch_device)\n"
     "  -MD, -MF FILE          write the headers that were read as a rule for make\n"
+    "  --list-inputs=FILE     write the paths of the tools and libraries that were looked for\n"
     "  -v                     print each command that is run\n"
     "  --help, --version\n"
     "\n"
@@ -47,11 +52,12 @@ static const char help[] =
     "Example:\n"
     "  offramp-cc --arch=host,sm_90,gfx90a kernels.c -o kernels.bin\n";
 
-static const char takes_value[] =
-    "-o --arch -D -U -I -L -l -MF -MT -MQ -include -imacros -isystem -iquote -idirafter -isysroot "
-    "--sysroot -mllvm -Xclang -Xlinker -Xpreprocessor --param";
+static const char takes_value[] = "-o -x --arch -D -U -I -L -l -MF -MT -MQ -include -imacros "
+                                  "-isystem -iquote -idirafter -isysroot "
+                                  "--sysroot -mllvm -Xclang -Xlinker -Xpreprocessor --param";
 static const char needs_equals[] =
-    "--math-library --cuda-path --libclc-path --rocm-device-lib-path --print-after --run-step";
+    "--math-library --cuda-path --libclc-path --rocm-device-lib-path --print-after --run-step "
+    "--emit-header --list-inputs";
 static const char links[] = "-l* -L* -Wl,* -Xlinker";
 // These would change what clang makes, which is offramp-cc's to decide.
 static const char refused[] = "-c -S -E -M -MM -x* -emit-llvm -fsyntax-only -shared -flto* "
@@ -93,23 +99,39 @@ static enum family family_of_arch(const char *arch) {
   for (size_t i = 0; i < COUNT_OF(arch_families); i++)
     if (matches(arch, arch_families[i].patterns))
       return arch_families[i].family;
-  USAGE_ERROR("unknown architecture '%s'; use host, x86-64, x86-64-v2 to -v4, sm_* or gfx*", arch);
+  USAGE_ERROR("unknown architecture '%s'; use native, host, x86-64, x86-64-v2 to -v4, sm_* or gfx*",
+              arch);
+}
+
+// The runtime finds the devices. It is built with this compiler, so it is asked through a program.
+static void add_native_archs(const struct compilation *common, struct words *archs) {
+  struct words command = {0};
+  WORDS_ADD(&command, own_tool("offramp-info"), "--archs");
+  char *rest = (char *)ask_tool(common, &command);
+  if (!rest)
+    exit(EXIT_FAILURE);
+  for (const char *arch; (arch = strsep(&rest, "\n"));)
+    if (*arch)
+      words_append(archs, starts_with(arch, "x86-64") ? "host" : arch);
 }
 
 static void add_targets(struct command_line *line, const struct words *lists) {
-  size_t most = 0;
-  for (size_t i = 0; i < lists->count; i++)
-    most += strlen(lists->at[i]) + 1;
-  line->targets = allocate(most * sizeof *line->targets);
+  struct words archs = {0};
   for (size_t i = 0; i < lists->count; i++) {
     char *rest = (char *)format("%s", lists->at[i]);
-    for (const char *arch; (arch = strsep(&rest, ","));) {
-      size_t at = 0;
-      while (at < line->target_count && strcmp(line->targets[at].arch, arch) != 0)
-        at++;
-      line->targets[at] = (struct target){arch, family_of_arch(arch)};
-      line->target_count += at == line->target_count;
-    }
+    for (const char *arch; (arch = strsep(&rest, ","));)
+      if (matches(arch, "native"))
+        add_native_archs(&line->common, &archs);
+      else
+        words_append(&archs, arch);
+  }
+  line->targets = allocate((archs.count + 1) * sizeof *line->targets);
+  for (size_t i = 0; i < archs.count; i++) {
+    size_t at = 0;
+    while (at < line->target_count && strcmp(line->targets[at].arch, archs.at[i]) != 0)
+      at++;
+    line->targets[at] = (struct target){archs.at[i], family_of_arch(archs.at[i])};
+    line->target_count += at == line->target_count;
   }
 }
 
@@ -184,6 +206,9 @@ static bool take_own_option(struct compilation *common, const char *word, const 
     common->output = value ? value : rest;
   } else if ((rest = after(word, "--math-library="))) {
     common->math_library = parse_math_library(rest);
+  } else if ((rest = after(word, "--emit-header="))) {
+    common->header = allocate(sizeof *common->header);
+    common->header->path = rest;
   } else if ((rest = after(word, "--cuda-path="))) {
     common->cuda_path = rest;
   } else if ((rest = after(word, "--libclc-path="))) {
@@ -220,12 +245,32 @@ static void complete_dependency_flags(struct compilation *common) {
     WORDS_ADD(flags, "-MQ", common->output);
 }
 
+// Replaces the source "-" by a file that holds standard input. `language` is that of -x, or NULL.
+static void read_standard_input(struct words *sources, const char *language) {
+  if (language && !matches(language, "c c++ ir"))
+    USAGE_ERROR("unknown language '%s'; use c, c++ or ir", language);
+  if (language && !words_match(sources, "-"))
+    USAGE_ERROR("'-x' cannot be used with files, whose endings tell their languages");
+  const char *name = !language || matches(language, "c") ? "stdin.c"
+                     : matches(language, "c++")          ? "stdin.cpp"
+                                                         : "stdin.ll";
+  for (size_t i = 0; i < sources->count; i++) {
+    if (!matches(sources->at[i], "-"))
+      continue;
+    if (feof(stdin))
+      USAGE_ERROR("standard input can be named only once");
+    if (!(sources->at[i] =
+              save_standard_input(name, matches(name, "*.ll") ? "" : "#line 1 \"<stdin>\"\n")))
+      exit(EXIT_FAILURE);
+  }
+}
+
 static void check_sources(const struct words *sources) {
   for (size_t i = 0; i < sources->count; i++) {
     const char *path = sources->at[i];
     struct stat source;
     if (!source_language(path))
-      USAGE_ERROR("'%s' is neither C (.c) nor C++ (.cpp, .cc, .cxx)", path);
+      USAGE_ERROR("'%s' is neither C (.c) nor C++ (.cpp, .cc, .cxx) nor LLVM IR (.ll, .bc)", path);
     if (stat(path, &source) != 0)
       USAGE_ERROR("cannot read '%s': %s", path, strerror(errno));
     if (S_ISDIR(source.st_mode))
@@ -274,6 +319,7 @@ static void check_clang_options(const struct command_line *line) {
 struct command_line parse_command_line(int count, char **arguments) {
   struct command_line line = {.options = allocate((size_t)count * sizeof *line.options)};
   struct words arch_lists = {0};
+  const char *language = NULL;
   for (int i = 1; i < count; i++) {
     const char *word = arguments[i], *scope = NULL, *value = NULL;
     if (starts_with(word, "-Xarch_")) {
@@ -291,6 +337,10 @@ struct command_line parse_command_line(int count, char **arguments) {
       words_append(&line.common.sources, word);
     else if (!scope && matches(word, "--arch --arch=*"))
       words_append(&arch_lists, value ? value : after(word, "--arch="));
+    else if (!scope && matches(word, "-x*"))
+      language = value ? value : after(word, "-x");
+    else if (!scope && matches(word, "--list-inputs=*"))
+      line.input_list = after(word, "--list-inputs=");
     else if (scope || !take_own_option(&line.common, word, value))
       add_option(&line, word, value, scope);
   }
@@ -310,7 +360,13 @@ struct command_line parse_command_line(int count, char **arguments) {
   if (!line.target_count)
     USAGE_ERROR("no architectures; name some, as in --arch=host,sm_90,gfx90a");
   complete_dependency_flags(&line.common);
+  // As in any C compiler, standard input includes from the current folder.
+  if (words_match(&line.common.sources, "-"))
+    add_option(&line, "-iquote", ".", NULL);
+  read_standard_input(&line.common.sources, language);
   check_sources(&line.common.sources);
+  if (line.common.header)
+    check_output(line.common.header->path, &line.common.sources);
   check_output(line.common.output, &line.common.sources);
   if (line.common.dependency_file)
     check_output(line.common.dependency_file, &line.common.sources);

@@ -16,6 +16,7 @@ struct command_line {
   struct target *targets;
   struct option *options;
   size_t target_count, option_count;
+  const char *input_list; // the FILE of --list-inputs, or NULL
 };
 
 // Exits after --help, --version or a mistake.

@@ -1,8 +1,10 @@
 // The report on a kernel file. No image is loaded, so none of its code runs and no GPU is needed.
 #include "base/macros.h"
+#include "formats/bitcode.h"
 #include "formats/cuda_image.h"
 #include "formats/elf_image.h"
 #include "formats/host_image.h"
+#include "formats/signature.h"
 #include "info.h"
 
 #include <errno.h>
@@ -62,6 +64,36 @@ static void add_kernel(json_t *kernels, const char *name, size_t length) {
   json_array_insert_new(kernels, at, added);
 }
 
+// Adds the parameters of each of the entry's kernels that the code describes.
+static void add_signatures(const struct listing *listing, json_t *entry, const void *bytes,
+                           size_t size) {
+  static const char *const kinds[] = {[OL_KERNEL_PARAMETER_KIND_UNKNOWN] = "unknown",
+                                      [OL_KERNEL_PARAMETER_KIND_POINTER] = "pointer",
+                                      [OL_KERNEL_PARAMETER_KIND_INTEGER] = "integer",
+                                      [OL_KERNEL_PARAMETER_KIND_FLOATING_POINT] = "float",
+                                      [OL_KERNEL_PARAMETER_KIND_STRUCT] = "struct"};
+  struct image code = {.bytes = bytes, .size = size, .signatures = listing->image->signatures};
+  struct signatures all;
+  bool is_read = !signatures_read(&code, &all);
+  json_t *signatures = json_object(), *name;
+  size_t index;
+  json_array_foreach (json_object_get(entry, "kernels"), index, name) {
+    const struct signature *found = is_read ? signatures_find(&all, json_string_value(name)) : NULL;
+    json_t *list = found ? json_array() : NULL;
+    for (size_t i = 0; found && i < found->count; i++) {
+      const struct kernel_parameter *at = &found->parameters[i];
+      json_array_append_new(list, json_pack("{so ss sI sI}", "name",
+                                            json_from_bytes(at->name, strlen(at->name)), "kind",
+                                            kinds[at->kind], "offset", (json_int_t)at->offset,
+                                            "size", (json_int_t)at->size));
+    }
+    if (list)
+      json_object_set_new(signatures, json_string_value(name), list);
+  }
+  json_object_set_new(entry, "signatures", signatures);
+  signatures_free(&all);
+}
+
 //===-- NVIDIA ------------------------------------------------------------------------------===//
 
 static void add_cuda_symbol(struct cuda_symbol symbol, void *kernels) {
@@ -76,8 +108,10 @@ static void add_cuda_code(const struct cuda_code *code, void *argument) {
   char target[32];
   snprintf(target, sizeof target, "sm_%u%.1s", code->target.architecture, &code->target.suffix);
   set_text(entry, "target", target);
-  if (code->bytes)
-    cuda_code_visit(code, add_cuda_symbol, add_kernel_list(entry));
+  if (!code->bytes)
+    return;
+  cuda_code_visit(code, add_cuda_symbol, add_kernel_list(entry));
+  add_signatures(argument, entry, code->bytes, code->size);
 }
 
 static const char *add_cuda_image(struct listing *listing) {
@@ -107,6 +141,7 @@ static void add_amdgpu_image(struct listing *listing, const struct elf_image *el
     json_object_set_new(entry, "target", json_from_bytes(id, (size_t)(end - id)));
   }
   elf_image_visit_symbols(elf, SHT_DYNSYM, add_amdgpu_symbol, add_kernel_list(entry));
+  add_signatures(listing, entry, elf->bytes, elf->size);
 }
 
 //===-- The host ----------------------------------------------------------------------------===//
@@ -136,6 +171,7 @@ static const char *add_host_image(struct listing *listing, const struct elf_imag
     set_text(entry, "target", "x86-64");
   elf_image_visit_symbols(elf, SHT_DYNSYM, is_plain ? add_function : add_host_kernel,
                           add_kernel_list(entry));
+  add_signatures(listing, entry, elf->bytes, elf->size);
   return NULL;
 }
 
@@ -160,6 +196,16 @@ static const char *add_elf_image(struct listing *listing) {
   return problem;
 }
 
+static const char *add_bitcode(struct listing *listing) {
+  const struct image *image = listing->image;
+  char triple[IMAGE_LABEL_SIZE];
+  if (!bitcode_read_triple(image->bytes, image->size, triple, sizeof triple))
+    return "the LLVM bitcode is cut short or damaged";
+  set_text(add_entry(listing, "LLVM bitcode", image->bytes, image->size), "target",
+           ir_target_of(triple) == IR_FOR_ANY ? "any" : triple);
+  return NULL;
+}
+
 static void add_image(const struct image *image, void *argument) {
   struct listing *listing = argument;
   listing->image = image;
@@ -168,6 +214,8 @@ static void add_image(const struct image *image, void *argument) {
     problem = add_elf_image(listing);
   else if (cuda_is_ptx(image->bytes, image->size) || cuda_is_fatbin(image->bytes, image->size))
     problem = add_cuda_image(listing);
+  else if (is_bitcode(image->bytes, image->size))
+    problem = add_bitcode(listing);
   if (problem) {
     set_text(add_entry(listing, "unusable", NULL, image->size), "problem", problem);
     listing->problem = problem;

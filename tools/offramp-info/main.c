@@ -11,12 +11,13 @@
 enum { EXIT_USAGE = 2 };
 
 static const char usage[] =
-    "Usage: offramp-info [--all] [--json] [FILE]\n"
+    "Usage: offramp-info [--all] [--archs] [--json] [FILE]\n"
     "\n"
     "Lists the devices that " SELECTOR_VARIABLE " selects, and says why a backend has none.\n"
-    "With a kernel FILE, lists its images and kernels and the devices that can run them.\n"
+    "With a kernel FILE, lists its images, their kernels' parameters, and where they run.\n"
     "\n"
     "  --all      print every query of each device\n"
+    "  --archs    print only each device's architecture, as offramp-cc takes it\n"
     "  --json     print all of that as one JSON object\n"
     "  --help     print this text\n"
     "  --version  print the version\n"
@@ -29,7 +30,7 @@ static const char usage[] =
     "  offramp-info kernels.bin\n";
 
 struct options {
-  bool is_all, is_json;
+  bool is_all, is_archs, is_json;
   const char *path;
 };
 
@@ -112,6 +113,16 @@ static bool show(const struct options *options, const struct selection *selectio
   return is_sound;
 }
 
+static bool show_archs(const struct selection *selection) {
+  for (size_t i = 0; i < selection->count; i++) {
+    json_t *arch = report_query(selection->devices[i], OL_DEVICE_INFO_ARCHITECTURE, NULL);
+    if (json_is_string(arch))
+      puts(json_string_value(arch));
+    json_decref(arch);
+  }
+  return true;
+}
+
 static int run(const struct options *options) {
   struct selection selection = {0};
   ol_result_t error = olInit();
@@ -121,7 +132,7 @@ static int run(const struct options *options) {
     complain("error", error->Details);
   else
     warn_about_selector(selection.count);
-  bool is_well = !error && show(options, &selection);
+  bool is_well = !error && (options->is_archs ? show_archs(&selection) : show(options, &selection));
   free((void *)selection.devices);
   olShutDown();
   if (fflush(stdout) != 0 || ferror(stdout)) {
@@ -132,15 +143,17 @@ static int run(const struct options *options) {
 }
 
 int main(int argc, char **argv) {
-  static const struct option known[] = {{"all", no_argument, NULL, 'a'},
-                                        {"json", no_argument, NULL, 'j'},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {"version", no_argument, NULL, 'v'},
-                                        {0}};
+  static const struct option known[] = {
+      {"all", no_argument, NULL, 'a'},     {"archs", no_argument, NULL, 'r'},
+      {"json", no_argument, NULL, 'j'},    {"help", no_argument, NULL, 'h'},
+      {"version", no_argument, NULL, 'v'}, {0}};
   struct options options = {0};
   int option;
-  while ((option = getopt_long(argc, argv, "h", known, NULL)) == 'a' || option == 'j')
-    *(option == 'a' ? &options.is_all : &options.is_json) = true;
+  while ((option = getopt_long(argc, argv, "h", known, NULL)) == 'a' || option == 'j' ||
+         option == 'r')
+    *(option == 'a'   ? &options.is_all
+      : option == 'j' ? &options.is_json
+                      : &options.is_archs) = true;
   if (option == 'h' || option == 'v') {
     fputs(option == 'h' ? usage : "offramp-info " OFFRAMP_VERSION "\n", stdout);
     return EXIT_SUCCESS;

@@ -128,6 +128,26 @@ static void print_field(const json_t *object, const char *key, const char *label
   putchar('\n');
 }
 
+// Such as "add(sum: pointer[8] at 0, count: integer[4] at 8)", with the sizes in brackets.
+static void print_signatures(const json_t *image) {
+  const char *kernel;
+  json_t *parameters, *parameter;
+  json_object_foreach (json_object_get(image, "signatures"), kernel, parameters) {
+    fputs("    ", stdout);
+    print_escaped(stdout, kernel);
+    putchar('(');
+    size_t index;
+    json_array_foreach (parameters, index, parameter) {
+      fputs(index ? ", " : "", stdout);
+      print_escaped(stdout, text_at(parameter, "name"));
+      printf("%s%s[%lu] at %lu", *text_at(parameter, "name") ? ": " : "",
+             text_at(parameter, "kind"), (unsigned long)number_at(parameter, "size"),
+             (unsigned long)number_at(parameter, "offset"));
+    }
+    puts(")");
+  }
+}
+
 void print_file(const json_t *file) {
   print_field(file, "path", "File:     ");
   print_field(file, "runs_on", "Runs on:  ");
@@ -140,5 +160,8 @@ void print_file(const json_t *file) {
     print_field(image, "kernels", "  Kernels:  ");
     print_field(image, "runs_on", "  Runs on:  ");
     print_field(image, "problem", "  Problem:  ");
+    if (json_object_size(json_object_get(image, "signatures")))
+      puts("  Signatures:");
+    print_signatures(image);
   }
 }

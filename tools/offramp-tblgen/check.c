@@ -103,6 +103,9 @@ static void check_param(const record *function, const record *param) {
 static void check_function(const record *function) {
   if (strncmp(name_of(function), "ol", 2) != 0 || !isupper((unsigned char)name_of(function)[2]))
     complain(function, "a function's name is 'ol' and then a capital");
+  const char *later = text(function, "llvm_23_name");
+  if (*later && !record_find(later, "Function"))
+    complain(function, format("there is no function '%s' for it to replace", later));
   check_typed_parts(function, "params");
   FOR_FIELD (param, function, "params")
     check_param(function, param);

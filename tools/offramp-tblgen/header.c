@@ -99,10 +99,25 @@ static void emit_function(FILE *out, const record *function) {
   fprintf(out, "} ol_%s_params_t;\n", snake_name(function));
 }
 
+// With the API of LLVM 23, the name of `function` stands for `later`.
+static void emit_either_function(FILE *out, const record *function, const record *later) {
+  const char *name = name_of(function), *later_name = name_of(later);
+  fputs("\n#if OFFRAMP_LLVM_API < 23", out);
+  emit_function(out, function);
+  fprintf(out, "#else\n#define %s %s\n#define %sWithCodeLoc %sWithCodeLoc\n", name, later_name,
+          name, later_name);
+  fprintf(out, "#define ol_%s_params_t ol_%s_params_t\n#endif\n", snake_name(function),
+          snake_name(later));
+}
+
 void emit_header(FILE *out) {
   fputs("// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception\n"
         "#pragma once\n\n"
         "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n"
+        "/// The release of LLVM whose names and signatures this header has: 22 or 23.\n"
+        "#ifndef OFFRAMP_LLVM_API\n#define OFFRAMP_LLVM_API 22\n#endif\n"
+        "#if OFFRAMP_LLVM_API != 22 && OFFRAMP_LLVM_API != 23\n"
+        "#error \"OFFRAMP_LLVM_API must be 22 or 23\"\n#endif\n\n"
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n",
         out);
   FOR_RECORDS (macro, "Macro")
@@ -120,7 +135,11 @@ void emit_header(FILE *out) {
   }
   FOR_RECORDS (item, "APIObject")
     emit_compound(out, name_of(item));
-  FOR_RECORDS (function, "Function")
-    emit_function(out, function);
+  FOR_RECORDS (function, "Function") {
+    if (replacement_of(function))
+      emit_either_function(out, function, replacement_of(function));
+    else
+      emit_function(out, function);
+  }
   fputs("\n#ifdef __cplusplus\n}\n#endif\n", out);
 }

@@ -12,6 +12,7 @@ static const struct backend {
   const char *help;
 } backends[] = {
     {"header", emit_header, "//", "", "the public header, OffloadAPI.h"},
+    {"print-header", emit_print_header, "//", "", "operator<< for C++, OffloadPrint.hpp"},
     {"declarations", emit_declarations, "//", "", "the functions that the core defines"},
     {"entry-points", emit_entry_points, "//", "", "the exported functions, with validation"},
     {"table-declarations", emit_table_declarations, "//", "", "the header of the tables"},

@@ -60,6 +60,9 @@ const char *condition_code(const json_t *condition);
 // The code that a NULL argument gives, or NULL if the parameter is not checked.
 const char *null_error(const record *param);
 
+// The function that takes this one's name in the API of LLVM 23, or NULL.
+const record *replacement_of(const record *function);
+
 const char *etor_prefix(const record *enumeration);
 const char *etor_name(const record *enumeration, const record *etor);
 long long etor_value(const record *enumeration, size_t index);
@@ -68,6 +71,7 @@ long long enum_last(const record *enumeration);
 
 // One for each value of --emit.
 void emit_header(FILE *out);
+void emit_print_header(FILE *out);
 void emit_declarations(FILE *out);
 void emit_entry_points(FILE *out);
 void emit_exports(FILE *out);

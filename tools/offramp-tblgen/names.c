@@ -97,6 +97,14 @@ const char *null_error(const record *param) {
   return NULL;
 }
 
+const record *replacement_of(const record *function) {
+  FOR_RECORDS (other, "Function") {
+    if (strcmp(text(other, "llvm_23_name"), name_of(function)) == 0)
+      return other;
+  }
+  return NULL;
+}
+
 const char *etor_prefix(const record *enumeration) {
   const char *name = name_of(enumeration);
   return upper(format("%.*s", (int)(strlen(name) - strlen("_t")), name));

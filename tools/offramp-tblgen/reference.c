@@ -35,6 +35,9 @@ static void emit_function(FILE *out, const record *function) {
   }
   if (*rows)
     fprintf(out, "\n| Error | When |\n| --- | --- |\n%s", rows);
+  if (*text(function, "llvm_23_name"))
+    fprintf(out, "\nWith `-DOFFRAMP_LLVM_API=23`, `%s` names this function.\n",
+            text(function, "llvm_23_name"));
   fprintf(out, "\nSymbol version `%s`.\n", text(function, "version"));
 }
 

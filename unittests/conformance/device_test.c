@@ -81,7 +81,7 @@ static bool may_be_unsupported(ol_device_info_t name) {
 TEST(every_further_query_is_answered_or_says_why_not) {
   ol_device_info_t name = OL_DEVICE_INFO_ARCHITECTURE;
   size_t size;
-  for (; name <= OL_DEVICE_INFO_HOST_PIPE_READ_WRITE_SUPPORTED; name++) {
+  for (; name <= OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT; name++) {
     if (may_be_unsupported(name) && olGetDeviceInfoSize(device, name, &size))
       FAILS(UNSUPPORTED, "OL_DEVICE_INFO_", olGetDeviceInfo(device, name, sizeof size, &size));
     else

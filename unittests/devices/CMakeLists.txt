@@ -3,7 +3,8 @@ add_executable(offramp-devices-test main.c mock_gpus.c host_test.c selector_test
   "$<FILTER:$<TARGET_OBJECTS:offramp>,EXCLUDE,/plugins\\.c\\.o$>")
 target_include_directories(offramp-devices-test PRIVATE ${PROJECT_SOURCE_DIR}/plugins ..)
 target_link_libraries(offramp-devices-test PRIVATE
-  offramp_tables PkgConfig::CMOCKA PkgConfig::FFI PkgConfig::HWLOC ${CMAKE_DL_LIBS} m)
+  offramp_jit offramp_signatures offramp_tables PkgConfig::CMOCKA PkgConfig::FFI PkgConfig::HWLOC
+  ${CMAKE_DL_LIBS} m)
 target_link_options(offramp-devices-test PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=gelf_getsym)
 add_test(NAME devices COMMAND offramp-devices-test)

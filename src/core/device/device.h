@@ -16,6 +16,8 @@ struct device {
   struct device *root;   // which holds the memory and the programs
   size_t index;          // within its platform, or within the split that made it
 
+  struct platform *guise; // of the CPU's second listing; see platform.c
+
   // Of a sub-device; see partition.c.
   ol_device_partition_property_t *split; // what made it
   size_t split_length;
@@ -59,6 +61,11 @@ static inline bool device_is_counted(const struct device *device) {
 static inline bool device_await_output(const struct device *device) {
   const struct plugin_stream_ops *ops = device->plugin->stream;
   return ops->await_output && ops->await_output(device->driver_device);
+}
+
+// The platform that the application sees it on.
+static inline struct platform *device_shown_platform(const struct device *device) {
+  return device->guise ? device->guise : device->platform;
 }
 
 static inline bool device_is_host(const struct device *device) {

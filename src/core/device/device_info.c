@@ -18,11 +18,11 @@ struct rule {
 };
 
 static ol_result_t platform(struct device *device, struct answer *answer) {
-  return answer_handle(answer, device->platform);
+  return answer_handle(answer, device_shown_platform(device));
 }
 
 static ol_result_t parent(struct device *device, struct answer *answer) {
-  return answer_handle(answer, device->parent);
+  return answer_handle(answer, device->guise ? NULL : device->parent);
 }
 
 static ol_result_t split(struct device *device, struct answer *answer) {
@@ -41,12 +41,16 @@ static ol_result_t extend(struct device *device, ol_device_info_t name, char sep
 }
 
 static ol_result_t uid(struct device *device, struct answer *answer) {
+  if (device->guise)
+    return answer_text(answer, "CPU");
   if (device->parent)
     return extend(device, OL_DEVICE_INFO_UID, '/', device->serial, answer);
   return device->plugin->device->query(device->driver_device, OL_DEVICE_INFO_UID, answer);
 }
 
 static ol_result_t selector_id(struct device *device, struct answer *answer) {
+  if (device->guise)
+    return selector_id(device->parent, answer);
   if (device_is_counted(device))
     return fail(OL_ERRC_UNSUPPORTED, "the selector does not name parts from olPartitionDevice");
   if (device->parent)
@@ -67,6 +71,10 @@ static ol_result_t sub_group_sizes(struct device *device, struct answer *answer)
   return answer_bytes(answer, &(uint32_t){(uint32_t)lanes}, sizeof(uint32_t));
 }
 
+static ol_result_t half_support(struct device *device, struct answer *answer) {
+  return device_query(device, OL_DEVICE_INFO_HALF_FP_CONFIG, answer);
+}
+
 // The table has no gap between LLVM's enumerators and ours.
 #define SLOT(name)                                                                                 \
   ((name) < OL_DEVICE_INFO_LAST ? (name)                                                           \
@@ -84,8 +92,11 @@ static const struct rule rules[] = {
     RULE(PARTITION_TYPE, .compute = split),
     RULE(MAX_NUM_SUB_GROUPS, .compute = sub_groups),
     RULE(SUB_GROUP_SIZES_INTEL, .compute = sub_group_sizes),
+    RULE(HALF_FP_SUPPORT, .compute = half_support),
 
     RULE(ADDRESS_BITS, .number = 64),
+    RULE(SINGLE_FP_SUPPORT, .number = true),
+    RULE(DOUBLE_FP_SUPPORT, .number = true),
     RULE(ENDIAN_LITTLE, .number = true),
     RULE(MAX_WORK_ITEM_DIMENSIONS, .number = 3),
     RULE(GLOBAL_VARIABLE_SUPPORT, .number = true),
@@ -150,6 +161,8 @@ static bool is_about_partitions(ol_device_info_t name) {
 static ol_result_t look_up(struct device *device, ol_device_info_t name, struct answer *answer) {
   const struct plugin_device_ops *ops = device->plugin->device;
   answer_number(answer, 0);
+  if (device->guise && name == OL_DEVICE_INFO_TYPE)
+    return answer_number(answer, OL_DEVICE_TYPE_CPU);
   if (!ops->partition && is_about_partitions(name))
     return OL_SUCCESS;
   size_t slot = SLOT(name);

@@ -35,7 +35,14 @@ static atomic_size_t platform_count;
 // The dynamic loader's count of loads when the process was last searched for drivers.
 static atomic_ullong loads_searched;
 
+static atomic_uint included; // see platforms_include
+static struct platform left_out = {
+    .failure = &(const ol_error_struct_t){OL_ERRC_UNSUPPORTED,
+                                          "no call of olInitWithArgs has asked for this backend"}};
+
 static void close_devices(struct platform *platform) {
+  if (platform->guise)
+    close_devices(platform->guise);
   if (platform->default_context)
     object_close(platform->default_context);
   for (size_t i = 0; i < platform->device_count; i++)
@@ -43,6 +50,9 @@ static void close_devices(struct platform *platform) {
 }
 
 static void drop_devices(struct platform *platform) {
+  if (platform->guise)
+    object_dispose(platform->guise);
+  platform->guise = NULL;
   if (platform->default_context)
     object_dispose(platform->default_context);
   platform->default_context = NULL;
@@ -50,7 +60,8 @@ static void drop_devices(struct platform *platform) {
     object_dispose(platform->devices[--platform->device_count]);
   free((void *)platform->devices);
   platform->devices = NULL;
-  if (!platform->failure && platform->plugin->stop)
+  if (!platform->failure && platform->plugin->stop &&
+      platform->backend == platform->plugin->backend)
     platform->plugin->stop();
 }
 
@@ -59,21 +70,54 @@ static void platform_destroy(void *object) {
   free(object);
 }
 
-static ol_result_t add_devices(struct platform *platform, size_t count) {
+static ol_result_t create(const struct plugin *plugin, ol_platform_backend_t backend,
+                          struct platform **out_platform) {
+  static const struct object_class class = {OBJECT_PLATFORM, .destroy = platform_destroy};
+  TRY(object_create(&class, sizeof **out_platform, out_platform));
+  (*out_platform)->plugin = plugin;
+  (*out_platform)->backend = backend;
+  return OL_SUCCESS;
+}
+
+// `whole` is NULL for root devices.
+static ol_result_t add_devices(struct platform *platform, struct device *whole, size_t count) {
   platform->devices = (struct device **)calloc(count, sizeof(struct device *));
   if (!platform->devices)
     return out_of_memory();
   for (size_t i = 0; i < count; i++) {
     struct plugin_device *driver_device;
     TRY(platform->plugin->create_device(i, &driver_device));
-    TRY(device_create(platform, NULL, driver_device, &platform->devices[i]));
+    TRY(device_create(whole ? whole->platform : platform, whole, driver_device,
+                      &platform->devices[i]));
+    platform->devices[i]->guise = whole ? platform : NULL;
+    platform->devices[i]->is_listed = whole;
     platform->devices[i]->index = i;
     object_publish_permanent(platform->devices[i]);
     platform->device_count++;
   }
+  if (whole)
+    return OL_SUCCESS;
   TRY(context_create(platform->devices, count, &platform->default_context));
   object_publish_permanent(platform->default_context);
   return OL_SUCCESS;
+}
+
+// Some clients take the host's device only as a tag for copies, and list no device of its backend.
+// For them the host has a guise: a platform that claims another backend, and whose one device is a
+// part of the host's that has all of it.
+static ol_result_t add_guise(struct platform *host) {
+  const char *name = getenv("OFFRAMP_CPU_BACKEND");
+  if (!name || !*name)
+    return OL_SUCCESS;
+  ol_platform_backend_t backend = OL_PLATFORM_BACKEND_CUDA;
+  while (backend < OL_PLATFORM_BACKEND_HOST && strcmp(name, backends[backend].names[0]) != 0)
+    backend++;
+  if (backend == OL_PLATFORM_BACKEND_HOST)
+    return fail(OL_ERRC_INVALID_VALUE,
+                "OFFRAMP_CPU_BACKEND is '%.100s'; it must be level_zero, cuda or amdgpu", name);
+  TRY(create(host->plugin, backend, &host->guise));
+  object_publish_permanent(host->guise);
+  return add_devices(host->guise, host->devices[0], 1);
 }
 
 // Caller holds discovery_lock, here and in the next.
@@ -91,18 +135,18 @@ static void list_platform(struct platform *platform) {
 }
 
 static ol_result_t add_platform(const struct plugin *plugin) {
-  static const struct object_class class = {OBJECT_PLATFORM, .destroy = platform_destroy};
   struct platform *platform;
-  TRY(object_create(&class, sizeof *platform, &platform));
-  platform->plugin = plugin;
+  TRY(create(plugin, plugin->backend, &platform));
 
   size_t count = 0;
   platform->failure = plugin->start(&count);
   if (!platform->failure) {
     ol_result_t result =
-        count ? add_devices(platform, count)
+        count ? add_devices(platform, NULL, count)
               : fail(OL_ERRC_NOT_FOUND, "the driver reports no device; check that one is "
                                         "installed and visible to this process");
+    if (!result && platform_is_host(platform))
+      result = add_guise(platform);
     if (result)
       drop_devices(platform);
     platform->failure = result;
@@ -118,11 +162,20 @@ static ol_result_t add_platform(const struct plugin *plugin) {
   return OL_SUCCESS;
 }
 
+void platforms_include(unsigned backend_set) {
+  if (backend_set & ~atomic_fetch_or(&included, backend_set))
+    loads_searched = 0;
+}
+
 ol_result_t platform_open(const struct plugin *plugin, struct platform **out_platform) {
   ol_result_t result = OL_SUCCESS;
   if (!platforms[plugin->backend]) {
     if (plugin != &host_plugin)
       TRY(platform_open(&host_plugin, out_platform));
+    if (plugin != &host_plugin && !(included >> plugin->backend & 1)) {
+      *out_platform = &left_out;
+      return OL_SUCCESS;
+    }
     pthread_mutex_lock(&discovery_lock);
     if (!platforms[plugin->backend])
       result = add_platform(plugin);
@@ -182,16 +235,43 @@ void platforms_stop(void) {
     object_dispose(list[count]);
   }
   loads_searched = 0;
+  included = 0;
 }
 
-ol_result_t api_iterate_platforms(ol_platform_iterate_cb_t callback, void *user_data) {
+// Visits the platforms that have devices, until `visit` returns false. The host's is the last.
+static ol_result_t visit_platforms(bool (*visit)(struct platform *, void *), void *argument) {
   for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
     struct platform *platform;
     TRY(platform_open(*plugin, &platform));
-    if (!platform->failure && !callback(platform->object.handle, user_data))
+    if ((platform->guise && !visit(platform->guise, argument)) ||
+        (!platform->failure && !visit(platform, argument)))
       break;
   }
   return OL_SUCCESS;
+}
+
+struct iteration {
+  ol_platform_iterate_cb_t on_platform;
+  ol_device_iterate_cb_t on_device;
+  void *user_data;
+};
+
+static bool show_platform(struct platform *platform, void *argument) {
+  const struct iteration *iteration = argument;
+  return iteration->on_platform(platform->object.handle, iteration->user_data);
+}
+
+static bool show_devices(struct platform *platform, void *argument) {
+  const struct iteration *iteration = argument;
+  for (size_t i = 0; i < platform->device_count; i++) {
+    if (!iteration->on_device(platform->devices[i]->object.handle, iteration->user_data))
+      return false;
+  }
+  return true;
+}
+
+ol_result_t api_iterate_platforms(ol_platform_iterate_cb_t callback, void *user_data) {
+  return visit_platforms(show_platform, &(struct iteration){callback, NULL, user_data});
 }
 
 ol_result_t api_get_platform_for_backend(ol_platform_backend_t backend,
@@ -223,22 +303,14 @@ static ol_result_t query(struct platform *platform, ol_platform_info_t name,
   case OL_PLATFORM_INFO_VERSION:
     return answer_text(answer, "v%s", OFFRAMP_VERSION);
   case OL_PLATFORM_INFO_BACKEND:
-    return answer_number(answer, platform->plugin->backend);
+    return answer_number(answer, platform->backend);
   default:
-    return answer_handle(answer, platform->default_context);
+    return answer_handle(answer, platform->devices[0]->platform->default_context);
   }
 }
 
 DEFINE_INFO_QUERY(platform_info, struct platform *, ol_platform_info_t, query)
 
 ol_result_t api_iterate_devices(ol_device_iterate_cb_t callback, void *user_data) {
-  for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
-    struct platform *platform;
-    TRY(platform_open(*plugin, &platform));
-    for (size_t i = 0; i < platform->device_count; i++) {
-      if (!callback(platform->devices[i]->object.handle, user_data))
-        return OL_SUCCESS;
-    }
-  }
-  return OL_SUCCESS;
+  return visit_platforms(show_devices, &(struct iteration){NULL, callback, user_data});
 }

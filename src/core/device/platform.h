@@ -18,15 +18,19 @@ extern const struct backend backends[OL_PLATFORM_BACKEND_LAST];
 struct platform {
   struct object object;
   const struct plugin *plugin;
-  ol_result_t failure; // why it has no devices
+  ol_platform_backend_t backend; // the plugin's, unless this is a guise
+  struct platform *guise;        // the host's, if it has one; see platform.c
+  ol_result_t failure;           // why it has no devices
   struct device **devices;
   size_t device_count;
   struct context *default_context;      // NULL if it has no devices
   struct range_map pins, registrations; // see pinning.c
 };
 
+// Adds to the backends that are in use until shutdown, as a set of 1 << backend.
+void platforms_include(unsigned backend_set);
 // Opens the plugin's driver the first time, after the host's platform. A driver that is missing or
-// broken is no error here: it gives a platform with a `failure`.
+// broken, or a backend that is not in use, is no error here: it gives a platform with a `failure`.
 ol_result_t platform_open(const struct plugin *plugin, struct platform **out_platform);
 // The platforms that are open, in the order of `plugins`, and then NULL.
 struct platform *const *platforms_known(void);

@@ -147,6 +147,14 @@ static ol_result_t get_devices(const char *selector, const struct platform *only
                                ol_device_type_t type, size_t capacity,
                                ol_device_handle_t *out_devices, size_t *out_count) {
   enum { QUOTED_LENGTH = 200 };
+  if (only && only->devices[0]->guise) {
+    size_t count = has_type(only->plugin, type);
+    if (count && out_devices && capacity)
+      *out_devices = only->devices[0]->object.handle;
+    if (out_count)
+      *out_count = count;
+    return OL_SUCCESS;
+  }
   struct selection selection = {0};
   struct span term;
   const char *fault = selector_visit(selector, survey, &selection, &term);

@@ -1,4 +1,5 @@
 // Starting and stopping the runtime.
+#include "api_tables.h"
 #include "base/macros.h"
 #include "core/device/platform.h"
 #include "core/entry/call.h"
@@ -35,7 +36,7 @@ static bool change_users_above(unsigned floor, int change) {
   return count > floor;
 }
 
-ol_result_t api_init(void) {
+static ol_result_t add_user(void) {
   if (change_users_above(0, 1))
     return OL_SUCCESS;
   if (is_in_callback())
@@ -56,6 +57,26 @@ ol_result_t api_init(void) {
   pthread_mutex_unlock(&lifecycle_lock);
   return result;
 }
+
+ol_result_t api_init_with_args(const ol_init_args_t *arguments) {
+  if (arguments && arguments->Size < sizeof *arguments)
+    return fail(OL_ERRC_INVALID_SIZE, "InitArgs->Size is %zu, but the struct has %zu bytes",
+                arguments->Size, sizeof *arguments);
+  uint32_t count = arguments ? arguments->NumPlatforms : 0;
+  if (count && !arguments->Platforms)
+    return fail(OL_ERRC_INVALID_NULL_POINTER, "NumPlatforms is %u, but Platforms is NULL", count);
+  unsigned backend_set = count ? 0 : ~0U;
+  for (uint32_t i = 0; i < count; i++) {
+    TRY(call_check_enum(&api_type_ol_platform_backend_t, arguments->Platforms[i],
+                        "an element of Platforms"));
+    backend_set |= 1U << arguments->Platforms[i];
+  }
+  TRY(add_user());
+  platforms_include(backend_set);
+  return OL_SUCCESS;
+}
+
+ol_result_t api_init(void) { return api_init_with_args(NULL); }
 
 // Callbacks can enqueue more, so this goes on until a pass finds nothing.
 static void finish_pending_work(void) {

@@ -19,11 +19,39 @@ struct choice {
   char refusals[768];
 };
 
+// Bitcode has the ranks below this. Better is that which was made for the very architecture.
+enum { FIRST_NATIVE_RANK = 2 };
+
+static ol_result_t rank_bitcode(struct device *device, const struct image *image,
+                                unsigned *out_rank) {
+  static const enum ir_target targets[] = {[OL_PLATFORM_BACKEND_CUDA] = IR_FOR_NVIDIA,
+                                           [OL_PLATFORM_BACKEND_AMDGPU] = IR_FOR_AMD,
+                                           [OL_PLATFORM_BACKEND_HOST] = IR_FOR_HOST};
+  char triple[IMAGE_LABEL_SIZE];
+  if (!bitcode_read_triple(image->bytes, image->size, triple, sizeof triple))
+    return fail(OL_ERRC_INVALID_BINARY, "the LLVM bitcode is cut short or damaged");
+  enum ir_target target = ir_target_of(triple);
+  if (target != IR_FOR_ANY && target != targets[device->plugin->backend])
+    return fail(OL_ERRC_INVALID_BINARY, "it is LLVM bitcode for %s", triple);
+  struct answer arch;
+  TRY(device_query(device, OL_DEVICE_INFO_ARCHITECTURE, &arch));
+  *out_rank = strcmp(image->arch, arch.bytes) == 0;
+  return OL_SUCCESS;
+}
+
+static ol_result_t rank_image(struct device *device, const struct image *image,
+                              unsigned *out_rank) {
+  if (is_bitcode(image->bytes, image->size))
+    return rank_bitcode(device, image, out_rank);
+  TRY(device->plugin->program->rank(device->driver_device, image, out_rank));
+  *out_rank += FIRST_NATIVE_RANK;
+  return OL_SUCCESS;
+}
+
 static void consider(const struct image *image, void *argument) {
   struct choice *choice = argument;
-  struct device *device = choice->device;
   unsigned rank = 0;
-  ol_result_t error = device->plugin->program->rank(device->driver_device, image, &rank);
+  ol_result_t error = rank_image(choice->device, image, &rank);
   choice->count++;
   if (error && error->Code != OL_ERRC_INVALID_BINARY) {
     choice->trouble = error;
@@ -38,8 +66,8 @@ static void consider(const struct image *image, void *argument) {
   }
 }
 
-static ol_result_t choose(struct device *device, const void *file, size_t size,
-                          struct image *out_image) {
+ol_result_t image_choose(struct device *device, const void *file, size_t size,
+                         struct image *out_image) {
   struct choice choice = {.device = device};
   const char *damage = container_visit(file, size, consider, &choice);
   if (damage)
@@ -56,7 +84,7 @@ static ol_result_t choose(struct device *device, const void *file, size_t size,
 ol_result_t api_is_valid_binary(struct device *device, const void *file, size_t size,
                                 bool *out_is_valid) {
   struct image image;
-  ol_result_t error = choose(device->root, file, size, &image);
+  ol_result_t error = image_choose(device->root, file, size, &image);
   if (error && error->Code != OL_ERRC_INVALID_BINARY)
     return error;
   *out_is_valid = !error;
@@ -81,7 +109,8 @@ static void *unload_now(void *argument) {
   struct program *program = argument;
   if (program->loaded)
     program->ops->unload(program->loaded);
-  free(program->image);
+  free((void *)program->image.bytes);
+  signatures_free(&program->signatures);
   free(program);
   return NULL;
 }
@@ -121,28 +150,29 @@ static void program_destroy(void *object) {
 }
 
 static ol_result_t load(struct program *program, struct image image) {
-  char *copy = program->image = malloc(image.size + 1);
+  size_t label_size = image.signatures ? strlen(image.signatures) + 1 : 0;
+  char *copy = malloc(image.size + 1 + label_size);
   if (!copy)
     return out_of_memory();
   image.bytes = memcpy(copy, image.bytes, image.size);
   copy[image.size] = '\0';
+  if (image.signatures)
+    image.signatures = memcpy(copy + image.size + 1, image.signatures, label_size);
+  program->image = image;
   struct plugin_program *loaded;
   TRY(program->ops->load(program->device->driver_device, &image, &loaded));
   program->loaded = loaded;
   return OL_SUCCESS;
 }
 
-ol_result_t api_create_program(struct device *device, const void *file, size_t size,
-                               ol_program_handle_t *out_program) {
+ol_result_t program_create(struct device *device, struct image image,
+                           ol_program_handle_t *out_program) {
   static const struct object_class class = {OBJECT_PROGRAM, program_close, program_destroy};
-  struct image image;
-  TRY(choose(device->root, file, size, &image));
   TRY(device_open(device));
   struct program *program;
   TRY(object_create(&class, sizeof *program, &program));
   program->device = device->root;
   program->ops = device->plugin->program;
-  program->is_from_offramp_cc = image.is_from_offramp_cc;
   ol_result_t result = load(program, image);
   if (result)
     object_release(program);

@@ -13,8 +13,10 @@ static int compare_symbols(const void *left, const void *right) {
 }
 
 static void symbol_destroy(void *object) {
-  object_release(((struct symbol *)object)->program);
-  free(object);
+  struct symbol *symbol = object;
+  object_release(symbol->program);
+  free(symbol->own_signature);
+  free(symbol);
 }
 
 // More than the parameters and their tail padding means that the caller has other parameters in
@@ -22,7 +24,7 @@ static void symbol_destroy(void *object) {
 static size_t most_argument_bytes(const struct program *program, const struct symbol_info *info) {
   if (info->max_argument_size > info->argument_size)
     return info->max_argument_size;
-  if (!program->is_from_offramp_cc)
+  if (!program->image.is_from_offramp_cc)
     return SIZE_MAX;
   if (!info->argument_size)
     return 1; // an empty struct of C++
@@ -56,9 +58,10 @@ static ol_result_t find_symbol(struct program *program, const char *name, ol_sym
   symbol->info = info;
   symbol->most_argument_bytes = most_argument_bytes(program, &info);
   symbol->name = memcpy(symbol + 1, name, name_size);
-  if (!tsearch(symbol, &program->symbols, compare_symbols)) {
+  ol_result_t error = kind == OL_SYMBOL_KIND_KERNEL ? parameters_find(program, symbol) : OL_SUCCESS;
+  if (error || !tsearch(symbol, &program->symbols, compare_symbols)) {
     object_release(symbol);
-    return out_of_memory();
+    return error ? error : out_of_memory();
   }
   *out_symbol = object_publish(symbol);
   return OL_SUCCESS;
@@ -115,6 +118,9 @@ static ol_result_t query(struct symbol *symbol, ol_symbol_info_t name, struct an
     return answer_number(answer, info->argument_size);
   case OL_SYMBOL_INFO_KERNEL_LOCAL_MEM_SIZE:
     return answer_number(answer, info->local_memory);
+  case OL_SYMBOL_INFO_KERNEL_NUM_PARAMETERS:
+    TRY(parameters_check_known(symbol));
+    return answer_number(answer, symbol->signature->count);
   default:
     return answer_number(answer, info->group_items);
   }

@@ -19,6 +19,7 @@ struct event {
   struct marker *marker;
   struct context *context; // with a reference
   ol_command_t type;
+  bool shows_times;
   uint64_t last_unbounded_write; // on its queue, up to its command
   ol_result_t owed;              // to the thread that made it; see failure.h
 
@@ -61,17 +62,28 @@ static ol_result_t publish_unless(ol_result_t error, struct event *event,
   return error;
 }
 
-ol_result_t api_create_event(struct queue *queue, ol_event_handle_t *out_event) {
+ol_result_t api_create_event_with_flags(struct queue *queue, ol_event_flags_t flags,
+                                        ol_event_handle_t *out_event) {
   TRY(queue_check_not_recording(queue));
   struct event *event;
   TRY(create(queue->context, &event));
+  bool is_profiled = queue->flags & OL_QUEUE_FLAG_PROFILING_ENABLE;
+  event->shows_times = is_profiled || flags == OL_EVENT_FLAGS_ENABLE_PROFILING;
+  ol_result_t error = OL_SUCCESS;
   pthread_mutex_lock(&queue->lock);
-  event->marker = queue_mark(queue);
+  if (event->shows_times && !is_profiled)
+    error = queue_add_timed_marker(queue, &event->marker);
+  else if (!(event->marker = queue_mark(queue)))
+    error = out_of_memory();
   event->owed = failure_owed(queue, queue->enqueued);
   event->type = queue->last_type;
   event->last_unbounded_write = queue->writes.last_unbounded;
   pthread_mutex_unlock(&queue->lock);
-  return publish_unless(event->marker ? OL_SUCCESS : out_of_memory(), event, out_event);
+  return publish_unless(error, event, out_event);
+}
+
+ol_result_t api_create_event(struct queue *queue, ol_event_handle_t *out_event) {
+  return api_create_event_with_flags(queue, OL_EVENT_FLAGS_NONE, out_event);
 }
 
 ol_result_t api_retain_event(struct event *event) { return object_add_user(event); }
@@ -262,10 +274,12 @@ static ol_result_t query(struct event *event, ol_event_info_t name, struct answe
 
 DEFINE_INFO_QUERY(event_info, struct event *, ol_event_info_t, query)
 
-static ol_result_t check_is_timed(struct marker *marker) {
+static ol_result_t check_is_timed(const struct event *event) {
+  struct marker *marker = event->marker;
   const char *why = NULL;
-  if (!marker->timing || !(marker->queue->flags & OL_QUEUE_FLAG_PROFILING_ENABLE))
-    why = "its queue was not created with OL_QUEUE_FLAG_PROFILING_ENABLE";
+  if (!marker->timing || !event->shows_times)
+    why = "its queue was not created with OL_QUEUE_FLAG_PROFILING_ENABLE, nor it with "
+          "OL_EVENT_FLAGS_ENABLE_PROFILING";
   else if (stage_now(marker) != STAGE_DONE)
     why = "its command has not finished";
   else if (marker->error)
@@ -276,7 +290,7 @@ static ol_result_t check_is_timed(struct marker *marker) {
 
 static ol_result_t query_time(struct event *event, ol_profiling_info_t name,
                               struct answer *answer) {
-  TRY(check_is_timed(event->marker));
+  TRY(check_is_timed(event));
   const struct timing *timing = event->marker->timing;
   const uint64_t times[] = {
       [OL_PROFILING_INFO_COMMAND_QUEUED] = timing->queued,
@@ -291,8 +305,8 @@ static ol_result_t query_time(struct event *event, ol_profiling_info_t name,
 DEFINE_INFO_QUERY(event_profiling_info, struct event *, ol_profiling_info_t, query_time)
 
 ol_result_t api_get_event_elapsed_time(struct event *start, struct event *end, float *out_ms) {
-  TRY(check_is_timed(start->marker));
-  TRY(check_is_timed(end->marker));
+  TRY(check_is_timed(start));
+  TRY(check_is_timed(end));
   int64_t elapsed = (int64_t)(end->marker->timing->ended - start->marker->timing->ended);
   *out_ms = (float)((double)elapsed / 1e6);
   return OL_SUCCESS;

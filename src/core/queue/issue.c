@@ -111,12 +111,13 @@ static void take_over_failure(struct queue *queue, uint64_t position, const stru
     failure_note_passed(done->queue, done->position);
 }
 
-// A lost device refuses a launch at once, which a batch would hide.
+// A lost device refuses a launch at once, which a batch would hide. Nor can a batch be cooperative.
 static bool can_batch(const struct queue *queue, const struct work *work, uint64_t position) {
   const struct command *command = &work->command;
   return work->kind == WORK_COMMAND && command->kind == COMMAND_LAUNCH &&
-         command->data_size <= BATCH_ARGUMENT_BYTES && !failure_at(queue, position) &&
-         !failure_is_on_stream(&queue->failures) && queue->ops->can_batch(command);
+         !command->launch.is_cooperative && command->data_size <= BATCH_ARGUMENT_BYTES &&
+         !failure_at(queue, position) && !failure_is_on_stream(&queue->failures) &&
+         queue->ops->can_batch(command);
 }
 
 ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,

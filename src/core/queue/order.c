@@ -210,7 +210,7 @@ static ol_result_t append(struct queue *queue, struct work *work, struct marker 
   note_accepted(queue, work, was_idle);
   if (marker) {
     marker_release(queue->last_marker);
-    queue->last_marker = marker_retain(marker);
+    queue->last_marker = queue->is_timed ? marker_retain(marker) : NULL;
     if (!is_deferred)
       record_marker(queue, marker);
     if (timeline_is_on())
@@ -228,6 +228,15 @@ void queue_init_order(struct queue *queue) {
   queue->resume = (struct waiter){{.run = on_resume, .pool = TASKS_SERVICE}, STAGE_DONE};
   queue->run.run = on_run;
   queue->delayed_start.check = on_delayed_start;
+}
+
+ol_result_t queue_add_timed_marker(struct queue *queue, struct marker **out_marker) {
+  if (queue->is_closed)
+    return fail(OL_ERRC_INVALID_QUEUE, "the queue was destroyed");
+  if (!(*out_marker = marker_create(queue, queue->enqueued + 1, true)))
+    return out_of_memory();
+  struct work nothing = {.kind = WORK_NOTHING, .type = OL_COMMAND_MARKER};
+  return append(queue, &nothing, *out_marker);
 }
 
 static inline ol_result_t enqueue_locked(struct queue *queue, struct work *work) {

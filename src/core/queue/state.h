@@ -149,6 +149,8 @@ void queue_help(struct queue *queue, uint64_t position);
 // The caller of these holds the queue's lock. A marker comes with a reference, or is NULL if memory
 // has run out.
 struct marker *queue_mark(struct queue *queue); // for the last command
+// A command that does nothing, with a marker that is timed even if the queue is not.
+ol_result_t queue_add_timed_marker(struct queue *queue, struct marker **out_marker);
 // The earliest marker that can be had at or after `position`. It covers all that is on the stream.
 struct marker *queue_mark_early(struct queue *queue, uint64_t position);
 // The last position that will be reached even if no user code ever returns.

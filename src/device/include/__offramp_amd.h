@@ -81,3 +81,18 @@ __OFFRAMP_INLINE uint32_t __gpu_read_first_lane_u32(uint64_t __mask, uint32_t __
     return __builtin_amdgcn_readfirstlane(__x);
   return __offramp_read_lane(__mask, (uint32_t)__gpu_first_lane_id(__mask & __running), __x);
 }
+
+// A GPU runs one cooperative launch at a time, so they can share a word. The hidden argument
+// `multigrid_sync_arg` is 0 in any other launch.
+__OFFRAMP_INLINE __OFFRAMP_BOOL __offramp_join_grid(void) {
+  static uint32_t __arrivals;
+#ifdef __OFFRAMP_CODE_OBJECT_4
+  enum { __WORD = 6 };
+#else
+  enum { __WORD = 11 };
+#endif
+  if (!((const __gpu_constant uint64_t *)__builtin_amdgcn_implicitarg_ptr())[__WORD])
+    return 0;
+  __OFFRAMP_MEET_AT(&__arrivals);
+  return 1;
+}

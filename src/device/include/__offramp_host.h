@@ -21,6 +21,8 @@ void __offramp_barrier(void);
 __attribute__((__noreturn__)) void __offramp_exit(void);
 __OFFRAMP_BOOL __offramp_is_local(void *__pointer);
 __OFFRAMP_BOOL __offramp_is_private(void *__pointer);
+// The runtime defines this as it loads the image; see HOST_IMAGE_AWAIT_GRID.
+__attribute__((__weak__)) __OFFRAMP_BOOL __offramp_await_grid(void);
 #ifdef __cplusplus
 }
 #endif
@@ -39,6 +41,9 @@ __OFFRAMP_INLINE uint32_t __gpu_num_blocks_y(void) { return __offramp_id(10); }
 __OFFRAMP_INLINE uint32_t __gpu_num_blocks_z(void) { return __offramp_id(11); }
 
 __OFFRAMP_INLINE void __gpu_sync_threads(void) { __offramp_barrier(); }
+__OFFRAMP_INLINE __OFFRAMP_BOOL __offramp_join_grid(void) {
+  return __offramp_await_grid && __offramp_await_grid();
+}
 __attribute__((__noreturn__)) __OFFRAMP_INLINE void __gpu_exit(void) { __offramp_exit(); }
 __OFFRAMP_INLINE void __gpu_thread_suspend(void) { __builtin_ia32_pause(); }
 __OFFRAMP_INLINE __OFFRAMP_BOOL __gpu_is_ptr_local(void *__pointer) {

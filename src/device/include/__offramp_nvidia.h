@@ -58,3 +58,13 @@ __OFFRAMP_INLINE uint32_t __offramp_read_lane(uint64_t __mask, uint32_t __lane, 
 __OFFRAMP_INLINE uint32_t __gpu_read_first_lane_u32(uint64_t __mask, uint32_t __x) {
   return __offramp_read_lane(__mask, (uint32_t)__builtin_ctz((uint32_t)__mask), __x);
 }
+
+// The driver gives a cooperative launch a workspace, whose second word is for this.
+__OFFRAMP_INLINE __OFFRAMP_BOOL __offramp_join_grid(void) {
+  uint32_t __high, __low;
+  __asm__("mov.u32 %0, %%envreg1; mov.u32 %1, %%envreg2;" : "=r"(__high), "=r"(__low));
+  uint32_t *__workspace = (uint32_t *)((uint64_t)__high << 32 | __low);
+  if (__workspace)
+    __OFFRAMP_MEET_AT(__workspace + 1);
+  return __workspace;
+}

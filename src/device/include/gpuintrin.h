@@ -25,7 +25,8 @@ __OFFRAMP_INLINE uint64_t __gpu_first_lane_id(uint64_t __mask) {
 }
 
 // A device's header has the qualifiers, the ids, the barriers, __gpu_ballot,
-// __gpu_read_first_lane_u32, and __offramp_read_lane, which reads any one lane of the mask.
+// __gpu_read_first_lane_u32, __offramp_read_lane, which reads any one lane of the mask, and
+// __offramp_join_grid, with which one item of each group waits for the other groups.
 #if defined(__NVPTX__)
 #include <__offramp_nvidia.h>
 #elif defined(__AMDGPU__)
@@ -157,6 +158,15 @@ __OFFRAMP_INLINE uint64_t __gpu_match_all_u32(uint64_t __mask, uint32_t __x) {
 __OFFRAMP_INLINE uint64_t __gpu_match_all_u64(uint64_t __mask, uint64_t __x) {
   uint64_t __same_high = __gpu_match_all_u32(__mask, (uint32_t)(__x >> 32));
   return __same_high & __gpu_match_all_u32(__mask, (uint32_t)__x);
+}
+
+// The barrier for the whole grid of a cooperative launch. Every item calls it, and then sees what
+// all others wrote before it. In any other launch it traps.
+__OFFRAMP_INLINE void offramp_sync_grid(void) {
+  __gpu_sync_threads();
+  if (!(__gpu_thread_id_x() | __gpu_thread_id_y() | __gpu_thread_id_z()) && !__offramp_join_grid())
+    __builtin_trap();
+  __gpu_sync_threads();
 }
 
 #undef __OFFRAMP_BOOL

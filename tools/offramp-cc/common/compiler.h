@@ -25,6 +25,8 @@ void *allocate(size_t size); // zeroed
 void *make_room(void *array, size_t count, size_t *capacity, size_t element_size);
 __attribute__((format(printf, 1, 2))) const char *format(const char *pattern, ...);
 bool starts_with(const char *text, const char *prefix);
+// 3 if the text starts with UTF-8's, and else 0.
+size_t byte_order_mark_size(const char *text, size_t size);
 // Whether `word` matches one of the shell patterns, which are separated by spaces.
 bool matches(const char *word, const char *patterns);
 // Whether any of the words does.
@@ -46,6 +48,12 @@ struct target {
 
 enum math_library { MATH_ANY, MATH_LIBCLC, MATH_VENDOR };
 
+// What --emit-header gathers from the sources.
+struct launch_header {
+  const char *path;
+  struct words kernels, lines, functions;
+};
+
 // One run of offramp-cc, as seen by the target being compiled.
 struct compilation {
   struct target target;
@@ -56,6 +64,9 @@ struct compilation {
   char optimization; // what follows the last -O: '0' to '3', 's' or 'z'; '2' by default
   bool debug_info, fast_math, verbose;
   const char *sanitizers; // the lists of every -fsanitize=, joined by commas, or NULL
+
+  struct launch_header *header; // or NULL
+  const char **out_signatures;  // gets the text of formats/signature.h, unless it is NULL
 
   const char *dependency_file;   // or NULL
   struct words dependency_flags; // -MD and the like
@@ -72,6 +83,8 @@ struct compilation {
 
 // The path of one of LLVM's programs, such as "clang".
 const char *llvm_tool(const char *name);
+// The path of one of Offramp's programs.
+const char *own_tool(const char *name);
 // The path of a file or folder that is installed with the compiler, under share/offramp.
 const char *resource(const char *name);
 // A new path that ends in `name`, in a folder that is removed at exit.
@@ -83,6 +96,15 @@ bool run_tool(const struct compilation *compilation, const struct words *command
 bool try_tool(const struct compilation *compilation, const struct words *command,
               const char **out_messages);
 
+// Likewise for what it writes to standard output. NULL if it fails.
+const char *ask_tool(const struct compilation *compilation, const struct words *command);
+
+// inputs.c. The first two note a file that the result depends on; `mode` is that of access().
+void note_input(const char *path);
+bool input_exists(const char *path, int mode);
+// Their paths, each with a NUL after it.
+const char *list_inputs(size_t *out_size);
+
 // The first of the paths that exists, or NULL.
 const char *first_existing(const struct words *paths);
 // Whether this is the name "-", as an output.
@@ -90,3 +112,7 @@ static inline bool is_standard_output(const char *path) { return matches(path, "
 // The bytes are followed by a zero. `out_size` may be NULL.
 const char *read_file(const char *path, size_t *out_size);
 bool write_file(const char *path, const char *mode, const void *bytes, size_t size);
+// Replaces `path` in one step, so that a failure leaves what was there. It may be "-".
+bool replace_file(const char *path, const void *bytes, size_t size);
+// Copies standard input to a scratch file whose path ends in `name`, after `preamble`.
+const char *save_standard_input(const char *name, const char *preamble);

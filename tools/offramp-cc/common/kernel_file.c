@@ -2,16 +2,14 @@
 
 #include "formats/container.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+enum { LABEL_COUNT = 4 };
 
 struct prefix {
   struct offload_binary_header header;
   struct offload_binary_entry entry;
-  struct offload_binary_string strings[3];
+  struct offload_binary_string strings[LABEL_COUNT];
 };
 
 static size_t aligned(size_t size) {
@@ -25,11 +23,14 @@ bool kernel_file_add(struct kernel_file *file, enum image_kind kind, const char 
   if (!image)
     return false;
 
-  const char *const labels[] = {"triple", triple, "arch", arch, "producer", IMAGE_PRODUCER};
-  size_t offsets[7] = {sizeof(struct prefix)};
-  for (size_t i = 0; i < 6; i++)
+  const char *const labels[] = {
+      "triple",   triple,         "arch",       arch,
+      "producer", IMAGE_PRODUCER, "signatures", file->signatures ? file->signatures : ""};
+  size_t offsets[COUNT_OF(labels) + 1] = {sizeof(struct prefix)};
+  for (size_t i = 0; i < COUNT_OF(labels); i++)
     offsets[i + 1] = offsets[i] + strlen(labels[i]) + 1;
-  size_t image_offset = aligned(offsets[6]), size = aligned(image_offset + image_size);
+  size_t image_offset = aligned(offsets[COUNT_OF(labels)]),
+         size = aligned(image_offset + image_size);
   struct prefix prefix = {
       .header = {.version = OFFLOAD_BINARY_VERSION,
                  .size = size,
@@ -37,37 +38,22 @@ bool kernel_file_add(struct kernel_file *file, enum image_kind kind, const char 
                  .entry_size = sizeof prefix.entry},
       .entry = {.image_kind = kind,
                 .strings_offset = offsetof(struct prefix, strings),
-                .string_count = 3,
+                .string_count = LABEL_COUNT,
                 .image_offset = image_offset,
                 .image_size = image_size},
-      .strings = {{offsets[0], offsets[1]}, {offsets[2], offsets[3]}, {offsets[4], offsets[5]}},
   };
+  for (size_t i = 0; i < LABEL_COUNT; i++)
+    prefix.strings[i] = (struct offload_binary_string){offsets[2 * i], offsets[2 * i + 1]};
   memcpy(prefix.header.magic, OFFLOAD_BINARY_MAGIC, sizeof prefix.header.magic);
 
   char *grown = allocate(file->size + size), *binary = grown + file->size;
   if (file->size)
     memcpy(grown, file->bytes, file->size);
   memcpy(binary, &prefix, sizeof prefix);
-  for (size_t i = 0; i < 6; i++)
+  for (size_t i = 0; i < COUNT_OF(labels); i++)
     memcpy(binary + offsets[i], labels[i], offsets[i + 1] - offsets[i]);
   memcpy(binary + image_offset, image, image_size);
-  *file = (struct kernel_file){grown, file->size + size};
+  file->bytes = grown;
+  file->size += size;
   return true;
-}
-
-bool kernel_file_write(const struct kernel_file *file, const char *path) {
-  if (is_standard_output(path))
-    return (fwrite(file->bytes, 1, file->size, stdout) == file->size && fflush(stdout) == 0) ||
-           report_error("cannot write to standard output: %s", strerror(errno));
-  struct stat status;
-  if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) // such as /dev/null, or a link
-    return write_file(path, "w", file->bytes, file->size);
-
-  const char *draft = format("%s.%d.tmp", path, getpid());
-  bool written =
-      write_file(draft, "w", file->bytes, file->size) &&
-      (rename(draft, path) == 0 || report_error("cannot write '%s': %s", path, strerror(errno)));
-  if (!written)
-    unlink(draft);
-  return written;
 }

@@ -9,9 +9,8 @@ enum image_kind { IMAGE_OBJECT = 1, IMAGE_CUBIN = 3, IMAGE_PTX = 5 };
 struct kernel_file {
   char *bytes;
   size_t size;
+  const char *signatures; // of the images that are being added
 };
 
 bool kernel_file_add(struct kernel_file *file, enum image_kind kind, const char *triple,
                      const char *arch, const char *image_path);
-// Replaces `path` in one step, so that a failure leaves what was there.
-bool kernel_file_write(const struct kernel_file *file, const char *path);

@@ -1,5 +1,7 @@
 #include "common/module.h"
 
+#include "formats/bitcode.h"
+
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/IRReader.h>
@@ -70,11 +72,17 @@ LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char 
   return failed ? NULL : module;
 }
 
-LLVMModuleRef read_ir(LLVMContextRef context, const char *path) {
+LLVMModuleRef read_ir(LLVMContextRef context, const char *path, const char *layout) {
   size_t size;
   const char *bytes = read_file(path, &size);
   if (!bytes)
     return NULL;
+  if (layout && !is_bitcode(bytes, size)) {
+    bytes += byte_order_mark_size(bytes, size);
+    // The last layout counts. A carriage return ends our line without being counted as one.
+    bytes = format("target datalayout = \"%s\"\r%s", layout, bytes);
+    size = strlen(bytes);
+  }
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, size, path, true);
   LLVMModuleRef module = NULL;
   char *message = NULL;

@@ -41,5 +41,7 @@ void run_own_passes(LLVMModuleRef module, const char *pipeline);
 // `name` is for messages.
 LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name);
 // Reads IR as text or as bitcode.
-LLVMModuleRef read_ir(LLVMContextRef context, const char *path);
+// Text that has no data layout gets `layout`, unless that is NULL: LLVM gives each access its
+// default alignment as it reads, and would have 64-bit values at multiples of 4.
+LLVMModuleRef read_ir(LLVMContextRef context, const char *path, const char *layout);
 bool write_bitcode(LLVMModuleRef module, const char *path);

@@ -16,13 +16,19 @@
 
 const char *llvm_tool(const char *name) { return format("%s/%s", OFFRAMP_LLVM_BIN_DIR, name); }
 
-const char *resource(const char *name) {
+static char *own_folder(void) {
   char program[PATH_MAX];
   if (!realpath("/proc/self/exe", program)) {
     report_error("cannot find its own installation through /proc/self/exe: %s", strerror(errno));
     exit(EXIT_FAILURE);
   }
-  return format("%s/share/offramp/%s", dirname(dirname(program)), name);
+  return (char *)format("%s", dirname(program));
+}
+
+const char *own_tool(const char *name) { return format("%s/%s", own_folder(), name); }
+
+const char *resource(const char *name) {
+  return format("%s/share/offramp/%s", dirname(own_folder()), name);
 }
 
 // The signal handler reads these, so they change only while its signals are blocked.
@@ -88,15 +94,16 @@ static void print_command(const struct words *command) {
   }
 }
 
-// Returns NULL, or how the program failed. Its stderr goes to `log` if there is one.
+// Returns NULL, or how the program failed. Its `stream` goes to `log` if there is one.
 static const char *spawn(const struct compilation *compilation, const struct words *command,
-                         const char *log) {
+                         int stream, const char *log) {
+  note_input(command->at[0]);
   if (compilation->verbose)
     print_command(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   pid_t tool = 0;
-  int error = log ? posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY, 0) : 0;
+  int error = log ? posix_spawn_file_actions_addopen(&actions, stream, log, O_WRONLY, 0) : 0;
   if (!error)
     error = posix_spawnp(&tool, command->at[0], &actions, NULL, (char **)command->at, environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -115,7 +122,7 @@ static const char *spawn(const struct compilation *compilation, const struct wor
 }
 
 bool run_tool(const struct compilation *compilation, const struct words *command) {
-  const char *failure = spawn(compilation, command, NULL);
+  const char *failure = spawn(compilation, command, 0, NULL);
   return !failure ||
          report_error("for %s, %s %s", compilation->target.arch, command->at[0], failure);
 }
@@ -126,12 +133,23 @@ bool try_tool(const struct compilation *compilation, const struct words *command
   *out_messages = "";
   if (!write_file(log, "w", "", 0))
     return false;
-  const char *failure = spawn(compilation, command, log), *messages = read_file(log, NULL);
+  const char *failure = spawn(compilation, command, STDERR_FILENO, log),
+             *messages = read_file(log, NULL);
   if (messages && *messages)
     *out_messages = messages;
   else if (failure)
     *out_messages = format("%s %s\n", command->at[0], failure);
   return !failure;
+}
+
+const char *ask_tool(const struct compilation *compilation, const struct words *command) {
+  const char *log = scratch_file("stdout");
+  if (!write_file(log, "w", "", 0))
+    return NULL;
+  const char *failure = spawn(compilation, command, STDOUT_FILENO, log);
+  if (failure)
+    report_error("%s %s", command->at[0], failure);
+  return failure ? NULL : read_file(log, NULL);
 }
 
 const char *read_file(const char *path, size_t *out_size) {
@@ -163,7 +181,40 @@ bool write_file(const char *path, const char *mode, const void *bytes, size_t si
 
 const char *first_existing(const struct words *paths) {
   for (size_t i = 0; i < paths->count; i++)
-    if (access(paths->at[i], F_OK) == 0)
+    if (input_exists(paths->at[i], F_OK))
       return paths->at[i];
   return NULL;
+}
+
+bool replace_file(const char *path, const void *bytes, size_t size) {
+  if (is_standard_output(path))
+    return (fwrite(bytes, 1, size, stdout) == size && fflush(stdout) == 0) ||
+           report_error("cannot write to standard output: %s", strerror(errno));
+  struct stat status;
+  if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) // such as /dev/null, or a link
+    return write_file(path, "w", bytes, size);
+
+  const char *draft = format("%s.%d.tmp", path, getpid());
+  bool written =
+      write_file(draft, "w", bytes, size) &&
+      (rename(draft, path) == 0 || report_error("cannot write '%s': %s", path, strerror(errno)));
+  if (!written)
+    unlink(draft);
+  return written;
+}
+
+const char *save_standard_input(const char *name, const char *preamble) {
+  const char *path = scratch_file(name);
+  if (!write_file(path, "w", preamble, strlen(preamble)))
+    return NULL;
+  char block[16 * KIB];
+  for (bool is_first = true; !feof(stdin); is_first = false) {
+    size_t size = fread(block, 1, sizeof block, stdin);
+    size_t skipped = is_first ? byte_order_mark_size(block, size) : 0;
+    if (ferror(stdin))
+      report_error("cannot read standard input: %s", strerror(errno));
+    if (ferror(stdin) || !write_file(path, "a", block + skipped, size - skipped))
+      return NULL;
+  }
+  return path;
 }

@@ -88,3 +88,7 @@ void words_add(struct words *words, const char *const *more, size_t count) {
 void words_extend(struct words *words, const struct words *more) {
   words_add(words, more->at, more->count);
 }
+
+size_t byte_order_mark_size(const char *text, size_t size) {
+  return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}

@@ -2,10 +2,13 @@
 // out by LLVM's types instead, which can have another alignment: a packed struct, a typedef with an
 // alignment, __int128 on AMD, _BitInt. Such a parameter becomes an array of bytes with C's
 // alignment.
+#include "formats/signature.h"
 #include "frontend/frontend.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>
+#include <stdlib.h>
+#include <string.h>
 
 // NVIDIA aligns a parameter within a bank of constants, where the first lies at an odd multiple
 // of 16.
@@ -14,7 +17,8 @@ enum { NVIDIA_MAX_ALIGNMENT = 16, AMD_ARGUMENT_ADDRESS_SPACE = 4 };
 struct parameter {
   LLVMValueRef value;
   bool is_in_memory; // `value` is the address of the argument
-  uint64_t size;     // in C, as the alignment is
+  ol_kernel_parameter_kind_t kind;
+  uint64_t size; // in C, as the alignment is
   unsigned alignment;
   unsigned assumed_alignment; // by the body, of an argument in memory
   enum { KEPT, AS_BYTES, DROPPED } form;
@@ -53,6 +57,32 @@ static bool is_odd_integer(LLVMTypeRef type) {
   return bits != 1 && (bits < 8 || (bits & (bits - 1)));
 }
 
+static ol_kernel_parameter_kind_t kind_of(LLVMTypeRef type) {
+  switch (LLVMGetTypeKind(type)) {
+  case LLVMPointerTypeKind:
+    return OL_KERNEL_PARAMETER_KIND_POINTER;
+  case LLVMIntegerTypeKind:
+    return OL_KERNEL_PARAMETER_KIND_INTEGER;
+  case LLVMStructTypeKind:
+  case LLVMArrayTypeKind:
+  case LLVMVectorTypeKind:
+    return OL_KERNEL_PARAMETER_KIND_STRUCT;
+  default:
+    return OL_KERNEL_PARAMETER_KIND_FLOATING_POINT;
+  }
+}
+
+// clang calls a value that it has converted "NAME.coerce", and an unnamed one ".coerce" or "0".
+const char *parameter_name(LLVMValueRef kernel, unsigned index) {
+  LLVMValueRef value = LLVMGetParam(kernel, index);
+  const char *name = name_of(value);
+  // For AMD a struct has no name itself, but its copy does.
+  LLVMUseRef use = *name || is_from_ir(kernel) ? NULL : LLVMGetFirstUse(value);
+  if (use && LLVMIsAMemCpyInst(LLVMGetUser(use)))
+    name = name_of(LLVMGetOperand(LLVMGetUser(use), 0));
+  return format("%.*s", (int)(is_from_ir(kernel) ? strlen(name) : strcspn(name, ".")), name);
+}
+
 static struct parameter describe(LLVMValueRef function, unsigned index) {
   LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function));
   LLVMAttributeRef in_memory = attribute_at(function, index, "byval");
@@ -62,11 +92,12 @@ static struct parameter describe(LLVMValueRef function, unsigned index) {
   LLVMTypeRef type = in_memory ? LLVMGetTypeAttributeValue(in_memory) : LLVMTypeOf(value);
   const struct parameter natural = {.value = value,
                                     .is_in_memory = in_memory,
+                                    .kind = kind_of(type),
                                     .size = LLVMABISizeOfType(layout, type),
                                     .alignment = LLVMABIAlignmentOfType(layout, type)};
   struct parameter parameter = natural;
   LLVMAttributeRef aligned = in_memory ? attribute_at(function, index, "align") : NULL;
-  LLVMValueRef variable = in_memory ? NULL : variable_of(value);
+  LLVMValueRef variable = in_memory || is_from_ir(function) ? NULL : variable_of(value);
   uint64_t size = variable ? LLVMABISizeOfType(layout, LLVMGetAllocatedType(variable)) : 0;
   unsigned named = declared_alignment(function, index);
   if (aligned) {
@@ -77,9 +108,15 @@ static struct parameter describe(LLVMValueRef function, unsigned index) {
         parameter.alignment != assumed || assumed < natural.alignment ? AS_BYTES : KEPT;
   } else if (variable && size >= LLVMStoreSizeOfType(layout, type)) {
     parameter.size = size;
+    parameter.kind = kind_of(LLVMGetAllocatedType(variable));
     parameter.alignment = named ? named : LLVMGetAlignment(variable);
     if (size != natural.size || parameter.alignment != natural.alignment || is_odd_integer(type))
       parameter.form = AS_BYTES;
+  }
+  // Only IR from elsewhere has these.
+  if (is_from_ir(function) && (is_odd_integer(type) || attribute_at(function, index, "byval"))) {
+    parameter.form = AS_BYTES;
+    parameter.assumed_alignment = parameter.alignment;
   }
   parameter.passed_alignment = parameter.alignment;
   return parameter;
@@ -209,6 +246,11 @@ static LLVMValueRef receive(const struct kernel *kernel, const struct parameter 
     LLVMSetAlignment(value, parameter->passed_alignment);
     return LLVMBuildTruncOrBitCast(kernel->builder, value, LLVMTypeOf(parameter->value), "");
   }
+  if (LLVMTypeOf(bytes) != LLVMTypeOf(parameter->value)) { // `byval` on AMD
+    LLVMValueRef own = build_variable(kernel, parameter);
+    build_copy(kernel, parameter, own, bytes);
+    return LLVMBuildPointerCast(kernel->builder, own, LLVMTypeOf(parameter->value), "");
+  }
   if (parameter->passed_alignment == parameter->alignment &&
       parameter->passed_alignment >= parameter->assumed_alignment)
     return bytes;
@@ -281,13 +323,32 @@ static void replace_kernel(const struct kernel *kernel) {
   set_name(function, name);
 }
 
-static void lay_out_kernel(const struct compilation *compilation, LLVMValueRef function) {
+static void write_signature(const struct kernel *kernel, FILE *out) {
+  const char *symbol = name_of(kernel->function);
+  if (!signature_write_kernel(out, symbol, strlen(symbol)))
+    return;
+  uint64_t end = 0;
+  for (unsigned i = 0; i < kernel->count; i++) {
+    const struct parameter *parameter = &kernel->parameters[i];
+    const char *name = parameter_name(kernel->function, i);
+    uint64_t offset = aligned_to(end, parameter->alignment);
+    end = offset + parameter->size;
+    signature_write_parameter(out,
+                              (struct kernel_parameter){(uint32_t)offset, (uint32_t)parameter->size,
+                                                        parameter->kind, name},
+                              strlen(name));
+  }
+}
+
+static void lay_out_kernel(const struct compilation *compilation, LLVMValueRef function,
+                           FILE *signatures) {
   struct kernel kernel = {.function = function,
                           .count = LLVMCountParams(function),
                           .context = LLVMGetValueContext(function)};
   kernel.parameters = allocate(kernel.count * sizeof *kernel.parameters);
   for (unsigned i = 0; i < kernel.count; i++)
     kernel.parameters[i] = describe(function, i);
+  write_signature(&kernel, signatures);
   if (compilation->target.family == FAMILY_NVIDIA)
     fit_nvidia(&kernel);
   bool is_natural = true;
@@ -301,11 +362,22 @@ static void lay_out_kernel(const struct compilation *compilation, LLVMValueRef f
 }
 
 void lay_out_arguments(const struct compilation *compilation, LLVMModuleRef module) {
+  char *text = NULL;
+  size_t size;
+  FILE *signatures = open_memstream(&text, &size);
+  if (!signatures) {
+    report_error("out of memory");
+    exit(EXIT_FAILURE);
+  }
   // Each new function goes to the end, and must not be laid out again.
   LLVMValueRef last = LLVMGetLastFunction(module);
   for (LLVMValueRef function = LLVMGetFirstFunction(module), next; function; function = next) {
     next = function == last ? NULL : LLVMGetNextFunction(function);
     if (is_kernel(function))
-      lay_out_kernel(compilation, function);
+      lay_out_kernel(compilation, function, signatures);
   }
+  fclose(signatures);
+  if (compilation->out_signatures)
+    *compilation->out_signatures = format("%s", text);
+  free(text);
 }

@@ -7,6 +7,8 @@
 const char *source_language(const char *path) {
   if (matches(path, "*.c"))
     return "c";
+  if (matches(path, "*.ll *.bc"))
+    return "ir";
   return matches(path, "*.cpp *.cc *.cxx *.c++ *.C") ? "c++" : NULL;
 }
 
@@ -104,12 +106,39 @@ static LLVMModuleRef read_users_source(const struct compilation *compilation,
   return module;
 }
 
+static LLVMModuleRef read_users_ir(const struct compilation *compilation, LLVMContextRef context,
+                                   const char *path, const struct words *flags) {
+  const char *source = resource("ir/intrinsics.c");
+  struct words all = {0};
+  words_extend(&all, flags);
+  WORDS_ADD(&all, "-w", "-g0", "-femit-all-decls");
+  LLVMModuleRef library = compile_source(compilation, context, source, &all);
+  if (!library)
+    return NULL;
+  read_without_verifying();
+  LLVMModuleRef module = read_ir(context, path, LLVMGetDataLayoutStr(library));
+  const char *version = module ? flag_for_code_object_version(module) : NULL;
+  if (version && compilation->target.family == FAMILY_AMD) {
+    LLVMDisposeModule(library);
+    words_append(&all, version);
+    library = compile_source(compilation, context, source, &all);
+  }
+  // The context disposes of whatever is left.
+  return module && library && adapt_ir(compilation, module, path, library) ? module : NULL;
+}
+
 static LLVMModuleRef compile_users_source(const struct compilation *compilation,
                                           LLVMContextRef context, const char *source,
                                           const struct words *flags) {
+  if (matches(source_language(source), "ir")) {
+    if (!compilation->header)
+      return read_users_ir(compilation, context, source, flags);
+    report_error("--emit-header needs C or C++, since IR such as '%s' lacks the types", source);
+    return NULL;
+  }
   const char *text = "";
   LLVMModuleRef module = read_users_source(compilation, context, source, flags, &text);
-  if (!module || !needs_parameter_types(compilation, text, module))
+  if (!module || !(compilation->header || needs_parameter_types(compilation, text, module)))
     return module;
   struct compilation again = *compilation;
   again.dependency_file = NULL;
@@ -118,7 +147,9 @@ static LLVMModuleRef compile_users_source(const struct compilation *compilation,
   // NVIDIA's target has types only at -O0.
   WORDS_ADD(&with_types, "-O0", "-g", "-fstandalone-debug", "-w");
   LLVMModuleRef described = read_users_source(&again, context, source, &with_types, &text);
-  bool is_valid = described && note_parameter_types(compilation, module, described);
+  bool is_valid =
+      described && note_parameter_types(compilation, module, described) &&
+      (!compilation->header || launch_header_add(compilation->header, source, module, described));
   if (described)
     LLVMDisposeModule(described);
   if (!is_valid)
@@ -137,6 +168,7 @@ LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContext
   struct words all = {0};
   words_extend(&all, flags);
   words_extend(&all, &compilation->options);
+  words_append(&all, "-fno-discard-value-names"); // they tell of kernels' parameters
   const struct words *sources = &compilation->sources;
   LLVMModuleRef module = compile_users_source(compilation, context, sources->at[0], &all);
   bool is_whole = module;

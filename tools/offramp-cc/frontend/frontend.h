@@ -14,7 +14,25 @@ LLVMModuleRef read_with_local_pointers(LLVMContextRef context, const char *path,
 const char *rewrite_template_kernels(const char *preprocessed);
 bool adopt_template_kernels(const struct compilation *compilation, LLVMModuleRef module);
 
-// "c" or "c++" by the end of the name, or NULL.
+// ir_input.c. Makes a user's IR like clang's for the target. `library` is ir/intrinsics.c, compiled
+// for that target, and is used up.
+bool adapt_ir(const struct compilation *compilation, LLVMModuleRef module, const char *path,
+              LLVMModuleRef library);
+// clang's option for the version of AMD's code objects that the module names, or NULL.
+const char *flag_for_code_object_version(LLVMModuleRef module);
+bool is_from_ir(LLVMValueRef kernel);
+// Whether it is the only source, is for x86-64 and has no kernel, as clang's for OpenMP is.
+bool is_plain_ir(LLVMModuleRef module);
+// LLVM verifies IR with debug information as it reads it, and aborts if that fails, as it does
+// where a host kernel calls another. Such a call is in order once both are plain functions.
+void read_without_verifying(void);
+
+// launch_header.c. `described` is `module` with debug information.
+bool launch_header_add(struct launch_header *header, const char *source, LLVMModuleRef module,
+                       LLVMModuleRef described);
+bool launch_header_write(const struct launch_header *header);
+
+// "c", "c++" or "ir" by the end of the name, or NULL.
 const char *source_language(const char *path);
 // Compiles every source to bitcode and links it all into one module. clang gets -O2, then `flags`,
 // then the user's options.
@@ -37,5 +55,7 @@ bool note_parameter_types(const struct compilation *compilation, LLVMModuleRef m
                           LLVMModuleRef described);
 // The alignment that was noted for a kernel's parameter, or 0.
 unsigned declared_alignment(LLVMValueRef kernel, unsigned parameter);
-// arguments.c. Makes each kernel read its arguments as a C struct of its parameters.
+// arguments.c. The first gives the name in the source, or "". The second makes each kernel read its
+// arguments as a C struct of its parameters, and writes their signatures.
+const char *parameter_name(LLVMValueRef kernel, unsigned index);
 void lay_out_arguments(const struct compilation *compilation, LLVMModuleRef module);

@@ -6,10 +6,10 @@
 // a power of two, up to 16 bytes, and aligns it to that. For AMD it does so only up to 8 bytes, and
 // for NVIDIA never. A parameter can be given the host's alignment, but not another size, nor other
 // offsets for its members.
+#include "frontend/debug_types.h"
 #include "frontend/frontend.h"
 #include "frontend/tokens.h"
 
-#include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,31 +44,6 @@ bool needs_parameter_types(const struct compilation *compilation, const char *te
                            LLVMModuleRef module) {
   return has_aligned_typedef(text) || (compilation->target.family != FAMILY_HOST &&
                                        strstr(text, "_Atomic") && has_compound_parameter(module));
-}
-
-// The C API has no names for the parts of debug information.
-enum { TYPE_OF_SUBPROGRAM = 4, TYPES_OF_SUBROUTINE = 5, BASE_OF_TYPE = 5, MEMBERS_OF_TYPE = 6 };
-enum {
-  TAG_ARRAY = 0x01,
-  TAG_CLASS = 0x02,
-  TAG_MEMBER = 0x0d,
-  TAG_STRUCT = 0x13,
-  TAG_TYPEDEF = 0x16,
-  TAG_UNION = 0x17,
-  TAG_INHERITANCE = 0x1c,
-  TAG_CONST = 0x26,
-  TAG_VOLATILE = 0x35,
-  TAG_ATOMIC = 0x47,
-};
-
-static LLVMMetadataRef part_of(LLVMContextRef context, LLVMMetadataRef node, unsigned index) {
-  LLVMValueRef value = node ? LLVMMetadataAsValue(context, node) : NULL;
-  unsigned count = value ? LLVMGetMDNodeNumOperands(value) : 0;
-  if (index >= count)
-    return NULL;
-  LLVMValueRef *parts = (LLVMValueRef *)allocate(count * sizeof *parts);
-  LLVMGetMDNodeOperands(value, parts);
-  return parts[index] ? LLVMValueAsMetadata(parts[index]) : NULL;
 }
 
 static unsigned tag_of(LLVMMetadataRef type) { return type ? LLVMGetDINodeTag(type) : 0; }
@@ -152,17 +127,13 @@ static bool note_parameter_type(const struct compilation *compilation, LLVMValue
 
 bool note_parameter_types(const struct compilation *compilation, LLVMModuleRef module,
                           LLVMModuleRef described) {
-  LLVMContextRef context = LLVMGetModuleContext(module);
   bool is_valid = true;
   FOR_FUNCTIONS (function, module) {
     LLVMValueRef twin = LLVMGetNamedFunction(described, name_of(function));
     if (!is_kernel(function) || !twin)
       continue;
-    LLVMMetadataRef type = part_of(context, LLVMGetSubprogram(twin), TYPE_OF_SUBPROGRAM);
-    LLVMMetadataRef types = part_of(context, type, TYPES_OF_SUBROUTINE);
-    // Among both types and attributes, the result comes first.
     for (unsigned i = 1; i <= LLVMCountParams(function); i++)
-      is_valid &= note_parameter_type(compilation, function, i, part_of(context, types, i));
+      is_valid &= note_parameter_type(compilation, function, i, parameter_type(twin, i - 1));
   }
   return is_valid;
 }

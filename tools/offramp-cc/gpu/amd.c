@@ -10,6 +10,8 @@ static void select_target(const struct compilation *compilation, struct words *f
   // Every ROCr since 5.2 loads version 5, but generic targets came with 6.
   if (!strstr(compilation->target.arch, "generic"))
     words_append(flags, "-mcode-object-version=5");
+  if (words_match(&compilation->options, "-mcode-object-version=4"))
+    words_append(flags, "-D__OFFRAMP_CODE_OBJECT_4");
   // HOST and MANAGED memory are fine-grained and lie across PCIe, where most atomic instructions
   // do nothing. With these, clang uses compare-and-swap for those.
   WORDS_ADD(flags, "-fatomic-fine-grained-memory", "-fatomic-remote-memory");
@@ -38,7 +40,7 @@ static struct words find_ocml(const struct compilation *compilation) {
     struct words files = {0};
     for (size_t at = 0; at < COUNT_OF(names); at++) {
       const char *path = format("%s/%s", folders.at[i], names[at]);
-      if (access(path, F_OK) == 0)
+      if (input_exists(path, F_OK))
         words_append(&files, path);
       else if (at < 2)
         break;

@@ -57,7 +57,7 @@ static const char *find_toolkit(const struct compilation *compilation) {
       words_append(&folders, dirname((char *)format("%s", folder)));
   words_append(&folders, "/usr/local/cuda");
   for (size_t i = 0; i < folders.count; i++)
-    if (access(format("%s/bin/ptxas", folders.at[i]), X_OK) == 0)
+    if (input_exists(format("%s/bin/ptxas", folders.at[i]), X_OK))
       return folders.at[i];
   return NULL;
 }

@@ -6,7 +6,6 @@
 #include "host/pipeline.h"
 #include "host/prepare/prepare.h"
 
-#include <llvm-c/Support.h>
 #include <string.h>
 
 // LLVM's budget for unswitching: taking out of a loop over items those uniform branches that the
@@ -19,16 +18,6 @@ static const char *optimization_flag(const struct compilation *compilation) {
   if (compilation->debug_info && !words_match(&compilation->options, "-O*"))
     return "-O0";
   return compilation->optimization == '2' ? "-O3" : format("-O%c", compilation->optimization);
-}
-
-// LLVM verifies bitcode with debug information as it reads it, and aborts at a kernel that calls
-// another. Such a call is in order once both are plain functions.
-static void read_without_verifying(void) {
-  static bool is_done;
-  if (!is_done)
-    LLVMParseCommandLineOptions(
-        2, (const char *[]){"offramp-cc", "-disable-auto-upgrade-debug-info"}, "");
-  is_done = true;
 }
 
 // clang drops the calling convention of a kernel that has the name of a built-in function, such as
@@ -48,10 +37,10 @@ static bool open_items(const struct compilation *compilation, LLVMContextRef con
   // clang warns that it ignores device_kernel, and yet honours it.
   WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes",
             "-Wno-incompatible-library-redeclaration", "-isystem", resource("host/include"));
-  words_append(&flags, "-fno-discard-value-names"); // for check_parameters
   read_without_verifying();
   LLVMModuleRef module = compile_sources(compilation, context, &flags);
-  struct words more = module ? flags_for_shadowed_kernels(module) : (struct words){0};
+  struct words more =
+      module && !is_plain_ir(module) ? flags_for_shadowed_kernels(module) : (struct words){0};
   if (more.count) {
     LLVMDisposeModule(module);
     words_extend(&flags, &more);
@@ -101,8 +90,8 @@ static bool link_image(const struct compilation *compilation, const char *output
     WORDS_ADD(&command, "-mllvm", "-disable-loop-idiom-all");
   add_backend_options(&command, &compilation->options);
   WORDS_ADD(&command, bitcode, "-o", output_path, "-Wl,-Bsymbolic,--build-id,--as-needed");
-  // A sanitizer's functions come from the program that loads the image.
-  if (!compilation->sanitizers)
+  // A sanitizer's functions, and OpenMP's, come from the program that loads the image.
+  if (!compilation->sanitizers && !is_plain_ir(ir.module))
     words_append(&command, "-Wl,-z,defs");
   words_extend(&command, &compilation->link_options);
   WORDS_ADD(&command, "-lm", "-latomic");
@@ -122,7 +111,7 @@ bool add_host_image(const struct compilation *compilation, struct kernel_file *f
   bool is_done = false;
   if (open_items(compilation, context)) {
     struct program program = program_for(compilation);
-    is_done = run_steps(&program) && link_image(compilation, image);
+    is_done = (is_plain_ir(ir.module) || run_steps(&program)) && link_image(compilation, image);
     ir_close();
   }
   LLVMContextDispose(context);
@@ -132,7 +121,7 @@ bool add_host_image(const struct compilation *compilation, struct kernel_file *f
 
 bool run_host_step(const struct compilation *compilation) {
   LLVMContextRef context = create_context();
-  LLVMModuleRef module = read_ir(context, compilation->sources.at[0]);
+  LLVMModuleRef module = read_ir(context, compilation->sources.at[0], NULL);
   bool is_done = false;
   if (module) {
     ir_open(module);

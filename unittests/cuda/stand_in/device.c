@@ -57,6 +57,7 @@ CUresult DeviceGetAttribute(int *out_value, CUdevice_attribute attribute, CUdevi
       IS(TOTAL_CONSTANT_MEMORY, 65536),
       IS(MAX_REGISTERS_PER_BLOCK, 65536),
       IS(WARP_SIZE, 32),
+      IS(COOPERATIVE_LAUNCH, 1),
       IS(MAX_PITCH, MAX_PITCH),
       IS(CLOCK_RATE, 1980000),
       IS(MEMORY_CLOCK_RATE, 2619000),

@@ -148,6 +148,7 @@ struct kernel_run {
   const struct twin *twin;
   CUmodule module;
   unsigned groups[3], items[3];
+  bool is_cooperative;
   _Alignas(8) char arguments[]; // as many as the twin takes
 };
 

@@ -56,6 +56,19 @@ static CUresult store_byte(struct kernel_run *run) {
   return CUDA_SUCCESS;
 }
 
+static CUresult pass_around(struct kernel_run *run) {
+  EXPECT(run->is_cooperative, LAUNCH_FAILED);
+  uint32_t groups = run->groups[0], rounds;
+  memcpy(&rounds, run->arguments + sizeof(CUdeviceptr), sizeof rounds);
+  uint32_t *values = translate(first_argument(run), groups * sizeof *values);
+  EXPECT(values, ILLEGAL_ADDRESS);
+  while (rounds--) {
+    for (uint32_t i = 0, first = values[0]; i < groups; i++)
+      values[i] = (i + 1 < groups ? values[i + 1] : first) + 1;
+  }
+  return CUDA_SUCCESS;
+}
+
 static CUresult mark_sm(struct kernel_run *run) {
   uint8_t *marks = translate(first_argument(run), SM_COUNT);
   EXPECT(marks, ILLEGAL_ADDRESS);
@@ -123,6 +136,7 @@ const struct twin *twin_find(const char *name) {
       {"trap_if", trap_if, {4}},
       {"take_nanoseconds", take_nanoseconds, {8}},
       {"store_byte", store_byte, {8, 1}},
+      {"pass_around", pass_around, {8, 4}},
       {"mark_sm", mark_sm, {8}},
       {"print_greeting", print_greeting, {0}},
       {FILL_KERNEL_NAME, fill, {sizeof(struct fill_arguments)}},

@@ -331,3 +331,34 @@ CUresult LaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_y,
   CHECK(describe_launch(&launch, &run, &size));
   return enqueue(stream, &run->operation, size);
 }
+
+enum { SM_ITEMS = 2048 };
+
+CUresult OccupancyMaxActiveBlocksPerMultiprocessor(int *out_groups, CUfunction function, int items,
+                                                   size_t memory) {
+  ENTER_WITH(function);
+  EXPECT(items > 0 && memory <= (size_t)function->dynamic_local_memory, INVALID_VALUE);
+  *out_groups = SM_ITEMS / items;
+  return CUDA_SUCCESS;
+}
+
+// Only for cooperative launches.
+CUresult LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **pointers,
+                        void **extra) {
+  ENTER(CONTEXT);
+  EXPECT(config->numAttrs == 1 && config->attrs->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+             config->attrs->value.cooperative,
+         INVALID_VALUE);
+  unsigned items = config->blockDimX * config->blockDimY * config->blockDimZ;
+  EXPECT(config->gridDimX * config->gridDimY * config->gridDimZ <= SM_ITEMS / items * SM_COUNT,
+         COOPERATIVE_LAUNCH_TOO_LARGE);
+  CUDA_KERNEL_NODE_PARAMS launch = {function,          config->gridDimX,       config->gridDimY,
+                                    config->gridDimZ,  config->blockDimX,      config->blockDimY,
+                                    config->blockDimZ, config->sharedMemBytes, pointers,
+                                    .extra = extra};
+  struct kernel_run *run;
+  size_t size;
+  CHECK(describe_launch(&launch, &run, &size));
+  run->is_cooperative = true;
+  return enqueue(config->hStream, &run->operation, size);
+}

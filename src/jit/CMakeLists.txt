@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(offramp_jit STATIC ${sources})
+offramp_installed_path(. ${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_BINDIR} bin_from_lib)
+target_compile_definitions(offramp_jit PRIVATE BIN_FROM_LIB="${bin_from_lib}")
+target_link_libraries(offramp_jit PUBLIC offramp_formats PRIVATE PkgConfig::ZLIB ${CMAKE_DL_LIBS})

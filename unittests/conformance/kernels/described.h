@@ -1,0 +1,6 @@
+// What described.c shares with its tests.
+#pragma once
+
+struct triple {
+  short parts[3];
+};
