@@ -195,7 +195,8 @@ static ol_result_t start(const struct run *run, const char *compiler, const char
     write_environment(out, run);
     environment = text_close(out) ? split(variables) : NULL;
   }
-  int error = command && environment ? spawn(command, environment, log, out_child) : ENOMEM;
+  int error =
+      command && *command && environment ? spawn(command, environment, log, out_child) : ENOMEM;
   free((void *)command);
   free((void *)environment);
   free(words.bytes);

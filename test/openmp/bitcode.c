@@ -2,6 +2,8 @@
 // RUN: rm -rf %t.cache && %{omp-cc} -fopenmp-target-jit -Wl,--device-compiler=-fuse-ld=lld %s -o %t
 // RUN: llvm-objdump --offloading %t | grep 'kind *llvm ir'
 // RUN: %{run} XDG_CACHE_HOME=%t.cache OMP_TARGET_OFFLOAD=mandatory %t | FileCheck %s
+// RUN: %if amdgpu-sim %{ %{omp-amd} -fopenmp-target-jit %s -o %t.amd %}
+// RUN: %if amdgpu-sim %{ %{run} OMP_TARGET_OFFLOAD=mandatory amdgpu-sim %t.amd | FileCheck %s %}
 // CHECK: sum 4957, initial 0
 // RUN: not --crash %{run} OFFRAMP_CC=%t.absent %t 2>&1 | FileCheck %s --check-prefix=MISSING
 // MISSING: compile the program's bitcode{{.*}}install the package offramp

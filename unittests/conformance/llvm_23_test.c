@@ -177,7 +177,7 @@ TEST(llvm_23_cooperative_launches_that_each_fill_the_device_meet_at_their_barrie
 
   ol_queue_handle_t queues[2] = {queue};
   OK(olCreateQueue(device, &queues[1]));
-  unsigned *values = allocate(OL_ALLOC_TYPE_MANAGED, sizeof(unsigned[2][groups]));
+  unsigned *values = allocate(OL_ALLOC_TYPE_MANAGED, sizeof *values * 2 * groups);
   for (unsigned i = 0; i < 2 * groups; i++)
     values[i] = 100 * (i % groups);
   for (size_t i = 0; i < 4; i++)

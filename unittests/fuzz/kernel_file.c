@@ -1,6 +1,8 @@
-// Containers, ELF checks, host image records, cubins, fatbins and PTX. Nothing is loaded.
+// Containers, ELF checks, host image records, cubins, fatbins, PTX, signatures and bitcode's
+// triple. Nothing is loaded.
 #include "formats/container.h"
 #include "formats/elf_image.h"
+#include "formats/signature.h"
 #include "fuzz.h"
 
 #include <offload/OffloadAPI.h>
@@ -33,6 +35,11 @@ static bool visit_symbol(const struct elf_symbol *symbol, void *elf) {
 static void visit_image(const struct image *image, void *unused) {
   touch(image->bytes, image->size);
   INSIST(strlen(image->triple) < IMAGE_LABEL_SIZE && strlen(image->arch) < IMAGE_LABEL_SIZE);
+  struct signatures all;
+  bool is_read = !signatures_read(image, &all);
+  for (size_t i = 0; is_read && i < all.count; i++)
+    INSIST(signatures_find(&all, all.kernels[i].kernel));
+  signatures_free(&all);
   struct elf_image elf;
   if (!elf_image_open(&elf, image->bytes, image->size)) {
     elf_image_visit_symbols(&elf, SHT_DYNSYM, visit_symbol, &elf);

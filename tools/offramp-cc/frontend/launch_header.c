@@ -202,7 +202,7 @@ static bool add_functions(struct speller *speller, struct launch_header *header,
   const char *text = format(
       "static inline ol_result_t launch_%s_with_properties(" LEADING
       ", const ol_kernel_launch_prop_t *properties%s) {\n"
-      "  void *values[] = {%sNULL};\n  const size_t sizes[] = {%s0};\n"
+      "  void *values[] = {%sNULL};\n  const size_t sizes[] = {%s0}; // NOLINT\n"
       "  return olLaunchKernelWithArgArray(queue, device, kernel, shape, properties, %u, values, "
       "sizes);\n}\n\n"
       "static inline ol_result_t launch_%s(" LEADING "%s) {\n"
