@@ -58,4 +58,23 @@ if(OFFRAMP_NVCC)
                       ARCHS ${OFFRAMP_BENCH_CUDA_ARCH} OUTPUT ${built}.bin)
   add_dependencies(offramp-bench offramp_bench_nvcc_ours offramp_bench_nvcc_theirs)
   install(FILES ${built}.bin ${built}.fatbin DESTINATION libexec/offramp)
+
+  file(REAL_PATH ${OFFRAMP_NVCC} nvcc)
+  cmake_path(SET toolkit NORMALIZE ${nvcc}/../..)
+  set(stream ${helpers}/offramp-bench-stream)
+  set(triad ${helpers}/offramp-bench-triad)
+  # The benchmark says where the libraries are, so the program keeps no path of the build tree.
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/no_run_path.cmake "file(RPATH_REMOVE FILE [[${stream}]])")
+  add_custom_command(OUTPUT ${stream} ${triad}
+    COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang --config=${PROJECT_BINARY_DIR}/share/offramp/openmp.cfg
+            -O2 -Wall -Wextra -fopenmp --offload-arch=${OFFRAMP_BENCH_CUDA_ARCH}
+            --cuda-path=${toolkit} ${CMAKE_CURRENT_SOURCE_DIR}/openmp/stream.c -o ${stream}
+    COMMAND ${CMAKE_COMMAND} -P no_run_path.cmake
+    COMMAND ${OFFRAMP_NVCC} -O2 -arch=${OFFRAMP_BENCH_CUDA_ARCH}
+            ${CMAKE_CURRENT_SOURCE_DIR}/openmp/triad.cu -o ${triad}
+    DEPENDS openmp/stream.c openmp/triad.cu offramp_omptarget
+    VERBATIM)
+  add_custom_target(offramp_bench_stream DEPENDS ${stream} ${triad})
+  add_dependencies(offramp-bench offramp_bench_stream)
+  install(PROGRAMS ${stream} ${triad} DESTINATION libexec/offramp)
 endif()

@@ -1,4 +1,4 @@
-// The rows against LLVM 22.1's libraries: one program, run with each set of libraries in turn.
+// The rows that time another program. Most run one with our libraries and LLVM 22.1's in turn.
 #include "base/macros.h"
 #include "bench.h"
 
@@ -79,7 +79,24 @@ static double with_llvm(void *child, size_t count) {
   return measure_child(child, settings.llvm_lib_dir, count);
 }
 
-enum kind { START, OPENMP_HOST, OPENMP_GPU };
+// As the time for the bytes of a dot product, which has two arrays to the triad's three.
+static double with_our_triad(void *child, size_t count) {
+  struct child triad = *(struct child *)child;
+  triad.argument = "triad";
+  return with_ours(&triad, count) * 2 / 3;
+}
+
+static void find_helper(char out_path[PATH_MAX], const char *name) {
+  snprintf(out_path, PATH_MAX, "%s/libexec/offramp/offramp-bench-%s", settings.prefix, name);
+}
+
+static double with_cuda(void *child, size_t count) {
+  struct child triad = *(struct child *)child;
+  find_helper(triad.program, "triad");
+  return with_ours(&triad, count);
+}
+
+enum kind { START, OPENMP_HOST, OPENMP_GPU, STREAM };
 
 #define ROW(name, goal, count, is_bytes)                                                           \
   {name, "LLVM 22.1", goal, with_ours, with_llvm, count, is_bytes}
@@ -99,10 +116,26 @@ static const struct {
      "many-mappings", 1e-9},
     {ROW("openmp: GPU, empty region", 0.5, 2000, false), OPENMP_GPU, "empty", 1e-9},
     {ROW("openmp: GPU, region with one array", 0.5, 2000, false), OPENMP_GPU, "one-array", 1e-9},
+    {{"openmp: GPU, dot product of 2^25 doubles", "triad, as many bytes", 1.11, with_ours,
+      with_our_triad, 100, false},
+     STREAM,
+     "dot",
+     1e-9},
+    {{"openmp: GPU, triad of 2^25 doubles", "CUDA", 1.03, with_ours, with_cuda, 100, false},
+     STREAM,
+     "triad",
+     1e-9},
 };
 
 static const char *why_not(enum kind kind) {
   char library[PATH_MAX];
+  if (kind == STREAM) {
+    char program[PATH_MAX];
+    find_helper(program, "stream");
+    return !gpu                    ? "there is no CUDA device"
+           : access(program, X_OK) ? "it was built without nvcc"
+                                   : NULL;
+  }
   snprintf(library, sizeof library, "%s/%s.so.22.1", settings.llvm_lib_dir,
            kind == START ? "libLLVMOffload" : "libomptarget");
   if (access(library, R_OK) != 0)
@@ -125,8 +158,9 @@ static void run_rows(void) {
     if (rows[i].kind == OPENMP_GPU)
       snprintf(child.program, sizeof child.program, "%s", settings.openmp_program);
     else
-      snprintf(child.program, sizeof child.program, "%s/libexec/offramp/offramp-bench-%s",
-               settings.prefix, rows[i].kind == START ? "start" : "openmp");
+      find_helper(child.program, rows[i].kind == START    ? "start"
+                                 : rows[i].kind == STREAM ? "stream"
+                                                          : "openmp");
     compare(&rows[i].row, &child);
   }
 }

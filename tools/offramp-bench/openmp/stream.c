@@ -1,12 +1,11 @@
-// The OpenMP rows that loop over arrays: `stream triad|dot LENGTH ITERATIONS` prints nanoseconds
-// per iteration.
+// The OpenMP rows that loop over arrays: `stream ROW ITERATIONS` prints nanoseconds per iteration.
 #include <omp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARM_UP = 20, MOST = 1000000000 };
+enum { WARM_UP = 20, LENGTH = 1 << 25, SHORT_LENGTH = 1 << 16 };
 
 static void fill(double *a, double *b, double *c, int length) {
 #pragma omp target teams distribute parallel for
@@ -36,17 +35,15 @@ static int fail(const char *message, int status) {
   return status;
 }
 
-static int count_in(const char *text) {
-  char *end;
-  long count = strtol(text, &end, 10);
-  return count < 1 || count > MOST || *end ? 0 : (int)count;
-}
-
 int main(int argc, char **argv) {
-  int length = argc == 4 ? count_in(argv[2]) : 0, iterations = length ? count_in(argv[3]) : 0;
-  bool is_dot = iterations && !strcmp(argv[1], "dot");
-  if (!iterations || length % 4 || (!is_dot && strcmp(argv[1], "triad") != 0))
-    return fail("usage: stream triad|dot LENGTH ITERATIONS, where 4 divides LENGTH", 2);
+  const char *row = argc == 3 ? argv[1] : "";
+  bool is_short = !strncmp(row, "short-", strlen("short-"));
+  row += is_short ? strlen("short-") : 0;
+  bool is_dot = !strcmp(row, "dot");
+  long iterations = is_dot || !strcmp(row, "triad") ? strtol(argv[2], NULL, 10) : 0;
+  if (iterations < 1)
+    return fail("usage: stream [short-]triad|[short-]dot ITERATIONS", 2);
+  int length = is_short ? SHORT_LENGTH : LENGTH;
   if (!omp_get_num_devices())
     return fail("stream: target regions run on the initial device", 1);
   double *a = malloc(3 * sizeof(double) * (size_t)length);
@@ -57,7 +54,7 @@ int main(int argc, char **argv) {
 #pragma omp target data map(alloc : a[0 : 3 * (size_t)length])
   {
     fill(a, b, c, length);
-    for (int i = -WARM_UP; i < iterations; i++) {
+    for (long i = -WARM_UP; i < iterations; i++) {
       if (i == 0)
         start = omp_get_wtime();
       if (is_dot)
@@ -71,6 +68,6 @@ int main(int argc, char **argv) {
   free(a);
   if (!is_right)
     return fail("stream: a result is wrong", 1);
-  printf("%.1f\n", elapsed * 1e9 / iterations);
+  printf("%.1f\n", elapsed * 1e9 / (double)iterations);
   return 0;
 }
