@@ -28,6 +28,7 @@ struct device_environment {
   uint64_t clock_frequency;
   void *indirect_calls;
   uint64_t indirect_call_count, hardware_parallelism;
+  uint32_t default_teams, default_threads; // only in ours; 0 if the user has set none
 };
 
 // With LLVM's runtime, the first parameter of a kernel that reduces across teams points to this.

@@ -211,6 +211,8 @@ static void write_environment(const struct device *device, struct module *module
       .clock_frequency = clock_frequency(device),
       .indirect_calls = module->indirect_calls,
       .indirect_call_count = call_count,
+      .default_teams = (uint32_t)settings.default_teams,
+      .default_threads = (uint32_t)settings.default_threads,
       .hardware_parallelism = device->compute_units * (THREADS_PER_COMPUTE_UNIT / device->lanes)};
   upload(device, address, &environment, smaller(size, sizeof environment));
 }

@@ -12,9 +12,9 @@ enum {
   OPENMP_WARPS_PER_TEAM = 4,
   // With our device runtime an SPMD loop gets more, for each compute unit. On an H200 a triad of
   // 2^25 doubles took 221 us with 3,200 teams, and 202 us from 128 for each unit up. A dot product
-  // took 185 us, and 177 us with 64.
+  // took 185 us, and 168 us with 32.
   LOOP_TEAMS_PER_UNIT = 128,
-  REDUCING_TEAMS_PER_UNIT = 64,
+  REDUCING_TEAMS_PER_UNIT = 32,
   // There a short loop has smaller teams only until each unit has this many. A dot product of
   // 65,536 doubles took 39 us in teams of one warp, and 30 us in teams of four.
   FEWEST_TEAMS_PER_UNIT = 2,

@@ -243,6 +243,7 @@ static void locks_and_allocators(void) {
       omp_free(second, allocator);
       omp_destroy_allocator(allocator);
     }
+    HOLDS(omp_get_max_teams() == 0 && omp_get_teams_thread_limit() == 0);
     HOLDS(omp_get_wtick() > 0 && omp_get_wtick() < 1e-6);
   }
 }

@@ -9,8 +9,8 @@ INLINE int omp_get_thread_limit(void) { return (int)thread_limit(); }
 INLINE int omp_get_num_procs(void) { return (int)__gpu_num_threads_x(); }
 INLINE int omp_get_team_num(void) { return (int)__gpu_block_id_x(); }
 INLINE int omp_get_num_teams(void) { return (int)__gpu_num_blocks_x(); }
-INLINE int omp_get_max_teams(void) { return omp_get_num_teams(); }
-INLINE int omp_get_teams_thread_limit(void) { return omp_get_thread_limit(); }
+INLINE int omp_get_max_teams(void) { return (int)environment.default_teams; }
+INLINE int omp_get_teams_thread_limit(void) { return (int)environment.default_threads; }
 
 INLINE int omp_get_level(void) { return (int)(state() & LEVEL); }
 INLINE int omp_in_parallel(void) { return (state() & IN_PARALLEL) != 0; }
