@@ -1,6 +1,6 @@
 // The heap of kernels from offramp-cc, its limit, and complex numbers.
 // REQUIRES: amdgpu-sim
-// RUN: offramp-cc --arch=gfx90a,sm_80 --no-cuda-toolkit --math-library=libclc -DKERNEL %s -o %t.bin
+// RUN: offramp-cc --arch=gfx90a,sm_80 --no-cuda-toolkit --math-library=libclc %s -o %t.bin
 // RUN: clang %{offramp-cflags} -x c %s %{offramp-libs} -o %t
 // RUN: ONEAPI_DEVICE_SELECTOR=amdgpu:0 amdgpu-sim %t %t.bin | FileCheck %s
 // CHECK: 0 items lost data
@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef KERNEL
+#ifdef __cplusplus // the kernel; the host program is the C half
 #include <complex.h>
 #include <gpuintrin.h>
 
