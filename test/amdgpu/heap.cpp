@@ -31,6 +31,7 @@ extern "C" __gpu_kernel void allocate(double three) {
   for (int i = 0; i < count; i++)
     block[i] = item;
   __gpu_sync_threads();
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): count is positive
   if (block[0] != item || block[count - 1] != item)
     __atomic_fetch_add(&losses, 1, __ATOMIC_RELAXED);
   delete[] block;
