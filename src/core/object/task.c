@@ -167,12 +167,15 @@ static bool await_stall(struct pool *pool) {
   return false;
 }
 
-// Unlocks. Each thread that ends joins the one before it, and `tasks_stop` joins the last.
+// Unlocks. In `tasks_stop` each thread joins the one before it, and that call joins the last. One
+// that ends for lack of work detaches, since the process may exit with no shutdown.
 static void *leave(struct pool *pool) {
   bool has_earlier = pool->has_ended;
   pthread_t earlier = pool->ended;
-  pool->has_ended = true;
+  pool->has_ended = pool->is_stopping;
   pool->ended = pthread_self();
+  if (!pool->is_stopping)
+    pthread_detach(pthread_self());
   pthread_cond_signal(&pool->emptied);
   pthread_mutex_unlock(&pool->lock);
   if (has_earlier)
