@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(LLVM C CXX)
 
-set(tools clang clang-linker-wrapper clang-offload-bundler count FileCheck lld llvm-as
+set(tools clang clang-linker-wrapper clang-offload-bundler count FileCheck lld llvm-ar llvm-as
           llvm-dwarfdump llvm-nm llvm-objcopy llvm-objdump llvm-offload-binary llvm-readelf
           llvm-strip llvm-symbolizer llvm-tblgen not split-file)
 set(LLVM_RUNTIME_OUTPUT_INTDIR ${PROJECT_BINARY_DIR}/bin)
