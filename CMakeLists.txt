@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Offramp VERSION 0.1.0 LANGUAGES C
+project(Offramp VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "An offload runtime for NVIDIA GPUs, AMD GPUs and the CPU")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

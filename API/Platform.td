@@ -17,7 +17,7 @@ def ol_platform_info_t : Enum {
   let etors = [
     TaggedEtor<"NAME", "char[]", "`CUDA`, `AMDGPU` or `Host`.">,
     TaggedEtor<"VENDOR_NAME", "char[]", "Who makes the driver.">,
-    TaggedEtor<"VERSION", "char[]", "Offramp's version, such as `v0.1.0`.">,
+    TaggedEtor<"VERSION", "char[]", "Offramp's version, such as `v0.2.0`.">,
     TaggedEtor<"BACKEND", "ol_platform_backend_t", "The driver behind it.">,
 
     TaggedEtor<"DEFAULT_CONTEXT", "ol_context_handle_t",
