@@ -146,9 +146,6 @@ struct task {
 typedef void outlined_function(int32_t *thread, int32_t *bound, void *argument);
 
 void __kmpc_fork_call(const struct location *location, int32_t count, outlined_function *run, ...);
-void __kmpc_fork_teams(const struct location *location, int32_t count, outlined_function *run, ...);
-void __kmpc_push_num_teams(const struct location *location, int32_t thread, int32_t teams,
-                           int32_t threads);
 void __kmpc_push_num_threads(const struct location *location, int32_t thread, int32_t threads);
 void __kmpc_push_proc_bind(const struct location *location, int32_t thread, int binding);
 void __kmpc_barrier(const struct location *location, int32_t thread);

@@ -1,35 +1,11 @@
-#include "omptarget/fortran.h"
-
+// flang builds a region for the CPU as it does for a GPU, with calls of the device runtime. This is
+// that runtime, over libomp. A region has one team: flang's reductions hang in libomp's leagues.
 #include "base/arithmetic.h"
 #include "omptarget/report.h"
 
 #include <omp.h>
-#include <stdatomic.h>
 
-//===-- Teams and threads -------------------------------------------------------------------===//
-
-struct league {
-  ol_result_t (*run)(void *);
-  void *argument;
-  _Atomic ol_result_t failure;
-};
-
-static void run_team(int32_t *thread, int32_t *bound, void *argument) {
-  (void)thread, (void)bound;
-  struct league *league = argument;
-  ol_result_t result = league->run(league->argument);
-  if (result)
-    league->failure = result;
-}
-
-ol_result_t fortran_run_teams(uint32_t teams, uint32_t threads, ol_result_t (*run)(void *),
-                              void *argument) {
-  struct league league = {run, argument, OL_SUCCESS};
-  __kmpc_push_num_teams(&nowhere, __kmpc_global_thread_num(&nowhere), (int32_t)teams,
-                        (int32_t)threads);
-  __kmpc_fork_teams(&nowhere, 1, run_team, &league);
-  return league.failure;
-}
+//===-- Threads -----------------------------------------------------------------------------===//
 
 // -1 tells the thread to run the region's code.
 EXPORT int32_t __kmpc_target_init(const void *kernel_environment, const void *launch_environment) {

@@ -3,7 +3,6 @@
 
 #include "base/arithmetic.h"
 #include "omptarget/construct.h"
-#include "omptarget/fortran.h"
 #include "omptarget/initial_thread.h"
 #include "omptarget/settings.h"
 
@@ -179,19 +178,8 @@ static ol_result_t submit(void *argument) {
                                    it->construct->code_location);
 }
 
-// clang's kernel starts its teams itself, and flang's does not.
-static ol_result_t submit_as_initial_thread(void *argument) {
-  const struct submission *it = argument;
-  const struct kernel_environment *environment = &it->kernel->environment;
-  uint32_t teams = it->request->teams[0], threads = it->request->threads[0];
-  // One team matters only for its thread limit. Without `teams`, max_teams is negative or 1.
-  bool has_teams =
-      environment->mode != MODE_BARE && (teams != 1 || (threads && environment->max_teams > 0));
-  return has_teams ? fortran_run_teams(teams, threads, submit, argument) : submit(argument);
-}
-
 static ol_result_t start(struct submission *submission) {
-  return submission->kernel->is_one_call ? initial_thread_run(submit_as_initial_thread, submission)
+  return submission->kernel->is_one_call ? initial_thread_run(submit, submission)
                                          : submit(submission);
 }
 
