@@ -18,7 +18,7 @@ static atomic_size_t pin_count;
 static struct reservation *reservations;
 static unsigned reservers;
 
-static struct range whole_pages(struct range range) {
+struct range whole_pages(struct range range) {
   size_t page = (size_t)getpagesize();
   return (struct range){range.begin - range.begin % page, round_up(range.end, page)};
 }

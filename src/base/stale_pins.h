@@ -19,6 +19,8 @@ void stale_pin_init(struct stale_pin *pin, struct range range);
 void stale_pin_add(struct stale_pin *pin);
 void stale_pin_remove(struct stale_pin *pin);
 
+// The pages that it lies on.
+struct range whole_pages(struct range range);
 // Whether every page of it is mapped.
 bool range_is_mapped(struct range range);
 

@@ -171,6 +171,34 @@ TEST(new_pages_can_be_registered_while_the_old_pin_is_held) {
   }
 }
 
+// The old pin is before the new range, after it, or both around it and beside it.
+TEST(a_new_page_is_reached_although_an_old_pin_has_other_bytes_of_it) {
+  enum { PAGE = 4 * KIB, PART = 64, NEW = 2 * PART };
+  const size_t olds[][2] = {{0}, {3 * PART}, {PART, NEW}};
+  for (size_t i = 0; i < sizeof olds / sizeof *olds; i++) {
+    const int flags = MAP_SHARED | MAP_ANONYMOUS;
+    uint32_t *words = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
+    size_t old_count = olds[i][1] ? 2 : 1, size = PART * sizeof *words;
+    setenv("CUDA_STAND_IN_QUIRK", "keeps-shared-pages", true);
+    for (size_t k = 0; k < old_count; k++)
+      pin(words + olds[i][k], size);
+    struct bystander bystander = stand_by(false);
+    setenv("CUDA_STAND_IN_QUIRK", "keeps-shared-pages", true);
+    for (size_t k = 0; k < old_count; k++)
+      OK(olMemUnregister(device, words + olds[i][k]));
+    assert_ptr_equal(mmap(words, PAGE, PROT_READ | PROT_WRITE, flags | MAP_FIXED, -1, 0), words);
+    words[NEW] = 4;
+    step(queue, pin(words + NEW, size), 10, 2);
+    OK(olSyncQueue(queue));
+    uint32_t result = words[NEW];
+    dismiss(bystander);
+    OK(olMemUnregister(device, words + NEW));
+    munmap(words, PAGE);
+    unsetenv("CUDA_STAND_IN_QUIRK");
+    assert_int_equal(result, 42);
+  }
+}
+
 TEST(held_commands_keep_their_pin_when_the_range_is_registered_again) {
   const struct {
     size_t offset, size;

@@ -52,6 +52,28 @@ static struct registration *find_registration(const struct platform *platform, s
   return found ? CONTAINER_OF(found, struct registration, range) : NULL;
 }
 
+// `rest` is a part of one page. Under a registration in use, that page cannot have been replaced.
+static struct pin *find_old_page(const struct platform *platform, struct range rest) {
+  if (rest.begin == rest.end)
+    return NULL;
+  const struct registration *registration = find_registration(platform, rest);
+  return registration && registration->is_direct ? NULL : find_pin(platform, rest);
+}
+
+// The driver maps a page once for all its pins, so a stale pin also keeps an old page in place for
+// a range that has only other bytes of it.
+static struct pin *find_stale_neighbour(const struct platform *platform, struct range range) {
+  struct range pages = whole_pages(range);
+  struct pin *before = find_old_page(platform, (struct range){pages.begin, range.begin});
+  return before ? before : find_old_page(platform, (struct range){range.end, pages.end});
+}
+
+// A pin that must go before the range can be pinned.
+static struct pin *find_obstacle(const struct platform *platform, struct range range) {
+  struct pin *overlapping = find_pin(platform, range);
+  return overlapping ? overlapping : find_stale_neighbour(platform, range);
+}
+
 static struct registration *registration_of(struct list *link) {
   return CONTAINER_OF(link, struct registration, link);
 }
@@ -94,7 +116,8 @@ static bool is_pinned_on(const struct platform *platform, struct range range) {
     is_registered = find_registration(platform, range);
     sharded_read_unlock(&map_lock);
   }
-  return is_registered || (!has_pin && driver_knows(platform, range));
+  // A renewal pins ended registrations with the driver before its pin is in the map.
+  return is_registered || (!has_pin && driver_knows(platform, range) && !pinned_until(range, 0));
 }
 
 bool pinned_for_a_gpu(struct range range) {
@@ -258,7 +281,7 @@ static void gather(struct registration *registration, struct list *needed, struc
 static bool renew_in_place(struct registration *newcomer) {
   struct pin *pin = find_pin(newcomer->device->platform, newcomer->range);
   if (!pin || pin->end.run || !range_contains(pin->range, newcomer->range) ||
-      !range_is_mapped(pin->range))
+      !range_is_mapped(pin->range) || find_stale_neighbour(pin->device->platform, pin->range))
     return false;
   const struct plugin_memory_ops *ops = pin->device->plugin->memory;
   void *address = (void *)pin->range.begin, *alias;
@@ -269,13 +292,13 @@ static bool renew_in_place(struct registration *newcomer) {
   return !pin->is_lost;
 }
 
-// Replaces the pins that a new registration overlaps by one that also serves their registrations.
+// Replaces the pins in a new registration's way by one that also serves their registrations.
 // The streams are dry, and the gate is closed. Caller holds registration_lock.
 static void renew(struct registration *newcomer) {
   struct list needed = LIST_INITIALIZER(needed);
   struct range span = newcomer->range;
   gather(newcomer, &needed, &span);
-  for (struct pin *old; (old = find_pin(newcomer->device->platform, span));) {
+  for (struct pin *old; (old = find_obstacle(newcomer->device->platform, span));) {
     FOR_LIST (node, &old->registrations)
       gather(registration_of(node), &needed, &span);
     discard(old);
@@ -406,7 +429,7 @@ static ol_result_t provide_pin(struct registration *registration) {
   struct range range = registration->range;
   if (!device->plugin->release_waits)
     return pin_or_share(registration);
-  if (!find_pin(device->platform, range))
+  if (!find_obstacle(device->platform, range))
     return pin_alone(registration);
   if (!range_is_mapped(range))
     return fail(OL_ERRC_INVALID_ARGUMENT, "the %zu bytes at %p are not memory that can be pinned",
@@ -455,7 +478,7 @@ static ol_result_t add_user(struct registration *registration, struct range rang
 
 static bool has_stale_pin(const struct platform *platform, struct range range) {
   sharded_read_lock(&map_lock);
-  bool has_one = find_pin(platform, range) && !find_registration(platform, range);
+  bool has_one = find_obstacle(platform, range) && !find_registration(platform, range);
   sharded_read_unlock(&map_lock);
   return has_one;
 }

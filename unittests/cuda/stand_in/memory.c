@@ -139,15 +139,33 @@ static void keep_pages(struct memory *memory) {
   memory->mappings[0] = (struct mapping){memory->bytes = kept, size};
 }
 
-// The same for a range within one shared mapping. This leaves the application's mapping alone, so
-// other threads can go on using it.
+// A GPU has one mapping for each page, so a pin gets the page that another pin has there.
+static void adopt_page(const struct memory *memory, uintptr_t page, struct range others) {
+  struct range *found = others.begin < others.end ? range_map_overlapping(&memories, others) : NULL;
+  const struct memory *other = found ? CONTAINER_OF(found, struct memory, range) : NULL;
+  if (other && other->type == PINNED_RANGE && other->mappings[0].start)
+    mremap(other->bytes + (intptr_t)(page - other->range.begin), 0, 4 * KIB,
+           MREMAP_MAYMOVE | MREMAP_FIXED, memory->bytes + (intptr_t)(page - memory->range.begin));
+}
+
+// As `keep_pages`, for a range of shared mappings. This leaves them alone, so other threads can go
+// on using them. It goes page by page, since the range may span several.
 static void keep_shared_pages(struct memory *memory, size_t within_page) {
   size_t size = range_size(memory->range) + within_page;
-  char *kept = mremap(memory->bytes - within_page, 0, size, MREMAP_MAYMOVE);
-  if (kept == MAP_FAILED)
-    return;
+  char *kept = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (size_t at = 0; at < size; at += 4 * KIB) {
+    if (mremap(memory->bytes - within_page + at, 0, 4 * KIB, MREMAP_MAYMOVE | MREMAP_FIXED,
+               kept + at) == MAP_FAILED) {
+      munmap(kept, size);
+      return;
+    }
+  }
   memory->mappings[0] = (struct mapping){kept, size};
   memory->bytes = kept + within_page;
+  struct range range = memory->range;
+  uintptr_t first = range.begin - within_page, last = (range.end - 1) / (4 * KIB) * (4 * KIB);
+  adopt_page(memory, first, (struct range){first, range.begin});
+  adopt_page(memory, last, (struct range){range.end, last + 4 * KIB});
 }
 
 CUresult MemHostRegister(void *address, size_t size, unsigned flags) {

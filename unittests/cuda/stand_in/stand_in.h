@@ -20,7 +20,7 @@
 //     one-queue         all streams share one hardware queue; set it before the first command
 // And some that an H100's driver does, which not every test can bear:
 //     keeps-pages         a range of whole pages stays pinned as it was, whatever is mapped there
-//     keeps-shared-pages  so does any range within one shared mapping, even if threads are using it
+//     keeps-shared-pages  so does any range of shared mappings, even if threads are using it
 //     release-waits       freeing or unpinning waits for running work and blocks every launch, so
 //                         the stand-in aborts
 //
