@@ -139,11 +139,14 @@ static ol_result_t upload_and_wait(const struct work *work, struct plugin_stream
   const struct plugin_stream_ops *ops = work->target->plugin->stream;
   const struct transfer *row = &work->command.transfer;
   uintptr_t source = (uintptr_t)row->source.address;
-  // It may have been registered while the copy waited for its turn.
-  if (pinned_in_part(work->target->platform, (struct range){source, source + row->width}))
+  struct range range = {source, source + row->width};
+  // It may have been registered while the copy waited for its turn, or just as the driver is asked.
+  if (pinned_in_part(work->target->platform, range))
     return staging_run(work, stream);
-  TRY(ops->submit(stream, &work->command));
-  return ops->sync(stream);
+  ol_result_t refusal = ops->submit(stream, &work->command);
+  if (!refusal)
+    return ops->sync(stream);
+  return pinned_in_part(work->target->platform, range) ? staging_run(work, stream) : refusal;
 }
 
 static void plan_driver(const struct copy *copy, struct work *work) {

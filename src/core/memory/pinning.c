@@ -156,7 +156,7 @@ bool pinned_in_part(struct platform *platform, struct range range) {
     has_pin = find_pin(platform, range) || find_registration(platform, range);
     sharded_read_unlock(&map_lock);
   }
-  return has_pin || driver_knows(platform, range);
+  return has_pin || (renewals && pinned_until(range, 0)) || driver_knows(platform, range);
 }
 
 char *pinned_original(const void *address) {
