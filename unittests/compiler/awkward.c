@@ -493,6 +493,7 @@ static uint32_t halve_if_small(uint32_t value) {
     abort();
   return value / 2;
 }
+// NOLINTNEXTLINE(misc-use-internal-linkage): the optimiser must not know where it points
 uint32_t (*checked_operation)(uint32_t) = halve_if_small;
 
 KERNEL(function_behind_a_pointer_that_could_trap) { out[id()] = checked_operation(in[id()]); }

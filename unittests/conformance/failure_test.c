@@ -215,6 +215,7 @@ static sem_t frozen, thawed;
 static void freeze(int signal) {
   (void)signal;
   sem_post(&frozen);
+  // NOLINTNEXTLINE(*-signal-handler,cert-*): only this handler waits for the semaphore
   while (sem_wait(&thawed) != 0)
     continue;
 }

@@ -13,8 +13,8 @@ static struct workers workers;
 static struct worker_stream *idle;
 static sem_t served;
 
-void worker_stream_serve(struct worker_stream *source) {
-  source->offer = OFFER_NONE;
+void worker_stream_serve(struct worker_stream *for_workers) {
+  for_workers->offer = OFFER_NONE;
   sem_post(&served);
 }
 

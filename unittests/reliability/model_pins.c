@@ -95,7 +95,7 @@ static void register_part(struct arena *arena) {
   // An AMD GPU refuses a range that straddles the edge of a pin which is still held. A long run
   // uses up the room for errors' texts, so only the code can tell.
   ol_platform_handle_t platform, amd = NULL;
-  OK(olGetDeviceInfo(device_of(arena), OL_DEVICE_INFO_PLATFORM, sizeof platform,
+  OK(olGetDeviceInfo(device_of(arena), OL_DEVICE_INFO_PLATFORM, sizeof(ol_platform_handle_t),
                      (void *)&platform));
   olGetPlatformForBackend(OL_PLATFORM_BACKEND_AMDGPU, &amd);
   OK(platform == amd && result && result->Code == OL_ERRC_INVALID_ARGUMENT ? OL_SUCCESS : result);

@@ -94,7 +94,7 @@ static void blocks_can_be_freed_behind_ten_thousand_blocked_queues(void) {
   OK(olSyncEvent(before));
   ol_usm_pool_handle_t pool;
   OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 64, &younger));
-  OK(olGetMemInfo(younger, OL_MEM_INFO_POOL, sizeof pool, (void *)&pool));
+  OK(olGetMemInfo(younger, OL_MEM_INFO_POOL, sizeof(ol_usm_pool_handle_t), (void *)&pool));
   OK(olMemFree(younger));
   for (size_t i = 0; i < count; i++)
     OK(olSyncQueue(queues[i]));

@@ -180,6 +180,7 @@ static struct hold *add_hold(struct queue *queue, uint64_t position, struct reso
 static void watch_first(struct queue *queue) {
   struct hold_log *log = &queue->holds;
   drop_up_to(log, queue->completed);
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a hold leaves the list before it is freed
   uint64_t position = log->count ? hold_of(log->holds.next)->position : UINT64_MAX;
   if (log->marker || position > log->watched_through)
     return;

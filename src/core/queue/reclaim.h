@@ -41,6 +41,6 @@ void reclaim_collect_all(void);
 // finish.
 void reclaim_wait(void);
 // Adds to an out-of-memory error how much is held, and by which queue.
-ol_result_t reclaim_explain(ol_result_t error);
+ol_result_t reclaim_explain(ol_result_t error) __attribute__((returns_nonnull));
 // For shutdown. Every queue is idle.
 void reclaim_finish(void);
