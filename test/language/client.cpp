@@ -1,5 +1,5 @@
 // A client in the manner of those for LLVM 23: it takes the host's device only as a tag for copies.
-// RUN: offramp-cc --arch=x86-64-v2,gfx90a -DKERNEL %s -o %t.bin
+// RUN: offramp-cc --arch=x86-64-v2,gfx90a -DKERNELS %s -o %t.bin
 // RUN: %client -Wno-comment -DOFFRAMP_LLVM_API=23 -I %{build}/include/offramp/offload %s -lstdc++ -o %t
 // RUN: %{everywhere} %t host < %t.bin | FileCheck %s --check-prefix=PRINT --implicit-check-not=BACKEND
 // RUN: env OFFRAMP_CPU_BACKEND=level_zero %t < %t.bin | FileCheck %s --check-prefixes=CPU,PRINT
@@ -13,7 +13,7 @@
 // AMD: OL_PLATFORM_BACKEND_AMDGPU OL_DEVICE_TYPE_GPU 49
 // BAD: OL_ERRC_INVALID_VALUE: OFFRAMP_CPU_BACKEND is 'host'; it must be level_zero, cuda or amdgpu
 // PRINT: OL_SUCCESS (struct ol_dimensions_t){.x = 1, .y = 2, .z = 3} .InitArgs = nullptr
-#ifdef KERNEL
+#ifdef KERNELS
 #include <gpuintrin.h>
 extern "C" __gpu_kernel void square(int *value) { *value *= *value; }
 #else

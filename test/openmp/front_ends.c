@@ -80,7 +80,7 @@ static void wrap_in_second_version(const char *path, const char *wrapped) {
     uint64_t strings[2][3];
     char text[16], image[1 << 16];
   } binary = {{OFFLOAD_BINARY_MAGIC, 2, sizeof binary, offsetof(struct binary, entries), 2},
-              .text = "arch\0x86-64"};
+              .text = "arch\0x86-64"}; // NOLINT(bugprone-string-literal-with-embedded-nul)
   FILE *in = fopen(path, "rb"), *out = fopen(wrapped, "wb");
   EXPECT(in && out);
   for (int i = 0; i < 2; i++) {

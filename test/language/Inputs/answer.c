@@ -69,7 +69,9 @@ int main(int argc, char **argv) {
                   : !strcmp(ending, ".ll") ? OL_SOURCE_LANGUAGE_LLVM_IR
                                            : OL_SOURCE_LANGUAGE_C;
   is_loaded = !desc.Language && strcmp(ending, ".c") != 0;
-  desc.SourceSize = fread(source, 1, sizeof source, freopen(argv[at], "rb", stdin));
+  if (!freopen(argv[at], "rb", stdin))
+    return 1;
+  desc.SourceSize = fread(source, 1, sizeof source, stdin);
   desc.NumOptions = (size_t)(argc - at - 1);
   desc.Options = (const char *const *)argv + at + 1;
   desc.LogCallback = show_log;

@@ -92,13 +92,18 @@ static void read_buffer(int device, ompt_buffer_t *buffer, size_t size, ompt_buf
   free(buffer);
 }
 
+static int is_mode(const char *name) {
+  const char *mode = getenv("TOOL");
+  return mode && strcmp(mode, name) == 0;
+}
+
 static void on_initialize(int number, const char *type, ompt_device_t *device,
                           ompt_function_lookup_t lookup, const char *documentation) {
   if (number)
     return;
   EXPECT(type && device && lookup);
   puts("initialize");
-  if (strcmp(getenv("TOOL"), "trace"))
+  if (!is_mode("trace"))
     return;
   device_lookup = lookup;
   traced = device;
@@ -127,11 +132,11 @@ static int start(ompt_function_lookup_t lookup, int initial_device, ompt_data_t 
   SET(device_initialize, on_initialize);
   SET(device_load, on_load);
   SET(device_finalize, on_finalize);
-  if (!strcmp(getenv("TOOL"), "plain")) {
+  if (is_mode("plain")) {
     SET(target, on_target);
     SET(target_data_op, on_data);
     SET(target_submit, on_submit);
-  } else if (!strcmp(getenv("TOOL"), "emi")) {
+  } else if (is_mode("emi")) {
     SET(target_emi, on_target_emi);
     SET(target_data_op_emi, on_data_emi);
     SET(target_submit_emi, on_submit_emi);

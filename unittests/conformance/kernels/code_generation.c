@@ -58,7 +58,7 @@ struct empty {};
 __gpu_kernel void take_odd_integers(int64_t *out, _BitInt(100) wide, char a, struct empty nothing,
                                     _BitInt(24) narrow, __int128 huge, int64_t b, __int128 last) {
   out[0] = (int64_t)(wide >> 64);
-  out[1] = a;
+  out[1] = (int64_t)a;
   out[2] = narrow;
   out[3] = (int64_t)huge;
   out[4] = b;

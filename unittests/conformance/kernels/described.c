@@ -4,7 +4,7 @@
 
 __gpu_kernel void weigh(char small, double *out, struct triple triple, float scale, long large) {
   *out = (small + triple.parts[0] + 10 * triple.parts[1] + 100 * triple.parts[2]) * (double)scale +
-         large;
+         (double)large;
 }
 
 // In each round, every group takes over its neighbour's value and adds 1. Without the barriers, a
