@@ -17,8 +17,7 @@ enum {
   BUILD_LAUNCHES = 24,
   BUILD_LAUNCHES_PER_NODE = 2,
   // That count starts anew after this many launches without the sequence. Otherwise those that
-  // recur
-  // only by chance would fill the cache.
+  // recur only by chance would fill the cache.
   RECURRENCE_LAUNCHES = 4096,
   // A chain is replaced only after this many launches without it. So a program with more sequences
   // than fit spends at most 0.4 us for each launch on building.

@@ -18,8 +18,7 @@ enum {
   // Waking the poller can cost the caller 20 us, which this many launches in a batch make up for.
   LAUNCHES_PER_WATCH = 16,
   // A burst must have that many before the poller is woken. That doubles, up to this many times,
-  // for
-  // each watch in a row that has served fewer, as it does on a busy machine.
+  // for each watch in a row that has served fewer, as it does on a busy machine.
   MAX_FUTILE_WATCHES = 10,
 };
 
