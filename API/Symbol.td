@@ -23,6 +23,8 @@ def ol_symbol_info_t : Enum {
     TaggedEtor<"KERNEL_MAX_WORK_GROUP_SIZE", "uint32_t", "The most items in a group of a kernel.">,
     TaggedEtor<"KERNEL_NUM_PARAMETERS", "size_t",
                "How many parameters a kernel has; `OL_ERRC_UNSUPPORTED` if its image does not say.">,
+    TaggedEtor<"KERNEL_NUM_LANES", "uint32_t",
+               "The lanes of a warp in a kernel. Its image decides, so the device's may differ.">,
   ];
 }
 

@@ -237,6 +237,7 @@ struct symbol_info {
   size_t argument_alignment; // no parameter has a greater one; 0 if that is not known
   size_t local_memory;
   uint32_t group_items;
+  uint32_t lanes;
   ol_dimensions_t required_group_size; // all 0 if it runs with any
 };
 

@@ -269,6 +269,7 @@ static ol_result_t find_kernel(struct plugin_program *program, const char *name,
                                    .argument_alignment = metadata->kernarg_alignment,
                                    .local_memory = metadata->group_segment_size,
                                    .group_items = metadata->max_group_items,
+                                   .lanes = metadata->wavefront_size,
                                    .required_group_size = {sides[0], sides[1], sides[2]}};
   return prepare_kernel(program, metadata, &out_info->kernel);
 }

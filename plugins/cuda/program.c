@@ -313,6 +313,7 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name, 
     info->max_argument_size = cuda_max_argument_size(program->device);
   info->local_memory = (size_t)local_memory;
   info->group_items = (uint32_t)group_items;
+  info->lanes = 32; // on every NVIDIA GPU
   if (!(info->kernel = malloc(sizeof *info->kernel)))
     return out_of_memory();
   *info->kernel = (struct plugin_kernel){program->kernels, program->device, .function = function};

@@ -163,7 +163,8 @@ static ol_result_t find(struct plugin_program *program, const char *name, ol_sym
                                                         : info->argument_size,
                                    .argument_alignment = info->argument_alignment,
                                    .local_memory = info->local_memory,
-                                   .group_items = (uint32_t)info->group_items};
+                                   .group_items = (uint32_t)info->group_items,
+                                   .lanes = program->image.lanes};
   return OL_SUCCESS;
 }
 

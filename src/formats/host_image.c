@@ -22,7 +22,7 @@ bool host_image_read_struct(const struct elf_image *elf, const char *name, void 
 }
 
 const char *host_image_read(const struct elf_image *elf, struct host_image *out_image) {
-  *out_image = (struct host_image){.features = ""};
+  *out_image = (struct host_image){.lanes = 1, .features = ""};
   struct host_image_header *header = &out_image->header;
   struct elf_symbol symbol;
   if (!elf_image_find_symbol(elf, SHT_DYNSYM, HOST_IMAGE_HEADER, &symbol))
@@ -31,6 +31,10 @@ const char *host_image_read(const struct elf_image *elf, struct host_image *out_
     return "the host image's header is damaged";
   if (header->version > HOST_IMAGE_VERSION)
     return NULL;
+  if (header->lanes > HOST_IMAGE_GROUP_ITEMS || header->lanes & (header->lanes - 1))
+    return "the host image's lane count is damaged";
+  if (header->lanes)
+    out_image->lanes = (uint32_t)header->lanes;
   const char *features = elf_image_find_symbol(elf, SHT_DYNSYM, HOST_IMAGE_CPU, &symbol)
                              ? elf_image_symbol_bytes(elf, &symbol)
                              : NULL;

@@ -38,6 +38,7 @@ struct host_image_header {
   uint64_t size;
   uint64_t version;
   uint64_t flags; // a reader ignores those that it does not know
+  uint64_t lanes; // of a warp, in every kernel: a power of two. 0 means 1.
 };
 
 struct host_kernel_info {
@@ -77,6 +78,7 @@ struct elf_image;
 
 struct host_image {
   struct host_image_header header; // all 0 for a plain shared object
+  uint32_t lanes;                  // not 0
   const char *features;
 };
 

@@ -30,6 +30,16 @@ static bool run(ol_device_handle_t device, void *unused) {
   check(olGetSymbol(program, "reverse", OL_SYMBOL_KIND_KERNEL, &kernel));
   check(olGetSymbol(program, "offset", OL_SYMBOL_KIND_GLOBAL_VARIABLE, &variable));
 
+  // The first format has no lane count, and its host kernels have one lane.
+  ol_device_type_t type;
+  uint32_t lanes;
+  check(olGetDeviceInfo(device, OL_DEVICE_INFO_TYPE, sizeof type, &type));
+  check(olGetSymbolInfo(kernel, OL_SYMBOL_INFO_KERNEL_NUM_LANES, sizeof lanes, &lanes));
+  if (type == OL_DEVICE_TYPE_GPU ? lanes != 32 && lanes != 64 : lanes != 1) {
+    fprintf(stderr, "the kernel has %u lanes\n", lanes);
+    exit(1);
+  }
+
   struct {
     char factor;
     int *values;

@@ -102,6 +102,9 @@ static void check_teams(uint64_t first, uint64_t second, uint64_t seed) {
     run("call_lane_functions", (void *)&records, sizeof(void *), grid(1, ITEMS));
     uint32_t lanes = records->lanes;
     assert_in_range(lanes, 1, 64);
+    assert_int_equal(INFO(uint32_t, olGetSymbolInfo, kernel("call_lane_functions"),
+                          OL_SYMBOL_INFO_KERNEL_NUM_LANES),
+                     lanes);
     for (uint32_t i = 0; i < ITEMS; i++) {
       uint32_t start = i - i % lanes;
       if (records[i].team)

@@ -118,6 +118,8 @@ static ol_result_t query(struct symbol *symbol, ol_symbol_info_t name, struct an
     return answer_number(answer, info->argument_size);
   case OL_SYMBOL_INFO_KERNEL_LOCAL_MEM_SIZE:
     return answer_number(answer, info->local_memory);
+  case OL_SYMBOL_INFO_KERNEL_NUM_LANES:
+    return answer_number(answer, info->lanes);
   case OL_SYMBOL_INFO_KERNEL_NUM_PARAMETERS:
     TRY(parameters_check_known(symbol));
     return answer_number(answer, symbol->signature->count);
