@@ -1,6 +1,8 @@
 // Registered memory that is unregistered, unmapped and registered again under unfinished work.
 #include "basic.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -268,6 +270,91 @@ TEST(giving_memory_back_keeps_no_launch_waiting_for_a_running_kernel) {
   dismiss(bystander);
   munmap(words, SIZE);
   assert_int_equal(read_word(word), 42);
+}
+
+// The driver's call is due once the first kernel ends, but would then wait for the second.
+TEST(giving_memory_back_does_not_wait_for_a_kernel_that_has_started_since) {
+  if (device == host)
+    SKIP("the host device has no driver");
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 4), *words = map(NULL, SIZE, 1);
+  const struct timespec moment = {.tv_nsec = 20000000}; // lets the runtime's thread take its step
+  struct bystander first = stand_by(true), second = first;
+  second.queue = new_queue(device, 0);
+  second.flag = new_word(OL_ALLOC_TYPE_HOST, 0);
+  setenv("CUDA_STAND_IN_QUIRK", "release-waits", true);
+  pin(words, SIZE);
+  OK(olMemUnregister(device, words));
+  nanosleep(&moment, NULL);
+  launch(second.queue, "await_flag", (void *)&second.flag, sizeof second.flag);
+  dismiss(first);
+  nanosleep(&moment, NULL);
+  step(queue, word, 10, 2);
+  OK(olSyncQueue(queue));
+  unsetenv("CUDA_STAND_IN_QUIRK");
+  dismiss(second);
+  munmap(words, SIZE);
+  assert_int_equal(read_word(word), 42);
+}
+
+struct race {
+  void *range;
+  atomic_bool has_begun;
+};
+
+static void *unregister_range(void *argument) {
+  struct race *race = argument;
+  race->has_begun = true;
+  return (void *)olMemUnregister(device, race->range);
+}
+
+// Many busy queues make the other thread's call long enough for this one's to fall within it.
+TEST(a_copy_sees_what_a_kernel_wrote_through_a_registration_that_is_just_ending) {
+  if (device == host)
+    SKIP("the host device needs no pin");
+  enum { BUSY = 2000, ROUNDS = 12 };
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  kernel("multiply_add");
+  static ol_queue_handle_t busy[BUSY];
+  for (unsigned round = 0; round < ROUNDS; round++) {
+    uint32_t *words = map(NULL, SIZE, 4), *alias = pin(words, SIZE);
+    ol_queue_handle_t writer = new_queue(device, 0), waiter = new_queue(device, 0);
+    struct gate *gate = block_queue(queue);
+    ol_event_handle_t opening = new_event(queue);
+    uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);
+    launch(writer, "await_flag", (void *)&flag, sizeof flag);
+    step(writer, alias, 10, 2);
+    ol_event_handle_t written = new_event(writer);
+    for (size_t i = 0; i < BUSY; i++)
+      OK(olWaitEvents(busy[i] = new_queue(host, 0), &opening, 1));
+
+    struct race race = {words, false};
+    pthread_t thread;
+    void *result;
+    assert_int_equal(pthread_create(&thread, NULL, unregister_range, &race), 0);
+    while (!race.has_begun)
+      continue;
+    for (uint64_t end = monotonic_ns() + round * UINT64_C(5000); monotonic_ns() < end;)
+      continue;
+    if (round % 2)
+      OK(olWaitEvents(waiter, &written, 1));
+    else
+      OK(olMemcpy(writer, word, device, words, host, sizeof *word));
+    pthread_join(thread, &result);
+    if (round % 2)
+      OK(olMemcpy(waiter, word, device, words, host, sizeof *word));
+
+    open_gate(gate);
+    dismiss((struct bystander){writer, flag, NULL});
+    OK(olSyncQueue(waiter));
+    OK(olDestroyQueue(waiter));
+    for (size_t i = 0; i < BUSY; i++)
+      OK(olDestroyQueue(busy[i]));
+    OK(olDestroyEvent(opening));
+    OK(olDestroyEvent(written));
+    munmap(words, SIZE);
+    OK(result);
+    assert_int_equal(read_word(word), 42);
+  }
 }
 
 // The kernel waits at the gate, and the old pin has no registration left.

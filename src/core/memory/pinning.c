@@ -4,6 +4,7 @@
 #include "base/stale_pins.h"
 #include "base/thread.h"
 #include "core/memory/slab.h"
+#include "core/queue/queue.h"
 
 #include <stdlib.h>
 
@@ -39,8 +40,9 @@ static struct sharded_lock map_lock;
 static struct range_map aliases;
 static atomic_size_t entry_count;                   // pins and registrations in the maps
 static struct list ended = LIST_INITIALIZER(ended); // GPUs' that are still held, the latest first
-static uint64_t end_count;
-static atomic_uint renewals; // that have yet to run
+static _Atomic uint64_t end_count;
+static _Atomic uint64_t announced; // the number of the last end that every queue has been told of
+static atomic_uint renewals;       // that have yet to run
 
 static struct pin *find_pin(const struct platform *platform, struct range range) {
   struct range *found = range_map_overlapping(&platform->pins, range);
@@ -116,8 +118,12 @@ static bool is_pinned_on(const struct platform *platform, struct range range) {
     is_registered = find_registration(platform, range);
     sharded_read_unlock(&map_lock);
   }
+  // A registration that is just ending still counts, since the queue may not have been told yet.
+  uint64_t told = announced;
+  if (is_registered || (told < end_count && pinned_until(range, told + 1)))
+    return true;
   // A renewal pins ended registrations with the driver before its pin is in the map.
-  return is_registered || (!has_pin && driver_knows(platform, range) && !pinned_until(range, 0));
+  return !has_pin && driver_knows(platform, range) && !pinned_until(range, 0);
 }
 
 bool pinned_for_a_gpu(struct range range) {
@@ -353,7 +359,7 @@ static void release(struct resource *resource) {
     pin->end.run = on_pin_end;
   pthread_mutex_unlock(&registration_lock);
   if (was_last)
-    drain_for_driver(registration->device->plugin, &pin->end);
+    drain_for_driver(registration->device, &pin->end);
   free(registration);
 }
 
@@ -379,6 +385,7 @@ static void end_registration(struct registration *registration) {
 
 ol_result_t api_mem_unregister(struct device *device, void *address) {
   uintptr_t original = (uintptr_t)pinned_original(address);
+  queues_hold_off_waits();
   pthread_mutex_lock(&registration_lock);
   struct registration *found =
       find_registration(device->platform, (struct range){original, original + 1});
@@ -386,11 +393,16 @@ ol_result_t api_mem_unregister(struct device *device, void *address) {
   if (has_ended)
     end_registration(found);
   pthread_mutex_unlock(&registration_lock);
+  if (has_ended) {
+    queues_note_ended_registration(&found->resource, device->platform, found->end);
+    announced = found->end;
+  }
+  queues_allow_waits();
   if (!found)
     return fail(OL_ERRC_INVALID_ARGUMENT, "%p is not registered with %s", address,
                 device->plugin->name);
   if (has_ended)
-    reclaim_registration(&found->resource, device->platform, found->end);
+    reclaim_registration(&found->resource, device->platform);
   return OL_SUCCESS;
 }
 
@@ -510,6 +522,6 @@ ol_result_t api_mem_register(struct device *device, void *address, size_t size,
   bool needs_renewal = added && added->renewal.run;
   pthread_mutex_unlock(&registration_lock);
   if (needs_renewal)
-    drain_for_driver(device->plugin, &added->renewal);
+    drain_for_driver(device, &added->renewal);
   return result;
 }

@@ -80,7 +80,7 @@ static void on_drained(struct drain *drain) { destroy(CONTAINER_OF(drain, struct
 
 void slab_dispose(struct slab *slab) {
   slab->disposal.run = on_drained;
-  drain_for_driver(slab->device->plugin, &slab->disposal);
+  drain_for_driver(slab->device, &slab->disposal);
 }
 
 void slabs_destroy_all(void) {

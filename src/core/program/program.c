@@ -135,7 +135,7 @@ static void unload(struct drain *drain) {
 static void release(struct resource *resource) {
   struct program *program = CONTAINER_OF(resource, struct program, resource);
   program->unload.run = unload;
-  drain_for_driver(program->device->plugin, &program->unload);
+  drain_for_driver(program->device, &program->unload);
 }
 
 // A launch holds its symbol until it is enqueued, so every use of the program is earlier work now.

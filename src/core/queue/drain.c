@@ -1,6 +1,15 @@
 #include "core/queue/drain.h"
 
+#include "base/arithmetic.h"
 #include "core/queue/state.h"
+
+enum {
+  // How long the gate first stays closed for kernels to end. It doubles with each attempt, so long
+  // kernels cannot put a step off for ever, and the gate is open for as long between attempts.
+  FIRST_PATIENCE_NS = 1000000,
+  // Between two looks at such a kernel. A launch that waits at the gate loses up to this much.
+  GATE_POLL_NS = 20000,
+};
 
 // Steps that wait for the same streams, and the task that runs them.
 struct line {
@@ -36,6 +45,49 @@ static bool await_stream(struct queue *queue, void *line) {
   return false;
 }
 
+// Whether a kernel that is on the queue's stream is still running at the deadline.
+static bool outlasts(struct queue *queue, void *deadline) {
+  if (!is_at_work(queue, &for_drivers) || queue->completed >= queue->last_kernel)
+    return false;
+  pthread_mutex_lock(&queue->lock);
+  struct marker *marker = queue_mark_early(queue, 0);
+  pthread_mutex_unlock(&queue->lock);
+  bool is_running;
+  for (uint64_t pause = GATE_POLL_NS; (is_running = !marker || marker_poll(marker) != STAGE_DONE) &&
+                                      now_ns() < *(const uint64_t *)deadline;
+       pause = smaller(pause + pause / 8, POLL_MAX_SLEEP_NS))
+    sleep_ns(pause);
+  marker_release(marker);
+  return is_running;
+}
+
+static void run_all(struct drain *steps) {
+  for (struct drain *next; steps; steps = next) {
+    next = steps->next;
+    steps->run(steps);
+  }
+}
+
+// Returns false, and runs none, if a kernel is still running after `patience` nanoseconds.
+static bool try_steps(struct line *line, struct drain *steps, uint64_t patience) {
+  bool is_gated = line == &for_drivers && !drain_close_gate(steps->root);
+  bool can_run = !is_gated || !busy_visit(outlasts, &(uint64_t){now_ns() + patience});
+  if (can_run)
+    run_all(steps);
+  if (is_gated)
+    drain_open_gate();
+  return can_run;
+}
+
+static void wait_and_run(struct line *line, struct drain *steps) {
+  for (uint64_t patience = FIRST_PATIENCE_NS;; patience *= 2) {
+    busy_visit(await_stream, line);
+    if (try_steps(line, steps, patience))
+      return;
+    sleep_ns(patience);
+  }
+}
+
 static void serve(struct task *task) {
   struct line *line = CONTAINER_OF(task, struct line, task);
   pthread_mutex_lock(&lock);
@@ -43,11 +95,7 @@ static void serve(struct task *task) {
     uint64_t taken = line->added;
     line->waiting = NULL;
     pthread_mutex_unlock(&lock);
-    busy_visit(await_stream, line);
-    for (struct drain *next; steps; steps = next) {
-      next = steps->next;
-      steps->run(steps);
-    }
+    wait_and_run(line, steps);
     pthread_mutex_lock(&lock);
     line->finished = taken;
     pthread_cond_broadcast(&step_finished);
@@ -56,13 +104,11 @@ static void serve(struct task *task) {
 }
 
 static void add(struct line *line, struct drain *drain) {
-  if (!busy_visit(is_at_work, line)) {
-    drain->run(drain);
+  drain->next = NULL;
+  if (!busy_visit(is_at_work, line) && try_steps(line, drain, 0))
     return;
-  }
   if (tasks_prepare()) { // with no thread to be had, waiting here is the only safe way
-    busy_visit(await_stream, line);
-    drain->run(drain);
+    wait_and_run(line, drain);
     return;
   }
   pthread_mutex_lock(&lock);
@@ -73,8 +119,9 @@ static void add(struct line *line, struct drain *drain) {
   pthread_mutex_unlock(&lock);
 }
 
-void drain_for_driver(const struct plugin *plugin, struct drain *drain) {
-  if (plugin->release_waits)
+void drain_for_driver(struct device *device, struct drain *drain) {
+  drain->root = device->root;
+  if (device->plugin->release_waits)
     add(&for_drivers, drain);
   else
     drain->run(drain);

@@ -168,7 +168,7 @@ ol_result_t api_wait_events(struct queue *queue, ol_event_handle_t *handles, siz
     work.owed = owed_for(events[i]);
     if (awaited->queue != queue && may_follow_unbounded_write(events[i]))
       work.writes = ALL_MEMORY;
-    result = queue_enqueue(queue, &work);
+    result = writes_enqueue_wait(queue, &work);
   }
   objects_release((void **)events, count);
   return result;

@@ -32,5 +32,8 @@ void holds_destroy(struct queue *queue);
 ol_result_t holds_prepare(struct queue *queue, const struct work *work, uint64_t position);
 void holds_commit(struct queue *queue, const struct work *work);
 void holds_cancel(struct queue *queue);
+// The position of the last kernel that may use a registration with `platform`, or 0.
+uint64_t holds_last_user(const struct queue *queue, const struct resource *registration,
+                         const struct platform *platform);
 // Sees to it that `completed` gets past the queue's present holds, even if nobody asks.
 void holds_watch(struct queue *queue);

@@ -48,9 +48,18 @@ size_t queue_kept_bytes(const struct queue *queue);
 // Whether a command that is enqueued now could follow one that has yet to write some of `range`;
 // see writes.h. `is_pinned` says that a GPU's kernels can reach some of the range.
 bool queue_may_write(struct queue *queue, struct range range, bool is_pinned);
-// Registrations are numbered in the order in which they end. This is the number of the earliest
-// ended one that the queue's unfinished kernels may still write through, or 0.
+
+// After olMemUnregister, earlier kernels may still write the range. Registrations are numbered in
+// the order in which they end, and each queue keeps the number of the earliest one that its
+// unfinished commands may write through. This returns that number, or 0.
 uint64_t queue_oldest_ended_registration(const struct queue *queue);
+// Tells every queue that the registration numbered `end` is over. A wait copies the number from the
+// queue that it waits for, so none may be enqueued while only some queues have been told: call this
+// between the next two, which also let only one thread in.
+void queues_note_ended_registration(const struct resource *registration,
+                                    const struct platform *platform, uint64_t end);
+void queues_hold_off_waits(void);
+void queues_allow_waits(void);
 
 // For shutdown: waits for every queue.
 void queues_finish(void);

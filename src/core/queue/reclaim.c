@@ -1,6 +1,5 @@
 #include "core/queue/reclaim.h"
 
-#include "base/arithmetic.h"
 #include "core/queue/state.h"
 
 #include <stdlib.h>
@@ -360,25 +359,22 @@ void reclaim_block(struct resource *block, bool is_urgent) {
 struct retirement {
   struct resource *resource;
   const struct platform *platform; // whose kernels hold it; NULL if all work does
-  uint64_t end;                    // the number of a registration's end
   bool is_stranded;
 };
 
-// The last of a queue's commands that may use a registration. Caller holds the queue's lock.
-static uint64_t find_last_user(struct queue *queue, const struct retirement *retirement) {
-  bool may_use = queue->device->platform == retirement->platform &&
-                 queue->last_kernel_stamp > retirement->resource->birth;
-  uint64_t position = may_use ? queue->last_kernel : 0;
-  if (!platform_is_host(retirement->platform))
-    writes_note_pin_user(queue, larger(position, queue->last_wait), retirement->end);
-  return position;
+uint64_t holds_last_user(const struct queue *queue, const struct resource *registration,
+                         const struct platform *platform) {
+  bool may_use =
+      queue->device->platform == platform && queue->last_kernel_stamp > registration->birth;
+  return may_use ? queue->last_kernel : 0;
 }
 
 static bool hold_on_queue(struct queue *queue, void *argument) {
   struct retirement *retirement = argument;
   struct resource *resource = retirement->resource;
   pthread_mutex_lock(&queue->lock);
-  uint64_t position = retirement->platform ? find_last_user(queue, retirement) : queue->enqueued;
+  uint64_t position = retirement->platform ? holds_last_user(queue, resource, retirement->platform)
+                                           : queue->enqueued;
   if (position > queue->completed) {
     retirement->is_stranded = !reserve(&queue->holds, 1);
     if (!retirement->is_stranded) {
@@ -411,9 +407,8 @@ void reclaim_program(struct resource *program) {
   retire_behind_queues((struct retirement){.resource = program});
 }
 
-void reclaim_registration(struct resource *registration, const struct platform *platform,
-                          uint64_t end) {
-  retire_behind_queues((struct retirement){registration, platform, end, false});
+void reclaim_registration(struct resource *registration, const struct platform *platform) {
+  retire_behind_queues((struct retirement){registration, platform, false});
 }
 
 void reclaim_finish(void) {

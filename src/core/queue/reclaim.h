@@ -27,10 +27,8 @@ uint64_t reclaim_new_time(void);
 void reclaim_block(struct resource *block, bool is_urgent);
 // Retires a program, which all earlier work may use.
 void reclaim_program(struct resource *program);
-// Retires a registration, which the platform's kernels may use if they are younger than it. `end`
-// numbers the registrations in the order in which they end.
-void reclaim_registration(struct resource *registration, const struct platform *platform,
-                          uint64_t end);
+// Retires a registration, which the platform's kernels may use if they are younger than it.
+void reclaim_registration(struct resource *registration, const struct platform *platform);
 
 // If a block has had to wait since the last call, reclaims the resources that are no longer held
 // and returns true. The rest are reclaimed in the background as their commands finish.

@@ -92,13 +92,50 @@ uint64_t queue_oldest_ended_registration(const struct queue *queue) {
                                                         : 0;
 }
 
-void writes_note_pin_user(struct queue *queue, uint64_t position, uint64_t end) {
+// The commands up to `position` may write through the ended registration numbered `end`. Caller
+// holds the queue's lock.
+static void note_pin_user(struct queue *queue, uint64_t position, uint64_t end) {
   struct write_log *log = &queue->writes;
   if (position <= queue->completed)
     return;
   uint64_t first = queue_oldest_ended_registration(queue);
   log->oldest_ended_registration = first ? smaller(first, end) : end;
   log->last_pin_user = larger(log->last_pin_user, position);
+}
+
+struct ending {
+  const struct resource *registration;
+  const struct platform *platform;
+  uint64_t end;
+};
+
+// Any earlier wait may be for a kernel that uses the registration.
+static bool note_ending(struct queue *queue, void *argument) {
+  const struct ending *ending = argument;
+  pthread_mutex_lock(&queue->lock);
+  uint64_t kernel = holds_last_user(queue, ending->registration, ending->platform);
+  note_pin_user(queue, larger(kernel, queue->last_wait), ending->end);
+  pthread_mutex_unlock(&queue->lock);
+  return false;
+}
+
+void queues_note_ended_registration(const struct resource *registration,
+                                    const struct platform *platform, uint64_t end) {
+  if (!platform_is_host(platform))
+    busy_visit(note_ending, &(struct ending){registration, platform, end});
+}
+
+// Waits are enqueued under its read side.
+static pthread_rwlock_t ending_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+void queues_hold_off_waits(void) { pthread_rwlock_wrlock(&ending_lock); }
+void queues_allow_waits(void) { pthread_rwlock_unlock(&ending_lock); }
+
+ol_result_t writes_enqueue_wait(struct queue *queue, struct work *wait) {
+  pthread_rwlock_rdlock(&ending_lock);
+  ol_result_t result = queue_enqueue(queue, wait);
+  pthread_rwlock_unlock(&ending_lock);
+  return result;
 }
 
 // Whether a copy or fill ahead of `awaited` may yet write host memory. Once the marker is on a
@@ -118,7 +155,7 @@ static void note_wait(struct queue *queue, const struct marker *awaited, uint64_
     set(&queue->writes.last_writing_wait, position);
   uint64_t end = awaited->queue ? queue_oldest_ended_registration(awaited->queue) : 0;
   if (end)
-    writes_note_pin_user(queue, position, end);
+    note_pin_user(queue, position, end);
 }
 
 ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position) {

@@ -37,7 +37,5 @@ void writes_destroy(struct write_log *log);
 
 // For work that writes or waits, which is about to get `position`. Caller holds the queue's lock.
 ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position);
-
-// The commands up to `position` may use the ended registration with the number `end`. Caller holds
-// the queue's lock.
-void writes_note_pin_user(struct queue *queue, uint64_t position, uint64_t end);
+// Enqueues a WORK_WAIT, at a moment when no registration is ending; see queue.h.
+ol_result_t writes_enqueue_wait(struct queue *queue, struct work *wait);

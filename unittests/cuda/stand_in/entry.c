@@ -74,6 +74,25 @@ uint64_t stand_in_fail_call(uint64_t n) {
   return left;
 }
 
+static const char *interrupted_call;
+static void (*interruption)(void);
+
+void stand_in_interrupt(const char *call, void (*function)(void)) {
+  LOCK();
+  interrupted_call = call;
+  interruption = function;
+}
+
+void allow_interruption(const char *name) {
+  void (*function)(void) = interruption;
+  if (!function || strcmp(name, interrupted_call) != 0)
+    return;
+  interruption = NULL;
+  pthread_mutex_unlock(&lock);
+  function();
+  pthread_mutex_lock(&lock);
+}
+
 void stand_in_stop_context(int status) {
   LOCK();
   current->fault = (CUresult)status;

@@ -77,6 +77,8 @@ extern _Thread_local CUcontext current;
 _Noreturn void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 uint64_t setting(const char *name, uint64_t otherwise);
 bool has_quirk(const char *name);
+// Runs what `stand_in_interrupt` has set for this call, with the lock dropped.
+void allow_interruption(const char *name);
 int driver_version(void);
 
 // A zeroed object of the current context, or NULL.

@@ -179,6 +179,7 @@ CUresult MemHostRegister(void *address, size_t size, unsigned flags) {
     keep_pages(memory);
   if (memory && has_quirk("keeps-shared-pages"))
     keep_shared_pages(memory, within_page);
+  allow_interruption(__func__);
   return CUDA_SUCCESS;
 }
 
@@ -363,6 +364,7 @@ static CUresult copy(CUstream stream, struct move move) {
 
 CUresult MemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
   ENTER(CONTEXT);
+  allow_interruption(__func__);
   // On a dry stream, a pageable source has nothing to wait for.
   if (!memory_at(source, 1) && translate(target, size) && stream_status(stream) == CUDA_SUCCESS) {
     memcpy(translate(target, size), (const void *)source, size);

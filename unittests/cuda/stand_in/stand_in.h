@@ -38,6 +38,10 @@
 // fail.
 uint64_t stand_in_fail_call(uint64_t n);
 
+// Calls `function` once, as if another thread ran just then: at the start of the next MemcpyAsync,
+// or at the end of the next MemHostRegister, whichever `call` names.
+void stand_in_interrupt(const char *call, void (*function)(void));
+
 // Makes the current context answer with `status` from now on, as it does after a fault.
 void stand_in_stop_context(int status);
 
