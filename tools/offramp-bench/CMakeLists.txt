@@ -4,16 +4,10 @@ endif()
 
 offramp_add_kernels(offramp_bench_kernels SOURCES kernels.c EMBED offramp_bench_kernels
                     ARCHS x86-64-v2 x86-64-v3 x86-64-v4 sm_75)
-# PoCL gets the same text.
-file(READ kernels.c text HEX)
-string(REGEX REPLACE "(..)" "0x\\1," text ${text})
-file(CONFIGURE OUTPUT kernel_source.inc CONTENT "${text}")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.c)
 
 add_executable(offramp-bench
-  common.c compare.c kernel_rows.c launches.c main.c nvcc_rows.c process_rows.c report.c
-  scaling_rows.c workloads.c)
-target_include_directories(offramp-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  common.c compare.c launches.c main.c nvcc_rows.c process_rows.c report.c
+  scaling_rows.c cpu/rows.c cpu/workloads.c)
 target_compile_definitions(offramp-bench PRIVATE
   OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${OFFRAMP_BUILD_LIBDIR}")
 target_link_libraries(offramp-bench PRIVATE
@@ -42,6 +36,22 @@ add_custom_target(offramp_bench_openmp DEPENDS ${helpers}/offramp-bench-openmp)
 add_dependencies(offramp-bench offramp-bench-start offramp_bench_openmp offramp_omptarget)
 install(PROGRAMS ${helpers}/offramp-bench-start ${helpers}/offramp-bench-openmp
         DESTINATION libexec/offramp)
+
+# The CPU rows run each side in a process of its own, and compile their kernels as they go.
+foreach(runtime offramp opencl)
+  set(runner offramp-bench-${runtime})
+  add_executable(${runner} cpu/${runtime}_runner.c cpu/runner.c cpu/workloads.c)
+  target_link_libraries(${runner} PRIVATE offramp_options m ${CMAKE_DL_LIBS})
+  set_target_properties(${runner} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${helpers})
+  add_dependencies(offramp-bench ${runner})
+  install(TARGETS ${runner} DESTINATION libexec/offramp)
+endforeach()
+target_link_libraries(offramp-bench-offramp PRIVATE offramp)
+offramp_installed_path($ORIGIN libexec/offramp ${CMAKE_INSTALL_LIBDIR} to_libraries)
+set_target_properties(offramp-bench-offramp PROPERTIES INSTALL_RPATH ${to_libraries})
+file(MAKE_DIRECTORY ${helpers})
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/cpu/kernels ${helpers}/offramp-bench-kernels SYMBOLIC)
+install(DIRECTORY cpu/kernels/ DESTINATION libexec/offramp/offramp-bench-kernels)
 
 # One text, built by both compilers with their default options. Without nvcc the rows are skipped.
 set(OFFRAMP_BENCH_CUDA_ARCH sm_90 CACHE STRING "The GPU that the rows against nvcc are built for")

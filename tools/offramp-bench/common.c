@@ -10,13 +10,24 @@
 struct settings settings = {.batches = 11, .llvm_lib_dir = OFFRAMP_LLVM_LIB_DIR};
 ol_device_handle_t host, gpu;
 
-void die(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
   clear_progress();
   fputs("offramp-bench: ", stderr);
   vfprintf(stderr, format, arguments);
   fputc('\n', stderr);
+}
+
+void complain(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  say(format, arguments);
+  va_end(arguments);
+}
+
+void die(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  say(format, arguments);
   va_end(arguments);
   exit(EXIT_FAILURE);
 }
@@ -31,6 +42,10 @@ void *must_allocate(size_t size) {
   if (!memory)
     die("no room for %zu bytes", size);
   return memory;
+}
+
+void find_helper(char out_path[PATH_MAX], const char *name) {
+  snprintf(out_path, PATH_MAX, "%s/libexec/offramp/offramp-bench-%s", settings.prefix, name);
 }
 
 double seconds(void) {

@@ -1,4 +1,4 @@
-// Measuring a row: both sides in turns, in batches of about equal length.
+// Measuring a row: its sides in turns, in batches of about equal length.
 #include "bench.h"
 
 #include <fnmatch.h>
@@ -32,29 +32,40 @@ static struct summary summarize(double *samples, size_t count) {
 }
 
 // Warms a side up, and finds how many rounds fill a batch.
-static size_t calibrate(const struct row *row, measure *side, void *state) {
+static size_t calibrate(const struct row *row, const struct contender *side) {
   size_t count = row->count ? row->count : 1;
-  double each = side(state, count);
+  double each = side->run(side->state, count);
   for (int pass = 0; pass < 3 && !row->count; pass++) {
-    each = side(state, count);
+    each = side->run(side->state, count);
     count = (size_t)(batch_seconds / each) + 1;
   }
   return each > 0 ? count : 1;
+}
+
+void measure_in_turns(const struct row *row, const struct contender *sides, size_t count,
+                      struct summary *out_summaries) {
+  size_t rounds[MAX_SIDES];
+  double samples[MAX_SIDES][MAX_BATCHES];
+  for (size_t i = 0; i < count; i++)
+    rounds[i] = calibrate(row, &sides[i]);
+  for (size_t batch = 0; batch < settings.batches; batch++) {
+    for (size_t turn = 0; turn < count; turn++) {
+      // A B, B A, A B: no side always follows another.
+      size_t i = batch % 2 ? count - 1 - turn : turn;
+      samples[i][batch] = sides[i].run(sides[i].state, rounds[i]);
+    }
+  }
+  for (size_t i = 0; i < count; i++)
+    out_summaries[i] = summarize(samples[i], settings.batches);
 }
 
 void compare(const struct row *row, void *state) {
   if (!is_wanted(row))
     return;
   show_progress(row);
-  measure *sides[] = {row->ours, row->theirs};
-  size_t counts[] = {calibrate(row, row->ours, state), calibrate(row, row->theirs, state)};
-  double samples[2][MAX_BATCHES];
-  for (size_t turn = 0; turn < 2 * settings.batches; turn++) {
-    // A B, B A, A B: neither side always follows the other.
-    size_t side = (turn + turn / 2) % 2;
-    samples[side][turn / 2] = sides[side](state, counts[side]);
-  }
-  report_result(row, summarize(samples[0], settings.batches),
-                summarize(samples[1], settings.batches));
+  struct summary summaries[2];
+  measure_in_turns(row, (struct contender[]){{row->ours, state}, {row->theirs, state}}, 2,
+                   summaries);
+  report_result(row, summaries[0], summaries[1]);
   clear_progress();
 }

@@ -22,13 +22,6 @@ void launcher_check(const struct launcher *launcher, size_t count) {
   EXPECT(counted == count);
 }
 
-double launch_streamed(void *state, size_t count) {
-  const struct launcher *launcher = state;
-  double each = TIME(count, launcher_launch(launcher), CHECK(olSyncQueue(launcher->queue)));
-  launcher_check(launcher, count);
-  return each;
-}
-
 double launch_and_sync(void *state, size_t count) {
   const struct launcher *launcher = state;
   double each = TIME(count, launcher_launch(launcher); CHECK(olSyncQueue(launcher->queue)), );

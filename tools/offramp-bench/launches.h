@@ -16,4 +16,4 @@ void launcher_launch(const struct launcher *launcher);
 // Checks that the kernel ran `count` times since the last check.
 void launcher_check(const struct launcher *launcher, size_t count);
 
-measure launch_streamed, launch_and_sync;
+measure launch_and_sync;

@@ -17,7 +17,7 @@ enum { EXIT_USAGE = 2 };
 static const char usage[] =
     "Usage: offramp-bench [OPTION...] [PATTERN...]\n"
     "\n"
-    "Measures Offramp beside the CUDA driver, nvcc, PoCL and LLVM's libraries, and prints\n"
+    "Measures Offramp beside the CUDA driver, nvcc, OpenCL and LLVM's libraries, and prints\n"
     "our cost over theirs. Only rows whose names match a shell PATTERN run; with none, all do.\n"
     "\n"
     "  --list                 print the names of the rows, and measure nothing\n"
@@ -25,7 +25,12 @@ static const char usage[] =
     "  --batches=N            take the median of N turns (default 11)\n"
     "  --llvm-lib=DIR         where libLLVMOffload and libomptarget of LLVM 22.1 are\n"
     "  --openmp-gpu=PROGRAM   tools/offramp-bench/openmp/rows.c, built for the GPU\n"
+    "  --kernel-files=DIR     for the CPU rows, run DIR/NAME.bin and compile nothing\n"
+    "  --against=DIR          for the CPU rows, take such files as the peer\n"
     "  --help, --version\n"
+    "\n"
+    "The CPU rows' peer is the fastest of the OpenCL runtimes whose .icd files are in the folder\n"
+    "that OCL_ICD_VENDORS names, by default /etc/OpenCL/vendors.\n"
     "\n"
     "The exit status is 1 if a row fails or computes a wrong result, and 2 for wrong usage.\n"
     "A missed goal or a skipped row leaves it 0.\n"
@@ -34,7 +39,7 @@ static const char usage[] =
     "  offramp-bench 'cpu: launch*' 'gpu: *'\n";
 
 static const struct suite *const suites[] = {&process_suite, &cuda_launch_suite, &cuda_suite,
-                                             &nvcc_suite,    &kernel_suite,      &scaling_suite};
+                                             &nvcc_suite,    &cpu_suite,         &scaling_suite};
 
 #define USAGE_ERROR(format, ...)                                                                   \
   (fprintf(stderr, "offramp-bench: " format "\n", __VA_ARGS__), exit(EXIT_USAGE))
@@ -66,6 +71,12 @@ static size_t parse_batches(const char *text) {
   return count;
 }
 
+static const char *check_folder(const char *path) {
+  if (access(path, X_OK) != 0)
+    USAGE_ERROR("cannot enter '%s': %s", path, strerror(errno));
+  return path;
+}
+
 enum output { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_NAMES };
 
 // Fills in `settings`. Exits after --help, --version or a mistake.
@@ -75,6 +86,8 @@ static enum output parse_command_line(int argc, char **argv) {
                                           {"batches", required_argument, NULL, 'b'},
                                           {"llvm-lib", required_argument, NULL, 'l'},
                                           {"openmp-gpu", required_argument, NULL, 'o'},
+                                          {"kernel-files", required_argument, NULL, 'k'},
+                                          {"against", required_argument, NULL, 'a'},
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
                                           {0}};
@@ -97,6 +110,12 @@ static enum output parse_command_line(int argc, char **argv) {
       if (access(optarg, X_OK) != 0)
         USAGE_ERROR("cannot run '%s': %s", optarg, strerror(errno));
       settings.openmp_program = optarg;
+      break;
+    case 'k':
+      settings.kernel_files = check_folder(optarg);
+      break;
+    case 'a':
+      settings.rival_files = check_folder(optarg);
       break;
     case 'h':
       fputs(usage, stdout);

@@ -86,10 +86,6 @@ static double with_our_triad(void *child, size_t count) {
   return with_ours(&triad, count) * 2 / 3;
 }
 
-static void find_helper(char out_path[PATH_MAX], const char *name) {
-  snprintf(out_path, PATH_MAX, "%s/libexec/offramp/offramp-bench-%s", settings.prefix, name);
-}
-
 static double with_cuda(void *child, size_t count) {
   struct child triad = *(struct child *)child;
   find_helper(triad.program, "triad");

@@ -16,11 +16,20 @@ static json_t *pack_summary(struct summary summary) {
   return json_pack("{sf sf}", "median", summary.median, "spread", summary.spread);
 }
 
+static json_t *pack_goal(const struct row *row) {
+  return row->goal > 0 ? json_real(row->goal) : json_null();
+}
+
 void report_result(const struct row *row, struct summary ours, struct summary theirs) {
   add_result(json_pack("{ss ss ss so so sf so}", "name", row->name, "peer", row->peer, "unit",
                        row->is_bytes ? "bytes" : "seconds", "ours", pack_summary(ours), "theirs",
                        pack_summary(theirs), "ratio", ours.median / theirs.median, "goal",
-                       row->goal > 0 ? json_real(row->goal) : json_null()));
+                       pack_goal(row)));
+}
+
+void report_ratio(const struct row *row, double ratio) {
+  add_result(json_pack("{ss ss sf so}", "name", row->name, "peer", row->peer, "ratio", ratio,
+                       "goal", pack_goal(row)));
 }
 
 void report_skip(const struct row *row, const char *why) {
@@ -65,10 +74,14 @@ static void print_table(void) {
       printf(" skipped: %s\n", text_at(result, "skipped"));
       continue;
     }
-    bool is_bytes = *text_at(result, "unit") == 'b';
+    const char *unit = text_at(result, "unit");
     double ratio = number_at(result, "ratio"), goal = number_at(result, "goal");
-    print_side(json_object_get(result, "ours"), is_bytes);
-    print_side(json_object_get(result, "theirs"), is_bytes);
+    if (unit) {
+      print_side(json_object_get(result, "ours"), *unit == 'b');
+      print_side(json_object_get(result, "theirs"), *unit == 'b');
+    } else {
+      printf("%30s", "");
+    }
     printf(" %7.3f", ratio);
     if (goal > 0)
       printf(" %6.3g %-4s", goal, ratio <= goal ? "" : "MISS");

@@ -1,20 +1,40 @@
 // The rows whose peer is Offramp itself at a smaller scale: fewer cores, threads or allocations.
 #include "base/macros.h"
 #include "launches.h"
-#include "workloads.h"
 
 #include <malloc.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 //===-- Cores -------------------------------------------------------------------------------===//
 
+enum { ITEMS = 1 << 20, GROUP = 256 };
+
+struct recurrence {
+  float *out, *in;
+};
+
 static ol_device_handle_t one_core;
 
-static double on_one_core(void *job, size_t count) {
-  struct job moved = *(struct job *)job;
-  moved.device = one_core;
-  return run_job(&moved, count);
+static double run_recurrence(ol_device_handle_t device, struct recurrence *arrays, size_t count) {
+  ol_symbol_handle_t kernel = bench_kernel(host, "recurrence");
+  ol_kernel_launch_size_args_t grid = {1, {ITEMS / GROUP, 1, 1}, {GROUP, 1, 1}, 0};
+  double each =
+      TIME(count, CHECK(olLaunchKernel(NULL, device, kernel, arrays, sizeof *arrays, &grid)), );
+  for (size_t i = 0; i < ITEMS; i += 2099) {
+    EXPECT(fabs(arrays->out[i] - 0.5 / (1 - arrays->in[i])) < 1e-4); // the sum of the series
+    arrays->out[i] = NAN;
+  }
+  return each;
+}
+
+static double on_every_core(void *arrays, size_t count) {
+  return run_recurrence(host, arrays, count);
+}
+
+static double on_one_core(void *arrays, size_t count) {
+  return run_recurrence(one_core, arrays, count);
 }
 
 static size_t count_physical_cores(uint32_t compute_units) {
@@ -28,7 +48,7 @@ static size_t count_physical_cores(uint32_t compute_units) {
 // Its goal depends on the machine.
 static struct row cores_row = {.name = "scaling: compute-bound kernel on every core",
                                .peer = "one core",
-                               .ours = run_job,
+                               .ours = on_every_core,
                                .theirs = on_one_core};
 
 static void compare_cores(uint32_t compute_units) {
@@ -40,9 +60,13 @@ static void compare_cores(uint32_t compute_units) {
   cores_row.goal = 1 / (0.75 * (double)(cores < 16 ? cores : 16));
   ol_device_partition_property_t one = {OL_DEVICE_PARTITION_BY_COUNTS, 1};
   CHECK(olPartitionDevice(host, &one, 1, 1, &one_core, NULL));
-  struct job job = job_create(&recurrence);
-  compare(&cores_row, &job);
-  job_destroy(&job);
+  struct recurrence arrays = {must_allocate(ITEMS * sizeof(float)),
+                              must_allocate(ITEMS * sizeof(float))};
+  for (size_t i = 0; i < ITEMS; i++)
+    arrays.in[i] = (float)(i % 900) / 1000;
+  compare(&cores_row, &arrays);
+  free(arrays.out);
+  free(arrays.in);
   CHECK(olReleaseDevice(one_core));
 }
 

@@ -1,0 +1,92 @@
+#include "workloads.h"
+#include "base/macros.h"
+
+#include <math.h>
+#include <string.h>
+
+// From 0 to 1.
+static uint32_t real(uint32_t index, uint32_t random, uint32_t limit) {
+  (void)index, (void)limit;
+  uint32_t bits;
+  memcpy(&bits, &(float){(float)(random >> 8) / (1 << 24)}, sizeof bits);
+  return bits;
+}
+
+static uint32_t masked(uint32_t index, uint32_t random, uint32_t mask) {
+  (void)index;
+  return random & mask;
+}
+
+// Where each row of a sparse matrix starts. Rows have `mean` entries on average: most have a few,
+// and one in eight has dozens. The rows must be filled in order.
+static uint32_t row_start(uint32_t index, uint32_t random, uint32_t mean) {
+  static uint32_t start;
+  uint32_t length = random % 8 ? random / 8 % mean : random / 8 % (8 * mean);
+  return start = index ? start + length : 0;
+}
+
+enum { K = 1 << 10, M = 1 << 20 };
+
+// clang-format off
+#define OUTPUT(words) {words, NULL, 0}
+#define REALS(words) {words, real, 0}
+#define BITS(words, mask) {words, masked, mask}
+#define LINE(items, group) {items, 1}, {group, 1}
+#define PLANE(columns, rows, group_columns, group_rows) {columns, rows}, {group_columns, group_rows}
+
+const struct workload workloads[] = {
+    {"count", LINE(1, 1), EXACT, {OUTPUT(1)}, {0}},
+    {"triad", LINE(16 * M, 256), ROUNDED, {OUTPUT(16 * M), REALS(16 * M), REALS(16 * M)}, {16 * M}},
+    {"polynomial", LINE(4 * M, 256), ROUNDED, {OUTPUT(4 * M), REALS(4 * M), REALS(4 * M)}, {4 * M}},
+    {"black_scholes", LINE(M, 256), ROUNDED, {OUTPUT(M), REALS(M), REALS(M)}, {M}},
+    {"tree_reduction", LINE(4 * M, 256), ROUNDED, {OUTPUT(16 * K), REALS(4 * M)}, {4 * M}},
+    {"tiled_product", PLANE(512, 512, 16, 16), ROUNDED,
+     {OUTPUT(256 * K), REALS(256 * K), REALS(256 * K)}, {512}},
+    {"tiled_stencil", PLANE(2048, 2048, 16, 16), ROUNDED, {OUTPUT(4 * M), REALS(4 * M)}, {2048}},
+
+    {"mandelbrot", PLANE(500, 400, 16, 16), INTEGER_CHOICES, {OUTPUT(500 * 400)}, {500, 400, 200}},
+    {"binary_gcd", LINE(100000, 256), EXACT,
+     {OUTPUT(100000), BITS(100000, ~0U), BITS(100000, ~0U)}, {100000}},
+    {"k_means", LINE(50000, 256), INTEGER_CHOICES,
+     {OUTPUT(50000), REALS(50000 * 12), REALS(20 * 12)}, {50000, 20, 12}},
+    {"cutoff_potential", PLANE(192, 192, 16, 8), ROUNDED,
+     {OUTPUT(192 * 192), REALS(4 * 27 * 8)}, {192, 27, 8}},
+    {"blocked_product", PLANE(448 / 4, 448 / 4, 16, 16), ROUNDED,
+     {OUTPUT(448 * 448), REALS(448 * 448), REALS(448 * 448)}, {448}},
+    {"blur", PLANE(1000, 600, 32, 8), ROUNDED,
+     {OUTPUT(1000 * 600), REALS(1000 * 600), REALS(25)}, {1000, 600, 2}},
+    {"life", PLANE(1280, 1024, 32, 8), EXACT,
+     {OUTPUT(320 * K), BITS(320 * K, 0x01010101)}, {1280, 1024}},
+    {"oscillators", LINE(30000, 256), ROUNDED,
+     {OUTPUT(30000), REALS(30000), REALS(30000)}, {30000, 200}},
+    {"dot_product", LINE(2 * M, 256), ROUNDED,
+     {OUTPUT(8 * K), REALS(2 * M), REALS(2 * M)}, {2000000}},
+    {"fir_filter", LINE(500000, 256), ROUNDED,
+     {OUTPUT(500000), REALS(500063), REALS(63)}, {500000, 63}},
+    {"n_body", LINE(2 * K, 128), ROUNDED, {OUTPUT(8 * K), REALS(8 * K)}, {2 * K}},
+    {"sparse_product", LINE(128 * K, 128), ROUNDED,
+     {OUTPUT(128 * K), {128 * K + 1, row_start, 8}, BITS(M, 128 * K - 1), REALS(M), REALS(128 * K)},
+     {128 * K}},
+    {"warp_norms", LINE(2 * K * 128, 128), ROUNDED, {OUTPUT(2 * K), REALS(2 * K * 1000)}, {1000}},
+    {"histogram", LINE(64 * 256, 256), EXACT, {OUTPUT(256), BITS(M / 2, ~0U)}, {2 * M}},
+};
+// clang-format on
+const size_t workload_count = COUNT_OF(workloads);
+
+static bool are_close(const uint32_t *one, const uint32_t *other) {
+  float a, b;
+  memcpy(&a, one, sizeof a);
+  memcpy(&b, other, sizeof b);
+  return fabsf(a - b) <= 1e-4F * (1 + fabsf(a));
+}
+
+bool outputs_agree(const struct workload *workload, const uint32_t *one, const uint32_t *other) {
+  enum tolerance tolerance = workload->tolerance;
+  bool has_floats = tolerance == ROUNDED || tolerance == ROUNDED_CHOICES;
+  uint32_t words = workload->arrays[0].words, different = 0, written = 0;
+  for (uint32_t i = 0; i < words; i++) {
+    different += has_floats ? !are_close(&one[i], &other[i]) : one[i] != other[i];
+    written |= one[i];
+  }
+  return written && different <= (tolerance >= ROUNDED_CHOICES ? words / 200 : 0);
+}
