@@ -74,7 +74,7 @@ static void compare(const struct reference *reference, ol_dimensions_t groups,
   ol_kernel_launch_size_args_t shape = {3, groups, items,
                                         items.x * items.y * items.z * sizeof(uint32_t)};
   memset(expected, 0, sizeof expected);
-  run_items(run_reference_item, &(struct call){reference->kernel, {expected, input, n}}, &shape,
+  run_items(run_reference_item, &(struct call){reference->kernel, {expected, input, n}}, &shape, 1,
             ITEMS_BACKWARDS);
   for (size_t build = 0; build < COUNT_OF(builds); build++) {
     ol_symbol_handle_t kernel;

@@ -8,6 +8,7 @@ import enum
 from dataclasses import dataclass
 
 MAX_ITEMS = 512
+INPUTS = 2048
 COUNTERS = 8
 CELL_BYTES = 11
 FLOAT_LIMIT = 1000.0

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -109,6 +110,19 @@ static bool agree(const struct memory *actual, const struct memory *expected) {
   return false;
 }
 
+// A copy of the inputs that cannot be written, between pages that cannot be read. On the host, a
+// load or store that should have been masked off then faults.
+static const u32 *guarded_inputs(const struct memory *memory) {
+  enum { SIZE = sizeof memory->inputs, GUARD = 16 * SIZE };
+  static char *mapping;
+  if (!mapping)
+    mapping = mmap(NULL, SIZE + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED || mprotect(mapping + GUARD, SIZE, PROT_READ | PROT_WRITE) != 0 ||
+      mprotect(memcpy(mapping + GUARD, memory->inputs, SIZE), SIZE, PROT_READ) != 0)
+    give_up("no room for the inputs");
+  return (const u32 *)(mapping + GUARD);
+}
+
 //===-- Running -----------------------------------------------------------------------------===//
 
 static struct arguments arguments_of(const struct random_case *test, struct memory *m) {
@@ -135,38 +149,53 @@ static void run_reference_item(void *data) {
   call->test->kernel(a->m, a->in, a->p, a->q, a->s, a->f, a->none, a->n, a->d, a->zero);
 }
 
-static void run_reference(const struct random_case *test, struct memory *memory,
+static void run_reference(const struct random_case *test, struct memory *memory, uint32_t lanes,
                           enum item_order order) {
   ol_kernel_launch_size_args_t shape = shape_of(test);
-  run_items(run_reference_item, &(struct call){test, arguments_of(test, memory)}, &shape, order);
+  run_items(run_reference_item, &(struct call){test, arguments_of(test, memory)}, &shape, lanes,
+            order);
 }
 
 static void run_target(const struct random_case *test, const struct target *target,
-                       struct memory *memory) {
-  char name[32];
-  snprintf(name, sizeof name, "kernel_%u", test->seed);
-  ol_symbol_handle_t kernel;
+                       ol_symbol_handle_t kernel, struct memory *memory) {
   struct arguments arguments = arguments_of(test, target->memory);
   ol_kernel_launch_size_args_t shape = shape_of(test);
-  check(olGetSymbol(target->program, name, OL_SYMBOL_KIND_KERNEL, &kernel));
+  if (target->device == host)
+    arguments.in = guarded_inputs(memory);
   check(olMemcpy(NULL, target->memory, target->device, memory, host, sizeof *memory));
   check(olLaunchKernel(NULL, target->device, kernel, &arguments, sizeof arguments, &shape));
   check(olMemcpy(NULL, memory, host, target->memory, target->device, sizeof *memory));
 }
 
+// A race is the generator's fault, and shows as a result that depends on the order of the items.
+static bool find_expected(const struct random_case *test, uint32_t lanes, struct memory *memory) {
+  static struct memory backwards;
+  snprintf(doing, sizeof doing, "seed %u, the reference forwards and backwards", test->seed);
+  backwards = *memory;
+  run_reference(test, memory, lanes, ITEMS_FORWARDS);
+  run_reference(test, &backwards, lanes, ITEMS_BACKWARDS);
+  return agree(&backwards, memory);
+}
+
 static bool passes(const struct random_case *test, const struct target *targets, size_t count) {
   static struct memory before, expected, actual;
   fill(&before, test->seed);
-  // A race is the generator's fault, and shows as a result that depends on the order of the items.
-  snprintf(doing, sizeof doing, "seed %u, the reference forwards and backwards", test->seed);
-  expected = actual = before;
-  run_reference(test, &expected, ITEMS_FORWARDS);
-  run_reference(test, &actual, ITEMS_BACKWARDS);
-  bool is_right = agree(&actual, &expected);
-  for (size_t i = 0; i < count; i++) {
-    snprintf(doing, sizeof doing, "seed %u, %s", test->seed, targets[i].path);
+  char name[32];
+  snprintf(name, sizeof name, "kernel_%u", test->seed);
+  bool is_right = true;
+  uint32_t lanes, expected_lanes = 0;
+  for (const struct target *target = targets; target < targets + count; target++) {
+    ol_symbol_handle_t kernel;
+    check(olGetSymbol(target->program, name, OL_SYMBOL_KIND_KERNEL, &kernel));
+    check(olGetSymbolInfo(kernel, OL_SYMBOL_INFO_KERNEL_NUM_LANES, sizeof lanes, &lanes));
+    if (lanes != expected_lanes) {
+      expected = before;
+      expected_lanes = lanes;
+      is_right &= find_expected(test, lanes, &expected);
+    }
+    snprintf(doing, sizeof doing, "seed %u, %s", test->seed, target->path);
     actual = before;
-    run_target(test, &targets[i], &actual);
+    run_target(test, target, kernel, &actual);
     is_right &= agree(&actual, &expected);
   }
   return is_right;

@@ -22,7 +22,8 @@ class Variable:
     type: str
     is_uniform: bool = False  # the same for all items of the group
     is_writable: bool = True
-    length: int = 0  # of a private array
+    length: int = 0  # of a private array or a vector
+    is_vector: bool = False
 
 
 @dataclass
@@ -71,10 +72,14 @@ class Scope:
     may_break: bool = False
     in_callee: bool = False
     is_behind_pointer: bool = False
+    # A variable with the lanes that come here together, and perhaps some that have ended.
+    mask: str | None = None
+    exits: tuple[str, ...] = ()  # labels past enclosing statements, to which an item may jump
 
     def nested(self, *, diverges: bool) -> "Scope":
         return replace(self, variables=list(self.variables), depth=self.depth + 1,
-                       is_convergent=self.is_convergent and not diverges)
+                       is_convergent=self.is_convergent and not diverges,
+                       mask=None if diverges else self.mask)
 
     def has(self, *features: str) -> bool:
         return self.kernel.features.issuperset(features)

@@ -6,7 +6,7 @@ so it does not matter which operations a compiler fuses. Each result is cast, wh
 
 from dataclasses import dataclass
 
-from arrays import CELL_BYTES, FLOAT_LIMIT, FLOATS, MEMBERS, Array, Kind, bits_of
+from arrays import CELL_BYTES, FLOAT_LIMIT, FLOATS, INPUTS, MEMBERS, Array, Kind, bits_of
 from context import Scope, Variable
 
 
@@ -69,8 +69,48 @@ def read(scope: Scope, array: Array, element: str) -> Value:
     return Value(f"READ_CELL({type_}, {cell_address(scope, element, type_)})", type_)
 
 
+def small_offset(scope: Scope) -> str:
+    """A signed number that is the same for all items, such as a loop's counter."""
+    counters = [f"(s32)({variable.text} & 7)" for variable in scope.variables
+                if variable.is_uniform and not variable.is_writable]
+    return scope.pick([*counters, *counters, "(s32)d", "1", "2", str(scope.number(3, 40))])
+
+
+def near_place(scope: Scope) -> str:
+    """A place in the group's part that, for most items, lies next to their neighbours' places."""
+    offset, size = small_offset(scope), scope.kernel.size
+    moved = f"(s32){scope.pick(['t', 't', '__gpu_thread_id(0)'])} {scope.pick('+-')} {offset}"
+    return scope.pick([
+        f"clamp({moved}, 0, (s32)size - 1)", f"clamp({moved}, 0, {size - 1})",
+        f"((t + {offset}) % size)", f"(({moved} + 40 * (s32)size) % (s32)size)",
+        f"((u32)({moved}) & {2 ** (size.bit_length() - 1) - 1})",
+        f"({moved} < 0 || {moved} >= (s32)size ? (s32)t : {moved})",
+        "(t == 0 ? size - 1 : t - 1)", "(t + 1 < size ? t + 1 : t)", "(t / 2)", "(t & ~3u)"])
+
+
+def edge_word(scope: Scope, depth: int) -> str:
+    """An input whose index has a stride, wraps around, or may lie outside."""
+    offset, x = small_offset(scope), "(s32)__gpu_thread_id(0)"
+    if scope.chance(0.4):
+        return f"in[{near_place(scope)} + {scope.number(0, 999)}]"
+    if scope.chance(0.6):
+        return "in[%s]" % scope.pick([
+            f"(s32)t * {scope.number(2, 7)} + {offset}", f"t * d + {offset}",
+            f"(t << {scope.number(1, 2)}) | 1", f"{INPUTS - 1} - {scope.number(1, 7)} * t",
+            f"(s32)__gpu_thread_id(1) * {scope.pick(['(s32)(n & 63)', '16', '37'])} + {x}",
+            f"{x} * {scope.number(2, 7)} + (s32)__gpu_thread_id(1)",
+            f"(u8)(t + {scope.number(200, 255)})", f"(s8)(t + {scope.number(90, 127)}) + 128",
+            "(u64)(t - d) % 1021", f"(t + 0x7ffffff0u + {offset}) >> 21"])
+    index = scope.pick([
+        f"(s32)t - {offset}", f"{INPUTS} - (s32)n + (s32)i", f"{INPUTS} - {offset} - 40 + 3 * {x}",
+        f"{offset} - {x}", f"(s32)(in[t] % 3 ? t : in[t]) >> ({offset} & 1)"])
+    return f"input_or(in, {index}, {expression(scope, 'u32', depth - 1) if depth > 0 else 7})"
+
+
 def any_place(scope: Scope, depth: int, uniform: bool) -> str:
     """A place in the group's part of an array."""
+    if not uniform and scope.has("edges") and scope.chance(0.6):
+        return near_place(scope)
     if scope.chance(0.5):
         return str(scope.number(0, scope.kernel.size - 1)) if uniform else scope.permutation()
     return f"({expression(scope, 'u32', depth - 1, uniform)} % size)"
@@ -90,6 +130,8 @@ def shared_quotient(scope: Scope) -> str:
 
 
 def input_word(scope: Scope, depth: int, uniform: bool) -> Value:
+    if not uniform and scope.has("edges") and scope.chance(0.6):
+        return Value(edge_word(scope, depth), "u32")
     offsets = [str(scope.number(0, 999)), "g", "n"]
     if scope.has("division"):
         offsets += [shared_quotient(scope) for _ in range(3)]
@@ -111,7 +153,7 @@ def leaf(scope: Scope, depth: int, uniform: bool) -> Value:
             return read(scope, array, own_element(scope, array, depth))
         place = any_place(scope, depth, uniform or scope.chance(0.3))
         return read(scope, array, scope.element(array, place))
-    if scope.chance(0.4):
+    if scope.chance(0.6 if scope.has("edges") else 0.4):
         return input_word(scope, depth, uniform)
     if not uniform and scope.chance(0.6):
         axis = scope.pick([axis for axis in range(3) if axis == 0 or scope.kernel.items[axis] > 1])
@@ -148,6 +190,9 @@ def division(scope: Scope, type_: str, depth: int, uniform: bool) -> str:
     uniform = uniform or scope.chance(0.3)
     operator = scope.pick("/%")
     dividend = expression(scope, type_, depth - 1, uniform)
+    if scope.chance(0.1):
+        divisor = f"(s32)({expression(scope, 'u32', depth - 1, uniform)} & 3) - 2"
+        return f"careful_quotient((s32)((u32){dividend} << 30), {divisor})"
     if scope.chance(0.5):
         divisor = scope.pick(["d", "d", "groups", str(scope.number(2, 100))])
         return f"{dividend} {operator} ({type_}){divisor}"
@@ -173,7 +218,7 @@ def integer(scope: Scope, type_: str, depth: int, uniform: bool) -> str:
                                f"bswap{bits_of(wide)}"])
         return f"__builtin_{function}(({wide}){one} | 256)"
     if form == 2 and scope.has("traps"):  # it must not be loaded unless the test holds
-        return f"{input_word(scope, 0, uniform).text} == zero ? ({type_})*none : {one}"
+        return f"in[{'d' if uniform else 't'}] == zero ? ({type_})*none : {one}"
     other = expression(scope, type_, depth - 1, uniform or scope.chance(0.2))
     if form == 3:
         shifted = scope.pick([f"({wide}){one} <<", f"{one} >>"])

@@ -4,6 +4,8 @@ import math
 import random
 from collections.abc import Iterable
 
+import lanes  # noqa: F401 (these two add kinds of statement)
+import shapes  # noqa: F401
 from arrays import ARRAYS, MAX_ITEMS, Kind, Use
 from context import Kernel, Scope, Shape
 from statements import block, braces, declaration, report, value
@@ -12,15 +14,17 @@ from statements import block, braces, declaration, report, value
 # of everything is never vectorised, and so tests little.
 FEATURES = {
     "aliases": 0.3, "atomics": 0.15, "barriers": 0.5, "branches": 0.6, "calls": 0.15,
-    "division": 0.4, "floats": 0.4, "leader": 0.2, "local": 0.35, "loops": 0.35, "packed": 0.2,
-    "passing": 0.04, "pointers": 0.06, "private": 0.15, "ragged": 0.06, "returns": 0.25,
-    "selects": 0.5, "structs": 0.3, "switches": 0.08, "traps": 0.08, "widths": 0.4,
+    "division": 0.4, "edges": 0.3, "floats": 0.4, "gotos": 0.12, "lanes": 0.3, "leader": 0.2,
+    "local": 0.35, "loops": 0.45, "packed": 0.2, "passing": 0.04, "pointers": 0.06, "private": 0.15,
+    "ragged": 0.06, "returns": 0.25, "selects": 0.5, "structs": 0.3, "switches": 0.08,
+    "traps": 0.08, "vectors": 0.12, "widths": 0.4,
 }
 HOST_FEATURES = {"ragged"}
 
 GROUP_SHAPES: list[Shape] = [
     (1, 1, 1), (7, 1, 1), (32, 1, 1), (37, 1, 1), (64, 1, 1), (64, 1, 1), (67, 1, 1), (100, 1, 1),
     (128, 1, 1), (161, 1, 1), (16, 4, 1), (33, 3, 1), (40, 2, 1), (1, 9, 1), (5, 3, 2), (35, 2, 2),
+    (8, 8, 1), (16, 16, 1), (32, 3, 1), (256, 1, 1), (4, 4, 3),
 ]
 GRID_SHAPES: list[Shape] = [(1, 1, 1), (2, 1, 1), (3, 1, 1), (3, 1, 1), (1, 2, 1), (2, 1, 2)]
 
@@ -69,6 +73,9 @@ def write_kernel(kernel: Kernel) -> list[str]:
     scope = Scope(kernel)
     kernel.counter_operation = scope.atomic_operation()
     body = kernel.ids() + choose_arrays(scope) + (declaration(scope) or [])
+    if scope.has("lanes"):
+        scope.mask = "warp"
+        body.append("u64 warp = whole_warp(t, size);")
     body += block(scope, kernel.budget) + report(scope)
     return [f"// Seed {kernel.seed}: {', '.join(sorted(kernel.features))}", *kernel.functions,
             *braces(f"__gpu_kernel void kernel_{kernel.seed}(PARAMETERS)", body), ""]
@@ -77,8 +84,8 @@ def write_kernel(kernel: Kernel) -> list[str]:
 def describe_launch(kernel: Kernel) -> str:
     total = kernel.size * math.prod(kernel.groups)
     n = kernel.random.choice([total, *(kernel.random.randint(k, total) for k in (0, total // 2))])
-    shapes = ", ".join("{%d, %d, %d}" % shape for shape in (kernel.groups, kernel.items))
-    return f"{{kernel_{kernel.seed}, {kernel.seed}, {shapes}, {n}, {kernel.random.randint(1, 7)}}},"
+    sides = ", ".join("{%d, %d, %d}" % shape for shape in (kernel.groups, kernel.items))
+    return f"{{kernel_{kernel.seed}, {kernel.seed}, {sides}, {n}, {kernel.random.randint(1, 7)}}},"
 
 
 def write_file(seeds: Iterable[int], host_only: bool) -> str:

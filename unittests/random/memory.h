@@ -14,6 +14,11 @@ typedef int64_t s64;
 __extension__ typedef _Float16 f16;
 typedef float f32;
 typedef double f64;
+typedef u8 u8x8 __attribute__((vector_size(8)));
+typedef u32 u32x4 __attribute__((vector_size(16)));
+typedef u64 u64x2 __attribute__((vector_size(16)));
+typedef f32 f32x2 __attribute__((vector_size(8)));
+typedef f32 f32x4 __attribute__((vector_size(16)));
 
 enum {
   MAX_ITEMS = 512, // of a launch
@@ -50,6 +55,7 @@ struct __attribute__((packed)) record {
 #define MEMORY_ARRAYS(X)                                                                           \
   X(inputs, u32, INPUTS)                                                                           \
   X(results, u32, MAX_ITEMS)                                                                       \
+  X(vectors, u32x4, MAX_ITEMS)                                                                     \
   X(bytes, u8, MAX_ITEMS)                                                                          \
   X(shorts, s16, MAX_ITEMS)                                                                        \
   X(words, u32, MAX_ITEMS)                                                                         \
@@ -79,8 +85,8 @@ struct memory {
   MEMORY_ARRAYS(DECLARE_ARRAY)
 };
 
-// `in` is m->inputs, `p` is m->words, `q` is p + 1, `s` is m->pairs and `f` is m->floats. `none` is
-// NULL. `n` is at most the number of items, and `d` is a small number that is not zero.
+// `in` is m->inputs or a copy, `p` is m->words, `q` is p + 1, `s` is m->pairs and `f` is m->floats.
+// `none` is NULL. `n` is at most the number of items, and `d` is a small number that is not zero.
 #define PARAMETERS                                                                                 \
   struct memory *m, const u32 *in, u32 *p, u32 *q, struct pair *s, f32 *f, const u32 *none, u32 n, \
       u32 d, u32 zero

@@ -10,7 +10,7 @@
 #define NOINLINE __attribute__((noinline))
 
 static __gpu_local u8 local_bytes[MAX_ITEMS];
-static __gpu_local u32 local_words[MAX_ITEMS], passed[MAX_ITEMS];
+static __gpu_local u32 local_words[MAX_ITEMS], passed[MAX_ITEMS], exchanged[MAX_ITEMS];
 static __gpu_local u64 local_longs[MAX_ITEMS];
 static __gpu_local f32 local_floats[MAX_ITEMS];
 static __gpu_local struct triple local_triples[MAX_ITEMS];
@@ -53,6 +53,30 @@ DEFINE_BITS(f64, u64)
     memcpy(&copy, address, sizeof copy);                                                           \
     copy;                                                                                          \
   })
+
+static inline s32 clamp(s32 value, s32 least, s32 most) {
+  value = value > least ? value : least;
+  return value < most ? value : most;
+}
+
+// These would fault without their tests.
+static inline u32 input_or(const u32 *in, s32 index, u32 other) {
+  return index >= 0 && index < INPUTS ? in[index] : other;
+}
+static inline s32 careful_quotient(s32 a, s32 b) {
+  return b == 0 || (b == -1 && a == INT32_MIN) ? 1 : a / b;
+}
+
+// The lanes of an item's warp that have an item.
+static inline u64 whole_warp(u32 item, u32 size) {
+  u32 left = size - (item - __gpu_lane_id());
+  return ~(u64)0 >> (64 - (left < __gpu_num_lanes() ? left : __gpu_num_lanes()));
+}
+// The lane of the mask that follows the caller's, going round.
+static inline u32 next_member(u64 mask) {
+  u64 above = mask & ~(u64)1 << __gpu_lane_id();
+  return (u32)__gpu_first_lane_id(above ? above : mask);
+}
 
 // These have barriers, and are called through pointers. Each gives another item's last value.
 static inline u32 pass_from(u32 value, u32 item, u32 source) {

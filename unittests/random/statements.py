@@ -1,7 +1,7 @@
 """The kinds of statement. To add one, write a function and name the feature that it belongs to.
 
 A function returns its lines, or None if it does not fit the place. What all items must do together,
-such as a barrier or an operation on lanes, asks `scope.is_convergent`.
+such as a barrier, asks `scope.is_convergent`. lanes.py and shapes.py have further kinds.
 """
 
 from collections.abc import Callable
@@ -175,7 +175,8 @@ def store_through_pointer(scope: Scope) -> Lines | None:
     type_ = scope.scalar_type()
     places = [own_element(scope, array) for array in scope.writable_arrays() if array.type == type_]
     places += [part_of(scope, variable, 0).text for variable in scope.variables
-               if variable.type == type_ and variable.is_writable and not variable.is_uniform]
+               if variable.type == type_ and variable.is_writable and not variable.is_uniform
+               and not variable.is_vector]
     if len(places) < 2:
         return None
     name, (one, other) = scope.name("r"), scope.kernel.random.sample(places, 2)
@@ -254,7 +255,7 @@ def loop(scope: Scope) -> Lines | None:
     name, uniform = scope.name("k"), scope.chance(0.6)
     head = loop_head(scope, name, uniform)
     inner = scope.nested(diverges=not uniform or scope.chance(0.2))
-    inner.may_break = not inner.is_convergent
+    inner.may_break = not inner.is_convergent and not inner.mask
     inner.variables.append(Variable(name, head[:3], uniform, is_writable=False))
     body = [f"if {condition(inner, 0, True)} break;"] if scope.chance(0.15) else []
     return braces(f"for ({head})", body + closed_block(inner, scope.number(1, 3)))
@@ -278,7 +279,8 @@ def early_return(scope: Scope) -> Lines | None:
 
 @statement(1, "traps")
 def trap_that_never_springs(scope: Scope) -> Lines | None:
-    return [f"if ({condition(scope, 0)} && in[t] == zero) __builtin_trap();"]
+    action = scope.pick(["__builtin_trap();", "((u32 *)in)[t] = i;", "*(u32 *)none = n;"])
+    return [f"if ({condition(scope, 0)} && in[t] == zero) {action}"]
 
 
 # Barriers
@@ -314,7 +316,7 @@ def barriers_apart(scope: Scope) -> Lines | None:
     before, after, lines = scope.kernel.uses, new_uses(scope), []
     for head in [f"if {condition(scope, 1)}", "else"]:
         scope.kernel.uses = before
-        inner = replace(scope.nested(diverges=True), may_break=False)
+        inner = replace(scope.nested(diverges=True), may_break=False, exits=())
         lines += braces(head, block(inner, 1) + barrier_to(inner, after) + block(inner, 1))
     return lines
 
@@ -381,12 +383,13 @@ def add_callee(scope: Scope, result: str, parameter: str, diverges: bool) -> str
     """Writes a function for one call, which stands at `scope`."""
     name = scope.name(f"callee_{scope.kernel.seed}_")
     inner = replace(scope.nested(diverges=diverges), variables=[Variable("x", parameter)],
-                    may_break=False, in_callee=True)
+                    may_break=False, in_callee=True, exits=())
     body = scope.kernel.ids() + block(inner, scope.number(1, 2))
     body.append(f"return {value(inner, result)};")
     attribute = "NOINLINE " if scope.chance(0.3) else ""
+    mask = f", u64 {inner.mask}" if inner.mask else ""
     scope.kernel.functions += braces(
-        f"static {attribute}{result} {name}(PARAMETERS, {parameter} x)", body)
+        f"static {attribute}{result} {name}(PARAMETERS, {parameter} x{mask})", body)
     return name
 
 
@@ -399,7 +402,7 @@ def call_with(scope: Scope, write_callee: Callable[[str, str], str]) -> Lines | 
     if not may_nest(scope):
         return None
     result, parameter = passed_type(scope), passed_type(scope)
-    argument = value(scope, parameter)
+    argument = value(scope, parameter) + (f", {scope.mask}" if scope.mask else "")
     return define(scope, result, f"{write_callee(result, parameter)}(ARGUMENTS, {argument})")
 
 
@@ -415,4 +418,4 @@ def call_through_pointer(scope: Scope) -> Lines | None:
         one, other = (add_callee(inner, result, parameter, True) for _ in range(2))
         return f"({condition(scope, 0, scope.chance(0.3))} ? {one} : {other})"
 
-    return call_with(scope, choose)
+    return call_with(replace(scope, mask=None), choose)
