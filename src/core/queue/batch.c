@@ -7,7 +7,8 @@
 
 enum {
   // A burst ends when no launch has come for this long. The application then spends more time
-  // between its launches than the driver does in them, and a core that watches would gain little.
+  // between its launches than the driver does in them, and keeping the poller awake would gain
+  // little.
   BURST_GAP_NS = 3000,
   // How long a launch may stay during a burst. The enqueuing thread tries to flush before then, at
   // a multiple of BATCH_STEP: batches that the poller cuts have any length, and so seldom repeat.
@@ -17,8 +18,9 @@ enum {
   WATCH_LINGER_NS = SPIN_NS,
   // Waking the poller can cost the caller 20 us, which this many launches in a batch make up for.
   LAUNCHES_PER_WATCH = 16,
-  // A burst must have that many before the poller is woken. That doubles, up to this many times,
-  // for each watch in a row that has served fewer, as it does on a busy machine.
+  // The poller is woken once a burst has LAUNCHES_PER_WATCH launches. A watch that serves fewer
+  // than LAUNCHES_PER_WATCH, as happens on a busy machine, is futile. Each futile watch in a row
+  // doubles the threshold for waking, at most this many times.
   MAX_FUTILE_WATCHES = 10,
 };
 

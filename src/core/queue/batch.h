@@ -19,7 +19,8 @@ struct queue;
 
 enum watch { WATCH_NONE, WATCH_ASKED, WATCH_ON };
 
-// Guarded by the queue's lock. Without it, the poller reads the atomics and answers WATCH_ASKED.
+// Guarded by the queue's lock. Without the lock, the poller reads the atomics and turns WATCH_ASKED
+// into WATCH_ON.
 struct batch {
   bool is_on; // launches may go through it
   unsigned count;
@@ -29,8 +30,8 @@ struct batch {
   _Atomic(enum watch) watch;       // unless it is NONE, the poller has a reference to the queue
   unsigned streak, futile_watches; // decide when to ask for a watch; see `is_in_burst`
   size_t served;                   // launches that have stayed because of this watch
-  _Atomic uint64_t last_launch;    // when it returned
-  _Atomic uint64_t deadline;       // of its first launch, or 0 if it is empty
+  _Atomic uint64_t last_launch;    // when the application last issued a launch
+  _Atomic uint64_t deadline;       // by when to flush; 0 if the batch is empty
   struct poll poll;
 };
 
@@ -40,5 +41,6 @@ struct batch {
 ol_result_t batch_issue(struct queue *queue, const struct work *work);
 // Gives the stream the batch's launches. One that the plugin refuses now opens a failure.
 void batch_flush(struct queue *queue);
-// For good: the application has the stream, and expects to find its launches there.
+// Ends batching on this queue: the application has the stream, and expects to find its launches
+// there.
 void batch_turn_off(struct queue *queue);

@@ -23,8 +23,9 @@ void busy_forget(struct queue *queue) {
   pthread_mutex_unlock(&lock);
 }
 
-// Caller holds the list's lock. That comes after a queue's in the order of locks, so this only
-// tries the queue's. If that is taken, the queue may be getting work, and stays listed.
+// Caller holds the list's lock, which comes after a queue's lock in the order of locks. So this
+// only tries the queue's lock. If another thread has it, the queue may be getting work, and stays
+// listed.
 static void unlist_if_idle(struct queue *queue) {
   if (queue->visitors || pthread_mutex_trylock(&queue->lock) != 0)
     return;

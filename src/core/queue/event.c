@@ -11,7 +11,7 @@ struct callback {
   ol_event_cb_t function; // NULL once called
   void *user_data;
   ol_event_status_t status;
-  ol_result_t owed; // to the thread that set it
+  ol_result_t owed; // the error owed to the thread that set it; see failure.h
 };
 
 struct event {
@@ -20,8 +20,8 @@ struct event {
   struct context *context; // with a reference
   ol_command_t type;
   bool shows_times;
-  uint64_t last_unbounded_write; // on its queue, up to its command
-  ol_result_t owed;              // to the thread that made it; see failure.h
+  uint64_t last_unbounded_write; // the queue's `last_unbounded` when this was made
+  ol_result_t owed;              // the error owed to the thread that made it
 
   pthread_mutex_t lock;                                          // guards the rest
   struct callback *first[STAGE_DONE + 1], *last[STAGE_DONE + 1]; // not yet called, by stage
@@ -107,8 +107,8 @@ ol_result_t api_release_event(struct event *event) {
 
 //===-- Waiting -----------------------------------------------------------------------------===//
 
-// The error for commands ahead of the event that its maker or the caller has lost, even though the
-// queue has gone on since.
+// The error that the event's maker, or the caller, is owed for skipped commands ahead of the event.
+// It is owed even though the queue has gone on since.
 static ol_result_t owed_for(const struct event *event) {
   struct queue *queue = event->marker->queue;
   if (event->owed || !queue || !queue->failures.debts)
@@ -188,7 +188,7 @@ static bool take_due(struct event *event, struct callback *out_callback) {
       if (reached == STAGE_DONE && show_result(event, due->owed))
         out_callback->status = OL_EVENT_STATUS_ERROR;
       due->function = NULL;
-      if (!due->event) // its own task has been and gone
+      if (!due->event) // its own task has already run
         free(due);
       return true;
     }

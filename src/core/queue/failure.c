@@ -58,13 +58,15 @@ static void set_debt(struct failure_log *log, struct enqueuer *enqueuer, ol_resu
   enqueuer->owed_from = from;
 }
 
-// An error is noted before its position counts as completed, so these are read in the other order.
+// An error is noted before its position counts as completed, so this reads `completed` first and
+// the error second.
 static bool can_forget(const struct queue *queue, const struct enqueuer *enqueuer) {
   return !enqueuer->owed && enqueuer->last <= queue->completed &&
          !failure_is_on_stream(&queue->failures) && !failure_at(queue, enqueuer->last);
 }
 
-// Not inlined, so that a thread that has the queue to itself pays for none of its registers.
+// Not inlined, so that a thread with a queue to itself, which never comes here, has no registers to
+// save.
 __attribute__((noinline)) static ol_result_t put_caller_first(struct queue *queue) {
   struct failure_log *log = &queue->failures;
   struct enqueuer *caller = NULL;
@@ -86,7 +88,7 @@ __attribute__((noinline)) static ol_result_t put_caller_first(struct queue *queu
   }
   if (!caller_number)
     caller_number = ++caller_count;
-  if (caller->caller != caller_number) { // the record is new, or an earlier callback's
+  if (caller->caller != caller_number) { // new, or left by an earlier callback
     set_debt(log, caller, OL_SUCCESS, 0);
     caller->caller = caller_number;
     caller->last = 0;
@@ -109,7 +111,7 @@ ol_result_t failure_owed(const struct queue *queue, uint64_t position) {
   return caller && caller->owed_from <= position ? caller->owed : OL_SUCCESS;
 }
 
-// A thread that has exited can never be paid, and would be remembered for ever.
+// A thread that has exited can never be told of its error, and would be remembered for ever.
 static bool has_exited(const struct enqueuer *enqueuer) {
   return tgkill(getpid(), enqueuer->tid, 0) != 0 && errno == ESRCH;
 }
@@ -141,7 +143,8 @@ void failure_catch_up(struct queue *queue) {
   struct failure_log *log = &queue->failures;
   if (!failure_is_on_stream(log))
     return;
-  // Where the plugin cannot name the command, any that is not known to have succeeded may be it.
+  // Where the plugin cannot name the command, any that is not known to have succeeded may be the
+  // one that failed.
   uint64_t named = queue->ops->failed_position ? queue->ops->failed_position(queue->stream) : 0;
   failure_open(queue, named ? named : log->closed_through + 1, log->stream_error);
 }
@@ -156,7 +159,8 @@ static void close_failure(struct queue *queue) {
     if (enqueuer->owed && has_exited(enqueuer))
       set_debt(log, enqueuer, OL_SUCCESS, 0);
   }
-  // Last, so that a sync that looks with no lock sees either the range or the debts.
+  // This store comes last, so that a sync that looks with no lock sees either the range or the
+  // debts.
   log->open = OL_SUCCESS;
   log->closed_through = queue->enqueued;
   log->needs_recovery = true;

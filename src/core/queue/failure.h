@@ -23,8 +23,8 @@ struct failure_log {
   uint64_t closed_from;
   _Atomic uint64_t closed_through;
   bool needs_recovery;       // the stream is still skipping, for a range that is closed
-  ol_result_t unreported;    // of the range that was open when the queue ended
-  uint64_t unreported_after; // the last position before that range can have begun
+  ol_result_t unreported;    // the error of the range that was open when the queue ended
+  uint64_t unreported_after; // that range began somewhere after this position
 
   struct enqueuer *enqueuers; // threads whose commands may yet fail, or have; the latest first
   atomic_uint debts;          // how many of them are owed an error
@@ -48,7 +48,8 @@ static inline bool failure_has_news(const struct failure_log *log) {
 
 //===-- The caller holds the queue's lock ---------------------------------------------------===//
 
-// Before each command. Gives the place in which to note its position once it is enqueued.
+// Before each command. Gives the place in which the caller notes the command's position, once it is
+// enqueued.
 ol_result_t failure_track_caller(struct queue *queue, uint64_t **out_last);
 // The error for which the command at `position` is skipped, or NULL.
 ol_result_t failure_at(const struct queue *queue, uint64_t position);
@@ -71,7 +72,8 @@ void failure_end(struct queue *queue);
 // A host function or an event callback has returned, and the next on this thread is owed nothing.
 void failure_forget_caller(void);
 void failure_seen_on_stream(struct queue *queue, uint64_t position, ol_result_t error);
-// The application has been given an error for `position`; or another queue has taken it over.
+// The error for `position` has been *shown* to the application, or *passed* to another queue that
+// waited for it. Either way the last olShutDown need not report it.
 void failure_note_shown(struct queue *queue, uint64_t position);
 void failure_note_passed(struct queue *queue, uint64_t position);
 // As the queue is destroyed. Saves a failure that was never shown, for the last olShutDown.

@@ -7,7 +7,7 @@
 
 enum {
   // The load of work is the room that it takes in a stream, where a plain launch takes 1. On CUDA a
-  // write takes up to 2, a prefetch 18, and each 4 KiB of data 1 more. These leave a margin.
+  // small upload takes up to 2, a prefetch 18, and each 4 KiB of data 1 more. These leave a margin.
   COMMAND_LOAD = 4,
   PREFETCH_LOAD = 64,
   BYTES_PER_LOAD = 256,
@@ -47,7 +47,7 @@ static ol_result_t start_timing(struct queue *queue, struct marker *marker) {
   if (!marker || !marker->timing)
     return OL_SUCCESS;
   marker->timing->submitted = now_ns();
-  queue->load += COMMAND_LOAD; // its two fences
+  queue->load += COMMAND_LOAD; // for the fences before and after the command
   return queue->ops->record(queue->stream, true, &marker->timing->before);
 }
 
@@ -111,7 +111,8 @@ static void take_over_failure(struct queue *queue, uint64_t position, const stru
     failure_note_passed(done->queue, done->position);
 }
 
-// A lost device refuses a launch at once, which a batch would hide. Nor can a batch be cooperative.
+// A lost device refuses a launch at once, which a batch would hide. A cooperative launch cannot
+// join a batch.
 static bool can_batch(const struct queue *queue, const struct work *work, uint64_t position) {
   const struct command *command = &work->command;
   return work->kind == WORK_COMMAND && command->kind == COMMAND_LAUNCH &&

@@ -147,7 +147,8 @@ void marker_start(struct marker *marker) {
   pthread_mutex_unlock(&marker->lock);
 }
 
-// Clocks are matched only so closely, but a command cannot start before it was submitted.
+// The device's clock matches the host's only roughly, so this keeps a command from seeming to start
+// before it was submitted.
 static ol_result_t read_times(struct marker *marker) {
   struct timing *timing = marker->timing;
   if (timing->same_as && marker_poll(timing->same_as) == STAGE_DONE) {

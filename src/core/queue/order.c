@@ -175,7 +175,7 @@ static size_t kept_size(const struct work *work) {
                                                        : work->command.data_size;
 }
 
-// Relaxed: the application orders any call that must see these after this one.
+// Relaxed: if another call must see these stores, the application orders it after this call.
 static void note_accepted(struct queue *queue, const struct work *work, bool was_idle) {
   queue->last_type = work->type;
   if (work_is_kernel(work))

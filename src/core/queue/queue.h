@@ -20,7 +20,7 @@ ol_result_t queue_enqueue_nothing(struct queue *queue, ol_command_t type);
 // Turns a WORK_COMMAND into work that a spare queue of `device` does, while its own queue waits.
 void work_move_to(struct work *work, struct device *device);
 
-// Ends a row of work that was enqueued with `is_followed`.
+// Flushes the batch. Call it after the last work that was enqueued with `is_followed`.
 void queue_flush(struct queue *queue);
 
 // While a queue has a recorder, that gets all its work. It is called under the queue's lock.
@@ -29,7 +29,8 @@ struct recorder {
   ol_result_t (*record)(struct recorder *recorder, const struct work *work);
 };
 
-// On success the queue has the caller's reference. The second gives that back, or NULL.
+// Beginning hands the caller's reference to the queue, unless it fails. Ending gives the reference
+// back, or returns NULL if the queue was not recording.
 ol_result_t queue_begin_recording(struct queue *queue, struct recorder *recorder);
 struct recorder *queue_end_recording(struct queue *queue);
 bool queue_is_recording(const struct queue *queue);
@@ -53,9 +54,9 @@ bool queue_may_write(struct queue *queue, struct range range, bool is_pinned);
 // the order in which they end, and each queue keeps the number of the earliest one that its
 // unfinished commands may write through. This returns that number, or 0.
 uint64_t queue_oldest_ended_registration(const struct queue *queue);
-// Tells every queue that the registration numbered `end` is over. A wait copies the number from the
-// queue that it waits for, so none may be enqueued while only some queues have been told: call this
-// between the next two, which also let only one thread in.
+// Tells every queue that the registration numbered `end` is over. A wait inherits the awaited
+// queue's oldest number, so no wait may be enqueued until all queues have been told. Call this
+// between `queues_hold_off_waits` and `queues_allow_waits`, which also exclude other callers.
 void queues_note_ended_registration(const struct resource *registration,
                                     const struct platform *platform, uint64_t end);
 void queues_hold_off_waits(void);

@@ -6,7 +6,7 @@
 
 enum {
   // Freed bytes that may wait before the busy queues get markers. A loop that allocates 1 MiB,
-  // launches and frees takes 7.8 us with no batches. With batches of 16 MiB, 64 MiB and 1 GiB it
+  // launches and frees takes 7.8 us if none may wait. With 16 MiB, 64 MiB and 1 GiB it
   // takes 4.7, 4.7 and 5.2 us, and holds 32, 82 and 154 MiB. 64 MiB also suits larger blocks.
   FREE_BATCH_BYTES = 64 * MIB,
   // A queue that nobody asks about gets a marker once it has this many holds, about a full stream.
@@ -22,7 +22,7 @@ struct hold {
   uint64_t stamp;
   struct resource *named; // with a reference; NULL if the hold is opaque
 
-  // Of an opaque hold, under reclaim.lock.
+  // Only an opaque hold uses these. Guarded by reclaim.lock.
   struct queue *queue;
   struct list by_age;
   struct resource *parked; // a heap with the youngest on top
@@ -82,7 +82,7 @@ static struct resource *merge(struct resource *a, struct resource *b) {
 }
 
 // Parks a heap of blocks on the hold at `link`, but drops those that are younger than it. Returns
-// whether any became ready. Caller holds reclaim.lock, here and in the next.
+// whether any became ready. The caller of this and of `end_opaque` holds reclaim.lock.
 static bool park(struct resource *heap, size_t bytes, struct list *link) {
   struct hold *hold = link == &reclaim.by_age ? NULL : CONTAINER_OF(link, struct hold, by_age);
   bool is_any_ready = false;
@@ -155,7 +155,7 @@ static void list_queue(struct hold_log *log, struct list *list) {
   pthread_mutex_unlock(&reclaim.lock);
 }
 
-// One has been reserved.
+// The caller has reserved a spare hold.
 static struct hold *add_hold(struct queue *queue, uint64_t position, struct resource *named) {
   struct hold_log *log = &queue->holds;
   struct hold *hold = hold_of(log->spares.next);
@@ -222,7 +222,7 @@ static bool extend(struct hold_log *log, uint64_t position) {
   return true;
 }
 
-// Not inlined, so that a loop of launches pays for none of its registers.
+// Not inlined, so that the common path, which only extends a hold, has no registers to save.
 __attribute__((noinline)) static ol_result_t prepare_new(struct queue *queue, bool is_opaque,
                                                          uint64_t position) {
   struct hold_log *log = &queue->holds;
@@ -321,8 +321,8 @@ void reclaim_collect_all(void) { collect(true); }
 
 //===-- Retiring ----------------------------------------------------------------------------===//
 
-// Caller holds reclaim.lock. That comes after a queue's in the order of locks, so this only tries
-// the queue's. If that is taken, the queue may be extending the hold.
+// Caller holds reclaim.lock, which comes after a queue's lock in the order of locks. So this only
+// tries the queue's lock. If another thread has it, that thread may be extending the hold.
 static bool end_if_finished(struct hold *hold) {
   if (pthread_mutex_trylock(&hold->queue->lock) != 0)
     return false;
@@ -344,7 +344,8 @@ void reclaim_block(struct resource *block, bool is_urgent) {
          end_if_finished(CONTAINER_OF(reclaim.by_age.previous, struct hold, by_age)))
     continue;
   block->left = block->right = NULL;
-  // With exposed streams reclaiming has to ask their driver, so it too waits for a batch to fill.
+  // While a stream is exposed, reclaiming has to ask its driver. So even a block that no command
+  // holds waits until FREE_BATCH_BYTES have been freed.
   bool is_exposed = resources_may_be_exposed();
   bool must_wait = !park(block, bytes, reclaim.by_age.previous) || is_exposed;
   bool is_due = must_wait && ((reclaim.uncollected += bytes) >= FREE_BATCH_BYTES || is_urgent);
@@ -355,7 +356,7 @@ void reclaim_block(struct resource *block, bool is_urgent) {
     resources_reclaim_ready();
 }
 
-// Of a program or a registration.
+// A program or a registration that is being retired.
 struct retirement {
   struct resource *resource;
   const struct platform *platform; // whose kernels hold it; NULL if all work does
@@ -425,8 +426,8 @@ void reclaim_finish(void) {
 
 //===-- When memory runs out ----------------------------------------------------------------===//
 
-// The retired bytes that a queue holds up to `limit` by holds older than `stamp`, and the last
-// position that holds any. Caller holds the queue's lock.
+// Adds up the retired bytes of the queue's holds that end by position `limit` and are older than
+// `stamp`. Also gives the position of the last such hold. Caller holds the queue's lock.
 static size_t count_held(const struct queue *queue, uint64_t limit, uint64_t stamp,
                          uint64_t *out_position) {
   size_t total = 0;

@@ -60,8 +60,8 @@ static void reclaim_drained(struct drain *drain) {
   struct resource *list = state.draining;
   state.draining = NULL;
   pthread_mutex_unlock(&state.lock);
-  resources_reclaim_ready(); // what came meanwhile; first, so that `reclaiming` does not touch 0
-                             // between them
+  // Take the newly ready resources first, so that `reclaiming` does not reach 0 between the lists.
+  resources_reclaim_ready();
   reclaim_list(list);
 }
 

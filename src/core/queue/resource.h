@@ -17,7 +17,7 @@ struct resource;
 struct resource_class {
   // Called with no lock held, on any thread.
   void (*reclaim)(struct resource *resource);
-  size_t bytes; // that this gives back to a pool
+  size_t bytes; // how much reclaiming gives back to a pool
 };
 
 // Lives inside its owner.
@@ -28,12 +28,12 @@ struct resource {
     struct {
       struct resource *left, *right;
     };
-    _Atomic uintptr_t owner_words[2]; // until then its owner's, which keeps a block small
+    _Atomic uintptr_t owner_words[2]; // for the owner's use until then; saves space
   };
   uint64_t birth;
   atomic_uint references; // the owner's, and one for each command or call that names it
-  atomic_bool is_retired; // but could not be reclaimed at once
-  atomic_bool owner_flag; // its owner's
+  atomic_bool is_retired; // set only if it could not be reclaimed at once
+  atomic_bool owner_flag; // for the owner's use
 };
 
 // Fails if its last reference is gone.
@@ -41,16 +41,16 @@ bool resource_try_retain(struct resource *resource);
 // Drops a reference, and returns whether that made it ready. The caller may hold a queue's lock and
 // reclaim's.
 bool resource_drop(struct resource *resource);
-// Counts a retired resource that cannot be reclaimed yet; and gives those counts.
+// The first counts a retired resource that cannot be reclaimed yet. The others give the totals.
 void resource_note_retired(struct resource *resource);
 size_t resources_retired(void);
 size_t resources_retired_bytes(void);
-// Counts the queues whose streams are exposed; and tells whether there are any.
+// The first adds to the count of exposed streams. The second tells whether there are any.
 void resources_count_exposed(int change);
 bool resources_may_be_exposed(void);
 
-// The caller of these holds no lock. The first two drop a reference, the second only if the
-// resource can then be reclaimed at once.
+// The caller of these holds no lock. `resource_release` drops a reference.
+// `resource_reclaim_if_unused` does so only if the resource can then be reclaimed at once.
 void resource_release(struct resource *resource);
 bool resource_reclaim_if_unused(struct resource *resource);
 void resources_reclaim_ready(void);

@@ -83,7 +83,7 @@ ol_result_t queue_sync(struct queue *queue) {
   TRY(queue_check_can_wait(queue, UINT64_MAX));
   struct failure_log *failures = &queue->failures;
   pthread_mutex_lock(&queue->lock);
-  if (queue->batch.count) // saves other backends the call
+  if (queue->batch.count) // spares the call where there is no batch
     batch_flush(queue);
   uint64_t position = queue->enqueued;
   bool is_deferred = queue->first;
@@ -131,8 +131,8 @@ ol_result_t queue_peek_failure(struct queue *queue) {
   return error;
 }
 
-// Drops the queue's own markers, which would keep it alive. Events may keep it for much longer, but
-// what the application does with the stream from now on is none of its business.
+// Drops the queue's own markers, which would keep it alive. Events may keep the queue for much
+// longer, so its stream also stops counting as exposed.
 static void let_go(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   failure_end(queue);

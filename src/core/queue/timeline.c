@@ -79,7 +79,7 @@ static void write_span(struct span *span) {
   write_event(span->event);
 
   if (awaited && marker_poll(awaited) == STAGE_DONE && !awaited->error) {
-    // An arrow starts at whatever slice is around its time.
+    // Viewers attach an arrow to the slice that contains its time, so start just inside that slice.
     uint64_t from = awaited->timing->ended - (awaited->timing->ended > awaited->timing->started);
     arrow_count++;
     write_arrow_end("s", awaited->queue, smaller(from, start));

@@ -22,7 +22,7 @@ static bool give_up(struct trace_file *file, const char *reason) {
   print_escaped(stderr, file->path);
   fprintf(stderr, "': %s\n", reason);
   if (file->descriptor >= 0) {
-    // Leave what was there valid. The ending fitted before.
+    // Keep the file valid JSON: put the ending back where it was.
     if (file->written && pwrite(file->descriptor, ending, ENDING_SIZE, file->written) > 0)
       (void)!ftruncate(file->descriptor, file->written + ENDING_SIZE);
     close(file->descriptor);
@@ -67,7 +67,7 @@ bool trace_file_open(struct trace_file *file, const char *path) {
   if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
     return give_up(file, strerrordesc_np(errno));
   if (S_ISREG(status.st_mode)) {
-    // Child processes and the ranks of a job inherit the variable.
+    // Child processes and MPI ranks inherit OFFRAMP_PROFILE, and must not share the file.
     if (flock(file->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
       return give_up(file, "another process is writing it; put %p in its name");
     if (ftruncate(file->descriptor, 0) != 0)

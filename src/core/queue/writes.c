@@ -11,7 +11,7 @@ struct write {
   uint64_t position;
 };
 
-// Relaxed: the application orders any copy that must see this after the call that stores it.
+// Relaxed: if a copy must see this store, the application orders it after this call.
 static void set(_Atomic uint64_t *last, uint64_t position) {
   atomic_store_explicit(last, position, memory_order_relaxed);
 }
@@ -70,7 +70,7 @@ static bool record(struct write_log *log, struct range range, uint64_t position)
   return add(log, range, position, &log->by_age);
 }
 
-// Not inlined, so that a launch pays for none of its registers.
+// Not inlined, so that a launch, which never comes here, has no registers to save.
 __attribute__((noinline)) static ol_result_t note_named(struct queue *queue, struct range range,
                                                         uint64_t position) {
   struct write_log *log = &queue->writes;
@@ -125,7 +125,7 @@ void queues_note_ended_registration(const struct resource *registration,
     busy_visit(note_ending, &(struct ending){registration, platform, end});
 }
 
-// Waits are enqueued under its read side.
+// olWaitEvents takes this for reading, and olMemUnregister for writing.
 static pthread_rwlock_t ending_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
 void queues_hold_off_waits(void) { pthread_rwlock_wrlock(&ending_lock); }
@@ -139,8 +139,8 @@ ol_result_t writes_enqueue_wait(struct queue *queue, struct work *wait) {
 }
 
 // Whether a copy or fill ahead of `awaited` may yet write host memory. Once the marker is on a
-// GPU's stream, only those through pins can. Its queue's log shows them, and for an imported event
-// `may_write_by_pin` covers them.
+// GPU's stream, only copies and fills through pins can. The log of the marker's queue shows those.
+// An imported event has no queue, and `may_write_by_pin` covers it.
 static bool may_bring_named_writes(const struct marker *awaited) {
   const struct queue *queue = awaited->queue;
   return !marker_is_issued(awaited) || device_is_host(awaited->device) ||
