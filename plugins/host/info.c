@@ -1,4 +1,5 @@
 // The host device's answers to queries. Names, types and compute units need no file and no hwloc.
+#include "formats/host_image.h"
 #include "host.h"
 #include "system.h"
 #include "topology.h"
@@ -208,7 +209,7 @@ static const struct rule {
     RULE(NUM_COMPUTE_UNITS, .compute = compute_units),
     RULE(TYPE, .number = OL_DEVICE_TYPE_HOST),
     RULE(COOPERATIVE_LAUNCH_SUPPORT, .number = true),
-    RULE(NUM_LANES, .number = 1),
+    RULE(NUM_LANES, .number = HOST_IMAGE_LANES),
     RULE(MAX_WORK_GROUP_SIZE, .number = HOST_GROUP_ITEMS),
 
     RULE(NAME, .compute = brand),

@@ -29,6 +29,9 @@
 
 enum { HOST_IMAGE_VERSION = 1, HOST_IMAGE_GROUP_ITEMS = 1024, HOST_IMAGE_ARGUMENT_ALIGNMENT = 16 };
 
+// Of a warp, unless offramp-cc is told otherwise.
+enum { HOST_IMAGE_LANES = 32 };
+
 enum host_image_flags {
   HOST_IMAGE_DEBUG_INFO = 1,
   HOST_IMAGE_ADDRESS_SANITIZER = 2,

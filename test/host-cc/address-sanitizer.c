@@ -34,5 +34,16 @@ __gpu_kernel void look_up(int *values) {
   own[__gpu_thread_id(0)] = table[__gpu_thread_id(0)];
 }
 
+// RUN: %t.launch %t rotate 1 3 | grep -x 'values: 2 3 1'
+// RUN: not %t.launch %t rotate 1 4 2>&1 | FileCheck %s --check-prefix=LANES
+__gpu_kernel void rotate(int *values) {
+  int table[3] = {1, 2, 3};
+  uint32_t lane = __gpu_lane_id(), next = (lane + 1) % __gpu_num_threads(0);
+  uint32_t index = __gpu_shuffle_idx_u32(__gpu_lane_mask(), next, lane, 32);
+  // LANES: ERROR: AddressSanitizer
+  // LANES: #0 {{.*}} in rotate{{.*}}address-sanitizer.c:[[#@LINE+1]]
+  values[lane] = table[index];
+}
+
 // RUN: %client %{launcher} -o %t.plain
 // RUN: not %t.plain %t shift 1 8 | grep 'built with -fsanitize=address, so the program'

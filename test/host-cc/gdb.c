@@ -30,3 +30,13 @@ __gpu_kernel void mirror(int *values) {
   __gpu_sync_threads();
   values[item] = twice(tile[3 - item]) + own.first;
 }
+
+// RUN: gdb -batch -nx -ex 'set breakpoint pending on' -ex 'break gdb.c:%(line+7) if item == 33' \
+// RUN:   -ex run -ex 'info locals' --args %t.launch %t swap 1 40 | FileCheck %s --check-prefix=LANES
+// LANES-DAG: item = 33
+// LANES-DAG: other = 32
+__gpu_kernel void swap(int *values) {
+  uint32_t item = __gpu_thread_id(0);
+  uint32_t other = __gpu_shuffle_idx_u32(__gpu_lane_mask(), item ^ 1, item, 32);
+  values[item] = (int)other;
+}

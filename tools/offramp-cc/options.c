@@ -26,6 +26,7 @@ static const char help[] =
     "  -o FILE                the file to write, or - for standard output\n"
     "  -x LANGUAGE            that of standard input: c (the default), c++ or ir\n"
     "  --emit-header=FILE     also write a typed launch function for each kernel, for C and C++\n"
+    "  --lanes=32|64          the lanes of a warp on the CPU; 64 tests code meant for AMD\n"
     "  --math-library=NAME    for GPUs: libclc, vendor (libdevice or OCML), or auto, which is\n"
     "                         the vendor's where it is installed\n"
     "  --cuda-path=DIR        the CUDA toolkit, for ptxas and libdevice\n"
@@ -57,7 +58,7 @@ static const char takes_value[] = "-o -x --arch -D -U -I -L -l -MF -MT -MQ -incl
                                   "--sysroot -mllvm -Xclang -Xlinker -Xpreprocessor --param";
 static const char needs_equals[] =
     "--math-library --cuda-path --libclc-path --rocm-device-lib-path --print-after --run-step "
-    "--emit-header --list-inputs";
+    "--lanes --emit-header --list-inputs";
 static const char links[] = "-l* -L* -Wl,* -Xlinker";
 // These would change what clang makes, which is offramp-cc's to decide.
 static const char refused[] = "-c -S -E -M -MM -x* -emit-llvm -fsyntax-only -shared -flto* "
@@ -206,6 +207,10 @@ static bool take_own_option(struct compilation *common, const char *word, const 
     common->output = value ? value : rest;
   } else if ((rest = after(word, "--math-library="))) {
     common->math_library = parse_math_library(rest);
+  } else if ((rest = after(word, "--lanes="))) {
+    if (!matches(rest, "32 64"))
+      USAGE_ERROR("a warp has 32 or 64 lanes, not '%s'", rest);
+    common->lanes = (unsigned)strtoul(rest, NULL, 10);
   } else if ((rest = after(word, "--emit-header="))) {
     common->header = allocate(sizeof *common->header);
     common->header->path = rest;
@@ -317,7 +322,8 @@ static void check_clang_options(const struct command_line *line) {
 }
 
 struct command_line parse_command_line(int count, char **arguments) {
-  struct command_line line = {.options = allocate((size_t)count * sizeof *line.options)};
+  struct command_line line = {.options = allocate((size_t)count * sizeof *line.options),
+                              .common.lanes = HOST_IMAGE_LANES};
   struct words arch_lists = {0};
   const char *language = NULL;
   for (int i = 1; i < count; i++) {

@@ -92,7 +92,7 @@ TEST(every_further_query_is_answered_or_says_why_not) {
 
 TEST(the_answers_agree_with_each_other) {
   uint32_t lanes = ASK(uint32_t, NUM_LANES);
-  assert_true(backend == OL_PLATFORM_BACKEND_HOST ? lanes == 1 : lanes == 32 || lanes == 64);
+  assert_true(backend == OL_PLATFORM_BACKEND_HOST ? lanes == 32 : lanes == 32 || lanes == 64);
   assert_int_equal(ASK(uint32_t, SUB_GROUP_SIZES_INTEL), lanes);
   assert_int_equal(ASK(uint32_t, MAX_NUM_SUB_GROUPS) * lanes, ASK(uint32_t, MAX_WORK_GROUP_SIZE));
   assert_int_equal(ASK(bool, COMPILER_AVAILABLE), *TEXT(device, IL_VERSION) != 0);

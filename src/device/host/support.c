@@ -1,6 +1,7 @@
 // Linked into every host image, which keeps what it uses. The compiler calls the __offramp_
 // functions; the weak ones stand in for the C library's, unless the user has their own.
 #include "item_state.h"
+#include "schedule.h"
 
 // Declared here since <stdio.h> would be most of the time that this file takes to compile.
 extern void *stdout;
@@ -30,7 +31,11 @@ struct item_state *__offramp_outlined_state(void) {
 }
 
 uint32_t __offramp_outlined_id(uint32_t index) {
-  return ((const uint32_t *)&__offramp_outlined_state()->position)[index];
+  const struct host_position *at = &__offramp_outlined_state()->position;
+  if (index < sizeof *at / sizeof(uint32_t))
+    return ((const uint32_t *)at)[index];
+  return ((at->item[2] * at->group_size[1] + at->item[1]) * at->group_size[0] + at->item[0]) %
+         __OFFRAMP_LANES;
 }
 
 void *__offramp_outlined_local(uint32_t number) {
@@ -45,6 +50,85 @@ uint32_t __offramp_set_status(uint32_t status) {
   uint32_t before = state->status;
   state->status = status;
   return before;
+}
+
+static inline uint32_t round_to_warps(uint32_t slots) {
+  return (slots + MAX_LANES - 1) & -MAX_LANES;
+}
+
+// Pads each row to a multiple of `piece`, a power of two. Returns the number of slots.
+__attribute__((noinline)) uint32_t __offramp_fill_slots(struct slots *slots, const uint32_t *size,
+                                                        uint32_t piece) {
+  uint32_t row = (size[0] + piece - 1) & -piece, count = row * size[1] * size[2];
+#pragma clang loop unroll(disable)
+  for (uint32_t slot = 0, x = 0, y = 0, z = 0; slot < round_to_warps(count); slot++) {
+    slots->ids[0][slot] = (uint16_t)x;
+    slots->ids[1][slot] = (uint16_t)y;
+    slots->ids[2][slot] = (uint16_t)z;
+    slots->has_item[slot] = x < size[0] && slot < count;
+    if (++x < row)
+      continue;
+    x = 0;
+    y = y + 1 < size[1] ? y + 1 : 0;
+    z += !y && z + 1 < size[2];
+  }
+  return count;
+}
+
+void __offramp_begin_schedule(struct schedule *schedule, const struct slots *slots,
+                              uint32_t count) {
+#pragma clang loop unroll(disable)
+  for (uint32_t slot = 0; slot < round_to_warps(count); slot++)
+    schedule->positions[slot] = slots->has_item[slot];
+  schedule->first = 0;
+}
+
+// Carries out whichever lane operation the chosen lanes are at.
+void __offramp_exchange(struct schedule *schedule) {
+  const uint8_t *is_chosen = &schedule->is_chosen[schedule->first];
+  uint64_t ballot = 0;
+#pragma clang loop unroll(disable) vectorize(disable)
+  for (uint32_t lane = 0; lane < __OFFRAMP_LANES; lane++) {
+    if (!is_chosen[lane])
+      continue;
+    uint32_t source = schedule->sources[lane];
+    schedule->taken[lane] = is_chosen[source] ? schedule->given[source] : 0;
+    ballot |= (uint64_t)(schedule->given[lane] != 0) << lane;
+  }
+  schedule->ballot = ballot;
+}
+
+// Chooses the lanes that run next, and returns their region, or 0 if all items have ended. A warp
+// runs until each of its lanes is at a barrier. Regions are numbered in the order of the code, and
+// the lanes that are furthest behind go first, so lanes that have parted meet again as soon as they
+// can, as on a GPU.
+__attribute__((noinline)) uint32_t __offramp_choose_lanes(struct schedule *schedule,
+                                                          uint32_t count) {
+  for (;;) {
+    for (; schedule->first < count; schedule->first += __OFFRAMP_LANES) {
+      uint32_t *restrict positions = &schedule->positions[schedule->first], least = UINT32_MAX;
+      uint8_t *restrict is_chosen = &schedule->is_chosen[schedule->first];
+#pragma clang loop unroll(disable)
+      for (uint32_t lane = 0; lane < __OFFRAMP_LANES; lane++)
+        least = positions[lane] - 1 < least ? positions[lane] - 1 : least;
+      if (least >= AT_BARRIER)
+        continue;
+#pragma clang loop unroll(disable)
+      for (uint32_t lane = 0; lane < __OFFRAMP_LANES; lane++) {
+        is_chosen[lane] = positions[lane] == least + 1;
+        positions[lane] = is_chosen[lane] ? 0 : positions[lane];
+      }
+      schedule->end = schedule->first + __OFFRAMP_LANES;
+      return least + 1;
+    }
+    uint32_t any = 0;
+#pragma clang loop unroll(disable)
+    for (uint32_t slot = 0; slot < count; slot++)
+      any |= schedule->positions[slot] &= ~(uint32_t)AT_BARRIER;
+    if (!any)
+      return 0;
+    schedule->first = 0;
+  }
 }
 
 void __asan_poison_memory_region(const volatile void *start, size_t size);

@@ -6,4 +6,5 @@ target_sources(offramp-cc PRIVATE
   analysis/races.c analysis/recomputing.c analysis/strides.c analysis/uniformity.c
   plan/guards.c plan/interleaving.c plan/loop_cuts.c plan/plan.c plan/prefetch.c plan/regions.c
   emit/atomics.c emit/debug_records.c emit/description.c emit/divisions.c emit/entry.c emit/frame.c
-  emit/item_body.c emit/item_loops.c emit/outlined.c emit/runs.c emit/values.c emit/vector_math.c)
+  emit/item_body.c emit/item_loops.c emit/lanes.c
+  emit/outlined.c emit/runs.c emit/values.c emit/vector_math.c)

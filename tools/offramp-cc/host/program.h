@@ -16,12 +16,18 @@
 // Declared by the headers, or by a step, and never defined: later steps replace their calls.
 #define BUILTIN_ID "__offramp_id"
 #define BUILTIN_BARRIER "__offramp_barrier"
+#define BUILTIN_BALLOT "__offramp_ballot"
+#define BUILTIN_SHUFFLE "__offramp_shuffle"
+#define BUILTIN_SYNC_LANES "__offramp_sync_lanes"
 #define BUILTIN_EXIT "__offramp_exit"
 #define BUILTIN_LOCAL "__offramp_local" // the address of a local variable, by its number
 #define BUILTIN_STATE "__offramp_state"
 
 // BUILTIN_ID takes the index of a word of struct host_position. Each id has one for each axis.
-enum { AXES = 3, ID_ITEM = 0, ID_GROUP = 3, ID_GROUP_SIZE = 6, ID_COUNT = 12 };
+// The lane comes after those.
+enum { AXES = 3, ID_ITEM = 0, ID_GROUP = 3, ID_GROUP_SIZE = 6, ID_COUNT = 12, ID_LANE = ID_COUNT };
+
+static inline bool differs_by_item(uint64_t id) { return id < ID_GROUP || id >= ID_LANE; }
 
 #define ITEM_FUNCTION_SUFFIX ".unpack"
 #define MODEL_FUNCTION "offramp.model"

@@ -9,7 +9,7 @@ static void reset(const struct cfg *cfg, const struct values *values) {
 }
 
 void analyze(struct cfg *cfg) {
-  cfg->has_divergent_barriers = false;
+  cfg->has_divergent_barriers = cfg->has_lane_operations;
   FOR_NODES (node, cfg->nodes) {
     node->is_divergent = node->is_join = false;
     reset(cfg, &node->phis);
@@ -30,9 +30,9 @@ static const char *find_unsupported_code(LLVMValueRef item) {
       return "it has a computed goto or an asm goto";
     LLVMValueRef callee = callee_of(instruction);
     if (callee && !LLVMIsDeclaration(callee) && function_effects(callee) & EFFECT_BARRIER)
-      return format("'%s' has a barrier and cannot be inlined, as with variable arguments, a "
+      return format("'%s' has %s and cannot be inlined, as with variable arguments, a "
                     "computed goto or setjmp",
-                    source_name(callee));
+                    source_name(callee), name_of_wait(callee));
   }
   return NULL;
 }
@@ -41,7 +41,7 @@ static const char *find_unsupported_memory(const struct cfg *cfg) {
   FOR_NODES (node, cfg->nodes)
     FOR_EACH (value, node->body)
       if (LLVMIsAAllocaInst(value) && !is_static_alloca(value) && node->reaches_cut)
-        return "it has a variable-length array or an alloca() before a barrier";
+        return "it has a variable-length array or an alloca() before a barrier or a lane operation";
   return NULL;
 }
 

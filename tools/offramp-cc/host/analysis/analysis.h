@@ -54,7 +54,9 @@ struct node {
   struct values phis, body; // without the terminator and barriers
   LLVMValueRef terminator;  // or NULL, if the block goes on in next.at[0]
   struct nodes next, previous;
-  LLVMValueRef barrier; // at its end, or NULL
+  LLVMValueRef barrier;        // at its end, or NULL
+  LLVMValueRef lane_operation; // that the cut at its end is for; it is first in the next node
+  struct loop *loop;           // the innermost that it is in, or NULL
   bool is_loop_head;
   bool is_cut;            // at its end
   struct nodes soft_loop; // of which this is the head, if the cut is soft
@@ -73,13 +75,24 @@ struct node {
   struct region *region;     // that starts here, or NULL
 };
 
+// A loop's nodes are those from its head to its last, in the graph's order.
+struct loop {
+  struct node *head, *last;
+  struct loop *parent; // or NULL
+};
+
+static inline bool loop_contains(const struct loop *loop, const struct node *node) {
+  return node->index >= loop->head->index && node->index <= loop->last->index;
+}
+
 // The control-flow graph of an item function.
 struct cfg {
   LLVMValueRef function;
-  struct nodes nodes; // in reverse postorder
+  struct nodes nodes; // in a topological order that keeps each loop together
   struct map values;  // from instructions to their struct value_info
   bool has_rows;      // it asks for an item's y
-  bool may_wait;      // an item may synchronise with others by other means than barriers
+  bool has_lane_operations;
+  bool may_wait; // an item may synchronise with others by other means than barriers
   // Items of one group may wait at different barriers. Then each item has its own position in the
   // code, and no value is kept once for the whole group.
   bool has_divergent_barriers;
@@ -109,7 +122,8 @@ void find_post_dominators(struct cfg *cfg);
 void find_uniformity(struct cfg *cfg);
 void find_recomputed_values(const struct cfg *cfg);
 
-// cfg.c. The graph has a cut at each barrier, and is not yet analysed.
+// cfg.c. The graph is not yet analysed. It has a cut at each barrier and lane operation, and at the
+// head of each loop around a lane operation, where lanes wait for the end of the round.
 struct cfg *build_cfg(LLVMValueRef function);
 void nodes_add(struct nodes *list, struct node *node);
 bool nodes_contain(const struct nodes *list, const struct node *node);
@@ -119,7 +133,9 @@ LLVMValueRef incoming_value(LLVMValueRef phi, const struct node *from);
 // Whether it loads from a fixed offset in the kernel's arguments, or is the address of one.
 bool is_in_arguments(LLVMValueRef value);
 
-// loops.c. A loop is the list of its nodes, the head first.
+// loops.c. Finds the loops of a graph that is in reverse postorder, and gives it its final order.
+void find_loops(struct cfg *cfg);
+// Here a loop is the list of its nodes, the head first.
 struct nodes loop_of(struct cfg *cfg, struct node *head);
 bool has_barrier(const struct nodes *loop);
 bool is_used_outside(const struct cfg *cfg, LLVMValueRef value, const struct nodes *loop);

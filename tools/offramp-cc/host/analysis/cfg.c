@@ -82,6 +82,11 @@ static void add_nodes(struct cfg *cfg, LLVMBasicBlockRef block, struct visit *vi
   for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
     if (node->is_loop_head && !LLVMIsAPHINode(at))
       node = add_node(cfg, block, node);
+    if (is_lane_operation(at)) {
+      node->lane_operation = at;
+      node->is_cut = cfg->has_lane_operations = true;
+      node = add_node(cfg, block, node);
+    }
     struct value_info *info = allocate(sizeof *info);
     *info = (struct value_info){.value = at, .node = node};
     map_put(&cfg->values, at, info);
@@ -125,6 +130,10 @@ struct cfg *build_cfg(LLVMValueRef function) {
   FOR_NODES (node, cfg->nodes)
     if (node->terminator && LLVMIsAReturnInst(node->terminator))
       mark_returning(node);
+  find_loops(cfg);
+  FOR_NODES (node, cfg->nodes)
+    for (struct loop *loop = node->loop; loop && node->lane_operation; loop = loop->parent)
+      loop->head->is_cut = true;
   return cfg;
 }
 

@@ -43,6 +43,7 @@ static void print_node(FILE *file, const struct cfg *cfg, const struct node *nod
   print_flag(file, node->is_divergent, "divergent");
   print_flag(file, node->is_join, "join");
   print_flag(file, node->barrier, "barrier");
+  print_flag(file, node->lane_operation, "lane operation");
   print_flag(file, node->is_cut, node->soft_loop.count ? "soft cut" : "cut");
   fputc('\n', file);
   print_values(file, cfg, &node->phis);

@@ -34,6 +34,8 @@ static bool is_linear_in(LLVMValueRef value, int index) {
 }
 
 static enum stride find_stride(const struct cfg *cfg, LLVMValueRef value) {
+  if (is_call_to(value, BUILTIN_ID) && constant_operand(value, 0) == ID_LANE)
+    return STRIDE_OTHER;
   if (is_call_to(value, BUILTIN_ID))
     return constant_operand(value, 0) == ID_ITEM ? STRIDE_ONE : STRIDE_ZERO;
   if (LLVMIsAPHINode(value) || LLVMIsAAllocaInst(value))
@@ -61,8 +63,10 @@ enum stride stride_of(const struct cfg *cfg, LLVMValueRef value) {
 
 // Whether a 32-bit value is a * x + b, where a and b are the same all along a row.
 static bool is_affine(const struct cfg *cfg, LLVMValueRef value) {
-  if (stride_of(cfg, value) == STRIDE_ZERO || is_call_to(value, BUILTIN_ID))
+  if (stride_of(cfg, value) == STRIDE_ZERO)
     return true;
+  if (is_call_to(value, BUILTIN_ID))
+    return stride_of(cfg, value) == STRIDE_ONE;
   LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
   bool is_scaled = opcode == LLVMShl
                        ? operand_stride(cfg, value, 1) == STRIDE_ZERO

@@ -20,7 +20,7 @@ static bool varies(const struct cfg *cfg, const struct value_info *info) {
     break;
   case LLVMCall:
     if (is_call_to(value, BUILTIN_ID))
-      return constant_operand(value, 0) < ID_GROUP;
+      return differs_by_item(constant_operand(value, 0));
     if (!is_pure_call(value))
       return true;
     break;

@@ -33,12 +33,27 @@ static void emit_declaration(struct emitter *emitter, LLVMDbgRecordRef record,
       LLVMDbgRecordGetDebugLoc(record), LLVMGetInsertBlock(ir.builder));
 }
 
+// The per-item memory that holds a variable of the source.
+static struct values find_declared_memory(const struct cfg *cfg) {
+  struct values found = {0};
+  FOR_EACH (instruction, instructions_of(cfg->function))
+    for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(instruction); record;
+         record = LLVMGetNextDbgRecord(record)) {
+      LLVMValueRef memory = LLVMDbgRecordGetKind(record) == LLVMDbgRecordDeclare
+                                ? LLVMDbgVariableRecordGetValue(record, 0)
+                                : NULL;
+      if (memory && info_of(cfg, memory) && info_of(cfg, memory)->is_per_item)
+        values_add(&found, memory);
+    }
+  return found;
+}
+
 void update_debug_pointers(struct emitter *emitter) {
   if (!emitter->frame->location || emitter->frame->program->is_optimized)
     return;
-  FOR_EACH (value, emitter->cfg->nodes.at[0]->body) {
-    if (!info_of(emitter->cfg, value)->is_per_item)
-      continue;
+  if (emitter->region->number == 1)
+    emitter->declared_memory = find_declared_memory(emitter->cfg);
+  FOR_EACH (value, emitter->declared_memory) {
     struct value_storage *storage = storage_of(emitter, value);
     if (!storage->debug_pointer)
       storage->debug_pointer = add_variable(emitter->frame, ir.pointer);

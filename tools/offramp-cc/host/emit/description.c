@@ -37,7 +37,8 @@ bool describe_image(struct program *program) {
 
   uint64_t flags = (program->compilation->debug_info ? HOST_IMAGE_DEBUG_INFO : 0) |
                    (program->checks_addresses ? HOST_IMAGE_ADDRESS_SANITIZER : 0);
-  struct host_image_header header = {sizeof header, HOST_IMAGE_VERSION, flags, .lanes = 1};
+  struct host_image_header header = {sizeof header, HOST_IMAGE_VERSION, flags,
+                                     .lanes = program->compilation->lanes};
   export_bytes(HOST_IMAGE_HEADER, &header, sizeof header);
   FOR_KERNELS (kernel, program)
     export_bytes(format("%s" HOST_KERNEL_INFO_SUFFIX, kernel->name), &kernel->info,

@@ -18,14 +18,14 @@ struct frame {
   const struct program *program;
   struct kernel *kernel;
   LLVMValueRef function, launch;
-  LLVMValueRef last_alloca;   // marks where the next static alloca goes
-  LLVMValueRef setup_end;     // marks the end of what runs once, before any group
-  LLVMMetadataRef location;   // of code that stands for no source line; or NULL
-  LLVMValueRef ids[ID_COUNT]; // what BUILTIN_ID gives, where the builder stands
-  LLVMValueRef items;         // in a group
-  LLVMValueRef *locals;       // their memory, by number
-  LLVMValueRef state;         // a struct item_state, or NULL
-  LLVMValueRef result;        // the variable that holds what the entry returns
+  LLVMValueRef last_alloca;      // marks where the next static alloca goes
+  LLVMValueRef setup_end;        // marks the end of what runs once, before any group
+  LLVMMetadataRef location;      // of code that stands for no source line; or NULL
+  LLVMValueRef ids[ID_LANE + 1]; // what BUILTIN_ID gives, where the builder stands
+  LLVMValueRef items;            // in a group
+  LLVMValueRef *locals;          // their memory, by number
+  LLVMValueRef state;            // a struct item_state, or NULL
+  LLVMValueRef result;           // the variable that holds what the entry returns
   LLVMBasicBlockRef finish;
 };
 
@@ -49,13 +49,13 @@ struct emitter {
   struct map storage;  // from values to their struct value_storage
   unsigned version;    // rises wherever earlier copies of values may not dominate the builder
   bool is_speculative; // values are computed for items that might never compute them
+  struct values declared_memory; // the per-item allocas that a debugger shows
 
   // Variables and arrays of the group.
   LLVMValueRef next_region;        // its number, or 0 if no item goes on
   LLVMValueRef has_returned_items; // whether any has returned early
-  // By item, and 0 for one that has returned. With divergent barriers, these are the regions that
-  // it runs in this round and in the next. Otherwise there is only the first, as a mask.
-  LLVMValueRef item_regions, next_item_regions;
+  LLVMValueRef item_regions;       // by item, and 0 for one that has returned
+  LLVMValueRef schedule;           // a struct schedule, with divergent barriers
 
   // Of the loop over items being emitted.
   const struct region *region;
@@ -81,6 +81,10 @@ void read_shared_values(struct emitter *emitter);
 void begin_item(struct emitter *emitter);
 // Emits the region for one item, from the builder's block to `item_end`.
 void emit_item(struct emitter *emitter);
+
+// lanes.c. The two halves of a lane operation, before and after its cut.
+void give_to_lanes(struct emitter *emitter, LLVMValueRef operation);
+LLVMValueRef take_from_lanes(const struct emitter *emitter, LLVMValueRef operation);
 
 // atomics.c. Emits an atomic update of local memory as plain code and returns its result, or
 // returns NULL for any other instruction.

@@ -1,5 +1,6 @@
 // Copies a region's code for one item. Values pass between nodes through variables, which LLVM
 // turns back into registers, so the copy needs no phis.
+#include "device/host/schedule.h"
 #include "host/emit/emitter.h"
 
 #include <string.h>
@@ -55,7 +56,10 @@ static void restore_item(struct emitter *emitter) {
     }
 }
 
-static void emit_cut(struct emitter *emitter, const struct region *next) {
+static void emit_cut(struct emitter *emitter, const struct node *node) {
+  const struct region *next = node->next.at[0]->region;
+  if (node->lane_operation)
+    give_to_lanes(emitter, node->lane_operation);
   FOR_EACH (value, next->live) {
     if (!nodes_contain(&emitter->region->nodes, info_of(emitter->cfg, value)->node))
       continue; // it is still where it was saved
@@ -67,10 +71,11 @@ static void emit_cut(struct emitter *emitter, const struct region *next) {
                     LLVMTypeOf(now) == ir.i1 ? LLVMBuildZExt(ir.builder, now, ir.i8, "") : now,
                     saved_address(emitter, value));
   }
-  if (emitter->cfg->has_divergent_barriers)
-    store_element(emitter, int32(next->number), emitter->next_item_regions);
-  LLVMBuildStore(ir.builder, int32(emitter->cfg->has_divergent_barriers ? 1 : next->number),
-                 emitter->next_region);
+  if (emitter->schedule)
+    store_element(emitter, int32(next->number + (node->barrier ? AT_BARRIER : 0)),
+                  build_offset(emitter->schedule, offsetof(struct schedule, positions)));
+  else
+    LLVMBuildStore(ir.builder, int32(next->number), emitter->next_region);
   LLVMBuildBr(ir.builder, emitter->item_end);
 }
 
@@ -97,11 +102,12 @@ static void emit_instruction(struct emitter *emitter, LLVMValueRef instruction) 
   copy_debug_records(emitter, instruction);
   if (info->is_recomputed || is_trap(instruction) || is_intrinsic(instruction, "llvm.lifetime.") ||
       is_intrinsic(instruction, "llvm.experimental.noalias.scope.decl") ||
-      is_intrinsic(instruction, "llvm.assume"))
+      is_intrinsic(instruction, "llvm.assume") || is_call_to(instruction, BUILTIN_SYNC_LANES))
     return;
   if (emitter->frame->state && LLVMIsACallInst(instruction) && call_effects(instruction))
     store_ids(emitter->frame, emitter->frame->state, ID_ITEM, AXES);
-  LLVMValueRef copy = emit_local_update(emitter, instruction);
+  LLVMValueRef copy = is_lane_operation(instruction) ? take_from_lanes(emitter, instruction)
+                                                     : emit_local_update(emitter, instruction);
   if (!copy)
     copy = insert_copy(copy_of(emitter, instruction));
   if (is_plain_access(instruction))
@@ -167,12 +173,12 @@ static void emit_node(struct emitter *emitter, const struct node *node) {
   FOR_EACH (instruction, node->body)
     emit_instruction(emitter, instruction);
   LLVMValueRef last = node->barrier ? node->barrier : node->terminator;
-  set_location(emitter, last);
+  set_location(emitter, last ? last : node->lane_operation);
   if (last)
     copy_debug_records(emitter, last);
 
   if (node->is_cut && node != emitter->ignored_cut)
-    emit_cut(emitter, node->next.at[0]->region);
+    emit_cut(emitter, node);
   else if (node->next.count)
     emit_branch(emitter, node);
   else if (LLVMIsAReturnInst(node->terminator))

@@ -1,4 +1,5 @@
 // The loops over a group's items, and the way from one region to the next.
+#include "device/host/schedule.h"
 #include "host/emit/emitter.h"
 
 enum {
@@ -10,24 +11,25 @@ enum {
   CC_PREFETCH_GROUPS = 2,
 };
 
-struct loop {
+struct counted_loop {
   LLVMValueRef counter;
   LLVMBasicBlockRef head;
 };
 
 // A loop that runs at least once. 32-bit counters make vectors of ids twice as wide.
-static struct loop open_loop(const struct frame *frame, LLVMValueRef first, const char *name) {
+static struct counted_loop open_loop(const struct frame *frame, LLVMValueRef first,
+                                     const char *name) {
   LLVMBasicBlockRef before = LLVMGetInsertBlock(ir.builder), head = add_block(frame);
   LLVMBuildBr(ir.builder, head);
   build_in(head);
   LLVMValueRef counter = LLVMBuildPhi(ir.builder, ir.i32, name);
   LLVMAddIncoming(counter, &first, &before, 1);
-  return (struct loop){counter, head};
+  return (struct counted_loop){counter, head};
 }
 
 // Returns the back edge's branch.
-static LLVMValueRef close_loop(const struct frame *frame, struct loop loop, LLVMValueRef next,
-                               LLVMValueRef end) {
+static LLVMValueRef close_loop(const struct frame *frame, struct counted_loop loop,
+                               LLVMValueRef next, LLVMValueRef end) {
   LLVMBasicBlockRef last = LLVMGetInsertBlock(ir.builder), after = add_block(frame);
   LLVMAddIncoming(loop.counter, &next, &last, 1);
   LLVMValueRef branch = LLVMBuildCondBr(
@@ -56,8 +58,12 @@ static void keep_rolled(LLVMValueRef branch) {
   set_metadata(branch, "llvm.loop", describe_loop(NO_UNROLLING, &(LLVMValueRef){NULL}));
 }
 
+static LLVMValueRef lane_of(const struct frame *frame, LLVMValueRef index) {
+  return LLVMBuildAnd(ir.builder, index, int32(frame->program->compilation->lanes - 1), "lane");
+}
+
 // Runs the items [first, end) of a row. If `is_masked`, it skips those that `item_regions` says
-// have returned or are elsewhere.
+// have returned.
 static void emit_run(struct emitter *emitter, LLVMValueRef row, LLVMValueRef first,
                      LLVMValueRef end, bool is_masked) {
   struct frame *frame = emitter->frame;
@@ -66,18 +72,16 @@ static void emit_run(struct emitter *emitter, LLVMValueRef row, LLVMValueRef fir
   LLVMValueRef description = describe_loop(hints, &emitter->access_group);
   if (emitter->region->shares_memory || emitter->cfg->may_wait)
     emitter->access_group = NULL;
-  struct loop loop = open_loop(frame, first, "x");
+  struct counted_loop loop = open_loop(frame, first, "x");
   frame->ids[ID_ITEM] = loop.counter;
   emitter->index = LLVMBuildZExt(ir.builder, add_ids(row, loop.counter), ir.i64, "index");
+  frame->ids[ID_LANE] = lane_of(frame, add_ids(row, loop.counter));
   emitter->item_end = add_block(frame);
   if (is_masked) {
     LLVMBasicBlockRef item = add_block(frame);
     LLVMValueRef region = load_element(emitter, ir.i32, emitter->item_regions);
-    LLVMValueRef is_here =
-        emitter->cfg->has_divergent_barriers
-            ? LLVMBuildICmp(ir.builder, LLVMIntEQ, region, int32(emitter->region->number), "")
-            : LLVMBuildIsNotNull(ir.builder, region, "");
-    LLVMBuildCondBr(ir.builder, is_here, item, emitter->item_end);
+    LLVMBuildCondBr(ir.builder, LLVMBuildIsNotNull(ir.builder, region, ""), item,
+                    emitter->item_end);
     build_in(item);
   }
   emit_item(emitter);
@@ -115,7 +119,7 @@ static void emit_guarded_run(struct emitter *emitter, struct nodes guards, size_
 static void emit_guarded_row(struct emitter *emitter, struct nodes guards, LLVMValueRef row) {
   struct frame *frame = emitter->frame;
   LLVMValueRef width = frame->ids[ID_GROUP_SIZE];
-  struct loop runs = open_loop(frame, int32(0), "run");
+  struct counted_loop runs = open_loop(frame, int32(0), "run");
   begin_item(emitter);
   LLVMValueRef length = LLVMBuildNUWSub(ir.builder, width, runs.counter, "");
   for (size_t i = 0; i < guards.count; i++)
@@ -128,13 +132,13 @@ static void emit_guarded_row(struct emitter *emitter, struct nodes guards, LLVMV
 //===-- Regions -----------------------------------------------------------------------------===//
 
 struct rows {
-  struct loop z, y;
+  struct counted_loop z, y;
   LLVMValueRef first_index; // of the current row's first item, in its group
 };
 
 static struct rows open_rows(struct frame *frame) {
   const LLVMValueRef *size = &frame->ids[ID_GROUP_SIZE];
-  struct loop z = open_loop(frame, int32(0), "z"), y = open_loop(frame, int32(0), "y");
+  struct counted_loop z = open_loop(frame, int32(0), "z"), y = open_loop(frame, int32(0), "y");
   frame->ids[ID_ITEM + 1] = y.counter;
   frame->ids[ID_ITEM + 2] = z.counter;
   LLVMValueRef row = add_ids(LLVMBuildNUWMul(ir.builder, z.counter, size[1], ""), y.counter);
@@ -246,32 +250,71 @@ static void fill_item_regions(const struct frame *frame, LLVMValueRef item_regio
                   item_regions_size(frame), sizeof(uint32_t));
 }
 
-// For divergent barriers. Each round takes every item that is left to its next barrier, whichever
-// that is.
-static void emit_rounds(struct emitter *emitter, LLVMBasicBlockRef done) {
+static LLVMValueRef load_word(LLVMValueRef base, size_t offset) {
+  return LLVMBuildLoad2(ir.builder, ir.i32, build_offset(base, offset), "");
+}
+
+// Runs the region for the lanes that the schedule has chosen.
+static void emit_chosen_lanes(struct emitter *emitter, LLVMValueRef slots) {
   struct frame *frame = emitter->frame;
-  emitter->item_regions = add_array(frame, ir.i32);
-  emitter->next_item_regions = add_array(frame, ir.i32);
-  LLVMBasicBlockRef round = add_block(frame), check = add_block(frame);
+  LLVMValueRef schedule = emitter->schedule;
+  const struct node *cut = emitter->region->nodes.at[0]->previous.count
+                               ? emitter->region->nodes.at[0]->previous.at[0]
+                               : NULL;
+  if (cut && cut->lane_operation && LLVMTypeOf(cut->lane_operation) != ir.none)
+    build_call(named_function("__offramp_exchange"), &schedule);
+  LLVMValueRef end = load_word(schedule, offsetof(struct schedule, end));
+  struct counted_loop loop =
+      open_loop(frame, load_word(schedule, offsetof(struct schedule, first)), "slot");
+  emitter->index = LLVMBuildZExt(ir.builder, loop.counter, ir.i64, "index");
+  emitter->item_end = add_block(frame);
+  LLVMBasicBlockRef item = add_block(frame);
+  LLVMValueRef is_chosen =
+      load_element(emitter, ir.i8, build_offset(schedule, offsetof(struct schedule, is_chosen)));
+  LLVMBuildCondBr(ir.builder, LLVMBuildIsNotNull(ir.builder, is_chosen, ""), item,
+                  emitter->item_end);
+  build_in(item);
+  LLVMTypeRef half = LLVMInt16TypeInContext(ir.context);
+  for (unsigned axis = 0; axis < AXES; axis++)
+    frame->ids[ID_ITEM + axis] = LLVMBuildZExt(
+        ir.builder,
+        load_element(emitter, half, build_offset(slots, axis * MAX_SLOTS * sizeof(uint16_t))),
+        ir.i32, "");
+  frame->ids[ID_LANE] = lane_of(frame, loop.counter);
+  emit_item(emitter);
+  build_in(emitter->item_end);
+  keep_rolled(close_loop(frame, loop, add_ids(loop.counter, int32(1)), end));
+}
+
+static LLVMValueRef add_struct(const struct frame *frame, size_t size) {
+  return add_variable(frame, LLVMArrayType2(ir.i64, size / sizeof(uint64_t)));
+}
+
+// For divergent barriers and lane operations. The support code says which items run which region.
+static void emit_scheduled_regions(struct emitter *emitter, LLVMBasicBlockRef done) {
+  struct frame *frame = emitter->frame;
+  LLVMValueRef slots = add_struct(frame, sizeof(struct slots));
+  emitter->schedule = add_struct(frame, sizeof(struct schedule));
+  LLVMBasicBlockRef block = begin_setup(frame), choose = add_block(frame);
+  LLVMValueRef size =
+      build_offset(frame->launch, offsetof(struct host_launch, position.group_size));
+  LLVMValueRef count =
+      build_call(named_function("__offramp_fill_slots"), (LLVMValueRef[]){slots, size, int32(1)});
+  build_in(block);
+  build_call(named_function("__offramp_begin_schedule"),
+             (LLVMValueRef[]){emitter->schedule, slots, count});
+  LLVMBuildBr(ir.builder, choose);
+  build_in(choose);
+  LLVMValueRef chosen = build_call(named_function("__offramp_choose_lanes"),
+                                   (LLVMValueRef[]){emitter->schedule, count});
+  LLVMValueRef choice = LLVMBuildSwitch(ir.builder, chosen, done, emitter->plan->region_count);
   for (unsigned i = 0; i < emitter->plan->region_count; i++) {
-    if (i == 1) {
-      LLVMBuildBr(ir.builder, check);
-      build_in(round);
-      LLVMBuildMemCpy(ir.builder, emitter->item_regions, sizeof(uint32_t),
-                      emitter->next_item_regions, sizeof(uint32_t), item_regions_size(frame));
-    }
-    if (i <= 1) {
-      fill_item_regions(frame, emitter->next_item_regions, 0);
-      LLVMBuildStore(ir.builder, int32(0), emitter->next_region);
-    }
     emitter->region = &emitter->plan->regions[i];
-    read_shared_values(emitter);
-    emit_rows(emitter, (struct nodes){0}, i > 0);
+    build_in(add_block(frame));
+    LLVMAddCase(choice, int32(emitter->region->number), LLVMGetInsertBlock(ir.builder));
+    emit_chosen_lanes(emitter, slots);
+    LLVMBuildBr(ir.builder, choose);
   }
-  LLVMBuildBr(ir.builder, check);
-  build_in(check);
-  LLVMValueRef next = LLVMBuildLoad2(ir.builder, ir.i32, emitter->next_region, "");
-  LLVMBuildCondBr(ir.builder, LLVMBuildIsNotNull(ir.builder, next, ""), round, done);
 }
 
 static void emit_region(struct emitter *emitter) {
@@ -329,5 +372,5 @@ void emit_group(struct frame *frame, const struct plan *plan, LLVMBasicBlockRef 
                             .cfg = plan->cfg,
                             .next_region = add_variable(frame, ir.i32),
                             .outcomes = allocate(plan->cfg->nodes.count * sizeof(unsigned))};
-  (plan->cfg->has_divergent_barriers ? emit_rounds : emit_regions)(&emitter, done);
+  (plan->cfg->has_divergent_barriers ? emit_scheduled_regions : emit_regions)(&emitter, done);
 }

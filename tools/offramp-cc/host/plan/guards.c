@@ -29,7 +29,8 @@ static bool is_known_ahead(const struct cfg *cfg, const struct region *region, L
   for (int i = 0; i < LLVMGetNumOperands(value); i++)
     if (!is_known_ahead(cfg, region, LLVMGetOperand(value, i)))
       return false;
-  return !LLVMIsAAllocaInst(value);
+  return !LLVMIsAAllocaInst(value) &&
+         !(is_call_to(value, BUILTIN_ID) && constant_operand(value, 0) == ID_LANE);
 }
 
 // The first node from here on that does something, branches or ends the region.

@@ -14,7 +14,7 @@
 #include "host/analysis/analysis.h"
 
 struct region {
-  unsigned number;       // from 1
+  unsigned number;       // from 1, in the order of the code
   struct nodes nodes;    // the first is the start
   struct values live;    // at the start
   bool has_early_return; // some items may return in it while others go on to a cut

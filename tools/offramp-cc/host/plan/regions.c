@@ -22,6 +22,8 @@ static void follow_uses(const struct cfg *cfg, struct value_info *info, LLVMValu
     if (user->is_recomputed) {
       user->mark = mark;
       follow_uses(cfg, info, user->value, mark);
+    } else if (is_lane_operation(user->value)) {
+      mark_live(info, user->node->previous.at[0], mark); // its operands are given before the cut
     } else if (!LLVMIsAPHINode(user->value)) {
       mark_live(info, user->node, mark);
     } else {
@@ -136,9 +138,14 @@ struct plan *find_regions(struct cfg *cfg) {
   find_early_returns(cfg);
   plan->regions = allocate(cfg->nodes.count * sizeof *plan->regions);
   add_region(plan, cfg->nodes.at[0]);
-  FOR_NODES (node, cfg->nodes)
-    if (node->is_cut)
+  // A lane that has come round to a loop's head is further on than any that is still in the loop.
+  FOR_NODES (node, cfg->nodes) {
+    if (node->is_cut && !node->is_loop_head)
       add_region(plan, node->next.at[0]);
+    for (struct loop *loop = node->loop; loop && loop->last == node; loop = loop->parent)
+      if (loop->head->is_cut)
+        add_region(plan, loop->head->next.at[0]);
+  }
   FOR_NODES (node, cfg->nodes) {
     find_live(cfg, &node->phis);
     find_live(cfg, &node->body);

@@ -10,16 +10,28 @@ static const struct {
   const char *name;
   unsigned effects;
 } known_functions[] = {
-    {BUILTIN_BARRIER, EFFECT_BARRIER}, {BUILTIN_ID, EFFECT_STATE},
-    {BUILTIN_LOCAL, EFFECT_STATE},     {BUILTIN_STATE, EFFECT_STATE},
-    {BUILTIN_EXIT, EFFECT_EXIT},       {"llvm.trap", EFFECT_EXIT},
-    {"llvm.ubsantrap", EFFECT_EXIT},   {"llvm.debugtrap", EFFECT_EXIT},
-    {"printf", EFFECT_PRINT},          {"vprintf", EFFECT_PRINT},
-    {"fprintf", EFFECT_PRINT},         {"vfprintf", EFFECT_PRINT},
-    {"__printf_chk", EFFECT_PRINT},    {"puts", EFFECT_PRINT},
-    {"fputs", EFFECT_PRINT},           {"fwrite", EFFECT_PRINT},
-    {"putchar", EFFECT_PRINT},         {"putc", EFFECT_PRINT},
+    {BUILTIN_BARRIER, EFFECT_BARRIER},
+    {BUILTIN_ID, EFFECT_STATE},
+    {BUILTIN_LOCAL, EFFECT_STATE},
+    {BUILTIN_STATE, EFFECT_STATE},
+    {BUILTIN_EXIT, EFFECT_EXIT},
+    {"llvm.trap", EFFECT_EXIT},
+    {"llvm.ubsantrap", EFFECT_EXIT},
+    {"llvm.debugtrap", EFFECT_EXIT},
+    {"printf", EFFECT_PRINT},
+    {"vprintf", EFFECT_PRINT},
+    {"fprintf", EFFECT_PRINT},
+    {"vfprintf", EFFECT_PRINT},
+    {"__printf_chk", EFFECT_PRINT},
+    {"puts", EFFECT_PRINT},
+    {"fputs", EFFECT_PRINT},
+    {"fwrite", EFFECT_PRINT},
+    {"putchar", EFFECT_PRINT},
+    {"putc", EFFECT_PRINT},
     {"fputc", EFFECT_PRINT},
+    {BUILTIN_BALLOT, EFFECT_BARRIER | EFFECT_LANES},
+    {BUILTIN_SHUFFLE, EFFECT_BARRIER | EFFECT_LANES},
+    {BUILTIN_SYNC_LANES, EFFECT_BARRIER | EFFECT_LANES},
 };
 
 struct summary *summary_of(LLVMValueRef function) { return map_get(&summaries, function); }
@@ -61,7 +73,8 @@ unsigned call_effects(LLVMValueRef call) {
   unsigned effects = callee_of(call) ? function_effects(callee_of(call)) : 0;
   if (may_call_back(call))
     FOR_EACH (function, address_taken)
-      effects |= function_effects(function) & ~EFFECT_BARRIER; // see promote_indirect_calls
+      effects |= function_effects(function) &
+                 ~(EFFECT_BARRIER | EFFECT_LANES); // see promote_indirect_calls
   return effects;
 }
 
@@ -131,6 +144,15 @@ struct values reachable_functions(LLVMValueRef function) {
 bool is_trap(LLVMValueRef instruction) {
   return is_intrinsic(instruction, "llvm.") &&
          declared_effects(callee_of(instruction)) == EFFECT_EXIT;
+}
+
+bool is_lane_operation(LLVMValueRef instruction) {
+  return is_intrinsic(instruction, "__offramp_") &&
+         declared_effects(callee_of(instruction)) & EFFECT_LANES;
+}
+
+const char *name_of_wait(LLVMValueRef function) {
+  return function_effects(function) & EFFECT_LANES ? "a lane operation" : "a barrier";
 }
 
 struct values address_taken_functions(void) { return address_taken; }

@@ -33,15 +33,21 @@ static void build_status_check(LLVMValueRef function, bool is_item, LLVMBasicBlo
   LLVMBuildUnreachable(ir.builder);
 }
 
+static bool waits_for_others(LLVMValueRef call) {
+  return is_call_to(call, BUILTIN_BARRIER) || is_lane_operation(call);
+}
+
 static void lower_exiting_call(LLVMValueRef function, bool is_item, LLVMValueRef call) {
   bool is_exit = is_call_to(call, BUILTIN_EXIT);
   LLVMBasicBlockRef rest = split_after(call);
   if (is_item && is_trap(call)) {
     LLVMBuildUnreachable(ir.builder);
-  } else if (is_exit || is_trap(call) || is_call_to(call, BUILTIN_BARRIER)) {
+  } else if (is_exit || is_trap(call) || waits_for_others(call)) {
     if (!is_item)
       build_set_status(is_exit ? ITEM_EXITED : ITEM_TRAPPED);
     build_any_return(function);
+    if (LLVMGetFirstUse(call))
+      LLVMReplaceAllUsesWith(call, LLVMGetPoison(LLVMTypeOf(call)));
     LLVMInstructionEraseFromParent(call);
   } else {
     remove_attribute(call, "noreturn");
@@ -66,7 +72,7 @@ bool lower_exits(struct program *program) {
     struct summary *summary = summary_of(function);
     FOR_EACH (call, summary->calls) {
       // Only library code could still get to a barrier outside an item function, so that traps.
-      if (!(call_effects(call) & EFFECT_EXIT) && (is_item || !is_call_to(call, BUILTIN_BARRIER)))
+      if (!(call_effects(call) & EFFECT_EXIT) && (is_item || !waits_for_others(call)))
         continue;
       remove_attribute(function, "noreturn");
       drop_result_attributes(function);

@@ -1,6 +1,6 @@
-// Chooses what is inlined. A barrier can be cut only in the item function itself, so every
-// function that reaches one must be. Others are too, where possible, since a call keeps a loop over
-// items from vectorising.
+// Chooses what is inlined. A barrier or a lane operation can be cut only in the item function
+// itself, so every function that reaches one must be. Others are too, where possible, since a call
+// keeps a loop over items from vectorising.
 #include "host/prepare/prepare.h"
 
 #include <string.h>
@@ -115,16 +115,17 @@ static void drop_item_attributes(LLVMValueRef function) {
 static bool check_barriers(const struct kernel *kernel) {
   FOR_EACH (function, reachable_functions(kernel->item)) {
     if (function_effects(function) & EFFECT_BARRIER && is_recursive(function))
-      return report_error("kernel '%s' cannot run on the host: '%s' is recursive and has a barrier",
-                          kernel->name, source_name(function));
+      return report_error("kernel '%s' cannot run on the host: '%s' is recursive and has %s",
+                          kernel->name, source_name(function), name_of_wait(function));
     FOR_EACH (call, summary_of(function)->calls)
       for (unsigned i = 0;
            callee_of(call) && may_call_back(call) && i < LLVMGetNumArgOperands(call); i++) {
         LLVMValueRef passed = LLVMIsAFunction(LLVMGetOperand(call, i));
         if (passed && function_effects(passed) & EFFECT_BARRIER)
-          return report_error("kernel '%s' cannot run on the host: '%s' has a barrier and is "
+          return report_error("kernel '%s' cannot run on the host: '%s' has %s and is "
                               "passed to the library function '%s'",
-                              kernel->name, source_name(passed), name_of(callee_of(call)));
+                              kernel->name, source_name(passed), name_of_wait(passed),
+                              name_of(callee_of(call)));
       }
   }
   return true;

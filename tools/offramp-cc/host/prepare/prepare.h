@@ -42,10 +42,11 @@ bool lower_exits(struct program *program);
 // changes anything, so the later stages still see which functions can trap or exit.
 
 enum effect {
-  EFFECT_BARRIER = 1,
-  EFFECT_STATE = 2, // needs to know which item is running
-  EFFECT_EXIT = 4,  // may end the item, by a trap or by __gpu_exit
+  EFFECT_BARRIER = 1, // waits for other items: at a barrier, or at a lane operation
+  EFFECT_STATE = 2,   // needs to know which item is running
+  EFFECT_EXIT = 4,    // may end the item, by a trap or by __gpu_exit
   EFFECT_PRINT = 8,
+  EFFECT_LANES = 16, // has a lane operation
 };
 
 struct summary {
@@ -66,3 +67,6 @@ bool is_indirect(LLVMValueRef call);
 // Whether a call may reach any function whose address is taken, as qsort's does.
 bool may_call_back(LLVMValueRef call);
 bool is_trap(LLVMValueRef instruction);
+bool is_lane_operation(LLVMValueRef instruction);
+// For messages about a function that has EFFECT_BARRIER: "a barrier" or "a lane operation".
+const char *name_of_wait(LLVMValueRef function);

@@ -23,8 +23,9 @@ static void describe_builtins(void) {
     // Merging two calls could leave one whose argument is not a constant.
     add_attribute(function, "nomerge", 0);
   }
-  if (named_function(BUILTIN_BARRIER))
-    add_attribute(named_function(BUILTIN_BARRIER), "convergent", 0);
+  FOR_FUNCTIONS (function, ir.module)
+    if (function_effects(function) & EFFECT_BARRIER && LLVMIsDeclaration(function))
+      add_attribute(function, "convergent", 0);
 }
 
 // LLVM cannot follow an address from one item to the next through a cast of its address space, so
@@ -60,7 +61,7 @@ static void expose_access(LLVMValueRef access) {
 
 static bool depends_on_item_id(LLVMValueRef value, unsigned depth) {
   if (is_call_to(value, BUILTIN_ID))
-    return constant_operand(value, 0) < ID_GROUP;
+    return differs_by_item(constant_operand(value, 0));
   if (!depth || !LLVMIsAInstruction(value) || LLVMIsAPHINode(value) || LLVMIsALoadInst(value))
     return false;
   for (int i = 0; i < LLVMGetNumOperands(value); i++)

@@ -8,7 +8,8 @@ struct words host_clang_flags(const struct compilation *compilation) {
   const char *arch = compilation->target.arch;
   struct words flags = {0};
   WORDS_ADD(&flags, format("-march=%s", strcmp(arch, "host") == 0 ? "native" : arch), "-fPIC",
-            "-fno-math-errno", "-fno-exceptions", "-Xclang", "-disable-llvm-passes");
+            "-fno-math-errno", "-fno-exceptions", "-Xclang", "-disable-llvm-passes",
+            format("-D__OFFRAMP_LANES=%u", compilation->lanes));
   return flags;
 }
 

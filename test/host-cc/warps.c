@@ -1,0 +1,110 @@
+// Lanes part and meet again as on a GPU, in every kind of build. Each kernel traps on a wrong value.
+// RUN: %client %{launcher} -o %t.launch
+// RUN: for options in -g -O2 '-g --lanes=64' '-O2 --lanes=64'; do \
+// RUN:   offramp-cc --arch=host $options %s -o %t || exit 1; \
+// RUN:   for kernel in butterfly rounds callees locks barriers; do for items in 1 7 64 75; do \
+// RUN:     %t.launch %t $kernel 2 $items || exit 1; \
+// RUN:   done; done; \
+// RUN:   not %t.launch %t fails 1 64 | grep -F 'item (37, 0, 0)' || exit 1; \
+// RUN: done
+// RUN: %t.launch %t count 1 1 | grep -x 'values: 64'
+// RUN: offramp-cc --arch=host %s -o %t
+// RUN: %t.launch %t count 1 1 | grep -x 'values: 32'
+// RUN: %t.launch %t prints 1 40 | FileCheck %s
+// RUN: not offramp-cc --arch=host --lanes=16 %s -o %t 2>&1 | grep "32 or 64 lanes, not '16'"
+#include <assert.h>
+#include <gpuintrin.h>
+#include <stdio.h>
+
+#define NOINLINE __attribute__((noinline))
+
+static uint32_t item(void) { return __gpu_thread_id_x(); }
+NOINLINE static uint32_t first_item(void) { return item() - __gpu_lane_id(); }
+
+// The lanes of this warp whose items exist and meet a condition on `other`.
+#define LANES_WHERE(condition)                                                                     \
+  ({                                                                                               \
+    uint64_t found = 0;                                                                            \
+    uint32_t first = item() - __gpu_lane_id();                                                     \
+    for (uint32_t other = first; other < first + __gpu_num_lanes(); other++)                       \
+      found |= (uint64_t)(other < __gpu_num_threads_x() && (condition)) << (other - first);        \
+    found;                                                                                         \
+  })
+
+__gpu_kernel void count(int *values) { *values = (int)__gpu_num_lanes(); }
+
+__gpu_kernel void butterfly(int *values) {
+  uint64_t all = __gpu_lane_mask();
+  assert(all == LANES_WHERE(1) && __gpu_lane_id() == item() % __gpu_num_lanes());
+  uint32_t sum = 1;
+  for (uint32_t step = 1; step < __gpu_num_lanes(); step *= 2)
+    sum += __gpu_shuffle_idx_u32(all, item() ^ step, sum, __gpu_num_lanes());
+  assert(__gpu_lane_id() || sum == (uint32_t)__builtin_popcountll(all));
+}
+
+// A lane that skips the end of a round must not catch up with the next before the others.
+__gpu_kernel void rounds(int *values) {
+  for (uint32_t round = 0; round < item() % 5; round++) {
+    assert(__gpu_lane_mask() == LANES_WHERE(round < other % 5));
+    if ((item() + round) % 3 == 0)
+      continue;
+    assert(__gpu_lane_mask() == LANES_WHERE(round < other % 5 && (other + round) % 3));
+  }
+  assert(__gpu_lane_mask() == LANES_WHERE(1));
+  if (item() % 4 == 1)
+    return;
+  assert(__gpu_lane_mask() == LANES_WHERE(other % 4 != 1));
+}
+
+NOINLINE static uint64_t vote(uint32_t x) { return __gpu_ballot(__gpu_lane_mask(), x % 3 == 0); }
+static uint64_t abstain(uint32_t x) { return x; }
+static uint64_t (*const choices[])(uint32_t) = {vote, abstain};
+
+__gpu_kernel void callees(int *values) {
+  assert(first_item() == __gpu_read_first_lane_u32(__gpu_lane_mask(), item()));
+  uint64_t votes = choices[item() % 2](item());
+  assert(votes == (item() % 2 ? item() : LANES_WHERE(other % 6 == 0)));
+}
+
+__gpu_kernel void locks(int *values) {
+  static __gpu_local uint32_t lock, total;
+  if (item() == 0)
+    lock = total = 0;
+  __gpu_sync_threads();
+  uint32_t sum = __gpu_lane_sum_u32(__gpu_lane_mask(), 1);
+  while (__atomic_exchange_n(&lock, 1, __ATOMIC_ACQUIRE))
+    continue;
+  total += __gpu_lane_id() ? 1 : 1 + sum;
+  __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+  assert(__gpu_lane_mask() == LANES_WHERE(1));
+  __gpu_sync_threads();
+  assert(total == 2 * __gpu_num_threads_x());
+}
+
+// The warps wait at different barriers.
+__gpu_kernel void barriers(int *values) {
+  static __gpu_local uint32_t words[128];
+  uint32_t last = __gpu_num_threads_x() - 1;
+  words[item()] = item();
+  __gpu_sync_lane(__gpu_lane_mask());
+  assert(words[item() - __gpu_lane_id()] == item() - __gpu_lane_id());
+  if (item() < __gpu_num_lanes()) {
+    __gpu_sync_threads();
+    assert(__gpu_read_first_lane_u32(__gpu_lane_mask(), words[last - item()]) == last);
+  } else {
+    __gpu_sync_threads();
+  }
+}
+
+__gpu_kernel void fails(int *values) {
+  if (__gpu_shuffle_idx_u32(__gpu_lane_mask(), item() ^ 1, item(), 2) == 36)
+    __builtin_trap();
+}
+
+// CHECK: item 0 leads 32
+// CHECK: item 32 leads 8
+__gpu_kernel void prints(int *values) {
+  uint64_t mask = __gpu_lane_mask();
+  if (__gpu_is_first_in_lane(mask))
+    printf("item %u leads %d\n", item(), __builtin_popcountll(mask));
+}
