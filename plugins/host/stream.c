@@ -58,7 +58,7 @@ struct plugin_stream {
   struct job *blanks;                              // spares that it has taken
 
   alignas(CACHE_LINE) struct worker_stream for_workers;
-  pthread_mutex_t lock; // guards the rest; the atomics are also read without it
+  struct word_lock lock; // guards the rest; the atomics are also read without it
   struct job *first;
   struct list fences;
   _Atomic uint64_t finished;
@@ -141,25 +141,35 @@ static void finish_first(struct plugin_stream *stream) {
   wait_word_bump(&stream->progress);
 }
 
+static void run_share(struct job *job, const struct workers *workers, uint64_t first,
+                      uint64_t end) {
+  const struct command *command = &job->command;
+  ol_result_t error = OL_SUCCESS;
+  if (command->kind == COMMAND_LAUNCH)
+    error = command->launch.is_cooperative ? host_grid_run(command, &workers->cpus)
+                                           : host_launch_run(command, first, end);
+  else
+    host_transfer_run(command, first, end);
+  if (error) {
+    atomic_compare_exchange_strong(&job->error, &(ol_result_t){OL_SUCCESS}, error);
+    job->next_unit = job->units;
+  }
+}
+
 // Claims shrink as the job runs out, so that threads end together however uneven the units are.
 static void run_units(struct job *job, const struct workers *workers) {
-  unsigned thread_limit = workers->limit;
-  const struct command *command = &job->command;
   uint64_t first = job->next_unit;
+  if (job->units == 1 || workers->limit == 1) { // no other thread can join
+    if (first < job->units)
+      run_share(job, workers, 0, job->units);
+    return;
+  }
   while (first < job->units && !job->error) {
-    uint64_t end = first + 1 + (job->units - first) / ((uint64_t)HOST_CLAIM_DIVISOR * thread_limit);
+    uint64_t end =
+        first + 1 + (job->units - first) / ((uint64_t)HOST_CLAIM_DIVISOR * workers->limit);
     if (!atomic_compare_exchange_weak(&job->next_unit, &first, end))
       continue;
-    ol_result_t error = OL_SUCCESS;
-    if (command->kind == COMMAND_LAUNCH)
-      error = command->launch.is_cooperative ? host_grid_run(command, &workers->cpus)
-                                             : host_launch_run(command, first, end);
-    else
-      host_transfer_run(command, first, end);
-    if (error) {
-      atomic_compare_exchange_strong(&job->error, &(ol_result_t){OL_SUCCESS}, error);
-      job->next_unit = job->units;
-    }
+    run_share(job, workers, first, end);
     first = job->next_unit;
   }
 }
@@ -174,9 +184,9 @@ static void join(struct plugin_stream *stream) {
       job->next_unit = job->units;
   }
   advertise(stream, false);
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
   run_units(job, stream->workers);
-  pthread_mutex_lock(&stream->lock);
+  word_lock(&stream->lock);
   if (--job->threads == 0)
     finish_first(stream);
 }
@@ -198,7 +208,7 @@ static void stream_release(struct plugin_stream *stream) {
 
 void worker_stream_serve(struct worker_stream *for_workers) {
   struct plugin_stream *stream = CONTAINER_OF(for_workers, struct plugin_stream, for_workers);
-  pthread_mutex_lock(&stream->lock);
+  word_lock(&stream->lock);
   // Stay for a time slice, unless no other stream could want this worker.
   uint64_t until = 0;
   while (can_join(stream)) {
@@ -211,7 +221,7 @@ void worker_stream_serve(struct worker_stream *for_workers) {
     join(stream);
   }
   advertise(stream, false);
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
   stream_release(stream);
 }
 
@@ -223,7 +233,7 @@ static void wait_until(struct plugin_stream *stream, uint64_t position) {
     uint32_t seen = stream->progress.value;
     if (stream->finished >= position)
       return;
-    pthread_mutex_lock(&stream->lock);
+    word_lock(&stream->lock);
     bool has_helped = false;
     while (stream->finished < position && can_join(stream) &&
            (may_help || stream->first->is_reserved || stream->failure)) {
@@ -232,7 +242,9 @@ static void wait_until(struct plugin_stream *stream, uint64_t position) {
     }
     if (has_helped)
       advertise(stream, false);
-    pthread_mutex_unlock(&stream->lock);
+    word_unlock(&stream->lock);
+    if (stream->finished >= position)
+      return;
     wait_word_await(&stream->progress, seen);
   }
 }
@@ -247,7 +259,6 @@ static ol_result_t create(struct plugin_device *device, const struct stream_opti
   *stream = (struct plugin_stream){.for_workers = {.references = 1, .priority = options->priority},
                                    .workers = &device->workers,
                                    .is_timed = options->is_timed};
-  short_mutex_init(&stream->lock);
   list_init(&stream->fences);
   *out_stream = stream;
   return OL_SUCCESS;
@@ -281,21 +292,30 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   struct job *job = new_job(stream, command->data_size), *older = stream->inbox;
   if (!job)
     return out_of_memory();
-  *job = (struct job){.command = *command, .units = units, .is_reserved = is_reserved};
+  // Member by member, since a compound literal is built on the stack and then copied.
+  job->command = *command;
+  job->units = units;
+  atomic_init(&job->next_unit, 0);
+  atomic_init(&job->error, OL_SUCCESS);
+  job->threads = 0;
+  job->is_reserved = is_reserved;
   job->command.data = job->data;
   if (command->data_size)
     memcpy(job->data, command->data, command->data_size);
   // Relaxed: whoever must wait for this job is ordered after this call by the core.
   atomic_store_explicit(&stream->submitted, stream->submitted + 1, memory_order_relaxed);
-  do
-    job->next = older;
-  while (!atomic_compare_exchange_weak(&stream->inbox, &older, job));
-  if (older) // whatever gathers that job gathers this one too
+  // Whatever gathers the older job gathers this one too.
+  job->next = older;
+  if (older && atomic_compare_exchange_strong(&stream->inbox, &older, job))
     return OL_SUCCESS;
 
-  pthread_mutex_lock(&stream->lock);
-  if (!stream->first) {
-    gather(stream);
+  // The inbox is empty, and only this thread fills it. The lock orders the store.
+  job->next = NULL;
+  word_lock(&stream->lock);
+  if (stream->first) {
+    atomic_store_explicit(&stream->inbox, job, memory_order_relaxed);
+  } else {
+    stream->first = job;
     if (!is_reserved)
       advertise(stream, true);
   }
@@ -304,16 +324,16 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
     stream->spares = NULL;
     stream->spare_count = 0;
   }
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
   return OL_SUCCESS;
 }
 
 static ol_result_t result_up_to(struct plugin_stream *stream, uint64_t position) {
   if (!stream->failure)
     return OL_SUCCESS;
-  pthread_mutex_lock(&stream->lock);
+  word_lock(&stream->lock);
   ol_result_t error = stream->failure_position <= position ? stream->failure : OL_SUCCESS;
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
   return error;
 }
 
@@ -333,15 +353,15 @@ static void recover(struct plugin_stream *stream) {
   if (!stream->failure)
     return;
   wait_until(stream, stream->submitted);
-  pthread_mutex_lock(&stream->lock);
+  word_lock(&stream->lock);
   stream->failure = OL_SUCCESS;
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
 }
 
 static uint64_t failed_position(struct plugin_stream *stream) {
-  pthread_mutex_lock(&stream->lock);
+  word_lock(&stream->lock);
   uint64_t position = stream->failure ? stream->failed_command : 0;
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
   return position;
 }
 
@@ -354,32 +374,32 @@ static ol_result_t record(struct plugin_stream *stream, bool is_timed,
   struct plugin_fence *fence = malloc(sizeof *fence);
   if (!fence)
     return out_of_memory();
-  pthread_mutex_lock(&stream->lock);
+  word_lock(&stream->lock);
   *fence =
       (struct plugin_fence){.stream = stream, .position = stream->submitted, .is_timed = is_timed};
   list_append(&stream->fences, &fence->link);
   if (stream->finished == fence->position)
     pass(stream, fence);
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
   *out_fence = fence;
   return OL_SUCCESS;
 }
 
 static void fence_release(struct plugin_fence *fence) {
-  pthread_mutex_lock(&fence->stream->lock);
+  word_lock(&fence->stream->lock);
   list_remove(&fence->link);
-  pthread_mutex_unlock(&fence->stream->lock);
+  word_unlock(&fence->stream->lock);
   free(fence);
 }
 
 static ol_result_t fence_query(struct plugin_fence *fence, enum progress *out_progress) {
   struct plugin_stream *stream = fence->stream;
-  pthread_mutex_lock(&stream->lock);
+  word_lock(&stream->lock);
   *out_progress = is_passed(fence)                     ? PROGRESS_DONE
                   : stream->started >= fence->position ? PROGRESS_RUNNING
                                                        : PROGRESS_PENDING;
   ol_result_t error = fence->error;
-  pthread_mutex_unlock(&stream->lock);
+  word_unlock(&stream->lock);
   return error;
 }
 
@@ -389,12 +409,12 @@ static ol_result_t fence_sync(struct plugin_fence *fence) {
 }
 
 static void fence_notify(struct plugin_fence *fence, void (*notify)(void *), void *argument) {
-  pthread_mutex_lock(&fence->stream->lock);
+  word_lock(&fence->stream->lock);
   fence->notify = notify;
   fence->argument = argument;
   if (is_passed(fence))
     notify(argument);
-  pthread_mutex_unlock(&fence->stream->lock);
+  word_unlock(&fence->stream->lock);
 }
 
 static ol_result_t fence_span(struct plugin_fence *before, struct plugin_fence *after,

@@ -15,7 +15,9 @@ enum {
 };
 
 ol_result_t workers_init(struct workers *workers, const cpu_set_t *cpus, unsigned limit) {
-  *workers = (struct workers){.cpus = *cpus,
+  static _Atomic uint64_t made;
+  *workers = (struct workers){.serial = ++made,
+                              .cpus = *cpus,
                               .limit = limit,
                               .has_every_cpu = CPU_COUNT(cpus) >= sysconf(_SC_NPROCESSORS_ONLN),
                               .threads = calloc(limit, sizeof(pthread_t))};
@@ -231,28 +233,25 @@ void workers_forget(struct workers *workers, struct worker_stream *stream) {
 // answer is kept this long, unless the thread turns up on a CPU that it does not name.
 enum { AFFINITY_LIFE_NS = 20000000 };
 
-// The calling thread's CPUs, or NULL if they are not known.
-static const cpu_set_t *callers_cpus(void) {
+bool workers_include_caller(const struct workers *workers) {
   static _Thread_local struct {
     uint64_t expiry;
     bool is_known;
     cpu_set_t cpus;
+    uint64_t within; // the serial of workers whose CPUs were found to include these, or 0
   } own;
+  if (workers->has_every_cpu)
+    return true;
   uint64_t now = coarse_now_ns();
   if (now >= own.expiry || (own.is_known && !CPU_ISSET(sched_getcpu(), &own.cpus))) {
     own.expiry = now + AFFINITY_LIFE_NS;
     own.is_known = sched_getaffinity(0, sizeof own.cpus, &own.cpus) == 0;
+    own.within = 0;
   }
-  return own.is_known ? &own.cpus : NULL;
-}
-
-bool workers_include_caller(const struct workers *workers) {
-  if (workers->has_every_cpu)
-    return true;
-  const cpu_set_t *own = callers_cpus();
-  if (!own)
-    return false;
-  cpu_set_t shared;
-  CPU_AND(&shared, own, &workers->cpus);
-  return CPU_EQUAL(&shared, own);
+  if (own.is_known && own.within != workers->serial) {
+    cpu_set_t shared;
+    CPU_AND(&shared, &own.cpus, &workers->cpus);
+    own.within = CPU_EQUAL(&shared, &own.cpus) ? workers->serial : 0;
+  }
+  return own.within == workers->serial;
 }

@@ -34,6 +34,7 @@ struct worker_stream {
 
 // Every submit reads the first two groups, so scans write only the last.
 struct workers {
+  uint64_t serial; // from 1; unlike the address, it is never used again
   cpu_set_t cpus;
   unsigned limit;
   bool has_every_cpu;

@@ -78,3 +78,13 @@ void wait_word_bump(struct wait_word *word) {
   word->value++;
   wait_word_wake(word, INT_MAX);
 }
+
+void word_lock_contended(struct word_lock *lock) {
+  for (struct spin spin = {0}; spin.elapsed < SPIN_YIELD_NS && spin_again(&spin);) {
+    if (lock->state.value == WORD_UNLOCKED && word_try_lock(lock))
+      return;
+  }
+  // Whoever has slept cannot know that it was the last to, so it leaves the mark on.
+  while (atomic_exchange(&lock->state.value, WORD_LOCKED_WITH_SLEEPERS) != WORD_UNLOCKED)
+    wait_word_sleep(&lock->state, WORD_LOCKED_WITH_SLEEPERS);
+}

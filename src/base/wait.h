@@ -47,3 +47,27 @@ void wait_word_nap(struct wait_word *word, uint32_t seen, uint64_t duration);
 void wait_word_wake(struct wait_word *word, int count);
 // Changes the value and wakes every sleeper.
 void wait_word_bump(struct wait_word *word);
+
+// A mutex that spins before it sleeps, for the path of a launch: glibc's takes 65 instructions to
+// lock and unlock. All zero is unlocked. Its memory must outlast every call of `word_unlock`.
+struct word_lock {
+  struct wait_word state;
+};
+enum { WORD_UNLOCKED, WORD_LOCKED, WORD_LOCKED_WITH_SLEEPERS };
+
+void word_lock_contended(struct word_lock *lock);
+
+static inline bool word_try_lock(struct word_lock *lock) {
+  return atomic_compare_exchange_strong(&lock->state.value, &(uint32_t){WORD_UNLOCKED},
+                                        WORD_LOCKED);
+}
+
+static inline void word_lock(struct word_lock *lock) {
+  if (!word_try_lock(lock))
+    word_lock_contended(lock);
+}
+
+static inline void word_unlock(struct word_lock *lock) {
+  if (atomic_exchange(&lock->state.value, WORD_UNLOCKED) == WORD_LOCKED_WITH_SLEEPERS)
+    wait_word_wake(&lock->state, 1);
+}
