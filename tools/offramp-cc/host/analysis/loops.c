@@ -38,10 +38,11 @@ void find_loops(struct cfg *cfg) {
     if (cfg->nodes.at[i]->is_loop_head)
       collect_loop(cfg->nodes.at[i]);
   struct nodes *members = allocate(cfg->nodes.count * sizeof *members), order = {0};
-  FOR_NODES (node, cfg->nodes) {
+  // The entry stands in for the head of all that is in no loop.
+  for (size_t i = 1; i < cfg->nodes.count; i++) {
+    struct node *node = cfg->nodes.at[i];
     const struct loop *around = node->is_loop_head ? node->loop->parent : node->loop;
-    if (node->index) // the entry stands in for the head of all that is in no loop
-      nodes_add(&members[around ? around->head->index : 0], node);
+    nodes_add(&members[around ? around->head->index : 0], node);
   }
   place(&order, cfg->nodes.at[0], members);
   cfg->nodes = order;
