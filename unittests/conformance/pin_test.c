@@ -115,6 +115,27 @@ TEST(a_source_on_new_pages_is_captured_in_spite_of_the_old_pin) {
   assert_int_equal(read_word(word), 2);
 }
 
+TEST(a_source_is_captured_behind_a_wait_for_a_kernel_that_is_older_than_its_old_pin) {
+  if (device == host)
+    SKIP("on the host device any kernel might write a source");
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  struct bystander older = stand_by(true);
+  ol_event_handle_t event = new_event(older.queue);
+  uint32_t *words = map_and_pin(SIZE, 1, NULL);
+  struct bystander holder = stand_by(false);
+  OK(olWaitEvents(queue, &event, 1));
+  OK(olMemUnregister(device, words));
+  OK(olMemcpy(queue, word, device, map(words, SIZE, 2), host, sizeof *word));
+  words[0] = 3;
+  dismiss(older);
+  dismiss(holder);
+  OK(olSyncQueue(queue));
+  OK(olDestroyEvent(event));
+  munmap(words, SIZE);
+  unsetenv("CUDA_STAND_IN_QUIRK");
+  assert_int_equal(read_word(word), 2);
+}
+
 TEST(a_copy_sees_what_a_kernel_wrote_through_a_registration_that_has_ended) {
   if (device == host)
     SKIP("the host device needs no pin");

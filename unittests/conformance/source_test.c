@@ -61,6 +61,59 @@ TEST(the_rows_of_a_source_can_be_reused_too) {
   free(source);
 }
 
+enum { SIDE = 64, CANVAS = SIDE * SIDE };
+
+struct rectangle {
+  size_t offset, pitch, width, height;
+};
+
+static struct rectangle random_rectangle(uint64_t *seed) {
+  struct rectangle made = {.pitch = SIDE / 2 + random_below(seed, 2) * (SIDE / 2),
+                           .width = 1 + random_below(seed, 3),
+                           .height = 1 + random_below(seed, 12)};
+  made.offset = random_below(seed, CANVAS - made.pitch * made.height);
+  return made;
+}
+
+static size_t byte_of(struct rectangle rectangle, size_t i) {
+  return rectangle.offset + i / rectangle.width * rectangle.pitch + i % rectangle.width;
+}
+
+// A source that shares no byte with the downloads is overwritten at once. Any other gets theirs.
+TEST(a_source_between_the_rows_of_earlier_copies_can_be_reused) {
+  if (device == host)
+    SKIP("nothing keeps a host queue busy without a chance of writing the source");
+  char *threes = allocate(OL_ALLOC_TYPE_DEVICE, CANVAS),
+       *target = allocate(OL_ALLOC_TYPE_DEVICE, SIDE);
+  OK(olMemFill(NULL, threes, 1, "\3", CANVAS));
+  for (uint64_t round = 0, seed = 1; round < 40; round++) {
+    char canvas[CANVAS], expected[CANVAS], back[SIDE];
+    memset(canvas, 1, CANVAS);
+    memset(expected, 1, CANVAS);
+    uint32_t *flag = occupy(queue);
+    for (uint64_t left = round % 4 ? 20 : 90; left; left--) {
+      struct rectangle to = random_rectangle(&seed);
+      OK(olMemcpy2D(queue, canvas + to.offset, host, to.pitch, threes, device, SIDE, to.width,
+                    to.height));
+      for (size_t i = 0; i < to.width * to.height; i++)
+        expected[byte_of(to, i)] = 3;
+    }
+    struct rectangle from = random_rectangle(&seed);
+    size_t size = from.width * from.height, written = 0;
+    OK(olMemcpy2D(queue, target, device, from.width, canvas + from.offset, host, from.pitch,
+                  from.width, from.height));
+    for (size_t i = 0; i < size; i++)
+      written += expected[byte_of(from, i)] == 3;
+    for (size_t i = 0; !written && i < size; i++)
+      canvas[byte_of(from, i)] = 2;
+    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+    OK(olSyncQueue(queue));
+    OK(olMemcpy(NULL, back, host, target, device, size));
+    for (size_t i = 0; i < size; i++)
+      assert_int_equal(back[i], expected[byte_of(from, i)]);
+  }
+}
+
 static void write_threes(void *bytes) { memset(bytes, 3, MIB); }
 
 TEST(a_large_source_that_earlier_work_writes_is_read_in_its_turn) {

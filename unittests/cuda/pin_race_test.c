@@ -1,6 +1,7 @@
-// Copies that meet a pin just as the driver is making it.
+// Work that meets the driver just as it is making a pin, or is about to take memory back.
 #include "helpers.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { SIZE = 64 << 10, WORDS = SIZE / sizeof(uint32_t) };
@@ -61,4 +62,46 @@ CUDA_TEST(a_source_is_read_at_once_while_a_renewal_is_pinning_it) {
   assert_int_equal(words[7], 0);
   assert_int_equal(read_word(on_device), 7);
   free(words);
+}
+
+static atomic_bool is_in_native_command, was_pinned_meanwhile;
+
+static void note_pinning(void) { was_pinned_meanwhile = is_in_native_command; }
+
+static void register_anew(ol_native_handle_t stream, void *unused) {
+  (void)stream, (void)unused;
+  is_in_native_command = true;
+  STAND_IN(interrupt)("MemHostRegister", note_pinning);
+  interruption_result = olMemUnregister(device, words);
+  if (!interruption_result)
+    interruption_result = olMemRegister(device, words, SIZE, 0, &(void *){NULL});
+  is_in_native_command = false;
+}
+
+CUDA_TEST(no_pin_is_replaced_while_a_native_command_could_launch) {
+  prepare();
+  OK(olMemRegister(device, words, SIZE, 0, &(void *){NULL}));
+  OK(olLaunchNativeCommand(queue, register_anew, NULL));
+  step(queue, words + 4, 10, 2);
+  OK(olSyncQueue(queue));
+  OK(interruption_result);
+  OK(olMemUnregister(device, words));
+  assert_false(was_pinned_meanwhile);
+  assert_int_equal(words[4], 42);
+  free(words);
+}
+
+// Such a block is too large for a pool's cache, and the driver cannot take it back yet.
+CUDA_TEST(a_large_block_is_reused_beside_a_running_kernel) {
+  enum { ROUNDS = 3 };
+  void *blocks[ROUNDS];
+  uint32_t *flag = keep_busy(queue);
+  for (size_t i = 0; i < ROUNDS; i++) {
+    OK(olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, (80 - i) << 20, &blocks[i]));
+    OK(olMemFree(blocks[i]));
+  }
+  set_flag(flag);
+  OK(olSyncQueue(queue));
+  for (size_t i = 1; i < ROUNDS; i++)
+    assert_ptr_equal(blocks[i], blocks[0]);
 }

@@ -28,26 +28,13 @@ struct copy {
 
 //===-- Describing --------------------------------------------------------------------------===//
 
-// Rows lie in ascending order, so the two lists of them are walked together.
-static bool overlaps(const struct place *a, const struct place *b, struct shape shape) {
-  if (!range_overlaps(place_range(a), place_range(b)))
-    return false;
-  for (size_t i = 0, j = 0; i < shape.height && j < shape.height;) {
-    uintptr_t x = (uintptr_t)a->address + i * a->pitch, y = (uintptr_t)b->address + j * b->pitch;
-    if ((x < y ? y - x : x - y) < shape.width)
-      return true;
-    *(x < y ? &i : &j) += 1;
-  }
-  return false;
-}
-
 static bool is_onto_itself(const struct copy *copy) {
   return copy->target.address == copy->source.address &&
          (copy->shape.height == 1 || copy->target.pitch == copy->source.pitch);
 }
 
 static inline ol_result_t check_apart(const struct copy *copy) {
-  if (overlaps(&copy->target, &copy->source, copy->shape))
+  if (rows_overlap(place_rows(&copy->target, copy->shape), place_rows(&copy->source, copy->shape)))
     return fail(OL_ERRC_INVALID_ARGUMENT,
                 "the source and the destination overlap; copy through other memory");
   return OL_SUCCESS;
@@ -226,11 +213,11 @@ static ol_result_t read_now(struct queue *queue, struct copy *copy) {
   return result;
 }
 
-static bool may_be_written(struct queue *queue, const struct place *source) {
+static bool may_be_written(struct queue *queue, const struct place *source, struct shape shape) {
   struct range range = place_range(source);
   if (!queue || !queue_is_busy(queue))
     return false;
-  if (queue_may_write(queue, range, pinned_for_a_gpu(range)))
+  if (queue_may_write(queue, place_rows(source, shape), pinned_for_a_gpu(range)))
     return true;
   uint64_t oldest_ended_registration = queue_oldest_ended_registration(queue);
   return oldest_ended_registration && pinned_until(range, oldest_ended_registration) &&
@@ -256,7 +243,7 @@ static ol_result_t copy_places(struct queue *queue, struct copy *copy) {
 
   choose_copier(copy, queue ? queue_device(queue) : NULL);
   copy->reading = READ_IN_TURN;
-  if (!has_ordinary_source(copy) || may_be_written(queue, source))
+  if (!has_ordinary_source(copy) || may_be_written(queue, source, shape))
     return send(queue, copy, NULL);
   if (shape.height == 1 && shape.width <= CAPTURE_MAX) {
     copy->reading = READ_INLINE;

@@ -91,7 +91,7 @@ static void evict(struct heap *heap, size_t keep, struct list *doomed) {
 // With no lock held, since the driver is slow and the last slab may take its pool along.
 static void destroy_slabs(struct list *doomed) {
   FOR_LIST (node, doomed)
-    slab_dispose(CONTAINER_OF(node, struct slab, idle_link));
+    slab_destroy(CONTAINER_OF(node, struct slab, idle_link));
 }
 
 void heap_trim(struct heap *heap, size_t bytes) {
@@ -120,7 +120,7 @@ static void put_back(struct resource *resource) {
   struct slab *slab = block_slab(block);
   struct heap *heap = slab->heap;
   if (!slab->size_class) {
-    slab_dispose(slab);
+    slab_destroy(slab);
     return;
   }
   struct list doomed = LIST_INITIALIZER(doomed);
@@ -194,7 +194,8 @@ static ol_result_t take_alone(const struct block_request *request, struct block 
     wanted.size = round_up(larger(wanted.size, is_caching ? pool->min_slab : 0), page);
   }
   struct slab *slab;
-  TRY(slab_create(pool, request->device->root, wanted, wanted.size, &slab));
+  TRY(slab_create(pool, request->device->root, wanted, is_caching && !request->is_alone,
+                  wanted.size, &slab));
   *out_block = carve(slab);
   return OL_SUCCESS;
 }
@@ -213,7 +214,7 @@ static ol_result_t take_from_new_slab(const struct block_request *request, struc
 
   struct slab *slab;
   TRY(slab_create(request->pool, root,
-                  (struct allocation_request){request->type, size, page, false}, block_size,
+                  (struct allocation_request){request->type, size, page, false}, true, block_size,
                   &slab));
   slab->heap = heap;
   slab->size_class = &class->slabs;

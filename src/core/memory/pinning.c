@@ -28,8 +28,9 @@ struct registration {
   struct list link;
   bool is_direct; // the device reaches its present pages, so copies need no staging
   struct drain renewal;
-  uint64_t end;           // the number of its end
-  struct list ended_link; // in `ended`
+  uint64_t end;            // the number of its end
+  struct list ended_link;  // in `ended`
+  struct list ending_link; // in `ending`; guarded by map_lock alone
 };
 
 // Registering is serialised by the first lock, which covers the driver calls and the fields above.
@@ -38,11 +39,11 @@ struct registration {
 static pthread_mutex_t registration_lock;
 static struct sharded_lock map_lock;
 static struct range_map aliases;
-static atomic_size_t entry_count;                   // pins and registrations in the maps
-static struct list ended = LIST_INITIALIZER(ended); // GPUs' that are still held, the latest first
-static _Atomic uint64_t end_count;
-static _Atomic uint64_t announced; // the number of the last end that every queue has been told of
-static atomic_uint renewals;       // that have yet to run
+static atomic_size_t entry_count;                     // pins and registrations in the maps
+static struct list ended = LIST_INITIALIZER(ended);   // GPUs' that are still held, the latest first
+static struct list ending = LIST_INITIALIZER(ending); // whose end some queues have yet to hear of
+static uint64_t end_count;
+static atomic_uint renewals; // that have yet to run
 
 static struct pin *find_pin(const struct platform *platform, struct range range) {
   struct range *found = range_map_overlapping(&platform->pins, range);
@@ -112,18 +113,17 @@ static bool driver_knows(const struct platform *platform, struct range range) {
 
 static bool is_pinned_on(const struct platform *platform, struct range range) {
   bool has_pin = false, is_registered = false;
-  if (entry_count) {
+  if (entry_count || renewals) {
     sharded_read_lock(&map_lock);
     has_pin = find_pin(platform, range);
     is_registered = find_registration(platform, range);
+    FOR_LIST (node, &ending)
+      is_registered |=
+          range_overlaps(CONTAINER_OF(node, struct registration, ending_link)->range, range);
     sharded_read_unlock(&map_lock);
   }
-  // A registration that is just ending still counts, since the queue may not have been told yet.
-  uint64_t told = announced;
-  if (is_registered || (told < end_count && pinned_until(range, told + 1)))
-    return true;
   // A renewal pins ended registrations with the driver before its pin is in the map.
-  return !has_pin && driver_knows(platform, range) && !pinned_until(range, 0);
+  return is_registered || (!has_pin && driver_knows(platform, range) && !pinned_until(range, 0));
 }
 
 bool pinned_for_a_gpu(struct range range) {
@@ -377,15 +377,25 @@ static void unlist(struct registration *registration) {
 static void end_registration(struct registration *registration) {
   sharded_write_lock(&map_lock);
   registration->end = ++end_count;
-  if (!device_is_host(registration->device))
+  if (!device_is_host(registration->device)) {
     list_prepend(&ended, &registration->ended_link);
+    list_prepend(&ending, &registration->ending_link);
+  }
   sharded_write_unlock(&map_lock);
   unlist(registration);
 }
 
+static void retire(struct registration *registration) {
+  const struct platform *platform = registration->device->platform;
+  queues_note_ended_registration(&registration->resource, platform, registration->end);
+  sharded_write_lock(&map_lock);
+  list_remove(&registration->ending_link);
+  sharded_write_unlock(&map_lock);
+  reclaim_registration(&registration->resource, platform);
+}
+
 ol_result_t api_mem_unregister(struct device *device, void *address) {
   uintptr_t original = (uintptr_t)pinned_original(address);
-  queues_hold_off_waits();
   pthread_mutex_lock(&registration_lock);
   struct registration *found =
       find_registration(device->platform, (struct range){original, original + 1});
@@ -393,16 +403,11 @@ ol_result_t api_mem_unregister(struct device *device, void *address) {
   if (has_ended)
     end_registration(found);
   pthread_mutex_unlock(&registration_lock);
-  if (has_ended) {
-    queues_note_ended_registration(&found->resource, device->platform, found->end);
-    announced = found->end;
-  }
-  queues_allow_waits();
   if (!found)
     return fail(OL_ERRC_INVALID_ARGUMENT, "%p is not registered with %s", address,
                 device->plugin->name);
   if (has_ended)
-    reclaim_registration(&found->resource, device->platform);
+    retire(found);
   return OL_SUCCESS;
 }
 
@@ -464,6 +469,7 @@ static ol_result_t add_registration(struct device *device, struct range range, b
   resource_init(&registration->resource, &class);
   list_init(&registration->link);
   list_init(&registration->ended_link);
+  list_init(&registration->ending_link);
   sharded_write_lock(&map_lock);
   bool is_listed = range_map_insert(&device->platform->registrations, &registration->range);
   sharded_write_unlock(&map_lock);

@@ -47,6 +47,10 @@ static inline struct range place_range(const struct place *place) {
   return (struct range){(uintptr_t)place->address, (uintptr_t)place->address + place->extent};
 }
 
+static inline struct rows place_rows(const struct place *place, struct shape shape) {
+  return (struct rows){(uintptr_t)place->address, shape.width, shape.height, place->pitch};
+}
+
 static inline struct region place_region(const struct place *place) {
   return (struct region){place->address, place->pitch,
                          place_is_on_gpu(place) ? place->gpu->driver_device : NULL};

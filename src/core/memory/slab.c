@@ -8,28 +8,8 @@
 static struct sharded_lock lock;
 static struct range_map slabs; // guarded by `lock`
 
-static ol_result_t allocate_aligned(struct slab *slab, struct allocation_request request) {
-  const struct plugin_memory_ops *ops = slab->device->plugin->memory;
-  struct plugin_device *device = slab->device->driver_device;
-  size_t mask = request.alignment - 1, size = request.size;
-  TRY(ops->allocate(device, &request, &slab->driver_address));
-  if ((uintptr_t)slab->driver_address & mask) {
-    ops->free(device, request.type, slab->driver_address);
-    request.size += mask;
-    TRY(ops->allocate(device, &request, &slab->driver_address));
-  }
-  slab->driver_size = request.size;
-  slab->range.begin = ((uintptr_t)slab->driver_address + mask) & ~mask;
-  slab->range.end = slab->range.begin + size;
-  return OL_SUCCESS;
-}
-
-static void give_back(const struct slab *slab) {
-  slab->device->plugin->memory->free(slab->device->driver_device, slab->type, slab->driver_address);
-}
-
 ol_result_t slab_create(struct usm_pool *pool, struct device *device,
-                        struct allocation_request request, size_t block_size,
+                        struct allocation_request request, bool is_reusable, size_t block_size,
                         struct slab **out_slab) {
   size_t capacity = smaller(request.size / block_size, UINT32_MAX);
   struct slab *slab = calloc(1, sizeof *slab + capacity * sizeof(struct block));
@@ -43,13 +23,16 @@ ol_result_t slab_create(struct usm_pool *pool, struct device *device,
   list_init(&slab->class_link);
   list_init(&slab->idle_link);
 
-  ol_result_t result = allocate_aligned(slab, request);
+  ol_result_t result = backing_obtain(device, request, is_reusable, &slab->backing);
   if (!result) {
+    slab->driver_size = slab->backing->size;
+    slab->range.begin = round_up((uintptr_t)slab->backing->address, request.alignment);
+    slab->range.end = slab->range.begin + request.size;
     sharded_write_lock(&lock);
     struct range *inserted = range_map_insert(&slabs, &slab->range);
     sharded_write_unlock(&lock);
     if (inserted != &slab->range) {
-      give_back(slab);
+      backing_release(slab->backing);
       result = inserted
                    ? fail(OL_ERRC_BACKEND_FAILURE,
                           "the %s driver returned addresses that are in use", device->plugin->name)
@@ -66,26 +49,19 @@ ol_result_t slab_create(struct usm_pool *pool, struct device *device,
   return OL_SUCCESS;
 }
 
-static void destroy(struct slab *slab) {
+void slab_destroy(struct slab *slab) {
   sharded_write_lock(&lock);
   range_map_remove(&slabs, &slab->range);
   sharded_write_unlock(&lock);
-  give_back(slab);
+  backing_release(slab->backing);
   slab->pool->reserved -= slab->driver_size;
   object_release(slab->pool);
   free(slab);
 }
 
-static void on_drained(struct drain *drain) { destroy(CONTAINER_OF(drain, struct slab, disposal)); }
-
-void slab_dispose(struct slab *slab) {
-  slab->disposal.run = on_drained;
-  drain_for_driver(slab->device, &slab->disposal);
-}
-
 void slabs_destroy_all(void) {
   for (struct range *range; (range = range_map_any(&slabs));)
-    destroy(CONTAINER_OF(range, struct slab, range));
+    slab_destroy(CONTAINER_OF(range, struct slab, range));
 }
 
 // The block around `address`, live or not. Caller holds the read lock.

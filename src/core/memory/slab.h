@@ -1,8 +1,8 @@
 // Slabs: allocations from a driver, cut into equal blocks, and the map that finds them by address.
 #pragma once
 
+#include "core/memory/backing.h"
 #include "core/memory/pool.h"
-#include "core/queue/drain.h"
 #include "core/queue/reclaim.h"
 
 // The class of its resource is its slab's, and `left` also links a slab's free blocks. While it is
@@ -17,9 +17,8 @@ enum {
 
 struct slab {
   struct resource_class class;
-  struct drain disposal;
   struct range range; // of its blocks
-  void *driver_address;
+  struct backing *backing;
   size_t driver_size, block_size;
   struct usm_pool *pool; // with a reference
   struct device *device; // a root
@@ -49,12 +48,12 @@ struct allocation {
 
 enum lookup { ADDRESS_UNKNOWN, ADDRESS_NOT_IN_USE, ADDRESS_LIVE };
 
-// Allocates `request.size` bytes that do meet `request.alignment`.
+// Allocates `request.size` bytes that do meet `request.alignment`; see `backing_obtain`.
 ol_result_t slab_create(struct usm_pool *pool, struct device *device,
-                        struct allocation_request request, size_t block_size,
+                        struct allocation_request request, bool is_reusable, size_t block_size,
                         struct slab **out_slab);
 // Its memory goes back as soon as the driver can take it without waiting.
-void slab_dispose(struct slab *slab);
+void slab_destroy(struct slab *slab);
 // For shutdown: destroys those that the application never freed.
 void slabs_destroy_all(void);
 

@@ -5,8 +5,10 @@
 
 enum {
   // How long the gate first stays closed for kernels to end. It doubles with each attempt, so long
-  // kernels cannot put a step off for ever, and the gate is open for as long between attempts.
+  // kernels cannot put a step off for ever.
   FIRST_PATIENCE_NS = 1000000,
+  // After a failed attempt the gate stays open this many times as long, so launches lose little.
+  OPEN_PER_CLOSED = 16,
   // Between two looks at such a kernel. A launch that waits at the gate loses up to this much.
   GATE_POLL_NS = 20000,
 };
@@ -35,8 +37,22 @@ static struct line for_exposed = {is_exposed, .task = {.run = serve, .pool = TAS
 static _Atomic(struct marker *) gate;
 static unsigned closings;
 
+// Such a command has passed the gate, and may launch a kernel at any moment.
+static bool runs_native_command(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  bool is_native = queue->is_running && queue->first->work.kind == WORK_NATIVE;
+  pthread_mutex_unlock(&queue->lock);
+  return is_native;
+}
+
 static bool is_at_work(struct queue *queue, void *line) {
-  return ((struct line *)line)->concerns(queue) && !queue_poll_stream(queue);
+  return ((struct line *)line)->concerns(queue) &&
+         ((line == &for_drivers && runs_native_command(queue)) || !queue_poll_stream(queue));
+}
+
+static bool may_run_a_kernel(struct queue *queue, void *unused) {
+  (void)unused;
+  return is_at_work(queue, &for_drivers) && queue->completed < queue->last_kernel;
 }
 
 static bool await_stream(struct queue *queue, void *line) {
@@ -47,7 +63,7 @@ static bool await_stream(struct queue *queue, void *line) {
 
 // Whether a kernel that is on the queue's stream is still running at the deadline.
 static bool outlasts(struct queue *queue, void *deadline) {
-  if (!is_at_work(queue, &for_drivers) || queue->completed >= queue->last_kernel)
+  if (!may_run_a_kernel(queue, NULL))
     return false;
   pthread_mutex_lock(&queue->lock);
   struct marker *marker = queue_mark_early(queue, 0);
@@ -84,7 +100,9 @@ static void wait_and_run(struct line *line, struct drain *steps) {
     busy_visit(await_stream, line);
     if (try_steps(line, steps, patience))
       return;
-    sleep_ns(patience);
+    for (uint64_t end = now_ns() + OPEN_PER_CLOSED * patience;
+         now_ns() < end && busy_visit(may_run_a_kernel, NULL);)
+      sleep_ns(POLL_MAX_SLEEP_NS);
   }
 }
 
@@ -129,7 +147,14 @@ void drain_for_driver(struct device *device, struct drain *drain) {
 
 void drain_exposed(struct drain *drain) { add(&for_exposed, drain); }
 
+static bool is_inside_native_command(struct queue *queue, void *unused) {
+  (void)unused;
+  return queue_is_running_here(queue, &(ol_result_t){NULL}) && runs_native_command(queue);
+}
+
 void drain_wait_for_drivers(void) {
+  if (busy_visit(is_inside_native_command, NULL)) // the steps are waiting for the caller
+    return;
   pthread_mutex_lock(&lock);
   for (uint64_t added = for_drivers.added; for_drivers.finished < added;)
     pthread_cond_wait(&step_finished, &lock);

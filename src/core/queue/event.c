@@ -1,4 +1,5 @@
 // Events: the application's view of a marker, with its references and its callbacks.
+#include "base/arithmetic.h"
 #include "core/object/info.h"
 #include "core/queue/state.h"
 
@@ -21,6 +22,7 @@ struct event {
   ol_command_t type;
   bool shows_times;
   uint64_t last_unbounded_write; // the queue's `last_unbounded` when this was made
+  uint64_t kernel_stamp;         // of the youngest kernel ahead of it; see reclaim.h
   ol_result_t owed;              // the error owed to the thread that made it
 
   pthread_mutex_t lock;                                          // guards the rest
@@ -78,6 +80,9 @@ ol_result_t api_create_event_with_flags(struct queue *queue, ol_event_flags_t fl
   event->owed = failure_owed(queue, queue->enqueued);
   event->type = queue->last_type;
   event->last_unbounded_write = queue->writes.last_unbounded;
+  event->kernel_stamp = queue->is_exposed
+                            ? reclaim_new_time()
+                            : larger(queue->last_kernel_stamp, queue->writes.awaited_stamp);
   pthread_mutex_unlock(&queue->lock);
   return publish_unless(error, event, out_event);
 }
@@ -166,6 +171,7 @@ ol_result_t api_wait_events(struct queue *queue, ol_event_handle_t *handles, siz
     struct marker *awaited = events[i]->marker;
     struct work work = {.kind = WORK_WAIT, .type = OL_COMMAND_EVENTS_WAIT, .awaited = awaited};
     work.owed = owed_for(events[i]);
+    work.kernel_stamp = awaited->queue ? events[i]->kernel_stamp : reclaim_new_time();
     if (awaited->queue != queue && may_follow_unbounded_write(events[i]))
       work.writes = ALL_MEMORY;
     result = writes_enqueue_wait(queue, &work);

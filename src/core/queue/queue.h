@@ -1,6 +1,7 @@
 // What the layers above can do with a queue. Its state is private to this folder; see state.h.
 #pragma once
 
+#include "base/rows.h"
 #include "core/device/context.h"
 #include "core/queue/work.h"
 
@@ -46,21 +47,17 @@ bool queue_await_transfers(struct queue *queue);
 // The bytes of arguments and sources that it has taken since it was last idle.
 size_t queue_kept_bytes(const struct queue *queue);
 
-// Whether a command that is enqueued now could follow one that has yet to write some of `range`;
-// see writes.h. `is_pinned` says that a GPU's kernels can reach some of the range.
-bool queue_may_write(struct queue *queue, struct range range, bool is_pinned);
+// Whether a command that is enqueued now could follow one that has yet to write some of `rows`;
+// see writes.h. `is_pinned` says that a GPU's kernels can reach some of them.
+bool queue_may_write(struct queue *queue, struct rows rows, bool is_pinned);
 
 // After olMemUnregister, earlier kernels may still write the range. Registrations are numbered in
 // the order in which they end, and each queue keeps the number of the earliest one that its
 // unfinished commands may write through. This returns that number, or 0.
 uint64_t queue_oldest_ended_registration(const struct queue *queue);
-// Tells every queue that the registration numbered `end` is over. A wait inherits the awaited
-// queue's oldest number, so no wait may be enqueued until all queues have been told. Call this
-// between `queues_hold_off_waits` and `queues_allow_waits`, which also exclude other callers.
+// Tells every queue that the registration numbered `end` is over. The caller holds no lock.
 void queues_note_ended_registration(const struct resource *registration,
                                     const struct platform *platform, uint64_t end);
-void queues_hold_off_waits(void);
-void queues_allow_waits(void);
 
 // For shutdown: waits for every queue.
 void queues_finish(void);

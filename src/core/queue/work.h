@@ -40,7 +40,8 @@ struct work {
     };
     struct {
       struct marker *awaited;
-      ol_result_t owed; // fails the wait even if the marker succeeds; see failure.h
+      ol_result_t owed;      // fails the wait even if the marker succeeds; see failure.h
+      uint64_t kernel_stamp; // of the youngest kernel ahead of the marker; see reclaim.h
     };
     struct {
       union {

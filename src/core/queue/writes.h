@@ -26,10 +26,15 @@ struct write_log {
   _Atomic uint64_t last_writing_wait; // for another queue, whose named writes may come first
   _Atomic uint64_t last_pin_user;     // may write through a registration that has ended since
   _Atomic uint64_t oldest_ended_registration; // the number of the earliest such registration
+  // The stamp (see reclaim.h) of the youngest kernel that the queue has waited for. Guarded by the
+  // queue's lock.
+  uint64_t awaited_stamp;
 
   pthread_mutex_t lock;    // guards the rest; no other is taken under it
   struct range_map ranges; // each with the last command that writes it
   struct list by_age;
+  struct list strided; // the writes of several rows with gaps between them, oldest first
+  unsigned strided_count;
 };
 
 void writes_init(struct write_log *log);
@@ -37,5 +42,6 @@ void writes_destroy(struct write_log *log);
 
 // For work that writes or waits, which is about to get `position`. Caller holds the queue's lock.
 ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position);
-// Enqueues a WORK_WAIT, at a moment when no registration is ending; see queue.h.
+// Enqueues a WORK_WAIT, but not while only some queues have been told that a registration has
+// ended: the wait inherits what the awaited queue knows of those.
 ol_result_t writes_enqueue_wait(struct queue *queue, struct work *wait);
