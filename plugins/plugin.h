@@ -299,5 +299,12 @@ struct plugin {
 
 extern const struct plugin cuda_plugin, amdgpu_plugin, host_plugin;
 
+// What the checking mode does for the host plugin. It is constant while the runtime is up.
+extern struct host_checks {
+  // NULL while the mode is off. Calls `run`, which runs a kernel, and turns a fault into an error.
+  ol_result_t (*guard)(const char *name, bool is_plain, ol_result_t (*run)(const void *),
+                       const void *argument);
+} host_checks;
+
 // The plugins of this build, the host's last, and then NULL.
 extern const struct plugin *const plugins[];

@@ -13,6 +13,8 @@ struct share {
   uint64_t first, end;
 };
 
+struct host_checks host_checks;
+
 uint64_t host_launch_units(const struct command *command) {
   ol_dimensions_t count = command->launch.group_count;
   return command->launch.kernel->is_plain ? 1 : (uint64_t)count.x * count.y * count.z;
@@ -83,6 +85,21 @@ static ol_result_t run_sanitized(const void *argument) {
   return run_groups(share, share->command->launch.dynamic_local_memory, NULL);
 }
 
+struct placed_share {
+  const struct share *share;
+  uint32_t dynamic_local_memory;
+  char *top;
+};
+
+static ol_result_t run_placed(const void *argument) {
+  const struct placed_share *placed = argument;
+  return run_groups(placed->share, placed->dynamic_local_memory, placed->top);
+}
+
+static ol_result_t run_plain(const void *share) {
+  return run_with_stack(0, call_plain_function, share);
+}
+
 static ol_result_t run_guarded(const struct share *share, size_t stack) {
   const struct launch *launch = &share->command->launch;
   struct local_plan plan = local_plan_make(launch->kernel->frame, stack + stack_headroom(),
@@ -91,7 +108,11 @@ static ol_result_t run_guarded(const struct share *share, size_t stack) {
   TRY(stack_borrow(plan.stack, &top));
   if (plan.margin_depth)
     local_margin_lay(top - plan.margin_depth);
-  ol_result_t result = run_groups(share, (uint32_t)plan.amount, top);
+  ol_result_t result =
+      host_checks.guard
+          ? host_checks.guard(launch->kernel->name, false, run_placed,
+                              &(struct placed_share){share, (uint32_t)plan.amount, top})
+          : run_groups(share, (uint32_t)plan.amount, top);
   if (plan.margin_depth && !local_margin_is_intact(top - plan.margin_depth))
     result = fail(OL_ERRC_BACKEND_FAILURE,
                   "kernel '%s' wrote past its dynamic local memory; DynSharedMemory is %u",
@@ -104,7 +125,8 @@ static ol_result_t run_share(const struct share *share) {
   const struct launch *launch = &share->command->launch;
   const struct plugin_kernel *kernel = launch->kernel;
   if (kernel->is_plain)
-    return run_with_stack(0, call_plain_function, share);
+    return host_checks.guard ? host_checks.guard(kernel->name, true, run_plain, share)
+                             : run_plain(share);
   uint64_t items = (uint64_t)launch->group_size.x * launch->group_size.y * launch->group_size.z;
   size_t stack = kernel->info.stack + kernel->info.stack_per_item * items;
   if (kernel->is_sanitized)

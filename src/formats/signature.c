@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define READ_ONLY "read-only"
+
 static bool fits_a_line(const char *name, size_t length) {
   return length && !memchr(name, '\n', length) && !memchr(name, '\t', length) &&
          !memchr(name, '\0', length);
@@ -19,7 +21,7 @@ void signature_write_parameter(FILE *out, struct kernel_parameter parameter, siz
   fprintf(out, "\t%u %u %d", parameter.offset, parameter.size, parameter.kind);
   if (fits_a_line(parameter.name, name_length))
     fprintf(out, " %.*s", (int)name_length, parameter.name);
-  fputc('\n', out);
+  fputs(parameter.is_read_only ? "\t" READ_ONLY "\n" : "\n", out);
 }
 
 // Takes a number and the blank after it, if there is one.
@@ -40,6 +42,8 @@ static bool add_parameter(struct signature *kernel, char *line) {
     return false;
   parameter->kind = kind < OL_KERNEL_PARAMETER_KIND_LAST ? kind : OL_KERNEL_PARAMETER_KIND_UNKNOWN;
   parameter->name = strsep(&line, "\t");
+  while (line)
+    parameter->is_read_only |= strcmp(strsep(&line, "\t"), READ_ONLY) == 0;
   if (parameter->size)
     kernel->size = (size_t)parameter->offset + parameter->size;
   return true;

@@ -4,8 +4,9 @@
 //   NAME                               a line for each kernel, and after it
 //   <tab>OFFSET SIZE KIND [NAME]       one for each of its parameters
 //
-// KIND is an ol_kernel_parameter_kind_t; one that a reader does not know counts as unknown. Later
-// releases may add words to a parameter's line, after a further tab.
+// KIND is an ol_kernel_parameter_kind_t; one that a reader does not know counts as unknown. A
+// parameter's line may go on with words, each after a further tab, and a reader ignores those that
+// it does not know. `read-only` says that the kernel never writes through that pointer.
 #pragma once
 
 #include "base/error.h"
@@ -16,6 +17,7 @@ struct kernel_parameter {
   uint32_t offset, size;
   ol_kernel_parameter_kind_t kind;
   const char *name; // empty if it is not known
+  bool is_read_only;
 };
 
 struct signature {

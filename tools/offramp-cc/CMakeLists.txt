@@ -5,6 +5,7 @@ add_executable(offramp-cc
   frontend/arguments.c frontend/debug_types.c frontend/frontend.c frontend/ir_input.c
   frontend/launch_header.c frontend/local_pointers.c frontend/local_values.c
   frontend/parameter_types.c frontend/rules.c frontend/template_kernels.c frontend/tokens.c
+  frontend/read_only.c
   gpu/amd.c gpu/amd_branches.c gpu/amd_exit.c gpu/amd_stack.c gpu/checks.c gpu/clang.c gpu/gpu.c
   gpu/libc.c gpu/link.c gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)

@@ -110,7 +110,7 @@ static void emit_entry_point(FILE *out, const record *function) {
           "  ol_result_t result = call_begin(&call, &api_function_%s, CodeLocation);\n"
           "  if (!result)\n    result = run_%s(%s);\n"
           "  if (call.is_watched)\n"
-          "    call_report(&call, (const void *[]){%sNULL}, result);\n"
+          "    result = call_report(&call, (const void *[]){%sNULL}, result);\n"
           "  call_end(&call);\n  return result;\n}\n",
           snake, located, name, snake, arguments, addresses);
   fprintf(out, "\nEXPORT ol_result_t %s(%s) {\n  return enter_%s(%s%sNULL);\n}\n", name,

@@ -72,6 +72,12 @@ void check_result(ol_result_t result, ol_errc_t code, const char *text, const ch
   _fail(file, line);
 }
 
+void skip_in_checking_mode(void) {
+  const char *setting = getenv("OFFRAMP_CHECK");
+  if (setting && strcmp(setting, "1") == 0)
+    SKIP("OFFRAMP_CHECK=1 makes blocks larger, and delays their reuse");
+}
+
 void *allocate(ol_alloc_type_t type, size_t size) {
   void *address = NULL;
   OK(olMemAlloc(device, type, size, &address));
@@ -205,6 +211,10 @@ int main(int argc, char **argv) {
     print_message("Device %zu: %s (%s)\n", i, name, platform_name);
     failures += _cmocka_run_group_tests(name, tests, selected, NULL, NULL);
     devices_tested++;
+  }
+  for (size_t i = 0; i < device_count; i++) {
+    if (programs[i])
+      OK(olDestroyProgram(programs[i]));
   }
   OK(olShutDown());
   if (!devices_tested)

@@ -41,6 +41,9 @@ void check_result(ol_result_t result, ol_errc_t code, const char *text, const ch
     skip();                                                                                        \
   } while (0)
 
+// For a test of when blocks are reused, or of a pool's exact size.
+void skip_in_checking_mode(void);
+
 // The value of a query: INFO(uint32_t, olGetDeviceInfo, device, OL_DEVICE_INFO_VENDOR_ID).
 #define INFO(type, query, subject, name)                                                           \
   __extension__({                                                                                  \

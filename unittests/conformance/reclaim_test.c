@@ -46,6 +46,7 @@ static size_t blocks_after_churn(ol_usm_pool_handle_t pool) {
 }
 
 TEST(blocked_work_holds_older_blocks_and_no_younger_one) {
+  skip_in_checking_mode();
   ol_usm_pool_handle_t pool = new_pool();
   uint32_t *older = new_block(pool);
   struct gate *gate = block_queue(queue);
@@ -63,6 +64,7 @@ static void churn(void *pool_then_count) {
 }
 
 TEST(a_host_function_does_not_hold_what_it_allocates) {
+  skip_in_checking_mode();
   ol_usm_pool_handle_t pool = new_pool();
   size_t pool_then_count = (size_t)pool;
   OK(olLaunchHostFunction(queue, churn, &pool_then_count));
@@ -72,6 +74,7 @@ TEST(a_host_function_does_not_hold_what_it_allocates) {
 }
 
 TEST(a_copy_or_a_fill_holds_only_what_it_names) {
+  skip_in_checking_mode();
   ol_usm_pool_handle_t pool = new_pool();
   struct gate *gate = block_queue(queue);
   uint32_t *named[] = {new_block(pool), new_block(pool), new_block(pool)};
@@ -89,6 +92,7 @@ TEST(a_copy_or_a_fill_holds_only_what_it_names) {
 }
 
 TEST(work_that_is_enqueued_after_a_free_does_not_hold_the_block) {
+  skip_in_checking_mode();
   ol_usm_pool_handle_t pool = new_pool();
   uint32_t *block = new_block(pool);
   struct gate *before = block_queue(queue);
@@ -101,6 +105,7 @@ TEST(work_that_is_enqueued_after_a_free_does_not_hold_the_block) {
 
 // Against the rule itself: a block is held while any gate that it has lived through is shut.
 TEST(a_block_is_held_exactly_by_the_work_of_its_lifetime) {
+  skip_in_checking_mode();
   enum { QUEUES = 6, BLOCKS = 8 };
   for (uint64_t seed = 1; seed <= 10; seed++) {
     uint64_t random = seed;
@@ -159,6 +164,7 @@ static ol_queue_handle_t borrow_stream(void) {
 }
 
 TEST(work_on_an_exposed_stream_holds_every_block) {
+  skip_in_checking_mode();
   ol_queue_handle_t application = borrow_stream();
   ol_usm_pool_handle_t pool = new_pool();
   uint32_t *flag = new_word(OL_ALLOC_TYPE_HOST, 0);

@@ -37,6 +37,7 @@ static void *from_pool(ol_usm_pool_handle_t pool, size_t size) {
 #define POOL_BYTES(pool, name) INFO(size_t, olGetUSMPoolInfo, pool, OL_USM_POOL_INFO_##name)
 
 static void skip_without_caching(void) {
+  skip_in_checking_mode();
   const char *setting = getenv("OFFRAMP_POOL");
   if (setting && strcmp(setting, "0") == 0)
     SKIP("OFFRAMP_POOL=0 turns caching off");

@@ -1,6 +1,7 @@
 #include "core/device/device.h"
 
 #include "base/wait.h"
+#include "core/object/checker.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -57,7 +58,7 @@ ol_result_t device_open(struct device *device) {
   pthread_mutex_lock(&device->open_lock);
   if (!device->is_open) {
     result = device->plugin->device->open(device->driver_device, &device->limits);
-    device->takes_batches = !result && open_batches(device);
+    device->takes_batches = !result && !checker && open_batches(device);
     device->is_open = !result;
   }
   pthread_mutex_unlock(&device->open_lock);

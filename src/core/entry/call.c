@@ -2,7 +2,9 @@
 
 #include "base/thread.h"
 #include "base/wait.h"
+#include "core/check/check.h"
 #include "core/entry/trace.h"
+#include "core/object/checker.h"
 #include "core/queue/timeline.h"
 
 #include <stdlib.h>
@@ -46,15 +48,20 @@ ol_result_t call_begin(struct call *call, const struct api_function *function,
     trace_begin(function);
   if (!result && timeline_is_on())
     call->start = now_ns();
-  call->is_watched = call->is_traced || call->start;
+  if (!result && checker)
+    check_enter(call);
+  call->is_watched = call->is_traced || call->start || call->is_checked;
   return result;
 }
 
-void call_report(const struct call *call, const void *const *arguments, ol_result_t result) {
+ol_result_t call_report(const struct call *call, const void *const *arguments, ol_result_t result) {
+  if (call->is_checked)
+    result = check_leave(call, result);
   if (call->start)
     timeline_add_call(call, result);
   if (call->is_traced)
     trace_end(call->function, arguments, result);
+  return result;
 }
 
 void call_end(struct call *call) {

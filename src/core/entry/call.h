@@ -7,7 +7,7 @@
 // For the generated entry points. `call_end` follows `call_begin` even if that fails.
 ol_result_t call_begin(struct call *call, const struct api_function *function,
                        const ol_code_location_t *location);
-void call_report(const struct call *call, const void *const *arguments, ol_result_t result)
+ol_result_t call_report(const struct call *call, const void *const *arguments, ol_result_t result)
     __attribute__((cold));
 void call_end(struct call *call);
 bool call_validates(void);

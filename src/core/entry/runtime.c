@@ -1,6 +1,7 @@
 // Starting and stopping the runtime.
 #include "api_tables.h"
 #include "base/macros.h"
+#include "core/check/check.h"
 #include "core/device/platform.h"
 #include "core/entry/call.h"
 #include "core/memory/heap.h"
@@ -46,6 +47,8 @@ static ol_result_t add_user(void) {
   if (!is_fork_handled)
     is_fork_handled = pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
   ol_result_t result = is_fork_handled ? OL_SUCCESS : out_of_memory();
+  if (!result && !users)
+    result = check_start();
   if (!result) {
     if (!users) {
       heaps_start();
@@ -94,6 +97,8 @@ static ol_result_t tear_down(void) {
                                            OBJECT_PROGRAM, OBJECT_USM_POOL, OBJECT_CONTEXT,
                                            OBJECT_DEVICE};
   calls_close();
+  finish_pending_work();
+  check_finish();
   for (size_t i = 0; i < COUNT_OF(kinds); i++) {
     finish_pending_work();
     objects_close_all(kinds[i]);
@@ -104,9 +109,10 @@ static ol_result_t tear_down(void) {
   tasks_stop();
   pinning_stop();
   heaps_stop();
+  ol_result_t reported = check_stop();
   platforms_stop();
   timeline_flush();
-  return unseen;
+  return unseen ? unseen : reported;
 }
 
 ol_result_t api_shut_down(void) {

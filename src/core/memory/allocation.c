@@ -3,6 +3,7 @@
 #include "core/memory/heap.h"
 #include "core/memory/slab.h"
 #include "core/object/check.h"
+#include "core/object/checker.h"
 #include "core/object/info.h"
 
 static const ol_usm_desc_t no_options = {.StructSize = sizeof no_options};
@@ -80,9 +81,9 @@ static ol_result_t allocate(struct context *context, struct device *device, ol_a
     TRY(pool_get_default(context, device, &request.pool));
 
   void *address = NULL;
-  ol_result_t result = heap_allocate(&request, &address);
+  ol_result_t result = (checker ? checker->allocate : heap_allocate)(&request, &address);
   if (!result && (result = prepare(&request, desc, address)))
-    heap_free(address);
+    api_mem_free(address);
   object_release(request.pool);
   if (!result)
     *out_address = address;
@@ -111,7 +112,9 @@ ol_result_t api_usm_shared_alloc(struct context *context, struct device *device,
   return allocate(context, device, OL_ALLOC_TYPE_MANAGED, desc, pool, size, out_address);
 }
 
-ol_result_t api_mem_free(void *address) { return heap_free(address); }
+ol_result_t api_mem_free(void *address) {
+  return checker ? checker->free(address) : heap_free(address);
+}
 
 static ol_result_t query(const void *address, ol_mem_info_t name, struct answer *answer) {
   struct allocation found;

@@ -3,6 +3,7 @@
 #include "core/memory/pinning.h"
 #include "core/memory/place.h"
 #include "core/memory/staging.h"
+#include "core/object/checker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -284,8 +285,22 @@ static ol_result_t copy_rows(struct queue *queue, void *to, struct device *to_de
   return result;
 }
 
+__attribute__((cold)) static ol_result_t copy_checked(struct queue *queue, struct device *to_device,
+                                                      struct device *from_device,
+                                                      struct transfer rows, ol_command_t type) {
+  TRY(checker->admit_transfer(queue, &rows));
+  TRY(copy_rows(queue, rows.target.address, to_device, rows.target.pitch, rows.source.address,
+                from_device, rows.source.pitch, (struct shape){rows.width, rows.height, type}));
+  checker->note_transfer(queue, &rows);
+  return OL_SUCCESS;
+}
+
 ol_result_t api_memcpy(struct queue *queue, void *to, struct device *to_device, const void *from,
                        struct device *from_device, size_t size) {
+  if (checker && size)
+    return copy_checked(queue, to_device, from_device,
+                        (struct transfer){{to, size, NULL}, {(char *)from, size, NULL}, size, 1, 0},
+                        OL_COMMAND_USM_MEMCPY);
   return copy_rows(queue, to, to_device, size, from, from_device, size,
                    (struct shape){size, 1, OL_COMMAND_USM_MEMCPY});
 }
@@ -293,6 +308,11 @@ ol_result_t api_memcpy(struct queue *queue, void *to, struct device *to_device, 
 ol_result_t api_memcpy_2d(struct queue *queue, void *to, struct device *to_device, size_t to_pitch,
                           const void *from, struct device *from_device, size_t from_pitch,
                           size_t width, size_t height) {
+  if (checker && width && height)
+    return copy_checked(
+        queue, to_device, from_device,
+        (struct transfer){{to, to_pitch, NULL}, {(char *)from, from_pitch, NULL}, width, height, 0},
+        OL_COMMAND_USM_MEMCPY_2D);
   return copy_rows(queue, to, to_device, to_pitch, from, from_device, from_pitch,
                    (struct shape){width, height, OL_COMMAND_USM_MEMCPY_2D});
 }

@@ -3,6 +3,7 @@
 #include "api_tables.h"
 #include "core/memory/place.h"
 #include "core/object/check.h"
+#include "core/object/checker.h"
 
 // Hands the place's references to the queue, or drops them.
 static ol_result_t send(struct queue *queue, struct device *device, struct work *work,
@@ -75,16 +76,28 @@ static ol_result_t fill(struct queue *queue, void *address, size_t pitch, size_t
   return send(queue, filler, &work, &target);
 }
 
+__attribute__((cold)) static ol_result_t fill_checked(struct queue *queue, void *address,
+                                                      size_t pitch, size_t pattern_size,
+                                                      const void *pattern, struct shape shape) {
+  struct transfer rows = {{address, pitch, NULL}, .width = shape.width, .height = shape.height};
+  bool is_empty = !shape.width || !shape.height;
+  TRY(is_empty ? OL_SUCCESS : checker->admit_transfer(queue, &rows));
+  TRY(fill(queue, address, pitch, pattern_size, pattern, shape));
+  if (!is_empty)
+    checker->note_transfer(queue, &rows);
+  return OL_SUCCESS;
+}
+
 ol_result_t api_mem_fill(struct queue *queue, void *address, size_t pattern_size,
                          const void *pattern, size_t size) {
-  return fill(queue, address, size, pattern_size, pattern,
-              (struct shape){size, 1, OL_COMMAND_USM_FILL});
+  return (checker ? fill_checked : fill)(queue, address, size, pattern_size, pattern,
+                                         (struct shape){size, 1, OL_COMMAND_USM_FILL});
 }
 
 ol_result_t api_mem_fill_2d(struct queue *queue, void *address, size_t pitch, size_t pattern_size,
                             const void *pattern, size_t width, size_t height) {
-  return fill(queue, address, pitch, pattern_size, pattern,
-              (struct shape){width, height, OL_COMMAND_USM_FILL_2D});
+  return (checker ? fill_checked : fill)(queue, address, pitch, pattern_size, pattern,
+                                         (struct shape){width, height, OL_COMMAND_USM_FILL_2D});
 }
 
 //===-- Hints -------------------------------------------------------------------------------===//

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/thread.h"
 #include "core/memory/slab.h"
+#include "core/object/checker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -116,6 +117,8 @@ static void trim_all(void) {
 }
 
 static void put_back(struct resource *resource) {
+  if (checker && checker->keeps(resource))
+    return;
   struct block *block = CONTAINER_OF(resource, struct block, resource);
   struct slab *slab = block_slab(block);
   struct heap *heap = slab->heap;

@@ -2,6 +2,7 @@
 
 #include "core/memory/heap.h"
 #include "core/object/check.h"
+#include "core/object/checker.h"
 #include "core/object/info.h"
 #include "core/queue/reclaim.h"
 
@@ -115,6 +116,8 @@ ol_result_t api_release_usm_pool(struct usm_pool *pool) {
 }
 
 ol_result_t api_trim_usm_pool(struct usm_pool *pool, size_t bytes_to_keep) {
+  if (checker)
+    checker->before_trim();
   trim(pool, bytes_to_keep);
   return OL_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/thread.h"
+#include "core/object/checker.h"
 
 #include <stdlib.h>
 
@@ -43,6 +44,8 @@ ol_result_t slab_create(struct usm_pool *pool, struct device *device,
     free(slab);
     return result;
   }
+  if (checker)
+    checker->slab_changes(slab, true);
   object_retain(pool);
   pool->reserved += slab->driver_size;
   *out_slab = slab;
@@ -53,6 +56,8 @@ void slab_destroy(struct slab *slab) {
   sharded_write_lock(&lock);
   range_map_remove(&slabs, &slab->range);
   sharded_write_unlock(&lock);
+  if (checker)
+    checker->slab_changes(slab, false);
   backing_release(slab->backing);
   slab->pool->reserved -= slab->driver_size;
   object_release(slab->pool);

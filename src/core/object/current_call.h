@@ -12,8 +12,9 @@ struct call {
   struct call *outer;  // a call further up this thread's stack, which called user code
   atomic_uint *inside; // where this call is counted, if it is
   uint64_t start;      // if it is for the timeline
-  bool is_traced;
-  bool is_watched; // by either
+  bool is_traced, is_checked;
+  bool is_watched;        // by any of the three
+  bool had_device_memory; // if it is checked; see check/protection.h
 };
 
 extern _Thread_local struct call *current_call; // NULL outside any

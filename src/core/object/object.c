@@ -287,13 +287,22 @@ ol_result_t object_drop_user(void *object, bool *out_was_last) {
   return before ? OL_SUCCESS : already_ended(object);
 }
 
-void objects_close_all(enum object_kind kind) {
+// Counts the handles of a kind that are not permanent, and perhaps ends them.
+static size_t sweep(enum object_kind kind, bool closes) {
+  size_t count = 0;
   for (unsigned number = 0; number < chunk_count; number++) {
     struct slot *chunk = chunks[number];
     for (size_t i = 0; chunk && i < CHUNK_SLOTS; i++) {
       uint64_t state = chunk[i].state;
-      if ((state & (VALID | PERMANENT)) == VALID && (state >> KIND_SHIFT & 0xf) == kind)
+      if ((state & (VALID | PERMANENT)) != VALID || (state >> KIND_SHIFT & 0xf) != kind)
+        continue;
+      count++;
+      if (closes)
         object_close(chunk[i].object);
     }
   }
+  return count;
 }
+
+size_t objects_count(enum object_kind kind) { return sweep(kind, false); }
+void objects_close_all(enum object_kind kind) { sweep(kind, true); }

@@ -71,5 +71,7 @@ ol_result_t object_destroy_handle(void *object);
 ol_result_t object_add_user(void *object);
 ol_result_t object_drop_user(void *object, bool *out_was_last);
 
+// How many handles of a kind `objects_close_all` would end.
+size_t objects_count(enum object_kind kind);
 // Ends every handle of a kind, but for permanent ones. No call may be running.
 void objects_close_all(enum object_kind kind);

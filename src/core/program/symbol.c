@@ -1,5 +1,6 @@
 // A program's kernels and variables. Each is looked up once, and keeps its handle.
 #include "base/arithmetic.h"
+#include "core/object/checker.h"
 #include "core/object/info.h"
 #include "core/program/program.h"
 
@@ -63,6 +64,8 @@ static ol_result_t find_symbol(struct program *program, const char *name, ol_sym
     object_release(symbol);
     return error ? error : out_of_memory();
   }
+  if (checker && kind != OL_SYMBOL_KIND_KERNEL)
+    checker->note_variable(info.address, info.size);
   *out_symbol = object_publish(symbol);
   return OL_SUCCESS;
 }

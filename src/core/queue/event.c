@@ -1,5 +1,6 @@
 // Events: the application's view of a marker, with its references and its callbacks.
 #include "base/arithmetic.h"
+#include "core/object/checker.h"
 #include "core/object/info.h"
 #include "core/queue/state.h"
 
@@ -142,7 +143,9 @@ ol_result_t api_sync_event(struct event *event) {
   ol_result_t error = marker_wait(event->marker);
   if (timeline_is_on() && event->marker->queue)
     timeline_collect(event->marker->queue);
-  return marker_is_done(event->marker) ? show_result(event, owed_for(event)) : error;
+  if (!marker_is_done(event->marker))
+    return error;
+  return checker_after_wait(event->marker->queue, show_result(event, owed_for(event)));
 }
 
 ol_result_t api_sync_events(const ol_event_handle_t *handles, size_t count) {
@@ -213,7 +216,9 @@ static void on_reached(struct task *task) {
   for (struct callback due; !event->is_calling && take_due(event, &due);) {
     event->is_calling = true;
     pthread_mutex_unlock(&event->lock);
+    checker_runs_host_code(true);
     due.function(event->object.handle, due.status, due.user_data);
+    checker_runs_host_code(false);
     failure_forget_caller();
     pthread_mutex_lock(&event->lock);
     event->is_calling = false;

@@ -1,5 +1,6 @@
 // Starting one piece of work: giving it to the stream, or running it on a host thread. order.c
 // decides when. The queue's lock is held throughout, except around user code and host work.
+#include "core/object/checker.h"
 #include "core/queue/drain.h"
 #include "core/queue/state.h"
 
@@ -121,6 +122,14 @@ static bool can_batch(const struct queue *queue, const struct work *work, uint64
          queue->ops->can_batch(command);
 }
 
+__attribute__((cold)) static ol_result_t submit_checked(struct queue *queue,
+                                                        const struct work *work) {
+  TRY(queue->ops->submit(queue->stream, &work->command));
+  if (work->command.kind == COMMAND_LAUNCH)
+    queue->load += COMMAND_LOAD * checker->follow_launch(queue, queue->stream, work);
+  return OL_SUCCESS;
+}
+
 ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,
                   struct marker *marker) {
   if (queue->batch.is_on) {
@@ -133,7 +142,8 @@ ol_result_t issue(struct queue *queue, const struct work *work, uint64_t positio
   TRY(start_timing(queue, marker));
   if (work->kind == WORK_COMMAND && !failure_at(queue, position)) {
     queue->load += load_of(&work->command);
-    return queue->ops->submit(queue->stream, &work->command);
+    return checker ? submit_checked(queue, work)
+                   : queue->ops->submit(queue->stream, &work->command);
   }
   if (work->kind == WORK_WAIT)
     failure_open(queue, position, work->owed);
@@ -207,10 +217,13 @@ static void run_after_stream(struct queue *queue, struct deferred *deferred) {
   ol_result_t error = OL_SUCCESS;
   if (timing)
     timing->submitted = timing->started = now_ns();
-  if (work->kind == WORK_HOST_FUNCTION)
+  if (work->kind == WORK_HOST_FUNCTION) {
+    checker_runs_host_code(true);
     work->host_function(work->user_data);
-  else if (!failure)
+    checker_runs_host_code(false);
+  } else if (!failure) {
     error = work->transfer(work, queue->stream);
+  }
   if (timing)
     timing->ended = now_ns();
   if (work->kind == WORK_TRANSFER)

@@ -1,6 +1,7 @@
 // The order of a queue's work: what is issued at once, what is deferred, and who resumes it. The
 // static functions are called with the queue's lock held, except the tasks, whose names start
 // `on_`.
+#include "core/object/checker.h"
 #include "core/queue/state.h"
 
 #include <stdlib.h>
@@ -249,12 +250,16 @@ static inline ol_result_t enqueue_locked(struct queue *queue, struct work *work)
   return result;
 }
 
-ol_result_t queue_enqueue(struct queue *queue, struct work *work) {
+static inline ol_result_t enqueue(struct queue *queue, struct work *work) {
   pthread_mutex_lock(&queue->lock);
   struct recorder *recorder = queue->recorder;
   ol_result_t result = recorder ? recorder->record(recorder, work) : enqueue_locked(queue, work);
   pthread_mutex_unlock(&queue->lock);
   return result;
+}
+
+ol_result_t queue_enqueue(struct queue *queue, struct work *work) {
+  return checker ? checker->enqueue(queue, work, enqueue) : enqueue(queue, work);
 }
 
 void queue_flush(struct queue *queue) {

@@ -1,12 +1,15 @@
 // Creating and destroying queues, and the calls that act on a queue alone.
 #include "base/thread.h"
 #include "core/object/check.h"
+#include "core/object/checker.h"
 #include "core/object/info.h"
 #include "core/queue/state.h"
 
 #include <stdlib.h>
 
 struct device *queue_device(const struct queue *queue) { return queue->device; }
+uint64_t queue_enqueued(const struct queue *queue) { return queue->enqueued; }
+struct history **queue_history(struct queue *queue) { return &queue->history; }
 size_t queue_kept_bytes(const struct queue *queue) { return queue->kept_bytes; }
 
 bool queue_is_busy(const struct queue *queue) {
@@ -26,6 +29,8 @@ static void queue_destroy(void *object) {
       queue->ops->sync(queue->stream);
     queue->ops->destroy(queue->stream);
   }
+  if (checker)
+    checker->forget_queue(queue);
   free(queue->batch.store);
   holds_destroy(queue);
   failure_log_destroy(queue);
@@ -140,7 +145,7 @@ ol_result_t api_create_queue_with_native_handle(struct device *device, ol_native
 ol_result_t api_destroy_queue(struct queue *queue) { return object_destroy_handle(queue); }
 ol_result_t api_sync_queue(struct queue *queue) {
   TRY(queue_check_not_recording(queue));
-  return queue_sync(queue);
+  return checker_after_wait(queue, queue_sync(queue));
 }
 
 static bool is_idle_now(struct queue *queue) {

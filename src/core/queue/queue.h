@@ -8,6 +8,9 @@
 struct queue;
 
 struct device *queue_device(const struct queue *queue);
+// For the checking mode: the position of the last command, and the place for its record.
+uint64_t queue_enqueued(const struct queue *queue);
+struct history **queue_history(struct queue *queue);
 
 // Adds work to the queue, and keeps all that it needs of it. On success the queue also owns the
 // work's `named` references and its `captured` buffer.

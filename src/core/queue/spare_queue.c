@@ -1,4 +1,5 @@
 // Calls without a queue borrow one that their device keeps, and wait for it.
+#include "core/object/checker.h"
 #include "core/queue/state.h"
 
 // A device needs one for each thread that is in a call without a queue, and each keeps a stream.
@@ -22,7 +23,7 @@ ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, str
   work->command.is_awaited = true;
   ol_result_t result = queue_enqueue(queue, work);
   if (!result)
-    result = queue_sync(queue);
+    result = checker_after_wait(queue, queue_sync(queue));
   if (!spares_keep(&device->spare_queues, queue, &queue->spare, MAX_SPARE_QUEUES))
     drop(queue);
   return result;

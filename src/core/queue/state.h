@@ -84,6 +84,7 @@ struct queue {
   struct track track;                       // guarded by the timeline's lock
   uint64_t pending_round, pending_position; // the poller's last look at it; see marker.c
   struct spare spare;
+  struct history *history; // the checking mode's, under its lock
 };
 
 // Whether the stream is known to have reached `position`, with nothing to report. That is never

@@ -1,11 +1,14 @@
 // Learning that a queue's work is over: by waiting, by asking, and after its handle has ended.
 #include "base/arithmetic.h"
 #include "base/wait.h"
+#include "core/object/checker.h"
 #include "core/queue/state.h"
 
 void queue_note_done(struct queue *queue, uint64_t position, ol_result_t error) {
   if (error)
     failure_seen_on_stream(queue, position, error);
+  if (checker)
+    checker->note_done(queue, position);
   uint64_t known = queue->completed;
   while (known < position && !atomic_compare_exchange_weak(&queue->completed, &known, position))
     continue;

@@ -333,9 +333,11 @@ static void write_signature(const struct kernel *kernel, FILE *out) {
     const char *name = parameter_name(kernel->function, i);
     uint64_t offset = aligned_to(end, parameter->alignment);
     end = offset + parameter->size;
+    bool only_reads = parameter->kind == OL_KERNEL_PARAMETER_KIND_POINTER &&
+                      !parameter->is_in_memory && is_read_only(parameter->value);
     signature_write_parameter(out,
                               (struct kernel_parameter){(uint32_t)offset, (uint32_t)parameter->size,
-                                                        parameter->kind, name},
+                                                        parameter->kind, name, only_reads},
                               strlen(name));
   }
 }

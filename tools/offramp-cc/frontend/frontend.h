@@ -55,6 +55,8 @@ bool note_parameter_types(const struct compilation *compilation, LLVMModuleRef m
                           LLVMModuleRef described);
 // The alignment that was noted for a kernel's parameter, or 0.
 unsigned declared_alignment(LLVMValueRef kernel, unsigned parameter);
+// read_only.c. Whether nothing is ever written through a pointer parameter.
+bool is_read_only(LLVMValueRef parameter);
 // arguments.c. The first gives the name in the source, or "". The second makes each kernel read its
 // arguments as a C struct of its parameters, and writes their signatures.
 const char *parameter_name(LLVMValueRef kernel, unsigned index);

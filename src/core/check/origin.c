@@ -1,0 +1,81 @@
+#include "core/check/origin.h"
+
+#include "base/range_map.h"
+#include "core/object/current_call.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+#include <string.h>
+
+enum { MAX_FRAMES = 24 }; // the runtime's own calls go no deeper
+
+// The linker puts these around this library's code.
+__attribute__((visibility("hidden"))) extern const char __ehdr_start[], __etext[];
+
+static struct range openmp_code; // constant while the runtime is up
+
+static int find_openmp(struct dl_phdr_info *library, size_t size, void *unused) {
+  (void)size, (void)unused;
+  for (size_t i = 0; strstr(library->dlpi_name, "omptarget.so") && i < library->dlpi_phnum; i++) {
+    const Elf64_Phdr *segment = &library->dlpi_phdr[i];
+    uintptr_t begin = library->dlpi_addr + segment->p_vaddr;
+    if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+      openmp_code = (struct range){begin, begin + segment->p_memsz};
+  }
+  return 0;
+}
+
+void origins_start(void) { dl_iterate_phdr(find_openmp, NULL); }
+
+static bool is_ours(const void *code) {
+  struct range byte = {(uintptr_t)code, (uintptr_t)code + 1};
+  return range_contains((struct range){(uintptr_t)__ehdr_start, (uintptr_t)__etext}, byte) ||
+         range_contains(openmp_code, byte);
+}
+
+static bool is_in_c_library(const void *code) {
+  Dl_info info;
+  return dladdr(code, &info) && strstr(info.dli_fname, "/libc.so");
+}
+
+// A return address lies just behind its call, and so perhaps on the next line.
+static struct origin call_before(const void *returns_to) {
+  return (struct origin){.code = (const char *)returns_to - 1};
+}
+
+struct origin origin_of_call(void) {
+  const ol_code_location_t *location = current_call ? current_call->location : NULL;
+  if (location && location->SourceFile)
+    return (struct origin){lasting_name(location->SourceFile), location->LineNumber, NULL};
+  void *frames[MAX_FRAMES];
+  bool was_inside = false; // a sanitizer's frame may come first
+  for (int i = 0, count = backtrace(frames, MAX_FRAMES); i < count; i++) {
+    if (was_inside && !is_ours(frames[i]))
+      return call_before(frames[i]);
+    was_inside |= is_ours(frames[i]);
+  }
+  return (struct origin){0};
+}
+
+struct origin origin_of_fault(const void *code) {
+  void *frames[MAX_FRAMES];
+  int count = is_in_c_library(code) ? backtrace(frames, MAX_FRAMES) : 0, i = 0;
+  while (i < count && frames[i] != code)
+    i++;
+  while (i < count && is_in_c_library(frames[i]))
+    i++;
+  return i < count ? call_before(frames[i]) : (struct origin){.code = code};
+}
+
+struct phrase origin_describe(struct origin origin) {
+  if (origin.file)
+    return phrase("%s:%u", origin.file, origin.line);
+  Dl_info info;
+  struct link_map *map;
+  if (!origin.code || !dladdr1(origin.code, &info, (void **)&map, RTLD_DL_LINKMAP))
+    return phrase("an unknown place");
+  const char *slash = strrchr(info.dli_fname, '/');
+  return phrase("%s+%#lx", slash ? slash + 1 : info.dli_fname,
+                (uintptr_t)origin.code - map->l_addr);
+}

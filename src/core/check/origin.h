@@ -1,0 +1,19 @@
+// Where in the application something happened.
+#pragma once
+
+#include "core/check/report.h"
+
+struct origin {
+  const char *file; // if a WithCodeLoc function was given one
+  uint32_t line;
+  const void *code; // otherwise; or NULL
+};
+
+// Finds the OpenMP library, whose calls count as those of the code that called it.
+void origins_start(void);
+// The call of the API that this thread is in.
+struct origin origin_of_call(void);
+// For a signal handler: the code that faulted at `code`, or its caller if that is the C library.
+struct origin origin_of_fault(const void *code);
+// As "FILE:LINE", or as "PROGRAM+0xOFFSET", which addr2line takes.
+struct phrase origin_describe(struct origin origin);

@@ -1,0 +1,3 @@
+#include "core/object/checker.h"
+
+const struct checker *checker;
