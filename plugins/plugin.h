@@ -299,11 +299,20 @@ struct plugin {
 
 extern const struct plugin cuda_plugin, amdgpu_plugin, host_plugin;
 
+struct host_import {
+  const char *name;
+  uintptr_t address;
+};
+
 // What the checking mode does for the host plugin. It is constant while the runtime is up.
 extern struct host_checks {
   // NULL while the mode is off. Calls `run`, which runs a kernel, and turns a fault into an error.
   ol_result_t (*guard)(const char *name, bool is_plain, ol_result_t (*run)(const void *),
                        const void *argument);
+  // For the kernels of `offramp-cc --check`, always: what their images import, up to a NULL name,
+  // and what runs a whole launch, given the kernel's entry.
+  const struct host_import *imports;
+  ol_result_t (*run)(const char *name, const void *entry, const struct command *launch);
 } host_checks;
 
 // The plugins of this build, the host's last, and then NULL.

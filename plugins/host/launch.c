@@ -17,7 +17,8 @@ struct host_checks host_checks;
 
 uint64_t host_launch_units(const struct command *command) {
   ol_dimensions_t count = command->launch.group_count;
-  return command->launch.kernel->is_plain ? 1 : (uint64_t)count.x * count.y * count.z;
+  const struct plugin_kernel *kernel = command->launch.kernel;
+  return kernel->is_plain || kernel->is_checked ? 1 : (uint64_t)count.x * count.y * count.z;
 }
 
 static ol_result_t call_plain_function(const void *argument) {
@@ -127,6 +128,8 @@ static ol_result_t run_share(const struct share *share) {
   if (kernel->is_plain)
     return host_checks.guard ? host_checks.guard(kernel->name, true, run_plain, share)
                              : run_plain(share);
+  if (kernel->is_checked)
+    return host_checks.run(kernel->name, kernel->function, share->command);
   uint64_t items = (uint64_t)launch->group_size.x * launch->group_size.y * launch->group_size.z;
   size_t stack = kernel->info.stack + kernel->info.stack_per_item * items;
   if (kernel->is_sanitized)

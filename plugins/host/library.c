@@ -109,6 +109,10 @@ static ol_result_t write_edited(int descriptor, const struct elf_image *elf,
     return out_of_memory();
   destructors_take_over(elf, memcpy(copy, elf->bytes, elf->size), library);
   elf_image_define_import(elf, copy, HOST_IMAGE_AWAIT_GRID, (uintptr_t)host_await_grid);
+  struct host_image image;
+  bool is_checked = !host_image_read(elf, &image) && image.header.flags & HOST_IMAGE_CHECKED;
+  for (const struct host_import *import = host_checks.imports; is_checked && import->name; import++)
+    elf_image_define_import(elf, copy, import->name, import->address);
   ol_result_t result = write_image(descriptor, copy, elf->size);
   free(copy);
   return result;

@@ -51,10 +51,10 @@ static ol_result_t rank_elf(const struct elf_image *elf, unsigned *out_rank) {
   const char *problem = host_image_read(elf, &image);
   if (problem)
     return fail(OL_ERRC_INVALID_BINARY, "%s", problem);
-  if (image.header.version > HOST_IMAGE_VERSION)
+  if (image.header.version > HOST_IMAGE_LATEST_VERSION)
     return fail(OL_ERRC_INVALID_BINARY,
                 "it is a host image of version %lu, and this runtime reads up to version %d",
-                image.header.version, HOST_IMAGE_VERSION);
+                image.header.version, HOST_IMAGE_LATEST_VERSION);
   if (image.header.flags & HOST_IMAGE_ADDRESS_SANITIZER && !dlsym(RTLD_DEFAULT, "__asan_init"))
     return fail(OL_ERRC_INVALID_BINARY,
                 "it was built with -fsanitize=address, so the program that loads it must be too");
@@ -119,6 +119,7 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name,
   bool has_destructors = is_plain(program) || program->library.registers_destructors;
   *kernel = (struct plugin_kernel){.next = program->kernels,
                                    .is_plain = is_plain(program),
+                                   .is_checked = program->image.header.flags & HOST_IMAGE_CHECKED,
                                    .is_sanitized =
                                        program->image.header.flags & HOST_IMAGE_ADDRESS_SANITIZER,
                                    .library = has_destructors ? &program->library : NULL,

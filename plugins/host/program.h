@@ -14,7 +14,7 @@ struct entry_frame {
 struct plugin_kernel {
   struct plugin_kernel *next;
   void *function; // a host_kernel_entry, unless it is plain
-  bool is_plain;
+  bool is_plain, is_checked;
   bool is_sanitized;       // AddressSanitizer guards its memory
   struct library *library; // NULL if that has no destructors to keep from a running kernel
   struct entry_frame frame;

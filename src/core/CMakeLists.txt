@@ -1,2 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c)
 target_sources(offramp PRIVATE ${sources})

@@ -29,7 +29,7 @@ const char *host_image_read(const struct elf_image *elf, struct host_image *out_
     return NULL;
   if (!host_image_read_struct(elf, HOST_IMAGE_HEADER, header, sizeof *header) || !header->version)
     return "the host image's header is damaged";
-  if (header->version > HOST_IMAGE_VERSION)
+  if (header->version > HOST_IMAGE_LATEST_VERSION)
     return NULL;
   if (header->lanes > HOST_IMAGE_GROUP_ITEMS || header->lanes & (header->lanes - 1))
     return "the host image's lane count is damaged";

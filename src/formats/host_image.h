@@ -32,9 +32,13 @@ enum { HOST_IMAGE_VERSION = 1, HOST_IMAGE_GROUP_ITEMS = 1024, HOST_IMAGE_ARGUMEN
 // Of a warp, unless offramp-cc is told otherwise.
 enum { HOST_IMAGE_LANES = 32 };
 
+// That of an image with HOST_IMAGE_CHECKED, which only the runtimes that know the flag can run.
+enum { HOST_IMAGE_CHECKED_VERSION = 2, HOST_IMAGE_LATEST_VERSION = HOST_IMAGE_CHECKED_VERSION };
+
 enum host_image_flags {
   HOST_IMAGE_DEBUG_INFO = 1,
   HOST_IMAGE_ADDRESS_SANITIZER = 2,
+  HOST_IMAGE_CHECKED = 4, // see checked_kernel.h
 };
 
 struct host_image_header {

@@ -26,6 +26,7 @@ static const char help[] =
     "  -o FILE                the file to write, or - for standard output\n"
     "  -x LANGUAGE            that of standard input: c (the default), c++ or ir\n"
     "  --emit-header=FILE     also write a typed launch function for each kernel, for C and C++\n"
+    "  --check                on the CPU, find races, bad accesses and missed barriers\n"
     "  --lanes=32|64          the lanes of a warp on the CPU; 64 tests code meant for AMD\n"
     "  --math-library=NAME    for GPUs: libclc, vendor (libdevice or OCML), or auto, which is\n"
     "                         the vendor's where it is installed\n"
@@ -225,6 +226,8 @@ static bool take_own_option(struct compilation *common, const char *word, const 
         format("%s %s", check_step(rest, true), common->print_after ? common->print_after : "");
   } else if ((rest = after(word, "--run-step="))) {
     common->run_step = check_step(rest, false);
+  } else if (matches(word, "--check")) {
+    common->check = true;
   } else if (matches(word, "--verify-each")) {
     common->verify_each = true;
   } else {
@@ -321,6 +324,16 @@ static void check_clang_options(const struct command_line *line) {
     USAGE_ERROR("%.*s", (int)strcspn(complaint, "\n"), complaint);
 }
 
+static void check_can_check(const struct command_line *line) {
+  size_t i = 0;
+  while (i < line->target_count && line->targets[i].family != FAMILY_HOST)
+    i++;
+  if (i == line->target_count)
+    USAGE_ERROR("--check builds kernels for the CPU; add host to --arch");
+  if (compilation_for(line, line->targets[i]).sanitizers)
+    USAGE_ERROR("--check cannot be used with -fsanitize");
+}
+
 struct command_line parse_command_line(int count, char **arguments) {
   struct command_line line = {.options = allocate((size_t)count * sizeof *line.options),
                               .common.lanes = HOST_IMAGE_LANES};
@@ -365,6 +378,8 @@ struct command_line parse_command_line(int count, char **arguments) {
     USAGE_ERROR("no output file; name one with -o");
   if (!line.target_count)
     USAGE_ERROR("no architectures; name some, as in --arch=host,sm_90,gfx90a");
+  if (line.common.check)
+    check_can_check(&line);
   complete_dependency_flags(&line.common);
   // As in any C compiler, standard input includes from the current folder.
   if (words_match(&line.common.sources, "-"))

@@ -156,15 +156,23 @@ static void run_reference(const struct random_case *test, struct memory *memory,
             order);
 }
 
-static void run_target(const struct random_case *test, const struct target *target,
+// A launch on the host can fail and leave the device fit for the next.
+static bool run_target(const struct random_case *test, const struct target *target,
                        ol_symbol_handle_t kernel, struct memory *memory) {
   struct arguments arguments = arguments_of(test, target->memory);
   ol_kernel_launch_size_args_t shape = shape_of(test);
   if (target->device == host)
     arguments.in = guarded_inputs(memory);
   check(olMemcpy(NULL, target->memory, target->device, memory, host, sizeof *memory));
-  check(olLaunchKernel(NULL, target->device, kernel, &arguments, sizeof arguments, &shape));
+  ol_result_t error =
+      olLaunchKernel(NULL, target->device, kernel, &arguments, sizeof arguments, &shape);
+  if (error && target->device == host) {
+    printf("%s: %s\n", doing, error->Details);
+    return false;
+  }
+  check(error);
   check(olMemcpy(NULL, memory, host, target->memory, target->device, sizeof *memory));
+  return true;
 }
 
 // A race is the generator's fault, and shows as a result that depends on the order of the items.
@@ -195,8 +203,7 @@ static bool passes(const struct random_case *test, const struct target *targets,
     }
     snprintf(doing, sizeof doing, "seed %u, %s", test->seed, target->path);
     actual = before;
-    run_target(test, target, kernel, &actual);
-    is_right &= agree(&actual, &expected);
+    is_right &= run_target(test, target, kernel, &actual) && agree(&actual, &expected);
   }
   return is_right;
 }
@@ -255,6 +262,10 @@ int main(int argument_count, char **arguments) {
   for (; cases[total].kernel; total++)
     right += passes(&cases[total], targets, count);
   printf("%u of %u kernels agree\n", right, total);
+  for (size_t i = 0; i < count; i++) {
+    check(olMemFree(targets[i].memory));
+    check(olDestroyProgram(targets[i].program));
+  }
   free(targets);
   check(olShutDown());
   return right != total;

@@ -47,6 +47,18 @@ def execute(*words: str | Path) -> None:
         raise Failure(f"{shlex.join(command)}\n{result.stdout}exit status {result.returncode}")
 
 
+def build_reference(cc: str, source: Path, reference: Path) -> None:
+    execute(cc, "-DREFERENCE", "-O0", "-ffp-contract=off", "-fwrapv", "-w", "-shared", "-fPIC",
+            "-s", "-I", HERE, "-I", HERE.parent / "compiler" / "reference", source, "-o", reference,
+            "-lm")
+
+
+def build_image(programs: Path, build: str, source: Path, image: Path) -> None:
+    arch, *flags = shlex.split(build)
+    execute(programs / "offramp-cc", f"--arch={arch}", *flags, "-w", "-I", HERE, source,
+            "-o", image)
+
+
 def check(options: Options, seeds: range) -> str | None:
     """Returns what went wrong. The seeds' folder then stays, with their source."""
     folder = options.folder / f"{seeds[0]}-{seeds[-1]}"
@@ -55,13 +67,9 @@ def check(options: Options, seeds: range) -> str | None:
     source.write_text(options.kept_source or write_file(seeds, options.host_only))
     images = [folder / (re.sub(r"[^\w.]+", "-", build) + ".bin") for build in options.builds]
     try:
-        execute(options.cc, "-DREFERENCE", "-O0", "-ffp-contract=off", "-fwrapv", "-w", "-shared",
-                "-fPIC", "-s", "-I", HERE, "-I", HERE.parent / "compiler" / "reference", source,
-                "-o", reference, "-lm")
+        build_reference(options.cc, source, reference)
         for build, image in zip(options.builds, images):
-            arch, *flags = shlex.split(build)
-            execute(options.bin / "offramp-cc", f"--arch={arch}", *flags, "-w", "-I", HERE, source,
-                    "-o", image)
+            build_image(options.bin, build, source, image)
         if options.build_only:
             return None
         simulator = [options.bin / "amdgpu-sim", "--gpus=1"] if options.simulate else []

@@ -3,6 +3,7 @@
 #include "core/check/arguments.h"
 #include "core/check/blocks.h"
 #include "core/check/commands.h"
+#include "core/check/kernel/schedule.h"
 #include "core/check/progress.h"
 #include "core/check/protection.h"
 #include "core/check/signals.h"
@@ -35,6 +36,8 @@ ol_result_t check_start(void) {
   if (!is_on && setting && *setting && strcmp(setting, "0") != 0)
     return fail(OL_ERRC_INVALID_VALUE, "OFFRAMP_CHECK is '%s', but must be 1 or 0", setting);
   TRY(reports_start());
+  host_checks.imports = checked_imports;
+  host_checks.run = checked_kernel_run;
   if (!is_on)
     return OL_SUCCESS;
   if (report_is_wanted(REPORT_PORTABILITY))
@@ -80,6 +83,7 @@ ol_result_t check_stop(void) {
     progress_stop();
     probes_stop();
   }
+  checked_kernels_stop();
   signals_stop();
   return reports_stop();
 }

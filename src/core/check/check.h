@@ -1,7 +1,7 @@
 // The checking mode, as the entry layer sees it. docs/finding-bugs.md says what it finds.
 //
 // OFFRAMP_CHECK=1 turns on the hooks of object/checker.h. Kernels that `offramp-cc --check` built
-// are run by checked/, whether that variable is set or not.
+// are run by kernel/, whether that variable is set or not.
 #pragma once
 
 #include "core/object/current_call.h"

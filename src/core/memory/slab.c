@@ -116,6 +116,20 @@ enum lookup slabs_acquire(const void *address, struct allocation *out_allocation
   return look_up(address, true, out_allocation);
 }
 
+enum lookup slabs_find_usable(const void *address, struct range *out_bytes) {
+  struct slab *slab;
+  size_t offset = 0;
+  sharded_read_lock(&lock);
+  struct block *block = find(address, &slab, &offset);
+  size_t size = live_size(block);
+  // A block that is freed just now may have lost its size as that was read.
+  if (block && !block->resource.owner_flag)
+    size = block->resource.references ? slab->block_size : 0;
+  sharded_read_unlock(&lock);
+  *out_bytes = (struct range){(uintptr_t)address - offset, (uintptr_t)address - offset + size};
+  return size ? ADDRESS_LIVE : slab ? ADDRESS_NOT_IN_USE : ADDRESS_UNKNOWN;
+}
+
 ol_result_t slabs_claim(void *address, struct block **out_block) {
   struct slab *slab;
   size_t offset = 0;

@@ -80,5 +80,8 @@ static inline void block_publish(struct block *block, size_t size, const struct 
 enum lookup slabs_look_up(const void *address, struct allocation *out_allocation);
 // The same, and keeps a live one from being released.
 enum lookup slabs_acquire(const void *address, struct allocation *out_allocation);
+// For a kernel's access: the bytes of the allocation whose block has the address, if that is live
+// or unfinished work still holds it. Of the second only its block's size is known.
+enum lookup slabs_find_usable(const void *address, struct range *out_bytes);
 // Ends the life of the block that starts at `address`. Only one caller can succeed.
 ol_result_t slabs_claim(void *address, struct block **out_block);

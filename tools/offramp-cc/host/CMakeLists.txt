@@ -8,3 +8,5 @@ target_sources(offramp-cc PRIVATE
   emit/atomics.c emit/debug_records.c emit/description.c emit/divisions.c emit/entry.c emit/frame.c
   emit/item_body.c emit/item_loops.c emit/lanes.c
   emit/outlined.c emit/runs.c emit/values.c emit/vector_math.c)
+target_sources(offramp-cc PRIVATE
+  check/accesses.c check/builtins.c check/entries.c check/imports.c check/returns.c)

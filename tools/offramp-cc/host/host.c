@@ -15,6 +15,8 @@ enum { CC_UNSWITCH_THRESHOLD = 400 };
 
 // As with any C compiler, -g alone is for stepping through the code.
 static const char *optimization_flag(const struct compilation *compilation) {
+  if (compilation->check) // its time goes to the runtime's checks
+    return "-O1";
   if (compilation->debug_info && !words_match(&compilation->options, "-O*"))
     return "-O0";
   return compilation->optimization == '2' ? "-O3" : format("-O%c", compilation->optimization);
@@ -37,6 +39,9 @@ static bool open_items(const struct compilation *compilation, LLVMContextRef con
   // clang warns that it ignores device_kernel, and yet honours it.
   WORDS_ADD(&flags, optimization_flag(compilation), "-Wno-ignored-attributes",
             "-Wno-incompatible-library-redeclaration", "-isystem", resource("host/include"));
+  // Marks of lifetimes would send every `return` through the same blocks; see check/returns.c.
+  if (compilation->check)
+    WORDS_ADD(&flags, "-gline-tables-only", "-Xclang", "-disable-lifetime-markers");
   read_without_verifying();
   LLVMModuleRef module = compile_sources(compilation, context, &flags);
   struct words more =

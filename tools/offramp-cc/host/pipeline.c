@@ -1,5 +1,6 @@
 #include "host/pipeline.h"
 
+#include "host/check/check.h"
 #include "host/emit/emit.h"
 
 #include <llvm-c/Analysis.h>
@@ -31,6 +32,10 @@ static const struct step {
     {"outlined", lower_outlined_functions, print_module, "support"},
     {"divisions", hide_quotients, print_module, ""},
     {"vector-math", offer_vector_math, print_module, ""},
+    {"check-returns", mark_returns, print_module, ""},
+    {"check-accesses", check_accesses, print_module, ""},
+    {"check-builtins", check_builtins, print_module, ""},
+    {"check-entries", describe_checked_kernels, print_module, ""},
     {"description", describe_image, print_module, ""},
 };
 
@@ -73,10 +78,15 @@ static void close_debug_info(const struct program *program) {
   LLVMDisposeDIBuilder(program->debug_builder);
 }
 
+static bool is_wanted(const struct program *program, const struct step *step) {
+  return program->compilation->check ? matches(step->name, CHECKED_STEPS)
+                                     : !matches(step->name, "check-*");
+}
+
 bool run_steps(struct program *program) {
   bool is_done = true;
   for (size_t i = 0; is_done && i < COUNT_OF(steps); i++)
-    is_done = run_step(program, &steps[i]);
+    is_done = !is_wanted(program, &steps[i]) || run_step(program, &steps[i]);
   close_debug_info(program);
   return is_done && verify_after(&steps[COUNT_OF(steps) - 1]);
 }

@@ -36,9 +36,11 @@ bool describe_image(struct program *program) {
   export_bytes(HOST_IMAGE_CPU, features + 1, strlen(features));
 
   uint64_t flags = (program->compilation->debug_info ? HOST_IMAGE_DEBUG_INFO : 0) |
-                   (program->checks_addresses ? HOST_IMAGE_ADDRESS_SANITIZER : 0);
-  struct host_image_header header = {sizeof header, HOST_IMAGE_VERSION, flags,
-                                     .lanes = program->compilation->lanes};
+                   (program->checks_addresses ? HOST_IMAGE_ADDRESS_SANITIZER : 0) |
+                   (program->compilation->check ? HOST_IMAGE_CHECKED : 0);
+  struct host_image_header header = {
+      sizeof header, flags & HOST_IMAGE_CHECKED ? HOST_IMAGE_CHECKED_VERSION : HOST_IMAGE_VERSION,
+      flags, .lanes = program->compilation->lanes};
   export_bytes(HOST_IMAGE_HEADER, &header, sizeof header);
   FOR_KERNELS (kernel, program)
     export_bytes(format("%s" HOST_KERNEL_INFO_SUFFIX, kernel->name), &kernel->info,
