@@ -32,14 +32,15 @@ let version = LLVM_22 in {
 
 def olGetSymbol : Function {
   let desc = "Finds a kernel or a variable by name.";
-  let details = ["The program owns the handle, and gives the same one each time."];
+  let details = ["The program owns the handle, and gives the same one each time.",
+                 "A symbol of C++ is also found by its name in the source, with as much of its namespaces, template arguments and parameters as sets it apart."];
   let params = [
     Param<"ol_program_handle_t", "Program", "the program", PARAM_IN>,
-    Param<"const char *", "Name", "the name, as the linker knows it", PARAM_IN>,
+    Param<"const char *", "Name", "the name, as the linker or the source knows it", PARAM_IN>,
     Param<"ol_symbol_kind_t", "Kind", "the kind to look for", PARAM_IN>,
     Param<"ol_symbol_handle_t *", "Symbol", "receives the symbol", PARAM_OUT>,
   ];
-  let returns = [Return<"OL_ERRC_NOT_FOUND", ["The program has no such symbol of that kind."]>];
+  let returns = [Return<"OL_ERRC_NOT_FOUND", ["The program has no such symbol of that kind, or the name fits several."]>];
 }
 
 defm olGetSymbolInfo

@@ -53,6 +53,13 @@ static inline ol_result_t symbol_check_is_kernel(const struct symbol *symbol) {
   return OL_SUCCESS;
 }
 
+//===-- source_names.c ----------------------------------------------------------------------===//
+
+// Gives the mangled name, to be freed, of the one symbol that C++ calls `name`; NULL if there is
+// none, and an error if there are several.
+ol_result_t source_name_resolve(struct program *program, const char *name, ol_symbol_kind_t kind,
+                                char **out_symbol);
+
 //===-- parameters.c ------------------------------------------------------------------------===//
 
 // Sets a new kernel's signature, if it can be known. Caller holds program->lock.

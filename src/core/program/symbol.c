@@ -74,7 +74,13 @@ ol_result_t api_get_symbol(struct program *program, const char *name, ol_symbol_
                            ol_symbol_handle_t *out_symbol) {
   pthread_mutex_lock(&program->lock);
   ol_result_t result = find_symbol(program, name, kind, out_symbol);
+  char *mangled = NULL;
+  if (result && result->Code == OL_ERRC_NOT_FOUND) {
+    ol_result_t error = source_name_resolve(program, name, kind, &mangled);
+    result = error ? error : mangled ? find_symbol(program, mangled, kind, out_symbol) : result;
+  }
   pthread_mutex_unlock(&program->lock);
+  free(mangled);
   return result;
 }
 

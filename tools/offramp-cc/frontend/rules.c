@@ -4,15 +4,11 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-static bool check_kernel(LLVMValueRef kernel, bool may_warn) {
-  const char *symbol = name_of(kernel), *name = readable_name(symbol);
+static bool check_kernel(LLVMValueRef kernel) {
+  const char *name = readable_name(name_of(kernel));
   LLVMTypeRef type = LLVMGlobalGetValueType(kernel);
   if (LLVMIsFunctionVarArg(type) || LLVMGetTypeKind(LLVMGetReturnType(type)) != LLVMVoidTypeKind)
     return report_error("kernel '%s' must return void and have a fixed list of parameters", name);
-  // Only a template's name starts with its return type, and a template has no other choice.
-  if (may_warn && strcmp(symbol, name) != 0 && !starts_with(name, "void "))
-    report_warning("kernel '%s' is not extern \"C\", so olGetSymbol knows it as '%s'", name,
-                   symbol);
   return true;
 }
 
@@ -56,14 +52,12 @@ static bool check_variable(const struct compilation *compilation, LLVMValueRef v
 }
 
 bool apply_common_rules(const struct compilation *compilation, LLVMModuleRef module) {
-  static bool has_warned; // for an earlier target
   bool is_valid = true;
   FOR_FUNCTIONS (function, module)
     if (is_kernel(function))
-      is_valid &= check_kernel(function, !has_warned && !words_match(&compilation->options, "-w"));
+      is_valid &= check_kernel(function);
     else if (is_library_failure(function))
       define_as_trap(module, function);
-  has_warned = true;
   FOR_VARIABLES (variable, module)
     if (!LLVMIsDeclaration(variable))
       is_valid &= check_variable(compilation, variable);
