@@ -4,6 +4,7 @@
 #   libc     the C library for GPUs, and its headers
 #   host     what the host's kernels link, and their headers
 #   ir       what LLVM IR links, in place of <gpuintrin.h>
+#   cuda     the headers of CUDA sources
 # The folder openmp, OpenMP's device runtime, is compiled by rules of its own.
 function(offramp_device_file file folder)
   cmake_path(GET file FILENAME name)
@@ -13,12 +14,14 @@ function(offramp_device_file file folder)
 endfunction()
 
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS include/* libc/* host/*
-     ir/*)
+     ir/* cuda/include/*)
 list(FILTER files EXCLUDE REGEX "/\\.")
 foreach(file IN LISTS files)
   cmake_path(GET file PARENT_PATH folder)
   offramp_device_file(${file} ${folder})
 endforeach()
+
+include(cuda/stand_ins.cmake)
 
 # The structs that kernels share with the runtime.
 offramp_device_file(../formats/gpu_heap.h libc)

@@ -17,14 +17,14 @@ enum { GPUS = FAMILY_NVIDIA | FAMILY_AMD, ALL = FAMILY_HOST | GPUS };
 static const char help[] =
     "Usage: offramp-cc --arch=LIST [OPTION...] SOURCE... -o FILE\n"
     "\n"
-    "Compiles C and C++ kernels, written against <gpuintrin.h>, or LLVM IR (.ll, .bc),\n"
-    "into one file that olCreateProgram loads on each of the listed devices. The SOURCE -\n"
-    "is standard input.\n"
+    "Compiles C and C++ kernels, written against <gpuintrin.h>, the device code of CUDA\n"
+    "(.cu), or LLVM IR (.ll, .bc), into one file that olCreateProgram loads on each of the\n"
+    "listed devices. The SOURCE - is standard input.\n"
     "\n"
     "  --arch=LIST            host (this machine), x86-64, x86-64-v2 to -v4, sm_*, gfx*,\n"
     "                         and native for every device that is present\n"
     "  -o FILE                the file to write, or - for standard output\n"
-    "  -x LANGUAGE            that of standard input: c (the default), c++ or ir\n"
+    "  -x LANGUAGE            that of standard input: c (the default), c++, cuda or ir\n"
     "  --emit-header=FILE     also write a typed launch function for each kernel, for C and C++\n"
     "  --check                on the CPU, find races, bad accesses and missed barriers\n"
     "  --lanes=32|64          the lanes of a warp on the CPU; 64 tests code meant for AMD\n"
@@ -255,12 +255,13 @@ static void complete_dependency_flags(struct compilation *common) {
 
 // Replaces the source "-" by a file that holds standard input. `language` is that of -x, or NULL.
 static void read_standard_input(struct words *sources, const char *language) {
-  if (language && !matches(language, "c c++ ir"))
-    USAGE_ERROR("unknown language '%s'; use c, c++ or ir", language);
+  if (language && !matches(language, "c c++ cuda ir"))
+    USAGE_ERROR("unknown language '%s'; use c, c++, cuda or ir", language);
   if (language && !words_match(sources, "-"))
     USAGE_ERROR("'-x' cannot be used with files, whose endings tell their languages");
   const char *name = !language || matches(language, "c") ? "stdin.c"
                      : matches(language, "c++")          ? "stdin.cpp"
+                     : matches(language, "cuda")         ? "stdin.cu"
                                                          : "stdin.ll";
   for (size_t i = 0; i < sources->count; i++) {
     if (!matches(sources->at[i], "-"))
@@ -278,7 +279,9 @@ static void check_sources(const struct words *sources) {
     const char *path = sources->at[i];
     struct stat source;
     if (!source_language(path))
-      USAGE_ERROR("'%s' is neither C (.c) nor C++ (.cpp, .cc, .cxx) nor LLVM IR (.ll, .bc)", path);
+      USAGE_ERROR(
+          "'%s' is neither C (.c) nor C++ (.cpp, .cc, .cxx) nor LLVM IR (.ll, .bc) nor CUDA (.cu)",
+          path);
     if (stat(path, &source) != 0)
       USAGE_ERROR("cannot read '%s': %s", path, strerror(errno));
     if (S_ISDIR(source.st_mode))
@@ -417,6 +420,9 @@ struct compilation compilation_for(const struct command_line *line, struct targe
   struct compilation compilation = line->common;
   compilation.target = target;
   compilation.optimization = '2';
+  // To nvcc, `#pragma unroll` is only a wish.
+  if (words_match(&compilation.sources, "*.cu *.cuh"))
+    words_append(&compilation.options, "-Wno-pass-failed");
   for (const struct option *option = line->options; option < line->options + line->option_count;
        option++) {
     if (!(option->families & target.family) ||

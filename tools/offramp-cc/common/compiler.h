@@ -51,7 +51,7 @@ enum math_library { MATH_ANY, MATH_LIBCLC, MATH_VENDOR };
 // What --emit-header gathers from the sources.
 struct launch_header {
   const char *path;
-  struct words kernels, lines, functions;
+  struct words kernels, names, lines, functions;
 };
 
 // One run of offramp-cc, as seen by the target being compiled.

@@ -6,6 +6,7 @@
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <search.h>
 #include <string.h>
 
 bool is_kernel(LLVMValueRef function) {
@@ -35,6 +36,35 @@ LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef o
 
 unsigned attribute_kind(const char *name) {
   return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static int compare_addresses(const void *left, const void *right) {
+  return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
+}
+
+bool is_first_visit(void **set, LLVMValueRef value) {
+  return !tfind(value, set, compare_addresses) && tsearch(value, set, compare_addresses);
+}
+
+static void keep(void *value) { (void)value; }
+
+void forget_visits(void *set) { tdestroy(set, keep); }
+
+void move_variable(LLVMValueRef variable, unsigned space) {
+  if (LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == space)
+    return;
+  const char *name = format("%s", name_of(variable));
+  LLVMValueRef moved = LLVMAddGlobalInAddressSpace(LLVMGetGlobalParent(variable),
+                                                   LLVMGlobalGetValueType(variable), "", space);
+  LLVMSetInitializer(moved, LLVMGetInitializer(variable));
+  LLVMSetLinkage(moved, LLVMGetLinkage(variable));
+  LLVMSetVisibility(moved, LLVMGetVisibility(variable));
+  LLVMSetGlobalConstant(moved, LLVMIsGlobalConstant(variable));
+  LLVMSetExternallyInitialized(moved, LLVMIsExternallyInitialized(variable));
+  LLVMSetAlignment(moved, LLVMGetAlignment(variable));
+  LLVMReplaceAllUsesWith(variable, LLVMConstAddrSpaceCast(moved, LLVMTypeOf(variable)));
+  LLVMDeleteGlobal(variable);
+  set_name(moved, name);
 }
 
 static bool error_reported;

@@ -30,6 +30,14 @@ static inline bool is_local_variable(LLVMValueRef variable) {
   return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == LOCAL_ADDRESS_SPACE;
 }
 
+// A set of values, for walks over uses, is a pointer that starts out NULL. The first adds a value,
+// and tells whether the set lacked it.
+bool is_first_visit(void **set, LLVMValueRef value);
+void forget_visits(void *set);
+
+// Replaces a variable by one in this address space, unless it is there.
+void move_variable(LLVMValueRef variable, unsigned space);
+
 // A context whose diagnostics are printed as ours are.
 LLVMContextRef create_context(void);
 // Whether LLVM has reported an error in any such context.

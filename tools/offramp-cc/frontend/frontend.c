@@ -1,4 +1,5 @@
 #include "frontend/frontend.h"
+#include "frontend/cuda/cuda.h"
 
 #include <llvm-c/Linker.h>
 #include <stdio.h>
@@ -9,6 +10,8 @@ const char *source_language(const char *path) {
     return "c";
   if (matches(path, "*.ll *.bc"))
     return "ir";
+  if (matches(path, "*.cu *.cuh"))
+    return "cuda";
   return matches(path, "*.cpp *.cc *.cxx *.c++ *.C") ? "c++" : NULL;
 }
 
@@ -65,6 +68,20 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
   return translate(compilation, context, &command, source, source, false);
 }
 
+// Completes and runs a command that has -E. The rule for make, if one is wanted, is at `*out_rule`.
+static const char *preprocess(const struct compilation *compilation, struct words *command,
+                              const char *source, const char **out_rule,
+                              const char **out_messages) {
+  const char *output = scratch_file("source.ii");
+  *out_rule = ask_for_rule(compilation, command);
+  WORDS_ADD(command, "-x", source_language(source), source, "-o", output);
+  if (try_tool(compilation, command, out_messages))
+    return read_file(output, NULL);
+  fputs(*out_messages, stderr);
+  report_error("for %s, %s failed", compilation->target.arch, command->at[0]);
+  return NULL;
+}
+
 // clang needs help with two things, local_pointers.c and template_kernels.c. The preprocessed
 // source shows whether it has them.
 static LLVMModuleRef read_users_source(const struct compilation *compilation,
@@ -72,16 +89,10 @@ static LLVMModuleRef read_users_source(const struct compilation *compilation,
                                        const struct words *flags, const char **out_text) {
   const char *language = source_language(source);
   enum family family = compilation->target.family;
-  const char *preprocessed = scratch_file("source.ii"), *messages;
+  const char *preprocessed = scratch_file("source.ii"), *rule, *messages;
   struct words command = clang_command(language, flags);
-  const char *rule = ask_for_rule(compilation, &command);
-  WORDS_ADD(&command, "-E", "-x", language, source, "-o", preprocessed);
-  if (!try_tool(compilation, &command, &messages)) {
-    fputs(messages, stderr);
-    report_error("for %s, %s failed", compilation->target.arch, command.at[0]);
-    return NULL;
-  }
-  const char *text = read_file(preprocessed, NULL);
+  words_append(&command, "-E");
+  const char *text = preprocess(compilation, &command, source, &rule, &messages);
   if (!text || !check_local_declarations(text))
     return NULL;
   *out_text = text;
@@ -106,13 +117,21 @@ static LLVMModuleRef read_users_source(const struct compilation *compilation,
   return module;
 }
 
-static LLVMModuleRef read_users_ir(const struct compilation *compilation, LLVMContextRef context,
-                                   const char *path, const struct words *flags) {
-  const char *source = resource("ir/intrinsics.c");
+// The library that adapt_ir needs. `more` is one more flag, or NULL.
+static LLVMModuleRef compile_intrinsics(const struct compilation *compilation,
+                                        LLVMContextRef context, const struct words *flags,
+                                        const char *more) {
   struct words all = {0};
   words_extend(&all, flags);
   WORDS_ADD(&all, "-w", "-g0", "-femit-all-decls");
-  LLVMModuleRef library = compile_source(compilation, context, source, &all);
+  if (more)
+    words_append(&all, more);
+  return compile_source(compilation, context, resource("ir/intrinsics.c"), &all);
+}
+
+static LLVMModuleRef read_users_ir(const struct compilation *compilation, LLVMContextRef context,
+                                   const char *path, const struct words *flags) {
+  LLVMModuleRef library = compile_intrinsics(compilation, context, flags, NULL);
   if (!library)
     return NULL;
   read_without_verifying();
@@ -120,16 +139,57 @@ static LLVMModuleRef read_users_ir(const struct compilation *compilation, LLVMCo
   const char *version = module ? flag_for_code_object_version(module) : NULL;
   if (version && compilation->target.family == FAMILY_AMD) {
     LLVMDisposeModule(library);
-    words_append(&all, version);
-    library = compile_source(compilation, context, source, &all);
+    library = compile_intrinsics(compilation, context, flags, version);
   }
   // The context disposes of whatever is left.
   return module && library && adapt_ir(compilation, module, path, library) ? module : NULL;
 }
 
+// `flags` with those that give the types of kernels' parameters. NVIDIA's target has them only
+// at -O0.
+static struct words flags_for_types(const struct words *flags) {
+  struct words all = {0};
+  words_extend(&all, flags);
+  WORDS_ADD(&all, "-O0", "-g", "-fstandalone-debug", "-w");
+  return all;
+}
+
+// The context disposes of what a failure leaves.
+static LLVMModuleRef read_users_cuda(const struct compilation *compilation, LLVMContextRef context,
+                                     const char *source, const struct words *flags) {
+  struct words command = cuda_preprocessor(compilation, flags);
+  const char *rule, *messages, *text = preprocess(compilation, &command, source, &rule, &messages);
+  if (!text || !keep_rule(compilation, rule))
+    return NULL;
+  fputs(messages, stderr);
+  LLVMModuleRef module = translate_cuda(compilation, context, source, text, flags);
+  if (module && compilation->header) {
+    struct words with_types = flags_for_types(flags);
+    LLVMModuleRef described = translate_cuda(compilation, context, source, text, &with_types);
+    if (!described || !launch_header_add(compilation->header, source, module, described))
+      return NULL;
+  }
+  // The user's headers are not for C.
+  struct words plain = {0};
+  for (size_t i = 0; i < flags->count; i++)
+    if (matches(flags->at[i], "-include -imacros"))
+      i++;
+    else
+      words_append(&plain, flags->at[i]);
+  struct compilation own = *compilation;
+  own.dependency_file = NULL;
+  LLVMModuleRef library = module ? compile_intrinsics(&own, context, &plain, NULL) : NULL;
+  if (!library)
+    return NULL;
+  make_portable(compilation, module, LLVMGetDataLayoutStr(library));
+  return adapt_ir(compilation, module, source, library) ? module : NULL;
+}
+
 static LLVMModuleRef compile_users_source(const struct compilation *compilation,
                                           LLVMContextRef context, const char *source,
                                           const struct words *flags) {
+  if (matches(source_language(source), "cuda"))
+    return read_users_cuda(compilation, context, source, flags);
   if (matches(source_language(source), "ir")) {
     if (!compilation->header)
       return read_users_ir(compilation, context, source, flags);
@@ -142,10 +202,7 @@ static LLVMModuleRef compile_users_source(const struct compilation *compilation,
     return module;
   struct compilation again = *compilation;
   again.dependency_file = NULL;
-  struct words with_types = {0};
-  words_extend(&with_types, flags);
-  // NVIDIA's target has types only at -O0.
-  WORDS_ADD(&with_types, "-O0", "-g", "-fstandalone-debug", "-w");
+  struct words with_types = flags_for_types(flags);
   LLVMModuleRef described = read_users_source(&again, context, source, &with_types, &text);
   bool is_valid =
       described && note_parameter_types(compilation, module, described) &&
@@ -174,8 +231,12 @@ LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContext
   bool is_whole = module;
   for (size_t i = 1; is_whole && i < sources->count; i++) {
     LLVMModuleRef more = compile_users_source(compilation, context, sources->at[i], &all);
+    if (more && matches(source_language(sources->at[i]), "cuda"))
+      rename_static_kernels(more, module, i);
     is_whole = more && !LLVMLinkModules2(module, more);
   }
+  if (is_whole && words_match(sources, "*.cu *.cuh"))
+    is_whole = finish_cuda_program(compilation, module);
   if (module && !(is_whole && apply_common_rules(compilation, module))) {
     LLVMDisposeModule(module);
     return NULL;

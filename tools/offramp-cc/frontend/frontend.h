@@ -32,7 +32,7 @@ bool launch_header_add(struct launch_header *header, const char *source, LLVMMod
                        LLVMModuleRef described);
 bool launch_header_write(const struct launch_header *header);
 
-// "c", "c++" or "ir" by the end of the name, or NULL.
+// "c", "c++", "cuda" or "ir" by the end of the name, or NULL.
 const char *source_language(const char *path);
 // Compiles every source to bitcode and links it all into one module. clang gets -O2, then `flags`,
 // then the user's options.

@@ -42,8 +42,11 @@ static void adopt_attributes(LLVMValueRef function, LLVMValueRef model) {
   LLVMAttributeRef *attributes = (LLVMAttributeRef *)allocate(count * sizeof *attributes);
   LLVMGetAttributesAtIndex(model, own, attributes);
   for (unsigned i = 0; i < count; i++) {
-    if (!LLVMIsStringAttribute(attributes[i]))
+    if (!LLVMIsStringAttribute(attributes[i])) {
+      if (LLVMGetEnumAttributeKind(attributes[i]) == attribute_kind("sanitize_address"))
+        LLVMAddAttributeAtIndex(function, own, attributes[i]);
       continue;
+    }
     const char *key = LLVMGetStringAttributeKind(attributes[i], &length);
     if (!LLVMGetStringAttributeAtIndex(function, own, key, length))
       LLVMAddAttributeAtIndex(function, own, attributes[i]);
@@ -102,19 +105,8 @@ static void move_stack_variables(LLVMValueRef function) {
 static void move_variables(LLVMModuleRef module) {
   for (LLVMValueRef old = LLVMGetFirstGlobal(module), next; old; old = next) {
     next = LLVMGetNextGlobal(old);
-    const char *name = format("%s", name_of(old));
-    if (LLVMGetPointerAddressSpace(LLVMTypeOf(old)) || starts_with(name, "llvm."))
-      continue;
-    LLVMValueRef moved =
-        LLVMAddGlobalInAddressSpace(module, LLVMGlobalGetValueType(old), "", AMD_GLOBAL_SPACE);
-    LLVMSetInitializer(moved, LLVMGetInitializer(old));
-    LLVMSetLinkage(moved, LLVMGetLinkage(old));
-    LLVMSetVisibility(moved, LLVMGetVisibility(old));
-    LLVMSetGlobalConstant(moved, LLVMIsGlobalConstant(old));
-    LLVMSetAlignment(moved, LLVMGetAlignment(old));
-    LLVMReplaceAllUsesWith(old, LLVMConstAddrSpaceCast(moved, LLVMTypeOf(old)));
-    LLVMDeleteGlobal(old);
-    set_name(moved, name);
+    if (!LLVMGetPointerAddressSpace(LLVMTypeOf(old)) && !starts_with(name_of(old), "llvm."))
+      move_variable(old, AMD_GLOBAL_SPACE);
   }
 }
 
@@ -190,7 +182,7 @@ bool adapt_ir(const struct compilation *compilation, LLVMModuleRef module, const
   LLVMSetTarget(module, LLVMGetTarget(library));
   LLVMSetDataLayout(module, LLVMGetDataLayoutStr(library));
   retarget(compilation, module, library);
-  bool lacks_kernels = compilation->sources.count == 1;
+  bool lacks_kernels = compilation->sources.count == 1 && !matches(path, "*.cu *.cuh");
   FOR_FUNCTIONS (function, module)
     if (is_kernel(function)) {
       LLVMAddTargetDependentFunctionAttr(function, ir_mark, "");

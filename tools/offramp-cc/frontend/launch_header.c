@@ -9,11 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { DETAILS = 3 }; // with which a kernel can be named
+
 struct speller {
   LLVMContextRef context;
   const char *source;  // its real path
   struct words *lines; // that the header needs ahead of its functions
   bool needs_cxx;
+  struct words names[DETAILS]; // of all the source's kernels
 };
 
 static bool add_once(struct words *list, const char *text) {
@@ -61,6 +64,9 @@ static bool include_declaration(struct speller *speller, LLVMMetadataRef type) {
   const char *folder = LLVMDIFileGetDirectory(file, &folder_length);
   const char *path = format("%.*s", (int)length, name);
   path = real_path(*path == '/' ? path : format("%.*s/%s", (int)folder_length, folder, path));
+  // This one is only a part of the headers for both 16-bit types.
+  if (matches(path, "*/__offramp/short_real.h"))
+    path = real_path(resource("cuda/include/cuda_bf16.h"));
   if (strcmp(path, speller->source) == 0 || strpbrk(path, "\"\n") || access(path, R_OK) != 0)
     return false;
   add_once(speller->lines, format("#include \"%s\"", path));
@@ -174,9 +180,59 @@ static const char *identifier(const char *name) {
   return copy;
 }
 
+// "void ns::sum<float, 4>(float *)" gives sum, ns_sum_float_4 and ns_sum_float_4_float, by
+// `detail`.
+static const char *spelled_name(LLVMValueRef kernel, int detail) {
+  const char *name = readable_name(name_of(kernel));
+  static const char unnamed[] = "(anonymous namespace)::";
+  char *text = allocate(strlen(name) + 1), *end = text;
+  int angles = 0;
+  for (name += starts_with(name, "void ") ? strlen("void ") : 0; *name; name++) {
+    if (starts_with(name, unnamed))
+      name += strlen(unnamed) - 1;
+    else if ((*name == '<' && detail < 1) || (*name == '(' && !angles && detail < 2))
+      break;
+    else if (*name == ':' && detail < 1)
+      end = text;
+    else if (is_word_character(*name))
+      *end++ = *name;
+    else if (end > text && end[-1] != '_')
+      *end++ = '_';
+    angles += (*name == '<') - (*name == '>');
+  }
+  return format("%.*s", (int)(end - text) - (detail && end > text && end[-1] == '_'), text);
+}
+
+// The shortest that neither another kernel of the source nor an earlier function has.
+static const char *launch_name(const struct speller *speller, struct launch_header *header,
+                               LLVMValueRef kernel) {
+  for (int detail = 0; detail < DETAILS && starts_with(name_of(kernel), "_Z"); detail++) {
+    const char *name = spelled_name(kernel, detail);
+    size_t count = 0;
+    for (size_t i = 0; i < speller->names[detail].count; i++)
+      count += strcmp(speller->names[detail].at[i], name) == 0;
+    if (count == 1 && add_once(&header->names, name))
+      return name;
+  }
+  add_once(&header->names, identifier(name_of(kernel)));
+  return identifier(name_of(kernel));
+}
+
 #define LEADING                                                                                    \
   "\n    ol_queue_handle_t queue, ol_device_handle_t device, ol_symbol_handle_t kernel,\n"         \
   "    const ol_kernel_launch_size_args_t *shape"
+
+// A CUDA source is taken as it is, so there the kernel only goes without its functions.
+static bool refuse_parameter(const struct speller *speller, LLVMValueRef kernel, unsigned index) {
+  const char *message =
+      format("the header cannot name the type of parameter %u of kernel '%s'; declare the type in "
+             "a header that the program can include",
+             index + 1, readable_name(name_of(kernel)));
+  if (!matches(speller->source, "*.cu *.cuh"))
+    return report_error("%s", message);
+  report_warning("%s", message);
+  return true;
+}
 
 static bool add_functions(struct speller *speller, struct launch_header *header,
                           LLVMValueRef kernel, LLVMValueRef described) {
@@ -187,9 +243,7 @@ static bool add_functions(struct speller *speller, struct launch_header *header,
     LLVMMetadataRef known = described ? parameter_type(described, i) : NULL;
     const char *type = known ? spell(speller, known, false) : NULL;
     if (!type)
-      return report_error("the header cannot name the type of parameter %u of kernel '%s'; declare "
-                          "the type in a header that the program can include",
-                          i + 1, readable_name(name_of(kernel)));
+      return refuse_parameter(speller, kernel, i);
     // The ending keeps a name apart from keywords, from macros and from our own parameters.
     const char *name = parameter_name(kernel, i);
     name = *name ? format("%s_", identifier(name)) : format("argument%u", i);
@@ -198,7 +252,7 @@ static bool add_functions(struct speller *speller, struct launch_header *header,
     addresses = format("%s(void *)&%s, ", addresses, name);
     sizes = format("%ssizeof %s, ", sizes, name);
   }
-  const char *name = identifier(name_of(kernel));
+  const char *name = launch_name(speller, header, kernel);
   const char *text = format(
       "static inline ol_result_t launch_%s_with_properties(" LEADING
       ", const ol_kernel_launch_prop_t *properties%s) {\n"
@@ -215,7 +269,12 @@ static bool add_functions(struct speller *speller, struct launch_header *header,
 
 bool launch_header_add(struct launch_header *header, const char *source, LLVMModuleRef module,
                        LLVMModuleRef described) {
-  struct speller speller = {LLVMGetModuleContext(module), real_path(source), &header->lines, false};
+  struct speller speller = {.context = LLVMGetModuleContext(module),
+                            .source = real_path(source),
+                            .lines = &header->lines};
+  FOR_FUNCTIONS (kernel, module)
+    for (int detail = 0; is_kernel(kernel) && detail < DETAILS; detail++)
+      words_append(&speller.names[detail], spelled_name(kernel, detail));
   bool is_whole = true;
   // Sources may share a template's instance, and a target may be read twice.
   FOR_FUNCTIONS (kernel, module)

@@ -2,22 +2,11 @@
 // race from two readers. `const` does not say it, and LLVM finds out only later, while optimising.
 #include "frontend/frontend.h"
 
-#include <search.h>
-
-static int compare_addresses(const void *left, const void *right) {
-  return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
-}
-
-// `seen` is a tsearch tree.
-static bool is_new(LLVMValueRef value, void **seen) {
-  return !tfind(value, seen, compare_addresses) && tsearch(value, seen, compare_addresses);
-}
-
 static bool is_only_read(LLVMValueRef pointer, void **seen);
 
 // clang keeps every pointer in a variable at first. This follows all that is loaded from one.
 static bool holds_only_read(LLVMValueRef variable, void **seen) {
-  for (LLVMUseRef use = is_new(variable, seen) ? LLVMGetFirstUse(variable) : NULL; use;
+  for (LLVMUseRef use = is_first_visit(seen, variable) ? LLVMGetFirstUse(variable) : NULL; use;
        use = LLVMGetNextUse(use)) {
     LLVMValueRef user = LLVMGetUser(use);
     bool is_harmless = LLVMIsALoadInst(user)            ? is_only_read(user, seen)
@@ -73,18 +62,16 @@ static bool only_reads(LLVMValueRef user, LLVMValueRef pointer, void **seen) {
 }
 
 static bool is_only_read(LLVMValueRef pointer, void **seen) {
-  for (LLVMUseRef use = is_new(pointer, seen) ? LLVMGetFirstUse(pointer) : NULL; use;
+  for (LLVMUseRef use = is_first_visit(seen, pointer) ? LLVMGetFirstUse(pointer) : NULL; use;
        use = LLVMGetNextUse(use))
     if (!only_reads(LLVMGetUser(use), pointer, seen))
       return false;
   return true;
 }
 
-static void keep(void *value) { (void)value; }
-
 bool is_read_only(LLVMValueRef parameter) {
   void *seen = NULL;
   bool result = is_only_read(parameter, &seen);
-  tdestroy(seen, keep);
+  forget_visits(seen);
   return result;
 }

@@ -11,6 +11,13 @@ bool token_is(struct token token, const char *text) {
   return (size_t)(token.end - token.start) == strlen(text) && starts_with(token.start, text);
 }
 
+bool token_is_any(struct token token, const char *words) {
+  for (size_t length; (length = strcspn(words, " ")); words += length + (words[length] == ' '))
+    if ((size_t)(token.end - token.start) == length && strncmp(token.start, words, length) == 0)
+      return true;
+  return false;
+}
+
 bool token_is_one_of(struct token token, const char *characters) {
   return token.end - token.start == 1 && strchr(characters, *token.start);
 }

@@ -14,5 +14,7 @@ struct token next_token(struct token previous);
 struct token closing_bracket(struct token token);
 
 bool token_is(struct token token, const char *text);
+// `words` are separated by spaces.
+bool token_is_any(struct token token, const char *words);
 bool token_is_one_of(struct token token, const char *characters);
 bool is_word_character(char c);

@@ -63,8 +63,9 @@ static bool has_address_sanitizer(const struct compilation *compilation) {
 
 // Of the user's options, those that act after the front end.
 static void add_backend_options(struct words *command, const struct words *options) {
-  static const char *const prefixes[] = {"-R",  "-fsanitize",     "-fno-sanitize",    "-fno-slp-",
-                                         "-gz", "-fno-vectorize", "-fno-unroll-loops"};
+  static const char *const prefixes[] = {
+      "-R",  "-fsanitize",     "-fno-sanitize",     "-fno-slp-",
+      "-gz", "-fno-vectorize", "-fno-unroll-loops", "-Wno-pass-failed"};
   for (size_t i = 0; i < options->count; i++) {
     if (strcmp(options->at[i], "-mllvm") == 0 && i + 1 < options->count) {
       words_add(command, &options->at[i++], 2);

@@ -1,0 +1,30 @@
+// CUDA C++ as a source; docs/cuda-sources.md says what that means.
+//
+// Only clang's CUDA mode knows the language, and only for NVIDIA. So every target reads the source
+// in that mode, over the headers of src/device/cuda, which call <gpuintrin.h> as plain functions.
+// The IR is then made fit for any device, and goes on as a user's IR does.
+#pragma once
+
+#include "common/module.h"
+
+// source.c. The first is the start of a command, and the second gives IR for NVIDIA. `flags` are
+// those with which the target reads C++.
+struct words cuda_preprocessor(const struct compilation *compilation, const struct words *flags);
+LLVMModuleRef translate_cuda(const struct compilation *compilation, LLVMContextRef context,
+                             const char *source, const char *preprocessed,
+                             const struct words *flags);
+
+// portable.c. Makes that IR fit for adapt_ir. `layout` is the target's.
+void make_portable(const struct compilation *compilation, LLVMModuleRef module, const char *layout);
+
+// symbols.c. The first comes before a module is linked with those of earlier sources, and the
+// second when all are.
+void rename_static_kernels(LLVMModuleRef module, LLVMModuleRef earlier, size_t number);
+bool finish_cuda_program(const struct compilation *compilation, LLVMModuleRef module);
+// Marks a function as an error, with this message, if a kernel turns out to need it.
+void refuse_if_used(LLVMValueRef function, const char *message);
+
+// arithmetic.c. Gives shifts and conversions that C++ leaves undefined NVIDIA's results.
+void define_arithmetic(enum family family, LLVMModuleRef module);
+// lockstep.c. Makes a warp's lanes meet at their volatile stores to shared memory.
+void keep_lanes_in_step(LLVMModuleRef module);
