@@ -11,36 +11,30 @@ template <class T> __device__ T *own_cell(T first) {
   return cell;
 }
 #define UPDATE_IN(name, type, ...)                                                                 \
-  {                                                                                                \
+  [&] {                                                                                            \
     type *at = own_cell((type)first);                                                              \
     SAME((name(at, __VA_ARGS__) == (type)first) ? *(volatile type *)at : (type)12345);             \
-  }
-#define UPDATE(name, type, ...)                                                                    \
-  UPDATE_IN(name, type, __VA_ARGS__)                                                               \
-  UPDATE_IN(name##_block, type, __VA_ARGS__) UPDATE_IN(name##_system, type, __VA_ARGS__)
+  }()
+#define UPDATE_WITH(name, type, ...)                                                               \
+  UPDATE_IN(name, type, __VA_ARGS__), UPDATE_IN(name##_block, type, __VA_ARGS__),                  \
+      UPDATE_IN(name##_system, type, __VA_ARGS__)
+#define UPDATE(name, type) UPDATE_WITH(name, type, (type)x)
 #define ORDERED(type)                                                                              \
-  UPDATE(atomicMin, type, (type)x)                                                                 \
-  UPDATE(atomicMax, type, (type)x)                                                                 \
-  UPDATE(atomicAnd, type, (type)x) UPDATE(atomicOr, type, (type)x) UPDATE(atomicXor, type, (type)x)
+  UPDATE(atomicMin, type), UPDATE(atomicMax, type), UPDATE(atomicAnd, type),                       \
+      UPDATE(atomicOr, type), UPDATE(atomicXor, type)
 #define INTEGER(type)                                                                              \
-  ORDERED(type)                                                                                    \
-  UPDATE(atomicAdd, type, (type)x)                                                                 \
-  UPDATE(atomicExch, type, (type)x) UPDATE(atomicCAS, type, (type)(first + rank() % 2), (type)x)
+  ORDERED(type), UPDATE(atomicAdd, type), UPDATE(atomicExch, type),                                \
+      UPDATE_WITH(atomicCAS, type, (type)(first + rank() % 2), (type)x)
 typedef unsigned long long wide;
 
 CASES(atomics) {
   const wide first = wide_word(0), x = wide_word(2);
-  INTEGER(int)
-  INTEGER(unsigned)
-  INTEGER(wide)
-  ORDERED(long long)
-  UPDATE(atomicSub, int, (int)x) UPDATE(atomicSub, unsigned, (unsigned)x)
-      UPDATE(atomicInc, unsigned, (unsigned)x) UPDATE(atomicDec, unsigned, (unsigned)x)
-          UPDATE(atomicAdd, float, (float)x) UPDATE(atomicExch, float, (float)x)
-              UPDATE(atomicAdd, double, (double)x)
-                  UPDATE_IN(atomicCAS, unsigned short, (unsigned short)(first + rank() % 2),
-                            (unsigned short)x) float4 *four =
-                      own_cell(make_float4(1, 2, 3, rank()));
+  INTEGER(int), INTEGER(unsigned), INTEGER(wide), ORDERED(long long);
+  UPDATE(atomicSub, int), UPDATE(atomicSub, unsigned);
+  UPDATE(atomicInc, unsigned), UPDATE(atomicDec, unsigned);
+  UPDATE(atomicAdd, float), UPDATE(atomicExch, float), UPDATE(atomicAdd, double);
+  UPDATE_IN(atomicCAS, unsigned short, (unsigned short)(first + rank() % 2), (unsigned short)x);
+  float4 *four = own_cell(make_float4(1, 2, 3, rank()));
   SAME(atomicAdd(four, make_float4(1, 2, 3, 4)).w),
       SAME(atomicAdd((float2 *)four + 1, *(float2 *)four));
   SAME(four->z * 100 + four->w);
@@ -50,21 +44,23 @@ __device__ bits bits_of(uchar4 v) { return bits_of(v.x + v.y * 3 + v.z * 5 + v.w
 __device__ bits bits_of(int4 v) { return bits_of(0U + v.x + v.y * 3U + v.z * 5U + v.w * 7U); }
 
 #define HINTS(type)                                                                                \
-  {                                                                                                \
+  [&] {                                                                                            \
     const type *from = (const type *)constants + rank() % 8;                                       \
     type *to = (type *)&cells[rank()];                                                             \
     SAME(__ldg(from)), SAME((__stwb(to, __ldca(from)), *to));                                      \
     SAME((__stcg(to, __ldcg(from + 1)), *to)), SAME((__stcs(to, __ldcs(from + 2)), *to));          \
     SAME((__stwt(to, __ldcv(from + 3)), *to)), SAME(__ldlu(from + 4));                             \
-  }
+  }()
 
 __device__ __align__(16) unsigned constants[48] = {
     0x81828384, 0x3f918293, 0xc0a1b2c3, 0x40d4e5f6, 0x3e071829, 0xbf3a4b5c, 0x416d7e8f, 0xc290a1b2,
     0x42c3d4e5, 0x3df60718, 0x43293a4b, 0x3c5c6d7e, 1,          2,          3,          4,
     5,          6,          7,          8,          9,          10,         11,         12};
 
-CASES(hints){HINTS(signed char) HINTS(short) HINTS(unsigned) HINTS(float) HINTS(double)
-                 HINTS(uchar4) HINTS(float2) HINTS(int4)}
+CASES(hints) {
+  HINTS(signed char), HINTS(short), HINTS(unsigned), HINTS(float), HINTS(double);
+  HINTS(uchar4), HINTS(float2), HINTS(int4);
+}
 
 CASES(library) {
   char *bytes = (char *)malloc(8);
