@@ -25,6 +25,11 @@ static inline bool range_overlaps(struct range a, struct range b) {
   return a.begin < b.end && b.begin < a.end;
 }
 
+// The smallest range that contains both.
+static inline struct range range_union(struct range a, struct range b) {
+  return (struct range){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
+}
+
 // Returns `range`, or a range already there that overlaps it, or NULL if memory has run out.
 struct range *range_map_insert(struct range_map *map, struct range *range);
 void range_map_remove(struct range_map *map, struct range *range);

@@ -1,6 +1,5 @@
 #include "core/memory/pinning.h"
 
-#include "base/arithmetic.h"
 #include "base/stale_pins.h"
 #include "base/thread.h"
 #include "core/memory/slab.h"
@@ -42,8 +41,9 @@ static struct range_map aliases;
 static atomic_size_t entry_count;                     // pins and registrations in the maps
 static struct list ended = LIST_INITIALIZER(ended);   // GPUs' that are still held, the latest first
 static struct list ending = LIST_INITIALIZER(ending); // whose end some queues have yet to hear of
-static uint64_t end_count;
-static atomic_uint renewals; // that have yet to run
+static struct range changing; // where the driver may have a pin that is not in the maps
+static atomic_uint changes;   // how often that has grown
+static atomic_uint renewals;  // that have yet to run
 
 static struct pin *find_pin(const struct platform *platform, struct range range) {
   struct range *found = range_map_overlapping(&platform->pins, range);
@@ -111,19 +111,38 @@ static bool driver_knows(const struct platform *platform, struct range range) {
          ops->is_pinned_or_managed((const void *)range.begin);
 }
 
-static bool is_pinned_on(const struct platform *platform, struct range range) {
-  bool has_pin = false, is_registered = false;
-  if (entry_count || renewals) {
-    sharded_read_lock(&map_lock);
-    has_pin = find_pin(platform, range);
-    is_registered = find_registration(platform, range);
-    FOR_LIST (node, &ending)
-      is_registered |=
-          range_overlaps(CONTAINER_OF(node, struct registration, ending_link)->range, range);
-    sharded_read_unlock(&map_lock);
+// What the maps say of a range.
+struct status {
+  bool has_pin;       // or may have one by the time the driver is asked
+  bool is_registered; // or was so lately that some queues have yet to hear of its end
+};
+
+static struct status status_of(const struct platform *platform, struct range range) {
+  struct status status = {false, false};
+  if (!entry_count)
+    return status;
+  sharded_read_lock(&map_lock);
+  status.has_pin = find_pin(platform, range) || range_overlaps(changing, range);
+  status.is_registered = find_registration(platform, range);
+  FOR_LIST (node, &ending) {
+    const struct registration *registration = CONTAINER_OF(node, struct registration, ending_link);
+    status.is_registered |= range_overlaps(registration->range, range);
   }
-  // A renewal pins ended registrations with the driver before its pin is in the map.
-  return is_registered || (!has_pin && driver_knows(platform, range) && !pinned_until(range, 0));
+  sharded_read_unlock(&map_lock);
+  return status;
+}
+
+// What the driver knows and the maps do not, the application has pinned. If a pin of ours has come
+// in between, that may be the one that the driver knows, so this looks again.
+static bool is_pinned_on(const struct platform *platform, struct range range) {
+  for (;;) {
+    unsigned seen = changes;
+    struct status status = status_of(platform, range);
+    if (status.is_registered || status.has_pin || !driver_knows(platform, range))
+      return status.is_registered;
+    if (changes == seen)
+      return true;
+  }
 }
 
 bool pinned_for_a_gpu(struct range range) {
@@ -156,13 +175,9 @@ bool pinned_until(struct range range, uint64_t end) {
 }
 
 bool pinned_in_part(struct platform *platform, struct range range) {
-  bool has_pin = false;
-  if (entry_count) {
-    sharded_read_lock(&map_lock);
-    has_pin = find_pin(platform, range) || find_registration(platform, range);
-    sharded_read_unlock(&map_lock);
-  }
-  return has_pin || (renewals && pinned_until(range, 0)) || driver_knows(platform, range);
+  struct status status = status_of(platform, range);
+  return status.has_pin || status.is_registered || (renewals && pinned_until(range, 0)) ||
+         driver_knows(platform, range);
 }
 
 char *pinned_original(const void *address) {
@@ -180,6 +195,19 @@ char *pinned_original(const void *address) {
 //===-- Pins; the caller holds registration_lock --------------------------------------------===//
 
 static bool has_alias(const struct pin *pin) { return pin->alias.begin != pin->range.begin; }
+
+static void begin_change(struct range range) {
+  sharded_write_lock(&map_lock);
+  changing = changing.end ? range_union(changing, range) : range;
+  changes++;
+  sharded_write_unlock(&map_lock);
+}
+
+static void end_change(void) {
+  sharded_write_lock(&map_lock);
+  changing = (struct range){0};
+  sharded_write_unlock(&map_lock);
+}
 
 // `pin` may be NULL.
 static void set_pin(struct registration *registration, struct pin *pin, bool is_direct) {
@@ -278,8 +306,7 @@ static void gather(struct registration *registration, struct list *needed, struc
   if (!is_needed(registration))
     return;
   list_append(needed, &registration->link);
-  span->begin = smaller(span->begin, registration->range.begin);
-  span->end = larger(span->end, registration->range.end);
+  *span = range_union(*span, registration->range);
 }
 
 // Pins the range of a pin that covers the newcomer again, if that can be done. Unlike `renew`, this
@@ -303,10 +330,13 @@ static bool renew_in_place(struct registration *newcomer) {
 static void renew(struct registration *newcomer) {
   struct list needed = LIST_INITIALIZER(needed);
   struct range span = newcomer->range;
+  entry_count++; // so that copies look at `changing` even when the last pin has gone
+  begin_change(span);
   gather(newcomer, &needed, &span);
   for (struct pin *old; (old = find_obstacle(newcomer->device->platform, span));) {
     FOR_LIST (node, &old->registrations)
       gather(registration_of(node), &needed, &span);
+    begin_change(old->range);
     discard(old);
   }
   struct pin *pin = NULL;
@@ -321,6 +351,8 @@ static void renew(struct registration *newcomer) {
     if (pin && !registration->users)
       stale_pin_add(&pin->stale);
   }
+  end_change();
+  entry_count--;
 }
 
 static void on_renewal(struct drain *drain) {
@@ -373,25 +405,34 @@ static void unlist(struct registration *registration) {
     stale_pin_add(&registration->pin->stale);
 }
 
-// Caller holds registration_lock. It is among the ended first, so that a copy never misses it.
+// Caller holds registration_lock. It is among the ending first, so that a copy never misses it.
 static void end_registration(struct registration *registration) {
-  sharded_write_lock(&map_lock);
-  registration->end = ++end_count;
   if (!device_is_host(registration->device)) {
-    list_prepend(&ended, &registration->ended_link);
+    entry_count++;
+    sharded_write_lock(&map_lock);
     list_prepend(&ending, &registration->ending_link);
+    sharded_write_unlock(&map_lock);
   }
-  sharded_write_unlock(&map_lock);
   unlist(registration);
 }
 
-static void retire(struct registration *registration) {
-  const struct platform *platform = registration->device->platform;
-  queues_note_ended_registration(&registration->resource, platform, registration->end);
+// A queue that knows of one end takes every later one as its own too (see `pinned_until`). So the
+// queues must hear of ends in the order of their numbers.
+static void announce_end(struct registration *registration) {
+  static pthread_mutex_t announcing_lock;
+  static uint64_t end_count;
+  pthread_mutex_lock(&announcing_lock);
+  sharded_write_lock(&map_lock);
+  registration->end = ++end_count;
+  list_prepend(&ended, &registration->ended_link);
+  sharded_write_unlock(&map_lock);
+  queues_note_ended_registration(&registration->resource, registration->device->platform,
+                                 registration->end);
+  pthread_mutex_unlock(&announcing_lock);
   sharded_write_lock(&map_lock);
   list_remove(&registration->ending_link);
   sharded_write_unlock(&map_lock);
-  reclaim_registration(&registration->resource, platform);
+  entry_count--;
 }
 
 ol_result_t api_mem_unregister(struct device *device, void *address) {
@@ -406,8 +447,10 @@ ol_result_t api_mem_unregister(struct device *device, void *address) {
   if (!found)
     return fail(OL_ERRC_INVALID_ARGUMENT, "%p is not registered with %s", address,
                 device->plugin->name);
+  if (has_ended && !device_is_host(device))
+    announce_end(found);
   if (has_ended)
-    retire(found);
+    reclaim_registration(&found->resource, device->platform);
   return OL_SUCCESS;
 }
 

@@ -182,8 +182,6 @@ static pthread_rwlock_t ending_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIAL
 
 void queues_note_ended_registration(const struct resource *registration,
                                     const struct platform *platform, uint64_t end) {
-  if (platform_is_host(platform))
-    return;
   pthread_rwlock_wrlock(&ending_lock);
   busy_visit(note_ending, &(struct ending){registration, platform, end});
   pthread_rwlock_unlock(&ending_lock);
