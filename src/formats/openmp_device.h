@@ -23,10 +23,15 @@ enum { KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23 = 40 };
 #define OWN_DEVICE_ENVIRONMENT "__offramp_device_environment"
 #define LLVM_DEVICE_ENVIRONMENT "__omp_rtl_device_environment"
 
+// From a function's address on the host to that on the device.
+struct indirect_call {
+  uintptr_t from, to;
+};
+
 struct device_environment {
   uint32_t debug_kind, device_count, device_number, dynamic_memory;
   uint64_t clock_frequency;
-  void *indirect_calls;
+  struct indirect_call *indirect_calls; // sorted
   uint64_t indirect_call_count, hardware_parallelism;
   uint32_t default_teams, default_threads; // only in ours; 0 if the user has set none
 };
@@ -39,7 +44,7 @@ struct launch_environment {
 
 // With ours it points to a slot for each team. Below the first slot lie 32-bit counters, one for
 // each node of a tree over the teams. They start as zero and each launch leaves them so.
-enum { REDUCTION_FAN_IN = 32 };
+enum { REDUCTION_FAN_IN = 32 }; // for each thread that combines a node's children
 
 static inline uint64_t reduction_counter_count(uint64_t teams) {
   enum { MOST_LEVELS = 7 }; // each may have a node that is not full

@@ -149,6 +149,12 @@ void __kmpc_fork_call(const struct location *location, int32_t count, outlined_f
 void __kmpc_push_num_threads(const struct location *location, int32_t thread, int32_t threads);
 void __kmpc_push_proc_bind(const struct location *location, int32_t thread, int binding);
 void __kmpc_barrier(const struct location *location, int32_t thread);
+int32_t __kmpc_reduce(const struct location *location, int32_t thread, int32_t count, size_t size,
+                      void *list, void *combine, void *lock);
+void __kmpc_end_reduce(const struct location *location, int32_t thread, void *lock);
+int32_t __kmpc_reduce_nowait(const struct location *location, int32_t thread, int32_t count,
+                             size_t size, void *list, void *combine, void *lock);
+void __kmpc_end_reduce_nowait(const struct location *location, int32_t thread, void *lock);
 int __kmpc_get_target_offload(void);
 int32_t __kmpc_global_thread_num(const struct location *location);
 int32_t __kmpc_global_num_threads(const struct location *location);

@@ -50,7 +50,7 @@ static struct item *add_item(struct construct *construct, uint32_t clause, bool 
   item->pointer = (struct range){0, 0};
   item->mapping = NULL;
   item->device_base = base;
-  item->is_done = item->is_pointer_done = false;
+  item->is_reduced = item->is_done = item->is_pointer_done = false;
   item->lost_motion = 0;
   if (item->role == ROLE_LITERAL)
     return item;

@@ -36,6 +36,7 @@ struct item {
   struct mapping *mapping;
   char *device_base;
   size_t private_offset;         // in the launch's private block
+  bool is_reduced;               // it is the original of a reduction across teams
   bool is_done, is_pointer_done; // the exit has no count of theirs left to drop
   uint8_t lost_motion;           // TYPE_TO or TYPE_FROM, which its mapper should have passed on
   uint8_t rank;                  // of a strided item; set once, by `strided_measure`
@@ -56,9 +57,15 @@ struct copy {
   char *host, *device;
   size_t size, rows, pitch;
   enum direction direction;
+  bool is_direct;   // `device` is in the host's memory, so this thread does the copy
   bool is_buffered; // `host` is a buffer of the construct's, freed when it settles
   const char *name;
 };
+
+static inline struct copy buffered_upload(char *to, char *buffer, size_t size, const char *name) {
+  return (struct copy){
+      buffer, to, size, .rows = 1, .direction = TO_DEVICE, .is_buffered = true, .name = name};
+}
 
 // A part of a buffer that goes to the program's memory once the copies are done.
 struct delivery {

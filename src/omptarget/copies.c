@@ -127,6 +127,7 @@ static void plan(struct construct *construct, const struct request *request) {
     struct copy *copy = &construct->copies.data[construct->copies.count - 1];
     copy->rows = request->rows;
     copy->pitch = request->pitch;
+    copy->is_direct = request->mapping->is_on_host && request->rows == 1;
     return;
   }
   for (size_t i = 0; i < request->rows; i++) {
@@ -187,6 +188,14 @@ static void start(struct construct *construct, const struct copy *copy) {
     inform(construct->location, "device %d: copying %s, %zu bytes, %s the device", device->number,
            describe_name(copy->name).text, copy->size * copy->rows, is_in ? "to" : "from");
   void *to = is_in ? copy->device : copy->host, *from = is_in ? copy->host : copy->device;
+  if (copy->is_direct && is_in) {
+    memcpy(to, from, copy->size);
+    return;
+  }
+  if (copy->is_direct) {
+    *VECTOR_ADD(construct->deliveries) = (struct delivery){to, from, copy->size};
+    return;
+  }
   ol_device_handle_t to_device = is_in ? device->handle : host_handle;
   ol_device_handle_t from_device = is_in ? host_handle : device->handle;
   struct operation operation;
@@ -272,8 +281,7 @@ void construct_take_queue(struct construct *construct) {
 }
 
 void construct_upload(struct construct *construct, char *to, char *buffer, size_t size) {
-  *VECTOR_ADD(construct->copies) =
-      (struct copy){buffer, to, size, 1, 0, TO_DEVICE, true, "private data"};
+  *VECTOR_ADD(construct->copies) = buffered_upload(to, buffer, size, "private data");
   construct_take_queue(construct);
 }
 

@@ -1,6 +1,7 @@
 #include "omptarget/cpu_image.h"
 
 #include "formats/elf_image.h"
+#include "omptarget/fortran.h"
 
 #include <dlfcn.h>
 #include <ffi.h>
@@ -41,6 +42,7 @@ void cpu_image_bind_routines(char *bytes, size_t size, struct device *device) {
   if (elf_image_define_import(&image, NULL, "omp_get_device_num", 0))
     elf_image_define_import(&image, bytes, "omp_get_device_num", number_routine(device));
   elf_image_define_import(&image, bytes, "omp_is_initial_device", (uintptr_t)is_initial_device);
+  fortran_bind_routines(&image, bytes);
   elf_image_close(&image);
 }
 

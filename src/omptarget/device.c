@@ -59,55 +59,86 @@ static struct device *describe(ol_device_handle_t handle) {
   pthread_rwlock_init(&device->indirect_lock, NULL);
   VECTOR_INIT(device->idle_queues);
   VECTOR_INIT(device->mirrors);
+  VECTOR_INIT(device->read_only);
   return device;
 }
 
-// Puts them before the other candidates. Their drivers open with no lock of ours held.
+static bool is_candidate(ol_device_handle_t handle) {
+  FOR_VECTOR (struct device *, device, candidates) {
+    if ((*device)->handle == handle)
+      return true;
+  }
+  return false;
+}
+
+// Makes room for a number for each candidate.
+static void grow_table(void) {
+  // A reader may still be using an earlier table, so all are kept. Each backend adds at most one.
+  static struct device **tables[OL_PLATFORM_BACKEND_LAST];
+  static size_t table_count;
+  struct device **table = tables[table_count++] =
+      (struct device **)allocated(calloc(candidates.count, sizeof(void *)));
+  for (int i = 0; i < numbered_count; i++)
+    table[i] = numbered[i];
+  numbered = table;
+}
+
+// Puts the new ones before the other candidates. Their drivers open with no lock of ours held.
 static void add_selected_devices(ol_device_type_t type) {
   size_t count = 0;
-  if (policy != OFFLOAD_DISABLED)
-    must(olGetSelectedDevices(NULL, type, 0, NULL, &count), NULL, "select the devices");
+  must(olGetSelectedDevices(NULL, type, 0, NULL, &count), NULL, "select the devices");
   if (!count)
     return;
   ol_device_handle_t *handles = (ol_device_handle_t *)allocated(calloc(count, sizeof(void *)));
   must(olGetSelectedDevices(NULL, type, count, handles, NULL), NULL, "select the devices");
   pthread_mutex_lock(&numbering_lock);
-  while (count) {
+  size_t known = candidates.count;
+  while (count--) {
+    if (is_candidate(handles[count]))
+      continue;
     (void)VECTOR_ADD(candidates);
     memmove((void *)(candidates.data + 1), (void *)candidates.data,
             (candidates.count - 1) * sizeof(void *));
-    *candidates.data = describe(handles[--count]);
+    *candidates.data = describe(handles[count]);
   }
-  // A reader may still be using the table that this replaces, so both are kept.
-  static struct device **tables[2];
-  struct device **table = tables[numbered != NULL] =
-      (struct device **)allocated(calloc(candidates.count, sizeof(void *)));
-  for (int i = 0; i < numbered_count; i++)
-    table[i] = tables[0][i];
-  numbered = table;
+  if (candidates.count > known)
+    grow_table();
   pthread_mutex_unlock(&numbering_lock);
   free((void *)handles);
+}
+
+// The runtime passes over the backends that nobody has started it for.
+static void start_runtime(unsigned backend_set) {
+  ol_platform_backend_t backends[OL_PLATFORM_BACKEND_LAST];
+  ol_init_args_t arguments = {sizeof arguments, 0, backends};
+  for (ol_platform_backend_t backend = 0; backend < OL_PLATFORM_BACKEND_LAST; backend++) {
+    if (backend_set >> backend & 1)
+      backends[arguments.NumPlatforms++] = backend;
+  }
+  must(olInitWithArgs(&arguments), NULL, "start the runtime");
 }
 
 static void discover(void) {
   settings_read();
   VECTOR_INIT(candidates);
-  if (policy != OFFLOAD_DISABLED) {
-    must(olInit(), NULL, "start the runtime");
-    must(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host_handle, NULL), NULL, "find the host");
-  }
+  if (policy == OFFLOAD_DISABLED)
+    return;
+  start_runtime(1 << OL_PLATFORM_BACKEND_HOST);
+  must(olGetDevices(NULL, OL_DEVICE_TYPE_HOST, 1, &host_handle, NULL), NULL, "find the host");
   add_selected_devices(OL_DEVICE_TYPE_CPU);
 }
 
-static void discover_gpus(void) { add_selected_devices(OL_DEVICE_TYPE_GPU); }
-
-void devices_open(bool wants_gpus) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT, gpus_once = PTHREAD_ONCE_INIT;
+void devices_open(unsigned gpus) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static atomic_uint opened;
   // Outside the once: this may start libomp, which starts a tool and asks us for the devices.
   policy = (enum offload_policy)__kmpc_get_target_offload();
   pthread_once(&once, discover);
-  if (wants_gpus)
-    pthread_once(&gpus_once, discover_gpus);
+  if (policy == OFFLOAD_DISABLED || !(gpus & ~opened))
+    return;
+  start_runtime(gpus);
+  add_selected_devices(OL_DEVICE_TYPE_GPU);
+  opened |= gpus;
 }
 
 void devices_visit(void (*visit)(struct device *, void *), void *argument) {
@@ -141,7 +172,7 @@ static void consider(struct device *device) {
 int device_count(void) {
   if (numbered_version != libraries_version) {
     unsigned version = libraries_version;
-    devices_open(libraries_want_gpus);
+    devices_open(libraries_gpus);
     pthread_mutex_lock(&numbering_lock);
     FOR_VECTOR (struct device *, device, candidates)
       consider(*device);
@@ -154,7 +185,7 @@ int device_count(void) {
 struct device *device_at(int number) { return numbered[number]; }
 
 EXPORT void __tgt_init_all_rtls(void) {
-  devices_open(true);
+  devices_open(ALL_GPUS);
   wants_all_devices = true;
   libraries_version++;
 }
@@ -162,7 +193,7 @@ EXPORT void __tgt_init_all_rtls(void) {
 //===-- Choosing one ------------------------------------------------------------------------===//
 
 static _Noreturn void explain_devices(void) {
-  devices_open(true); // to name the GPUs that are left out
+  devices_open(ALL_GPUS); // to name the GPUs that are left out
   pthread_mutex_lock(&numbering_lock);
   FOR_VECTOR (struct device *, slot, candidates) {
     const struct device *device = *slot;

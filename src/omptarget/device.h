@@ -8,10 +8,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-struct indirect_call {
-  uintptr_t from, to;
-};
-
 // A further copy of the pointer through which code reaches a `link` variable. Each image has one.
 struct mirror {
   uintptr_t host;
@@ -56,6 +52,8 @@ struct device {
   bool is_contended; // a construct has had to wait for another
   VECTOR(ol_queue_handle_t, 8) idle_queues;
   VECTOR(struct mirror, 1) mirrors;
+  VECTOR(struct range, 1) read_only; // the host's segments, as of this `libraries_version`:
+  unsigned read_only_version;
 };
 
 // What tags ordinary host memory in a copy. Set by `devices_open`.
@@ -65,8 +63,15 @@ static inline bool device_is_cpu(const struct device *device) {
   return device->backend == OL_PLATFORM_BACKEND_HOST;
 }
 
-// Starts the runtime once, unless offloading is disabled. GPUs' drivers open only if wanted.
-void devices_open(bool wants_gpus);
+// A set of backends has this bit for each.
+enum {
+  NVIDIA_GPUS = 1 << OL_PLATFORM_BACKEND_CUDA,
+  AMD_GPUS = 1 << OL_PLATFORM_BACKEND_AMDGPU,
+  ALL_GPUS = NVIDIA_GPUS | AMD_GPUS,
+};
+
+// Starts the runtime once, unless offloading is disabled, and opens the drivers of these GPUs.
+void devices_open(unsigned gpus);
 
 // Numbers are given when first asked for, and a device keeps its own. So the count, which is also
 // the number of the initial device, grows only if a library with a new kind of image is loaded.

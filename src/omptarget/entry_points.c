@@ -120,5 +120,5 @@ EXPORT void __tgt_target_data_begin_mapper_wait(int64_t device, void *handle) {
 EXPORT void __tgt_target_nowait_query(void **handle) { *handle = NULL; }
 
 // The library starts on first use and lasts as long as the process, so these need count nothing.
-EXPORT void __tgt_rtl_init(void) { devices_open(false); }
+EXPORT void __tgt_rtl_init(void) { devices_open(0); }
 EXPORT void __tgt_rtl_deinit(void) {}

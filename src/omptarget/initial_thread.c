@@ -10,7 +10,7 @@
 
 // It never ends, since libomp keeps its teams. There are as many as regions have run at once.
 struct initial_thread {
-  struct initial_thread *next; // while it is idle
+  struct initial_thread *next; // among the idle ones, or those of one caller
   sem_t has_work, is_done;     // these order the rest between the caller and the thread
   ol_result_t (*run)(void *);
   void *argument;
@@ -60,18 +60,31 @@ static struct initial_thread *take_thread(void) {
   return thread;
 }
 
-ol_result_t initial_thread_run(ol_result_t (*run)(void *), void *argument) {
-  if (!omp_get_level() && omp_get_num_teams() == 1)
-    return run(argument);
-  struct initial_thread *thread = take_thread();
-  thread->run = run;
-  thread->argument = argument;
-  sem_post(&thread->has_work);
-  await(&thread->is_done);
-  ol_result_t result = thread->result;
+static void give_back(struct initial_thread *thread) {
   spin_lock(&lock);
   thread->next = idle;
   idle = thread;
   spin_unlock(&lock);
+}
+
+ol_result_t initial_threads_run(size_t count, ol_result_t (*run)(void *), void *argument) {
+  bool is_initial = !omp_get_level() && omp_get_num_teams() == 1;
+  struct initial_thread *started = NULL;
+  for (size_t i = is_initial; i < count; i++) {
+    struct initial_thread *thread = take_thread();
+    thread->run = run;
+    thread->argument = argument;
+    thread->next = started;
+    started = thread;
+    sem_post(&thread->has_work);
+  }
+  ol_result_t result = is_initial ? run(argument) : OL_SUCCESS;
+  while (started) {
+    struct initial_thread *thread = started;
+    started = thread->next;
+    await(&thread->is_done);
+    result = result ? result : thread->result;
+    give_back(thread);
+  }
   return result;
 }

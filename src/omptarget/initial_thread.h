@@ -4,5 +4,6 @@
 
 #include <offload/OffloadAPI.h>
 
-// Returns the result of `run`, called on a thread that is in no team: the caller's, if it is one.
-ol_result_t initial_thread_run(ol_result_t (*run)(void *), void *argument);
+// Calls `run` on `count` threads at once that are in no team, and returns the first failure. The
+// caller is one of them if it can be.
+ol_result_t initial_threads_run(size_t count, ol_result_t (*run)(void *), void *argument);

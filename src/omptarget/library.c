@@ -7,8 +7,7 @@
 
 pthread_mutex_t libraries_lock = PTHREAD_MUTEX_INITIALIZER;
 struct list libraries = LIST_INITIALIZER(libraries);
-atomic_uint libraries_version = 1, libraries_unloaded, requirements;
-atomic_bool libraries_want_gpus;
+atomic_uint libraries_version = 1, libraries_unloaded, requirements, libraries_gpus;
 
 // Passes over an image that cannot be read, since the program may have no need of it. Returns what
 // is wrong with the last such one, or NULL.
@@ -134,11 +133,16 @@ void libraries_note_images(void) {
   pthread_mutex_unlock(&libraries_lock);
 }
 
-static void spot_gpu_image(const struct image *image, void *out_found) {
-  *(bool *)out_found |= machine_of(image) != EM_X86_64;
+// Only a driver can tell about an image that is neither ELF nor bitcode, such as PTX.
+static void spot_gpus(const struct image *image, void *out_gpus) {
+  unsigned machine = machine_of(image);
+  *(unsigned *)out_gpus |= machine == EM_CUDA     ? NVIDIA_GPUS
+                           : machine == EM_AMDGPU ? AMD_GPUS
+                           : machine              ? 0
+                                                  : ALL_GPUS;
 }
 
-const char *descriptor_examine(const struct descriptor *descriptor, bool *out_is_for_gpu) {
-  *out_is_for_gpu = false;
-  return visit_images(descriptor, spot_gpu_image, out_is_for_gpu);
+const char *descriptor_examine(const struct descriptor *descriptor, unsigned *out_gpus) {
+  *out_gpus = 0;
+  return visit_images(descriptor, spot_gpus, out_gpus);
 }

@@ -20,8 +20,8 @@ extern atomic_uint libraries_version;
 // How many libraries have gone. A pointer to text in one is safe only while this stays the same.
 extern atomic_uint libraries_unloaded;
 extern atomic_uint requirements;
-// Set before the version changes for a library that has an image for a GPU.
-extern atomic_bool libraries_want_gpus;
+// The set of GPUs' backends that there may be images for. It grows before the version changes.
+extern atomic_uint libraries_gpus;
 
 static inline bool has_unified_shared_memory(void) {
   return requirements & REQUIRES_UNIFIED_SHARED_MEMORY;
@@ -37,8 +37,9 @@ static inline bool has_unified_shared_memory(void) {
 bool library_image(const struct library *library, const struct device *device,
                    struct image *out_image);
 
-// Returns NULL, or what is wrong with an image that had to be passed over.
-const char *descriptor_examine(const struct descriptor *descriptor, bool *out_is_for_gpu);
+// Gives the set of GPUs' backends that may run its images. Returns NULL, or what is wrong with an
+// image that had to be passed over.
+const char *descriptor_examine(const struct descriptor *descriptor, unsigned *out_gpus);
 
 enum { CLANG_22 = 0x1, CLANG_23 = 0x2 }; // the first stands for older ones too, the last for newer
 // Which of them may have built the libraries, by the notes in their images.

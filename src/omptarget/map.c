@@ -6,6 +6,7 @@
 
 #include "base/wait.h"
 #include "omptarget/library.h"
+#include "omptarget/read_only.h"
 #include "omptarget/settings.h"
 
 #include <string.h>
@@ -147,6 +148,10 @@ static void request_copy(struct construct *construct, const struct item *item,
   if (item->lost_motion & (direction == TO_DEVICE ? TYPE_TO : TYPE_FROM))
     refuse_lost_motion(construct, item);
   struct range host = range_clip(item->host, item->mapping->host);
+  // A constant has not changed. If it is declared for the device, it is read-only there too.
+  if ((direction == TO_HOST || item->mapping->kind == MAPPING_GLOBAL) &&
+      is_read_only(construct->device, host.begin))
+    return;
   if (item->role == ROLE_STRIDED)
     strided_request(construct, item, direction);
   else if (host.begin < host.end)
@@ -192,8 +197,11 @@ static struct mapping *create(struct construct *construct, const struct item *it
   if (!item->host.begin && !is_shared)
     refuse(construct, item, "cannot be mapped",
            "Its pointer is NULL, so the array section must have a length of zero.");
+  enum storage storage = is_shared          ? STORED_IN_PLACE
+                         : item->is_reduced ? STORED_ON_HOST
+                                            : STORED_ON_DEVICE;
   uint64_t start = has_tool ? now_ns() : 0;
-  ol_result_t error = table_add(construct->device, item->host, item->base, is_shared, item->name,
+  ol_result_t error = table_add(construct->device, item->host, item->base, storage, item->name,
                                 construct->location, &mapping);
   if (error)
     refuse(construct, item, "cannot be allocated", error->Details);
@@ -302,7 +310,7 @@ static void attach(struct construct *construct, const struct item *item) {
     char *value =
         memcpy(allocated(malloc(sizeof(void *))), (const void *)&item->device_base, sizeof(void *));
     *VECTOR_ADD(construct->copies) =
-        (struct copy){value, mirror->address, sizeof(void *), 1, 0, TO_DEVICE, true, item->name};
+        buffered_upload(mirror->address, value, sizeof(void *), item->name);
   }
 }
 

@@ -1,4 +1,5 @@
 // The routines that allocate, copy and set device memory.
+#include "omptarget/indirect.h"
 #include "omptarget/tool.h"
 
 #include <limits.h>
@@ -194,6 +195,19 @@ static struct job *fill_job(const char *routine, void *to, int value, size_t siz
   return job;
 }
 
+// As a mapping's copies do. A GPU's memory is out of reach, and keeps what it gets.
+static void translate_pointers(const struct job *job, char *to, size_t rows, size_t pitch) {
+  struct device *source = job->from.device, *target = job->to.device;
+  bool leaves = source && source->indirect_count && (!target || device_is_cpu(target));
+  bool enters = target && target->indirect_count;
+  for (size_t row = 0; (leaves || enters) && row < rows; row++) {
+    if (leaves)
+      indirect_translate(source, to + row * pitch, job->width, false, NULL, job->routine);
+    if (enters)
+      indirect_translate(target, to + row * pitch, job->width, true, NULL, job->routine);
+  }
+}
+
 // With offloading disabled the runtime is not started, so the initial device does without it.
 static ol_result_t copy_from_axis(const struct job *job, size_t first, char *to, const char *from) {
   ol_device_handle_t to_device = device_handle(job->to.device);
@@ -203,12 +217,15 @@ static ol_result_t copy_from_axis(const struct job *job, size_t first, char *to,
     memmove(to, from, job->width);
     return OL_SUCCESS;
   }
-  if (first == job->axis_count)
-    return olMemcpy(NULL, to, to_device, from, from_device, job->width);
-  const struct axis *axis = &job->axes[first];
-  if (first + 1 == job->axis_count && !is_on_host)
-    return olMemcpy2D(NULL, to, to_device, axis->to_pitch, from, from_device, axis->from_pitch,
-                      job->width, axis->count);
+  const struct axis *axis = first < job->axis_count ? &job->axes[first] : NULL;
+  if (first + 1 >= job->axis_count && !is_on_host) {
+    ol_result_t error = axis ? olMemcpy2D(NULL, to, to_device, axis->to_pitch, from, from_device,
+                                          axis->from_pitch, job->width, axis->count)
+                             : olMemcpy(NULL, to, to_device, from, from_device, job->width);
+    if (!error)
+      translate_pointers(job, to, axis ? axis->count : 1, axis ? axis->to_pitch : 0);
+    return error;
+  }
   ol_result_t result = OL_SUCCESS;
   for (size_t i = 0; i < axis->count && !result; i++)
     result = copy_from_axis(job, first + 1, to + i * axis->to_pitch, from + i * axis->from_pitch);

@@ -8,12 +8,12 @@
 #include "formats/host_image.h"
 #include "omptarget/cpu_image.h"
 #include "omptarget/indirect.h"
+#include "omptarget/read_only.h"
 #include "omptarget/settings.h"
 #include "omptarget/table.h"
 #include "omptarget/tool.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -232,18 +232,6 @@ static void set_up_gpu(struct device *device) {
   set_limit(device, OL_DEVICE_LIMIT_HEAP_SIZE, settings.heap_size, "LIBOMPTARGET_HEAP_SIZE");
 }
 
-static int is_read_only_in(struct dl_phdr_info *object, size_t size, void *address) {
-  (void)size;
-  for (int i = 0; i < object->dlpi_phnum; i++) {
-    const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-    if ((segment->p_type == PT_GNU_RELRO ||
-         (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W))) &&
-        (uintptr_t)address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-      return true;
-  }
-  return false;
-}
-
 // Several libraries can define a variable, as C++ does an inline one, and the host then uses one
 // definition. But each image's code is bound to its own. Caller holds the device's lock.
 static void reconcile(struct device *device, const struct variable *variable) {
@@ -257,7 +245,7 @@ static void reconcile(struct device *device, const struct variable *variable) {
     if (attached)
       upload(device, variable->address,
              (const void *)&CONTAINER_OF(attached, struct attachment, host)->value, sizeof(void *));
-  } else if (!dl_iterate_phdr(is_read_only_in, (void *)variable->host.begin)) {
+  } else if (!is_read_only(device, variable->host.begin)) {
     fatal_begin(NULL, "device %d cannot have one copy of the declare-target variable '%s'",
                 device->number, variable->name);
     note("More than one executable or library defines it, and each has a device image of its own.");

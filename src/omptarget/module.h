@@ -17,6 +17,8 @@ struct kernel {
   uint32_t max_threads;
   bool has_own_runtime; // and not LLVM's
   spare_reduction reduction;
+  // How many teams run at once, below the number of threads for which that was last asked.
+  atomic_ullong resident_teams;
 };
 
 void modules_load(struct device *device);

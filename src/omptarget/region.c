@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "omptarget/construct.h"
+#include "omptarget/fortran.h"
 #include "omptarget/initial_thread.h"
 #include "omptarget/settings.h"
 
@@ -96,7 +97,11 @@ static char *make_private_block(struct construct *construct, size_t reduction_si
                                            .to = block.address,
                                            .to_device = construct->device,
                                            .size = block.size});
-  if (block.filled_size) {
+  // The CPU's block needs no copy, unless that is to be told of or has pointers to translate.
+  if (device_is_cpu(construct->device) && !has_tool && !info_wanted(INFO_COPIES) &&
+      !construct->device->indirect_count) {
+    fill(construct, &block, block.address);
+  } else if (block.filled_size) {
     char *contents = allocated(calloc(1, block.filled_size));
     if (reduction_size)
       *(struct launch_environment *)contents =
@@ -178,9 +183,23 @@ static ol_result_t submit(void *argument) {
                                    it->construct->code_location);
 }
 
+static ol_result_t submit_team(void *argument, uintptr_t environment) {
+  struct submission own = *(const struct submission *)argument;
+  uintptr_t *values = memcpy(allocated(malloc(own.size)), own.arguments, own.size);
+  values[0] = environment;
+  own.arguments = values;
+  ol_result_t result = submit(&own);
+  free(values);
+  return result;
+}
+
 static ol_result_t start(struct submission *submission) {
-  return submission->kernel->is_one_call ? initial_thread_run(submit, submission)
-                                         : submit(submission);
+  const struct kernel *kernel = submission->kernel;
+  if (!kernel->is_one_call)
+    return submit(submission);
+  if (kernel->environment.mode == MODE_BARE)
+    return initial_threads_run(1, submit, submission);
+  return fortran_run_teams(kernel, submission->request, submit_team, submission);
 }
 
 static ol_result_t start_and_tell(struct construct *construct, struct submission *submission) {
@@ -248,6 +267,29 @@ static struct launch_memory launch(struct construct *construct, struct kernel *k
   return (struct launch_memory){block, reduction};
 }
 
+static bool may_be_reduced(const struct item *item, size_t slot_size) {
+  const uint64_t type = TYPE_ARGUMENT | TYPE_TO | TYPE_FROM;
+  return item->role == ROLE_MAP && (item->type & type) == type && !item->pointer.begin &&
+         range_size(item->host) <= slot_size;
+}
+
+// One thread reads and writes the originals of a reduction across teams, once. So their device
+// copies can lie in the host's memory, and need no copy command before the launch or after it. They
+// are not marked, but if all that could be one fit in a team's slot together, none is anything
+// else. Were that wrong, it would only be slow: NVIDIA's atomic operations work on such memory too.
+static void find_reduced_items(struct construct *construct, const struct kernel *kernel) {
+  // The thread takes a microsecond for each word that it reads over the bus.
+  enum { MOST_BYTES_ON_HOST = 64 };
+  size_t slot_size = (size_t)kernel->environment.reduction_size, total = 0;
+  if (!slot_size || slot_size > MOST_BYTES_ON_HOST || !kernel->has_own_runtime || has_tool ||
+      construct->device->backend != OL_PLATFORM_BACKEND_CUDA)
+    return;
+  FOR_VECTOR (const struct item, item, construct->items)
+    total += may_be_reduced(item, slot_size) ? range_size(item->host) : 0;
+  FOR_VECTOR (struct item, item, construct->items)
+    item->is_reduced = total <= slot_size && may_be_reduced(item, slot_size);
+}
+
 int region_run(const struct location *location, int64_t device_number, const void *region,
                const struct clauses *clauses, const struct launch_request *request) {
   struct device *device = device_of_construct(location, device_number);
@@ -263,6 +305,7 @@ int region_run(const struct location *location, int64_t device_number, const voi
   if (has_tool)
     tool_construct_begin(device, ompt_target);
   tell_items(&construct, "target region");
+  find_reduced_items(&construct, kernel);
   map_enter(&construct);
 
   // On a GPU the copies in, the kernel and the copies out can share one wait. But then the new

@@ -22,5 +22,5 @@ void data_run(enum data_step step, const struct location *location, int64_t devi
               const struct clauses *clauses);
 
 // In shape.c: the teams and threads of a launch on a GPU.
-ol_kernel_launch_size_args_t launch_shape(const struct device *device, const struct kernel *kernel,
+ol_kernel_launch_size_args_t launch_shape(const struct device *device, struct kernel *kernel,
                                           const struct launch_request *request);

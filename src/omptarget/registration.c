@@ -48,10 +48,9 @@ EXPORT void __tgt_register_requires(int64_t flags) {
 
 EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   static uint64_t last_serial; // guarded by libraries_lock
-  bool is_for_gpu;
-  const char *problem = descriptor_examine(descriptor, &is_for_gpu);
-  if (is_for_gpu)
-    libraries_want_gpus = true;
+  unsigned gpus;
+  const char *problem = descriptor_examine(descriptor, &gpus);
+  libraries_gpus |= gpus;
   struct library *library = allocated(malloc(sizeof *library));
   library->descriptor = descriptor;
   library->dynamic = dynamic_section_of(descriptor);
@@ -71,8 +70,8 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
     warn(NULL, "ignoring a device image: %s", problem);
   // Exit handlers run in reverse. A driver that starts now therefore stops after the library's
   // destructors, which may still offload.
-  if (is_for_gpu)
-    devices_open(true);
+  if (gpus)
+    devices_open(gpus);
 }
 
 EXPORT void __tgt_unregister_lib(const struct descriptor *descriptor) {

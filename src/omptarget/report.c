@@ -35,13 +35,21 @@ static bool split(const char *text, struct fields *out_fields) {
   return out_fields->line;
 }
 
+// clang puts an item's file after its expression, and flang before. Fortran's names have no dots.
+static bool is_from_flang(const struct fields *fields) {
+  return memchr(fields->first, '.', (size_t)fields->first_size) &&
+         strcspn(fields->second, "./<") > (size_t)fields->second_size;
+}
+
 struct phrase describe_expression(const char *name) {
   struct phrase phrase = {""};
   struct fields fields;
-  if (split(name, &fields))
+  if (!split(name, &fields))
+    snprintf(phrase.text, sizeof phrase.text, "%s", name && *name != ';' ? name : "");
+  else if (!is_from_flang(&fields))
     snprintf(phrase.text, sizeof phrase.text, "%.*s", fields.first_size, fields.first);
-  else if (name && *name != ';')
-    snprintf(phrase.text, sizeof phrase.text, "%s", name);
+  else if (strncmp(fields.second, "unknown;", strlen("unknown;")) != 0)
+    snprintf(phrase.text, sizeof phrase.text, "%.*s", fields.second_size, fields.second);
   return phrase;
 }
 

@@ -11,10 +11,11 @@ enum {
   OPENMP_TEAMS = 3200,
   OPENMP_WARPS_PER_TEAM = 4,
   // With our device runtime an SPMD loop gets more, for each compute unit. On an H200 a triad of
-  // 2^25 doubles took 221 us with 3,200 teams, and 202 us from 128 for each unit up. A dot product
-  // took 185 us, and 168 us with 32.
+  // 2^25 doubles took 221 us with 3,200 teams, and 202 us from 128 for each unit up.
   LOOP_TEAMS_PER_UNIT = 128,
-  REDUCING_TEAMS_PER_UNIT = 32,
+  // A loop that reduces gets as many as run at once, or this many if the device cannot tell. A dot
+  // product of 2^25 doubles took 146 us so, and 154 us with twice as many.
+  REDUCING_TEAMS_PER_UNIT = 16,
   // There a short loop has smaller teams only until each unit has this many. A dot product of
   // 65,536 doubles took 39 us in teams of one warp, and 30 us in teams of four.
   FEWEST_TEAMS_PER_UNIT = 2,
@@ -43,16 +44,31 @@ static uint64_t choose_threads(const struct device *device, const struct kernel 
   return larger(smaller(threads, kernel->max_threads), 1);
 }
 
-static uint64_t most_teams_of_loop(const struct device *device, const struct kernel *kernel) {
+static uint64_t resident_teams(const struct device *device, struct kernel *kernel,
+                               uint64_t threads) {
+  uint64_t known = kernel->resident_teams;
+  uint32_t teams = (uint32_t)known;
+  if (known >> 32 == threads)
+    return teams;
+  ol_kernel_launch_size_args_t shape = {
+      1, {1, 1, 1}, {(uint32_t)threads, 1, 1}, settings.dynamic_memory};
+  if (olGetKernelMaxCooperativeGroupCount(device->handle, kernel->symbol, &shape, &teams) || !teams)
+    teams = device->compute_units * REDUCING_TEAMS_PER_UNIT;
+  kernel->resident_teams = threads << 32 | teams;
+  return teams;
+}
+
+static uint64_t most_teams_of_loop(const struct device *device, struct kernel *kernel,
+                                   uint64_t threads) {
   uint64_t slot_size = (uint64_t)kernel->environment.reduction_size, units = device->compute_units;
   if (!slot_size)
     return units * LOOP_TEAMS_PER_UNIT;
-  return smaller(units * REDUCING_TEAMS_PER_UNIT,
+  return smaller(resident_teams(device, kernel, threads),
                  larger(REDUCTION_BYTES / slot_size, FEWEST_REDUCING_TEAMS));
 }
 
 // May lower `*threads`, so that a short loop still spreads over the whole device.
-static uint64_t choose_teams(const struct device *device, const struct kernel *kernel,
+static uint64_t choose_teams(const struct device *device, struct kernel *kernel,
                              const struct launch_request *request, uint64_t *threads) {
   enum kernel_mode mode = kernel->environment.mode;
   uint64_t trips = request->trip_count;
@@ -68,7 +84,7 @@ static uint64_t choose_teams(const struct device *device, const struct kernel *k
     return smaller(trips, most);
   uint64_t plenty = most;
   if (kernel->has_own_runtime) {
-    most = capped(most_teams_of_loop(device, kernel), settings.max_teams);
+    most = capped(most_teams_of_loop(device, kernel, *threads), settings.max_teams);
     plenty = smaller(most, (uint64_t)device->compute_units * FEWEST_TEAMS_PER_UNIT);
   }
   if (!request->threads[0]) {
@@ -85,7 +101,7 @@ static ol_dimensions_t as_written(const uint32_t sides[3]) {
                            (uint32_t)larger(sides[2], 1)};
 }
 
-ol_kernel_launch_size_args_t launch_shape(const struct device *device, const struct kernel *kernel,
+ol_kernel_launch_size_args_t launch_shape(const struct device *device, struct kernel *kernel,
                                           const struct launch_request *request) {
   ol_kernel_launch_size_args_t shape = {3, as_written(request->teams), as_written(request->threads),
                                         larger(request->dynamic_memory, settings.dynamic_memory)};

@@ -36,21 +36,25 @@ static struct mapping *insert(struct device *device, struct mapping contents) {
   return mapping;
 }
 
-ol_result_t table_add(struct device *device, struct range host, uintptr_t base, bool is_in_place,
-                      const char *name, const struct location *location,
+ol_result_t table_add(struct device *device, struct range host, uintptr_t base,
+                      enum storage storage, const char *name, const struct location *location,
                       struct mapping **out_mapping) {
+  bool is_in_place = storage == STORED_IN_PLACE, is_on_host = storage == STORED_ON_HOST;
   // Compiled code counts on the alignment of the base, also where only a later part is mapped.
   uintptr_t alignment = lowest_bit(base | CACHE_LINE);
   size_t padding = is_in_place ? 0 : (host.begin - base) & (alignment - 1);
   char *block = (char *)host.begin;
-  ol_result_t error = is_in_place ? OL_SUCCESS
-                                  : olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE,
-                                               padding + range_size(host), (void **)&block);
+  ol_result_t error =
+      is_in_place
+          ? OL_SUCCESS
+          : olMemAlloc(device->handle, is_on_host ? OL_ALLOC_TYPE_HOST : OL_ALLOC_TYPE_DEVICE,
+                       padding + range_size(host), (void **)&block);
   if (!error)
     *out_mapping = insert(device, (struct mapping){.host = host,
                                                    .base = smaller(base, host.begin),
                                                    .address = block + padding,
                                                    .padding = padding,
+                                                   .is_on_host = is_on_host,
                                                    .name = name,
                                                    .location = location});
   return error;

@@ -32,10 +32,11 @@ struct mapping {
   const char *name;
   const struct location *location;
 
-  uint64_t pass : 52;      // the last step to touch it, which the next two are about
+  uint64_t pass : 51;      // the last step to touch it, which the next two are about
   uint64_t counted : 2;    // a bit for each count that the step has changed
   uint64_t is_new : 1;     // the step created it
   uint64_t is_removed : 1; // from the table
+  uint64_t is_on_host : 1; // its device copy is in the host's pinned memory
   uint64_t kind : 2;       // enum mapping_kind
   uint64_t padding : 6;    // between its allocation and `address`; less than a cache line
 };
@@ -64,9 +65,12 @@ struct mapping *table_find(const struct device *device, struct range range);
 // The mapping that a pointer points into, or else the next if the pointer is not below its base.
 struct mapping *table_find_pointee(const struct device *device, uintptr_t pointer);
 
+// Where the device's copy of a range lies. It has none if it is in place.
+enum storage { STORED_ON_DEVICE, STORED_ON_HOST, STORED_IN_PLACE };
+
 // Adds a counted mapping, with no count yet, for a range that overlaps none.
-ol_result_t table_add(struct device *device, struct range host, uintptr_t base, bool is_in_place,
-                      const char *name, const struct location *location,
+ol_result_t table_add(struct device *device, struct range host, uintptr_t base,
+                      enum storage storage, const char *name, const struct location *location,
                       struct mapping **out_mapping);
 // Adds a mapping to memory that is not ours, or returns NULL if the range overlaps one.
 struct mapping *table_add_permanent(struct device *device, enum mapping_kind kind,

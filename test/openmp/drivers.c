@@ -1,7 +1,12 @@
-// A program with only CPU images opens no GPU's driver. GPUs that it asks for later come last.
+// A program opens only the drivers that it has images for. GPUs that it asks for later come last.
 // REQUIRES: amdgpu-sim
 // RUN: %{omp-cc} %s -o %t
 // RUN: %{run} amdgpu-sim %t
+
+// RUN: %{omp-amd} %s -o %t-amd
+// RUN: %{run} LD_DEBUG=libs amdgpu-sim %t-amd only-amd 2>&1 \
+// RUN:   | FileCheck %s --implicit-check-not=libcuda
+// CHECK: find library=libhsa-runtime64.so.1
 #include "check.h"
 
 void __tgt_init_all_rtls(void);
@@ -17,8 +22,11 @@ static int number_in_region(void) {
   return number;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+  (void)argv;
   require_offramp();
+  if (argc > 1)
+    return number_in_region();
   EXPECT(omp_get_num_devices() == 1);
   EXPECT(number_in_region() == 0);
   EXPECT(!is_driver_open());
