@@ -27,9 +27,12 @@ add_dependencies(offramp-bench-start offramp_api)
 target_include_directories(offramp-bench-start PRIVATE ${OFFRAMP_INCLUDE_DIR})
 target_link_libraries(offramp-bench-start PRIVATE offramp_options ${CMAKE_DL_LIBS})
 set_target_properties(offramp-bench-start PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${helpers})
+# Linked against ours, a program could not load LLVM's library. Linked against that, it loads either.
+find_library(OFFRAMP_BENCH_OMPTARGET omptarget PATHS ${OFFRAMP_LLVM_LIB_DIR} NO_DEFAULT_PATH)
+set(omptarget_dir $<IF:$<BOOL:${OFFRAMP_BENCH_OMPTARGET}>,${OFFRAMP_LLVM_LIB_DIR},${OFFRAMP_DROP_IN_DIR}>)
 add_custom_command(OUTPUT ${helpers}/offramp-bench-openmp
   COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang -O2 -Wall -Wextra -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu
-          -L ${OFFRAMP_DROP_IN_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/openmp/rows.c -o ${helpers}/offramp-bench-openmp
+          -L ${omptarget_dir} ${CMAKE_CURRENT_SOURCE_DIR}/openmp/rows.c -o ${helpers}/offramp-bench-openmp
   DEPENDS openmp/rows.c offramp_omptarget
   VERBATIM)
 add_custom_target(offramp_bench_openmp DEPENDS ${helpers}/offramp-bench-openmp)
@@ -71,20 +74,20 @@ if(OFFRAMP_NVCC)
 
   file(REAL_PATH ${OFFRAMP_NVCC} nvcc)
   cmake_path(SET toolkit NORMALIZE ${nvcc}/../..)
-  set(stream ${helpers}/offramp-bench-stream)
+  set(gpu_rows ${helpers}/offramp-bench-openmp-gpu)
   set(triad ${helpers}/offramp-bench-triad)
   # The benchmark says where the libraries are, so the program keeps no path of the build tree.
-  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/no_run_path.cmake "file(RPATH_REMOVE FILE [[${stream}]])")
-  add_custom_command(OUTPUT ${stream} ${triad}
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/no_run_path.cmake "file(RPATH_REMOVE FILE [[${gpu_rows}]])")
+  add_custom_command(OUTPUT ${gpu_rows} ${triad}
     COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang --config=${PROJECT_BINARY_DIR}/share/offramp/openmp.cfg
             -O2 -Wall -Wextra -fopenmp --offload-arch=${OFFRAMP_BENCH_CUDA_ARCH}
-            --cuda-path=${toolkit} ${CMAKE_CURRENT_SOURCE_DIR}/openmp/stream.c -o ${stream}
+            --cuda-path=${toolkit} ${CMAKE_CURRENT_SOURCE_DIR}/openmp/rows.c -o ${gpu_rows}
     COMMAND ${CMAKE_COMMAND} -P no_run_path.cmake
     COMMAND ${OFFRAMP_NVCC} -O2 -arch=${OFFRAMP_BENCH_CUDA_ARCH}
             ${CMAKE_CURRENT_SOURCE_DIR}/openmp/triad.cu -o ${triad}
-    DEPENDS openmp/stream.c openmp/triad.cu offramp_omptarget
+    DEPENDS openmp/rows.c openmp/triad.cu offramp_omptarget
     VERBATIM)
-  add_custom_target(offramp_bench_stream DEPENDS ${stream} ${triad})
-  add_dependencies(offramp-bench offramp_bench_stream)
-  install(PROGRAMS ${stream} ${triad} DESTINATION libexec/offramp)
+  add_custom_target(offramp_bench_openmp_gpu DEPENDS ${gpu_rows} ${triad})
+  add_dependencies(offramp-bench offramp_bench_openmp_gpu)
+  install(PROGRAMS ${gpu_rows} ${triad} DESTINATION libexec/offramp)
 endif()

@@ -30,7 +30,7 @@ extern struct settings {
   char **patterns; // NULL follows the last; none means every row
   size_t batches;
   const char *llvm_lib_dir;               // holds LLVM's libraries
-  const char *openmp_program;             // built for a GPU; may be NULL
+  const char *openmp_program;             // built for a GPU with LLVM's runtime; may be NULL
   const char *kernel_files, *rival_files; // folders for the CPU rows; may be NULL
   const char *prefix;                     // of this installation
 } settings;

@@ -24,7 +24,7 @@ static const char usage[] =
     "  --json                 print the results as JSON\n"
     "  --batches=N            take the median of N turns (default 11)\n"
     "  --llvm-lib=DIR         where libLLVMOffload and libomptarget of LLVM 22.1 are\n"
-    "  --openmp-gpu=PROGRAM   tools/offramp-bench/openmp/rows.c, built for the GPU\n"
+    "  --openmp-gpu=PROGRAM   tools/offramp-bench/openmp/rows.c, with LLVM's device runtime\n"
     "  --kernel-files=DIR     for the CPU rows, run DIR/NAME.bin and compile nothing\n"
     "  --against=DIR          for the CPU rows, take such files as the peer\n"
     "  --help, --version\n"

@@ -79,6 +79,13 @@ static double with_llvm(void *child, size_t count) {
   return measure_child(child, settings.llvm_lib_dir, count);
 }
 
+// The same source, built with LLVM's device runtime.
+static double with_llvm_on_gpu(void *child, size_t count) {
+  struct child theirs = *(struct child *)child;
+  snprintf(theirs.program, sizeof theirs.program, "%s", settings.openmp_program);
+  return with_llvm(&theirs, count);
+}
+
 // As the time for the bytes of a dot product, which has two arrays to the triad's three.
 static double with_our_triad(void *child, size_t count) {
   struct child triad = *(struct child *)child;
@@ -92,10 +99,19 @@ static double with_cuda(void *child, size_t count) {
   return with_ours(&triad, count);
 }
 
-enum kind { START, OPENMP_HOST, OPENMP_GPU, STREAM };
+// The last is on the GPU too, but has another peer than LLVM.
+enum kind { START, OPENMP_HOST, OPENMP_GPU, OPENMP_ALONE };
 
 #define ROW(name, goal, count, is_bytes)                                                           \
   {name, "LLVM 22.1", goal, with_ours, with_llvm, count, is_bytes}
+
+#define HOST(name, argument, count)                                                                \
+  {ROW("openmp: host, " name, 0.5, count, false), OPENMP_HOST, argument, 1e-9}
+#define GPU(name, argument, goal, count)                                                           \
+  {{"openmp: GPU, " name, "LLVM 22.1", goal, with_ours, with_llvm_on_gpu, count, false},           \
+   OPENMP_GPU,                                                                                     \
+   argument,                                                                                       \
+   1e-9}
 
 static const struct {
   struct row row;
@@ -105,41 +121,59 @@ static const struct {
 } rows[] = {
     {ROW("start: list devices and exit", 0.2, 5, false), START, "libLLVMOffload.so.22.1", 0},
     {ROW("start: peak memory", 0.15, 1, true), START, "libLLVMOffload.so.22.1", 1024},
-    {ROW("openmp: host, empty region", 0.5, 50000, false), OPENMP_HOST, "empty", 1e-9},
-    {ROW("openmp: host, region with 8 arrays", 0.5, 10000, false), OPENMP_HOST, "eight-arrays",
-     1e-9},
-    {ROW("openmp: host, enter + exit, 100,000 mappings", 0.5, 20000, false), OPENMP_HOST,
-     "many-mappings", 1e-9},
-    {ROW("openmp: GPU, empty region", 0.5, 2000, false), OPENMP_GPU, "empty", 1e-9},
-    {ROW("openmp: GPU, region with one array", 0.5, 2000, false), OPENMP_GPU, "one-array", 1e-9},
+    HOST("empty region", "empty", 50000),
+    HOST("region with 8 arrays", "eight-arrays", 10000),
+    HOST("region with a private array", "private-array", 10000),
+    HOST("region with a mapper of 8 lists", "mapper", 5000),
+    HOST("8 nowait regions + taskwait", "eight-deferred", 200),
+    HOST("enter + exit, 100,000 mappings", "many-mappings", 20000),
+    HOST("update to + from, 64 bytes", "small-update", 20000),
+    HOST("update to + from, 64 strided elements", "strided-update", 2000),
+    HOST("alloc, 2 copies, free", "routines", 20000),
+    GPU("empty region", "empty", 0.5, 2000),
+    GPU("region with one array", "one-array", 0.5, 2000),
+    GPU("region with 8 arrays", "eight-arrays", 0.5, 500),
+    GPU("region with a private array", "private-array", 0.5, 2000),
+    GPU("region with a mapper of 8 lists", "mapper", 0.5, 200),
+    GPU("8 nowait regions + taskwait", "eight-deferred", 0.5, 200),
+    GPU("enter + exit, 64 bytes", "small-data", 0.5, 2000),
+    GPU("enter + exit, 16 MiB", "large-data", 0.5, 20),
+    GPU("update to + from, 64 bytes", "small-update", 0.5, 2000),
+    GPU("update to + from, 16 MiB", "large-update", 0.5, 20),
+    GPU("update to + from, 64 strided elements", "strided-update", 0.5, 100),
+    GPU("alloc, 2 copies, free", "routines", 0.5, 2000),
+    GPU("row sums in a generic kernel", "row-sums", 0.5, 200),
+    GPU("triad of 65,536 doubles", "short-triad", 0.5, 2000),
+    GPU("dot product of 65,536 doubles", "short-dot", 0.2, 2000),
     {{"openmp: GPU, dot product of 2^25 doubles", "triad, as many bytes", 1.11, with_ours,
       with_our_triad, 100, false},
-     STREAM,
+     OPENMP_ALONE,
      "dot",
      1e-9},
     {{"openmp: GPU, triad of 2^25 doubles", "CUDA", 1.03, with_ours, with_cuda, 100, false},
-     STREAM,
+     OPENMP_ALONE,
      "triad",
      1e-9},
 };
 
 static const char *why_not(enum kind kind) {
   char library[PATH_MAX];
-  if (kind == STREAM) {
+  if (kind >= OPENMP_GPU) {
     char program[PATH_MAX];
-    find_helper(program, "stream");
-    return !gpu                    ? "there is no CUDA device"
-           : access(program, X_OK) ? "it was built without nvcc"
-                                   : NULL;
+    find_helper(program, "openmp-gpu");
+    if (!gpu || access(program, X_OK) != 0)
+      return gpu ? "it was built without nvcc" : "there is no CUDA device";
   }
+  if (kind == OPENMP_ALONE)
+    return NULL;
   snprintf(library, sizeof library, "%s/%s.so.22.1", settings.llvm_lib_dir,
            kind == START ? "libLLVMOffload" : "libomptarget");
   if (access(library, R_OK) != 0)
     return "LLVM's library is missing; install liboffload-22, or give --llvm-lib";
   if (kind == START && gpu)
     return "with a GPU this would measure its driver";
-  if (kind == OPENMP_GPU && !(gpu && settings.openmp_program))
-    return gpu ? "it needs --openmp-gpu" : "there is no CUDA device";
+  if (kind == OPENMP_GPU && !settings.openmp_program)
+    return "it needs --openmp-gpu";
   return NULL;
 }
 
@@ -151,12 +185,9 @@ static void run_rows(void) {
       continue;
     }
     struct child child = {.argument = rows[i].argument, .unit = rows[i].unit};
-    if (rows[i].kind == OPENMP_GPU)
-      snprintf(child.program, sizeof child.program, "%s", settings.openmp_program);
-    else
-      find_helper(child.program, rows[i].kind == START    ? "start"
-                                 : rows[i].kind == STREAM ? "stream"
-                                                          : "openmp");
+    find_helper(child.program, rows[i].kind == START         ? "start"
+                               : rows[i].kind == OPENMP_HOST ? "openmp"
+                                                             : "openmp-gpu");
     compare(&rows[i].row, &child);
   }
 }

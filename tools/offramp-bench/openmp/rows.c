@@ -1,5 +1,5 @@
-// The OpenMP rows of the benchmark: `rows ROW ITERATIONS` prints nanoseconds per iteration. The one
-// binary runs on whichever libomptarget the loader finds.
+// The OpenMP rows of the benchmark: `rows ROW ITERATIONS...` prints nanoseconds per iteration, a
+// line for each row. It runs on whichever libomptarget the loader finds.
 #include <omp.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -7,10 +7,13 @@
 #include <string.h>
 #include <time.h>
 
-enum { LENGTH = 16, LIVE_MAPPINGS = 100000, WARM_UP = 200 };
+enum { LENGTH = 16, LAST = LENGTH - 1, LIVE_MAPPINGS = 100000, MOST_WARM_UP = 200 };
 
+// A row adds 1 to the last element of some of these, for each iteration whose result is right.
 static int arrays[8][LENGTH];
 static int (*pool)[LENGTH];
+
+//===-- Regions -----------------------------------------------------------------------------===//
 
 static void empty(long iterations) {
   for (long i = 0; i < iterations; i++) {
@@ -24,18 +27,113 @@ static void one_array(long iterations) {
   int *a = arrays[0];
   for (long i = 0; i < iterations; i++) {
 #pragma omp target map(a[0 : LENGTH])
-    a[LENGTH - 1]++;
+    a[LAST]++;
   }
 }
 
 static void eight_arrays(long iterations) {
   int *a = arrays[0], *b = arrays[1], *c = arrays[2], *d = arrays[3];
   int *e = arrays[4], *f = arrays[5], *g = arrays[6], *h = arrays[7];
-  enum { N = LENGTH, LAST = LENGTH - 1 };
+  enum { N = LENGTH };
   for (long i = 0; i < iterations; i++) {
 #pragma omp target map(a[0 : N], b[0 : N], c[0 : N], d[0 : N], e[0 : N], f[0 : N], g[0 : N],       \
                            h[0 : N])
     a[LAST]++, b[LAST]++, c[LAST]++, d[LAST]++, e[LAST]++, f[LAST]++, g[LAST]++, h[LAST]++;
+  }
+}
+
+static void private_array(long iterations) {
+  int *a = arrays[0], steps[64] = {[63] = 1};
+#pragma omp target data map(a[0 : LENGTH])
+  for (long i = 0; i < iterations; i++) {
+#pragma omp target firstprivate(steps)
+    a[LAST] += steps[63];
+  }
+}
+
+static void eight_deferred(long iterations) {
+#pragma omp target enter data map(to : arrays)
+  for (long i = 0; i < iterations; i++) {
+    for (int k = 0; k < 8; k++) {
+#pragma omp target nowait
+      arrays[k][LAST]++;
+    }
+#pragma omp taskwait
+  }
+#pragma omp target exit data map(from : arrays)
+}
+
+struct list {
+  int length, *items;
+};
+#pragma omp declare mapper(struct list l) map(l, l.items[0 : l.length])
+
+static void mapper(long iterations) {
+  struct list lists[8];
+  for (int k = 0; k < 8; k++)
+    lists[k] = (struct list){LENGTH, arrays[k]};
+  for (long i = 0; i < iterations; i++) {
+#pragma omp target map(lists[0 : 8])
+    for (int k = 0; k < 8; k++)
+      lists[k].items[LAST]++;
+  }
+}
+
+//===-- Data --------------------------------------------------------------------------------===//
+
+enum { SIDE = 2048, LARGE = SIDE * SIDE };
+static int grid[SIDE][SIDE];
+
+static void enter_and_exit(long iterations, size_t length) {
+  int *a = grid[0];
+  for (long i = 0; i < iterations; i++) {
+    a[length - 1] = 1;
+#pragma omp target enter data map(to : a[0 : length])
+    a[length - 1] = 0;
+#pragma omp target exit data map(from : a[0 : length])
+    arrays[0][LAST] += a[length - 1];
+  }
+}
+
+static void small_data(long iterations) { enter_and_exit(iterations, LENGTH); }
+static void large_data(long iterations) { enter_and_exit(iterations, LARGE); }
+
+static void update(long iterations, size_t length) {
+  int *a = grid[0];
+#pragma omp target data map(alloc : a[0 : length])
+  for (long i = 0; i < iterations; i++) {
+    a[length - 1] = 1;
+#pragma omp target update to(a[0 : length])
+    a[length - 1] = 0;
+#pragma omp target update from(a[0 : length])
+    arrays[0][LAST] += a[length - 1];
+  }
+}
+
+static void small_update(long iterations) { update(iterations, LENGTH); }
+static void large_update(long iterations) { update(iterations, LARGE); }
+
+static void strided_update(long iterations) {
+  int *a = grid[0];
+#pragma omp target data map(alloc : a[0 : 64 * 16])
+  for (long i = 0; i < iterations; i++) {
+    a[16] = 1;
+#pragma omp target update to(a[0 : 64 : 16])
+    a[16] = 0;
+#pragma omp target update from(a[0 : 64 : 16])
+    arrays[0][LAST] += a[16];
+  }
+}
+
+static void routines(long iterations) {
+  int device = omp_get_default_device(), host = omp_get_initial_device();
+  for (long i = 0; i < iterations; i++) {
+    int there[LENGTH] = {[LAST] = 1}, back[LENGTH] = {0};
+    void *block = omp_target_alloc(sizeof there, device);
+    omp_target_memcpy(block, there, sizeof there, 0, 0, device, host);
+    omp_target_memcpy(back, block, sizeof there, 0, 0, host, device);
+    omp_target_free(block, device);
+    arrays[0][LAST] += back[LAST];
   }
 }
 
@@ -47,7 +145,7 @@ static void many_mappings(long iterations) {
 #pragma omp target enter data map(to : row[0 : LENGTH])
     row[0] = 0;
 #pragma omp target exit data map(from : row[0 : LENGTH])
-    arrays[0][LENGTH - 1] += row[0];
+    arrays[0][LAST] += row[0];
   }
 }
 
@@ -59,6 +157,80 @@ static bool map_pool(void) {
   }
   return pool;
 }
+
+//===-- Loops -------------------------------------------------------------------------------===//
+
+enum { LONG_LOOP = 1 << 25, SHORT_LOOP = 1 << 16 };
+
+// They stay on the device.
+static double *x, *y, *z;
+
+static bool make_vectors(void) {
+  int device = omp_get_default_device();
+  double *a = x ? x : omp_target_alloc(3 * sizeof(double) * LONG_LOOP, device);
+  if (!a)
+    return false;
+  x = a;
+  y = a + LONG_LOOP;
+  z = y + LONG_LOOP;
+#pragma omp target teams distribute parallel for is_device_ptr(a)
+  for (int i = 0; i < LONG_LOOP; i++) {
+    a[i] = 0;
+    a[LONG_LOOP + i] = i % 4;
+    a[2 * LONG_LOOP + i] = 2;
+  }
+  return true;
+}
+
+static double dot(const double *a, const double *b, int length) {
+  double sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum) is_device_ptr(a, b)
+  for (int i = 0; i < length; i++)
+    sum += a[i] * b[i];
+  return sum;
+}
+
+static void triad(double *a, const double *b, const double *c, int length) {
+#pragma omp target teams distribute parallel for is_device_ptr(a, b, c)
+  for (int i = 0; i < length; i++)
+    a[i] = b[i] + 3 * c[i];
+}
+
+static void dots(long iterations, int length) {
+  for (long i = 0; i < iterations; i++)
+    arrays[0][LAST] += dot(y, z, length) == 3.0 * length;
+}
+
+static void triads(long iterations, int length) {
+  for (long i = 0; i < iterations; i++)
+    triad(x, y, z, length);
+}
+
+static void long_dot(long iterations) { dots(iterations, LONG_LOOP); }
+static void short_dot(long iterations) { dots(iterations, SHORT_LOOP); }
+static void long_triad(long iterations) { triads(iterations, LONG_LOOP); }
+static void short_triad(long iterations) { triads(iterations, SHORT_LOOP); }
+static bool is_long_triad_right(void) { return dot(x, z, LONG_LOOP) == 15.0 * LONG_LOOP; }
+static bool is_short_triad_right(void) { return dot(x, z, SHORT_LOOP) == 15.0 * SHORT_LOOP; }
+
+// A generic kernel: each team sums a row with a parallel loop.
+static void row_sums(long iterations) {
+  const double *a = y;
+  for (long i = 0; i < iterations; i++) {
+    double most = 0;
+#pragma omp target teams distribute reduction(max : most) is_device_ptr(a)
+    for (int row = 0; row < SIDE; row++) {
+      double sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+      for (int column = 0; column < SIDE; column++)
+        sum += a[row * SIDE + column];
+      most = sum > most ? sum : most;
+    }
+    arrays[0][LAST] += most == 1.5 * SIDE;
+  }
+}
+
+//===-- Running -----------------------------------------------------------------------------===//
 
 static bool is_offloading(void) {
   int is_initial = 1;
@@ -76,40 +248,70 @@ static double now_ns(void) {
 static const struct row {
   const char *name;
   void (*run)(long iterations);
-  int counters; // how many of the arrays count the iterations
-} rows[] = {{"empty", empty, 0},
-            {"one-array", one_array, 1},
-            {"eight-arrays", eight_arrays, 8},
-            {"many-mappings", many_mappings, 1}};
+  int counters;           // how many of the arrays count the iterations
+  bool (*prepare)(void);  // may be NULL, as may the next
+  bool (*is_right)(void); // afterwards
+} rows[] = {
+    {"empty", empty, .counters = 0},
+    {"one-array", one_array, .counters = 1},
+    {"eight-arrays", eight_arrays, .counters = 8},
+    {"private-array", private_array, .counters = 1},
+    {"eight-deferred", eight_deferred, .counters = 8},
+    {"mapper", mapper, .counters = 8},
+    {"small-data", small_data, .counters = 1},
+    {"large-data", large_data, .counters = 1},
+    {"small-update", small_update, .counters = 1},
+    {"large-update", large_update, .counters = 1},
+    {"strided-update", strided_update, .counters = 1},
+    {"routines", routines, .counters = 1},
+    {"many-mappings", many_mappings, 1, .prepare = map_pool},
+    {"dot", long_dot, 1, .prepare = make_vectors},
+    {"short-dot", short_dot, 1, .prepare = make_vectors},
+    {"row-sums", row_sums, 1, .prepare = make_vectors},
+    {"triad", long_triad, 0, make_vectors, is_long_triad_right},
+    {"short-triad", short_triad, 0, make_vectors, is_short_triad_right},
+};
 
 static int fail(const char *message, int status) {
   fprintf(stderr, "%s\n", message);
   return status;
 }
 
-int main(int argc, char **argv) {
+static int time_row(const char *name, const char *count) {
   const struct row *row = NULL;
-  for (size_t i = 0; argc == 3 && i < sizeof rows / sizeof *rows; i++) {
-    if (!strcmp(argv[1], rows[i].name))
+  for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+    if (!strcmp(name, rows[i].name))
       row = &rows[i];
   }
   char *end = NULL;
-  long iterations = row ? strtol(argv[2], &end, 10) : 0;
-  if (iterations < 1 || iterations > 1000000000 || *end)
-    return fail("usage: rows empty|one-array|eight-arrays|many-mappings ITERATIONS", 2);
-  if (!is_offloading())
-    return fail("rows: target regions run on the initial device", 1);
-  if (row->run == many_mappings && !map_pool())
+  long iterations = strtol(count, &end, 10);
+  if (!row || iterations < 1 || iterations > 1000000000 || *end)
+    return fail("rows: there is no such row, or the count is not from 1 to 1000000000", 2);
+  if (row->prepare && !row->prepare())
     return fail("rows: out of memory", 1);
 
-  row->run(WARM_UP);
+  long warm_up = iterations / 5 < MOST_WARM_UP ? iterations / 5 + 1 : MOST_WARM_UP;
+  memset(arrays, 0, sizeof arrays);
+  row->run(warm_up);
   double start = now_ns();
   row->run(iterations);
   double elapsed = now_ns() - start;
-  for (int i = 0; i < row->counters; i++) {
-    if (arrays[i][LENGTH - 1] != WARM_UP + iterations)
-      return fail("rows: a result is wrong", 1);
-  }
+  bool is_right = !row->is_right || row->is_right();
+  for (int i = 0; i < row->counters; i++)
+    is_right &= arrays[i][LAST] == warm_up + iterations;
+  if (!is_right)
+    return fail("rows: a result is wrong", 1);
   printf("%.1f\n", elapsed / (double)iterations);
   return 0;
+}
+
+int main(int argc, char **argv) {
+  if (argc < 3 || argc % 2 == 0)
+    return fail("usage: rows ROW ITERATIONS...", 2);
+  if (!is_offloading())
+    return fail("rows: target regions run on the initial device", 1);
+  int status = 0;
+  for (int i = 1; i < argc && !status; i += 2)
+    status = time_row(argv[i], argv[i + 1]);
+  return status;
 }

@@ -1,4 +1,4 @@
-// The triad of stream.c in CUDA: `triad triad ITERATIONS` prints nanoseconds per iteration.
+// The triad of rows.c in CUDA: `triad triad ITERATIONS` prints nanoseconds per iteration.
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
