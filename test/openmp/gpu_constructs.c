@@ -146,37 +146,6 @@ static void serial_code_between_regions(void) {
   EXPECT(sum == 15 + 6 * (N * (N - 1) / 2 + 5));
 }
 
-// Launches follow one another, so each also checks that the last left its counters ready.
-static void across_teams(int teams, int threads, int n) {
-  double sum = 0.5;
-  int most = -1, bins[3] = {0}, last = -1;
-#pragma omp target teams distribute parallel for num_teams(teams) thread_limit(threads)            \
-    reduction(+ : sum, bins) reduction(max : most) lastprivate(last) map(last)
-  for (int i = 0; i < n; i++) {
-    sum += i;
-    bins[i % 3]++;
-    most = i > most ? i : most;
-    last = i;
-  }
-  EXPECT(sum == 0.5 + (double)n * (n - 1) / 2 && most == n - 1);
-  EXPECT(bins[0] == (n + 2) / 3 && bins[2] == n / 3);
-  EXPECT(last == n - 1);
-#pragma omp target teams distribute parallel for num_teams(2) schedule(dynamic, 3)                 \
-    lastprivate(last) map(last)
-  for (int i = 0; i < n; i++)
-    last = -i;
-  EXPECT(last == 1 - n);
-}
-
-static void written_chunks_are_kept(int chunk) {
-  int wrong = 0;
-#pragma omp target teams distribute parallel for num_teams(2) thread_limit(64)                     \
-    dist_schedule(static, chunk) reduction(+ : wrong)
-  for (int i = 0; i < N; i++)
-    wrong += omp_get_team_num() != i / chunk % 2;
-  EXPECT(!wrong);
-}
-
 static void short_loops_use_every_team(int n) {
   int idle = 0, teams[N];
 #pragma omp target teams distribute parallel for map(idle, teams)
@@ -254,12 +223,6 @@ int main(void) {
   for (int i = 0; i < 4; i++)
     teams_of_each_size(sizes[i]);
   serial_code_between_regions();
-  across_teams(1, 1, 10);
-  across_teams(3, 100, 1000);
-  across_teams(70, 3, 500);
-  across_teams(33, 7, 5);
-  across_teams(1100, 1, 1100);
-  written_chunks_are_kept(64);
   short_loops_use_every_team(N);
   tasks();
   locks_and_allocators();

@@ -342,15 +342,49 @@ static void indirect_functions_run_the_devices_version(void) {
   result = captured();
   EXPECT(result == 2 && function() == 1);
 
-#ifndef ON_GPU // where pointers in mapped data are not translated
   int (*table[])(void) = {NULL, captured}, (*private_table[])(void) = {captured};
 #pragma omp target map(from : result) map(table) firstprivate(private_table)
   {
     result = table[1]() + private_table[0]();
     table[0] = where_am_i;
   }
-  EXPECT(result == 4 && table[0] == where_am_i && table[1] == where_am_i);
+  EXPECT(result == 4 && table[1] == where_am_i);
+#ifndef ON_GPU // whose own addresses mean nothing to the host
+  EXPECT(table[0] == where_am_i);
 #endif
+
+  int device = omp_get_default_device(), host = omp_get_initial_device();
+  int (**copy)(void) = (int (**)(void))omp_target_alloc(sizeof *copy, device);
+  EXPECT(!omp_target_memcpy((void *)copy, (void *)&captured, sizeof *copy, 0, 0, device, host));
+#pragma omp target map(from : result) is_device_ptr(copy)
+  result = (*copy)();
+  EXPECT(result == 2);
+  EXPECT(!omp_target_memcpy((void *)&captured, (void *)copy, sizeof *copy, 0, 0, host, device));
+  EXPECT(captured == where_am_i);
+  omp_target_free((void *)copy, device);
+}
+
+static const int squares[] = {0, 1, 4, 9};
+const int cubes[] = {0, 1, 8, 27};
+#pragma omp declare target enter(cubes)
+
+// The loader protects this one once it has set its pointer.
+static const struct {
+  const char *name;
+  int value;
+} named[] = {{"first", 100}, {"second", 200}};
+
+static void constants_are_not_copied_back(void) {
+  volatile int one = 1;
+  int index = one, sum = 0;
+#pragma omp target update to(cubes)
+#pragma omp target map(tofrom : squares, named) map(from : sum) map(always, tofrom : cubes)
+  sum = squares[index + 1] + cubes[index + 2] + named[index].value;
+  EXPECT(sum == 231);
+#pragma omp target data map(to : squares)
+  {
+#pragma omp target update from(squares[0 : 2 : 2], cubes)
+  }
 }
 
 static void regions_know_their_device(void) {
@@ -383,5 +417,6 @@ int main(void) {
   a_strided_update_finds_its_member();
   declare_target_variables_are_always_there();
   indirect_functions_run_the_devices_version();
+  constants_are_not_copied_back();
   regions_know_their_device();
 }

@@ -20,5 +20,6 @@ target_link_libraries(offramp-cc PRIVATE offramp_options offramp_formats ${OFFRA
 install(TARGETS offramp-cc EXPORT OfframpTargets)
 
 add_subdirectory(host)
+add_subdirectory(openmp)
 
 include(${PROJECT_SOURCE_DIR}/cmake/OfframpKernels.cmake)

@@ -2,6 +2,7 @@
 #include "common/kernel_file.h"
 #include "gpu/gpu.h"
 #include "host/host.h"
+#include "openmp/openmp.h"
 #include "options.h"
 
 #include <signal.h>
@@ -15,6 +16,10 @@ static bool write_inputs(const char *path) {
 
 int main(int count, char **arguments) {
   signal(SIGCHLD, SIG_DFL); // if the caller ignores it, a tool's exit status would be lost
+  if (is_openmp_tool(arguments[0])) {
+    struct words command = {(const char **)arguments, (size_t)count, (size_t)count};
+    return run_openmp_tool(&command) ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
   struct command_line line = parse_command_line(count, arguments);
   if (line.common.run_step) {
     struct compilation compilation = compilation_for(&line, line.targets[0]);

@@ -33,10 +33,12 @@ endfunction()
 function(offramp_device_archive triple libclc_file)
   set(target_flags ${ARGN})
   # Optimised only with the program, when what the compiler passes is known.
-  foreach(name kernel loops memory reduction routines sync tasks)
+  foreach(name calls copyprivate fortran kernel loops memory reduction routines sync tasks detach)
     offramp_device_member(openmp/${name}.c -Xclang -disable-llvm-passes -Wall -Wextra
                           $<$<BOOL:${OFFRAMP_WERROR}>:-Werror>)
   endforeach()
+  # It overrides some of the others, so it stays out of the archive.
+  list(POP_BACK members detach)
   foreach(name allocation stdio stdlib string)
     offramp_device_member(libc/${name}.c -w)
   endforeach()
@@ -52,27 +54,32 @@ function(offramp_device_archive triple libclc_file)
 
   set(archive ${share}/openmp/${triple}/libompdevice.a)
   file(MAKE_DIRECTORY ${share}/openmp/${triple})
-  add_custom_command(OUTPUT ${archive}
+  set(extra ${share}/openmp/${triple}/detach.bc)
+  add_custom_command(OUTPUT ${archive} ${extra}
+    COMMAND ${CMAKE_COMMAND} -E copy ${detach} ${extra}
     COMMAND ${CMAKE_COMMAND} -E rm -f ${archive}
     COMMAND ${OFFRAMP_LLVM_BIN_DIR}/llvm-ar rcs ${archive} ${members}
-    DEPENDS ${members}
+    DEPENDS ${members} ${detach}
     VERBATIM)
-  install(FILES ${archive} DESTINATION ${data_dir}/openmp/${triple})
+  install(FILES ${archive} ${extra} DESTINATION ${data_dir}/openmp/${triple})
   set(archives ${archives} ${archive} PARENT_SCOPE)
 endfunction()
 
 offramp_device_archive(nvptx64-nvidia-cuda nvptx64--.bc --cuda-feature=+ptx63)
 offramp_device_archive(amdgcn-amd-amdhsa amdgcn-amd-amdhsa.bc -Xclang -mcode-object-version=none)
 add_custom_target(offramp_device_runtime ALL DEPENDS ${archives})
+add_dependencies(offramp_device_runtime offramp-cc) # which links the images
 if(OFFRAMP_IN_LLVM_TREE)
   add_dependencies(offramp_device_runtime llvm-ar)
 endif()
 
-set(lib <CFGDIR>/../../${OFFRAMP_BUILD_LIBDIR})
-configure_file(openmp.cfg.in ${share}/openmp.cfg @ONLY)
-offramp_installed_path(<CFGDIR> ${data_dir} ${CMAKE_INSTALL_LIBDIR} lib)
-configure_file(openmp.cfg.in openmp.cfg @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/openmp.cfg DESTINATION ${data_dir})
+foreach(file openmp.cfg openmp-flang.cfg)
+  set(lib <CFGDIR>/../../${OFFRAMP_BUILD_LIBDIR})
+  configure_file(${file}.in ${share}/${file} @ONLY)
+  offramp_installed_path(<CFGDIR> ${data_dir} ${CMAKE_INSTALL_LIBDIR} lib)
+  configure_file(${file}.in ${file} @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${data_dir})
+endforeach()
 
 # What links Offramp::omptarget gets the options too, if its compiler knows them.
 cmake_path(ABSOLUTE_PATH data_dir BASE_DIRECTORY "/$<INSTALL_PREFIX>" OUTPUT_VARIABLE installed)

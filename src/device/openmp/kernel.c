@@ -9,7 +9,7 @@ bool sets_controls;
 
 SHARED uint16_t states[MAX_THREADS];
 SHARED struct controls controls[MAX_THREADS];
-SHARED bool is_generic;
+SHARED bool is_generic, is_born_spmd, teams_reduce;
 SHARED pointer reduction_slots;
 SHARED uint32_t part_size, part_barrier;
 
@@ -44,10 +44,11 @@ INLINE bool __kmpc_kernel_parallel(void **out_wrapper) {
   set_state(work_state);
   if (has_controls(work_state))
     controls[thread_id()] = controls[main_thread_id()];
+  scope_enter(SCOPE_REGION);
   return true;
 }
 
-INLINE void __kmpc_kernel_end_parallel(void) {}
+INLINE void __kmpc_kernel_end_parallel(void) { scope_leave(SCOPE_REGION); }
 INLINE void __kmpc_get_shared_variables(void ***out_arguments) {
   *out_arguments = (void **)work_arguments;
 }
@@ -59,8 +60,10 @@ INLINE static void work(void) {
     bool takes_part = __kmpc_kernel_parallel(&wrapper);
     if (!wrapper)
       return;
-    if (takes_part)
+    if (takes_part) {
       ((void (*)(uint16_t, uint32_t))wrapper)(0, thread_id());
+      __kmpc_kernel_end_parallel();
+    }
     __kmpc_barrier_simple_generic(NULL, 0);
   }
 }
@@ -69,8 +72,11 @@ INLINE static void work(void) {
 
 INLINE int32_t __kmpc_target_init(const struct kernel_environment *kernel, void *launch) {
   is_generic = !(kernel->mode & MODE_SPMD);
-  reduction_slots = kernel->reduction_size ? launch : NULL;
+  is_born_spmd = !(kernel->mode & MODE_GENERIC);
+  teams_reduce = kernel->reduction_size;
+  reduction_slots = launch;
   set_state(0);
+  scopes_start();
   if (kernel->mode & MODE_SPMD || thread_id() == main_thread_id())
     return RUNS_THE_REGION;
   if (thread_id() >= worker_count())
@@ -81,6 +87,7 @@ INLINE int32_t __kmpc_target_init(const struct kernel_environment *kernel, void 
 }
 
 INLINE void __kmpc_target_deinit(void) {
+  scope_wait(SCOPE_REGION);
   if (!is_generic)
     return;
   work_wrapper = NULL;
@@ -125,24 +132,24 @@ INLINE static void run_on_workers(void *wrapper, unsigned inner, uint32_t size, 
   __kmpc_barrier_simple_generic(NULL, 0);
 }
 
-// `wrapper` is null in a kernel that was written as SPMD.
+// `wrapper` is null in a kernel that was written as SPMD. In a generic one that means that the
+// workers cannot reach flang's variables, so the main thread does it all.
 INLINE void __kmpc_parallel_60(loc, int32_t, int32_t is_wanted, int32_t threads, int32_t,
                                void *function, void *wrapper, void **arguments, size_t count,
                                int32_t is_strict) {
   if (count > MAX_ARGUMENTS)
     REFUSE("a parallel region on a GPU uses at most 64 variables from outside it");
   struct context outer = save_context();
-  uint32_t size = choose_size(outer, is_wanted, threads);
+  uint32_t size = choose_size(outer, is_wanted && (wrapper || !is_generic), threads);
   if (is_strict && is_wanted && (int32_t)size < threads)
     REFUSE("the team has the threads that num_threads(strict) asks for");
   unsigned inner = state_inside(outer.state, size);
-  bool has_workers = wrapper && is_generic;
-  if (has_workers && size > 1) {
+  if (wrapper && is_generic && size > 1) {
     run_on_workers(wrapper, inner, size, arguments, count);
     return;
   }
 
-  bool is_block_here = !has_workers && !(outer.state & LEVEL);
+  bool is_block_here = !is_generic && !(outer.state & LEVEL);
   bool is_whole = is_block_here && size == __gpu_num_threads_x();
   // A kernel that was written as SPMD has no code of the program's around the region.
   bool syncs = is_block_here && (wrapper || !is_whole);
@@ -152,7 +159,9 @@ INLINE void __kmpc_parallel_60(loc, int32_t, int32_t is_wanted, int32_t threads,
     __gpu_sync_threads();
   if (is_whole || !is_block_here || thread_id() < size) {
     set_state(is_whole ? inner | UNDER_WHOLE_BLOCK : inner);
+    scope_enter(SCOPE_REGION);
     call_region(function, is_whole ? WHOLE_BLOCK_GTID : 0, arguments, count);
+    scope_leave(SCOPE_REGION);
     restore_context(outer);
   }
   if (syncs)

@@ -12,6 +12,7 @@ enum schedule {
   ORDERED = 32, // added to those above
   DISTRIBUTE_CHUNKED = 91,
   DISTRIBUTE = 92,
+  OVER_ALL_TEAMS = 93, // clang 23's, for a combined loop that reduces
   MODIFIERS = 3 << 29,
 };
 
@@ -62,8 +63,9 @@ INLINE static uint64_t product_up_to(uint64_t a, uint64_t b, uint64_t limit) {
   return __builtin_mul_overflow(a, b, &product) ? limit : smaller(product, limit);
 }
 
-INLINE static struct share chunks_in_turn(uint64_t trips, uint64_t chunk, uint32_t me,
-                                          uint32_t size) {
+INLINE static struct share chunks_in_turn(uint64_t trips, uint64_t chunk, uint64_t me,
+                                          uint64_t size) {
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a grid has a thread
   bool is_last = (trips - 1) / chunk % size == me;
   if (chunk == 1)
     return (struct share){me, 1, size, is_last};
@@ -74,6 +76,12 @@ INLINE static struct share chunks_in_turn(uint64_t trips, uint64_t chunk, uint32
 }
 
 INLINE static struct share thread_share(int32_t schedule, uint64_t trips, int64_t chunk) {
+  if ((schedule & ~MODIFIERS) == OVER_ALL_TEAMS) {
+    // The takers that would get nothing are left out, since the loop's type might not count them.
+    uint64_t me = (uint64_t)__gpu_block_id_x() * team_size() + thread_number();
+    return chunks_in_turn(trips, chunk < 1 ? 1 : (uint64_t)chunk, smaller(me, trips),
+                          smaller((uint64_t)__gpu_num_blocks_x() * team_size(), trips + !trips));
+  }
   // The lanes of an AMD wave cannot wait for one another, so one thread keeps the order.
   if (state() & IN_DOACROSS && thread_number())
     return (struct share){trips, 0, 1, false};
@@ -95,7 +103,7 @@ INLINE static struct share team_share(int32_t schedule, uint64_t trips, int64_t 
   if ((schedule & ~MODIFIERS) == DISTRIBUTE || chunk < 1)
     return even_share(trips, me, size);
   // clang reduces over the block after each chunk, so there a team gets only one.
-  if (reduction_slots && is_default_chunk(chunk)) {
+  if (teams_reduce && is_default_chunk(chunk)) {
     uint64_t wide = divide_up(trips, (uint64_t)chunk * size) * (uint64_t)chunk;
     return one_chunk(trips, me * wide, wide);
   }

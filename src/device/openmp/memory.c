@@ -15,6 +15,13 @@ static SHARED uint8_t stack_depths[MAX_THREADS]; // in units of the alignment
 
 static size_t units_of(size_t size) { return size ? (size - 1) / ALIGNMENT + 1 : 1; }
 
+void *heap_allocate(size_t size) {
+  void *block = malloc(size);
+  if (!block)
+    REFUSE("the heap has room for tasks and shared variables; raise LIBOMPTARGET_HEAP_SIZE");
+  return block;
+}
+
 void *stack_push(size_t size) {
   uint32_t start = 0, room = MAIN_STACK_SIZE / ALIGNMENT;
   if (!is_generic || thread_id() != main_thread_id()) {
@@ -29,10 +36,7 @@ void *stack_push(size_t size) {
     stack_depths[thread_id()] = (uint8_t)(depth + units_of(size));
     return (char *)&stacks[(size_t)(start + depth) * ALIGNMENT];
   }
-  void *block = malloc(units_of(size) * ALIGNMENT);
-  if (!block)
-    REFUSE("the heap has room for tasks and shared variables; raise LIBOMPTARGET_HEAP_SIZE");
-  return block;
+  return heap_allocate(units_of(size) * ALIGNMENT);
 }
 
 void stack_pop(void *block, size_t size) {
@@ -49,6 +53,13 @@ INLINE void *__kmpc_alloc_shared(size_t size) {
 }
 
 INLINE void __kmpc_free_shared(void *block, size_t size) { stack_pop(block, size); }
+
+// offramp-cc puts these in a function that may call itself.
+void *__offramp_omp_alloc_shared(size_t size) {
+  keep_generic();
+  return stack_push(size);
+}
+void __offramp_omp_free_shared(void *block, size_t size) { stack_pop(block, size); }
 
 void *llvm_omp_target_dynamic_shared_alloc(void) {
   alignas(ALIGNMENT) extern __gpu_local char dynamic_memory[] OURS(dynamic_memory);

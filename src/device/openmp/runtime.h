@@ -104,7 +104,9 @@ INLINE static inline void restore_context(struct context context) {
 
 // Every thread stores the same values in these as the kernel starts.
 extern __gpu_local bool is_generic OURS(is_generic);
-extern __gpu_local pointer reduction_slots OURS(reduction_slots); // NULL if teams do not reduce
+extern __gpu_local bool is_born_spmd OURS(is_born_spmd); // and not made so by the optimiser
+extern __gpu_local bool teams_reduce OURS(teams_reduce);
+extern __gpu_local pointer reduction_slots OURS(reduction_slots);
 // Of a parallel region that has only a part of the block. Set before it starts.
 extern __gpu_local uint32_t part_size OURS(part_size), part_barrier OURS(part_barrier);
 
@@ -154,6 +156,24 @@ INLINE static inline void sync_team(void) {
 // `parallel`. That would break a function that stores for its own thread. Assembly prevents it.
 INLINE static inline void keep_generic(void) { __asm__ volatile("" ::: "memory"); }
 
-// In memory.c. Memory that the whole team can reach, freed in the opposite order.
+// In kernel.c and sync.c.
+void __kmpc_parallel_60(loc location, int32_t gtid, int32_t is_wanted, int32_t threads,
+                        int32_t binding, void *function, void *wrapper, void **arguments,
+                        size_t count, int32_t is_strict);
+void __kmpc_get_shared_variables(void ***out_arguments);
+void __kmpc_barrier(loc location, int32_t gtid);
+
+// The stretches of a thread's work whose tasks can be waited for. These do nothing, unless the
+// program has `detach`: all other tasks are complete once they are made.
+enum scope { SCOPE_NONE, SCOPE_TASK_GROUP, SCOPE_TASK, SCOPE_REGION };
+void scopes_start(void) OURS(scopes_start);
+void scope_enter(enum scope scope) OURS(scope_enter);
+// For the tasks since the start of the innermost scope of this kind, or of a later kind.
+void scope_wait(enum scope scope) OURS(scope_wait);
+void scope_leave(enum scope scope) OURS(scope_leave);
+
+// In memory.c. It ends the kernel if the heap is full.
+void *heap_allocate(size_t size) OURS(heap_allocate);
+// Memory that the whole team can reach. What is not on the heap is freed in the opposite order.
 void *stack_push(size_t size) OURS(stack_push);
 void stack_pop(void *block, size_t size) OURS(stack_pop);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 INLINE void __kmpc_barrier(loc, int32_t gtid) {
+  scope_wait(SCOPE_REGION);
   if (gtid == WHOLE_BLOCK_GTID)
     __gpu_sync_threads();
   else

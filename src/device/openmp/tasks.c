@@ -1,20 +1,12 @@
 // Explicit tasks. Each runs at once, on the thread that makes it, so there is nothing to wait for
-// and every dependence holds.
-#include "runtime.h"
+// and every dependence holds. Only `detach` changes that; see detach.c.
+#include "task.h"
 
 #include <string.h>
 
 enum { FINAL = 0x2, HAS_DESTRUCTORS = 0x8 };
 
-// The compiler's record, which its private variables follow.
-struct task {
-  void *shared;
-  int32_t (*run)(int32_t gtid, struct task *task);
-  int32_t part;
-  int32_t (*destroy)(int32_t gtid, struct task *task);
-};
-
-// Ours, just before that.
+// It comes just before the task.
 struct header {
   alignas(16) struct context outer;
   size_t size; // of both, with the pointers to the shared variables
@@ -22,13 +14,23 @@ struct header {
   bool is_running, has_next_part;
 };
 
+#define UNLESS_DETACHED __attribute__((weak))
+UNLESS_DETACHED void scopes_start(void) {}
+UNLESS_DETACHED void scope_enter(enum scope) {}
+UNLESS_DETACHED void scope_wait(enum scope) {}
+UNLESS_DETACHED void scope_leave(enum scope) {}
+UNLESS_DETACHED bool tasks_can_wait(void) { return false; }
+UNLESS_DETACHED bool task_defer(struct task *, const struct dependence *, int32_t) { return false; }
+UNLESS_DETACHED void task_await(const struct dependence *, int32_t) {}
+UNLESS_DETACHED void task_has_run(struct task *) {}
+
 static struct header *header_of(struct task *task) { return (struct header *)task - 1; }
 
 struct task *__kmpc_omp_task_alloc(loc, int32_t, int32_t flags, size_t task_size,
                                    size_t shared_size, int32_t (*run)(int32_t, struct task *)) {
   task_size = __builtin_align_up(task_size, sizeof(void *));
   size_t size = sizeof(struct header) + task_size + shared_size;
-  struct header *header = stack_push(size);
+  struct header *header = tasks_can_wait() ? heap_allocate(size) : stack_push(size);
   *header = (struct header){.size = size, .flags = flags};
   struct task *task = (struct task *)(header + 1);
   *task = (struct task){.shared = (char *)task + task_size, .run = run};
@@ -48,6 +50,7 @@ void __kmpc_omp_task_begin_if0(loc, int32_t, struct task *task) {
   header->outer = save_context();
   header->is_running = true;
   set_state(state() | IN_TASK | (header->flags & FINAL ? IN_FINAL : 0));
+  scope_enter(SCOPE_TASK);
 }
 
 void __kmpc_omp_task_complete_if0(loc, int32_t gtid, struct task *task) {
@@ -56,6 +59,8 @@ void __kmpc_omp_task_complete_if0(loc, int32_t gtid, struct task *task) {
     header->has_next_part = false;
     task->run(gtid, task);
   }
+  scope_leave(SCOPE_TASK);
+  task_has_run(task);
   restore_context(header->outer);
   destroy(gtid, task);
 }
@@ -70,20 +75,33 @@ int32_t __kmpc_omp_task(loc location, int32_t gtid, struct task *task) {
   return 0;
 }
 
-int32_t __kmpc_omp_task_with_deps(loc location, int32_t gtid, struct task *task, int32_t, void *,
-                                  int32_t, void *) {
-  return __kmpc_omp_task(location, gtid, task);
+// No compiler fills the second list of dependences.
+int32_t __kmpc_omp_task_with_deps(loc location, int32_t gtid, struct task *task, int32_t count,
+                                  const struct dependence *dependences, int32_t, void *) {
+  return task_defer(task, dependences, count) ? 0 : __kmpc_omp_task(location, gtid, task);
 }
 
-void __kmpc_omp_wait_deps(loc, int32_t, int32_t, void *, int32_t, void *) {}
-void __kmpc_omp_taskwait_deps_51(loc, int32_t, int32_t, void *, int32_t, void *, int32_t) {}
-int32_t __kmpc_omp_taskwait(loc, int32_t) { return 0; }
+void __kmpc_omp_wait_deps(loc, int32_t, int32_t count, const struct dependence *dependences,
+                          int32_t, void *) {
+  task_await(dependences, count);
+}
+
+void __kmpc_omp_taskwait_deps_51(loc, int32_t, int32_t count, const struct dependence *dependences,
+                                 int32_t, void *, int32_t) {
+  task_await(dependences, count);
+}
+
+int32_t __kmpc_omp_taskwait(loc, int32_t) {
+  scope_wait(SCOPE_TASK);
+  return 0;
+}
+
 int32_t __kmpc_omp_taskyield(loc, int32_t, int32_t) { return 0; }
 int32_t __kmpc_omp_reg_task_with_affinity(loc, int32_t, struct task *, int32_t, void *) {
   return 0;
 }
-void __kmpc_taskgroup(loc, int32_t) {}
-void __kmpc_end_taskgroup(loc, int32_t) {}
+void __kmpc_taskgroup(loc, int32_t) { scope_enter(SCOPE_TASK_GROUP); }
+void __kmpc_end_taskgroup(loc, int32_t) { scope_leave(SCOPE_TASK_GROUP); }
 
 //===-- Task loops --------------------------------------------------------------------------===//
 

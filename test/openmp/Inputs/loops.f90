@@ -16,7 +16,7 @@ program loops
     if (i == 1) teams = omp_get_num_teams()
   end do
   if (any(runs /= 1) .or. total /= 5151) error stop 'combined loop'
-  if (teams /= 1 .or. owner(n) /= 0) error stop 'teams'
+  if (teams /= 2 .or. owner(1) /= 0 .or. any(owner > 1)) error stop 'teams'
 
   !$omp target teams distribute num_teams(2) reduction(+: total) map(runs)
   do wide = 1, n
@@ -30,7 +30,7 @@ program loops
     runs(i) = runs(i) + 1
     owner(i) = omp_get_thread_num()
   end do
-  if (any(runs /= 3) .or. owner(1) /= 0 .or. owner(n) /= 2) error stop 'parallel do'
+  if (any(runs /= 3) .or. owner(1) /= 0 .or. maxval(owner) /= 2) error stop 'parallel do'
 
   none = 0
   !$omp target parallel do if(parallel: none > 0) map(owner)

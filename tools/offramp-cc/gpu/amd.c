@@ -69,8 +69,8 @@ static bool check_stack(const struct compilation *compilation, LLVMContextRef co
          write_bitcode(module, program->bitcode) && optimise(compilation, program);
 }
 
-static bool make_object(const struct compilation *compilation, LLVMContextRef context,
-                        struct gpu_program *program, const char *object) {
+bool make_amd_object(const struct compilation *compilation, LLVMContextRef context,
+                     struct gpu_program *program, const char *object) {
   if (!optimise(compilation, program) || !check_stack(compilation, context, program))
     return false;
   struct words clang = back_end(compilation, &amd, program);
@@ -85,7 +85,7 @@ static bool add_images(const struct compilation *compilation, struct gpu_program
                        struct kernel_file *file) {
   const char *object = scratch_file("kernels.o"), *image = scratch_file("kernels.hsaco");
   LLVMContextRef context = create_context();
-  bool is_made = make_object(compilation, context, program, object);
+  bool is_made = make_amd_object(compilation, context, program, object);
   LLVMContextDispose(context);
   struct words link = {0};
   WORDS_ADD(&link, llvm_tool("ld.lld"), "-shared", "--no-undefined", object, "-o", image);

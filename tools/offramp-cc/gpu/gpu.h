@@ -39,6 +39,12 @@ void add_gpu_dialect(const struct compilation *compilation, const struct vendor 
 struct words back_end(const struct compilation *compilation, const struct vendor *vendor,
                       const struct gpu_program *program);
 
+// nvidia.c and amd.c. They optimise a program, and write its code to a file.
+bool make_ptx(const struct compilation *compilation, const struct gpu_program *program,
+              const char *ptx);
+bool make_amd_object(const struct compilation *compilation, LLVMContextRef context,
+                     struct gpu_program *program, const char *object);
+
 // What our C library's functions are called once they are in a program.
 #define LIBRARY_PREFIX "__offramp_c_"
 // Declares one of them, for link_part to define.

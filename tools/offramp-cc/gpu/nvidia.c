@@ -97,12 +97,17 @@ static bool add_cubin(const struct compilation *compilation, const char *toolkit
                    : report_error("for %s, %s failed", arch, command.at[0]);
 }
 
+bool make_ptx(const struct compilation *compilation, const struct gpu_program *program,
+              const char *ptx) {
+  struct words clang = back_end(compilation, &nvidia, program);
+  WORDS_ADD(&clang, "-S", "-o", ptx);
+  return run_tool(compilation, &clang) && mend_narrow_stores(ptx);
+}
+
 static bool add_images(const struct compilation *compilation, struct gpu_program *program,
                        struct kernel_file *file) {
   const char *ptx = scratch_file("kernels.ptx"), *toolkit = find_toolkit(compilation);
-  struct words clang = back_end(compilation, &nvidia, program);
-  WORDS_ADD(&clang, "-S", "-o", ptx);
-  return run_tool(compilation, &clang) && mend_narrow_stores(ptx) &&
+  return make_ptx(compilation, program, ptx) &&
          (!toolkit || add_cubin(compilation, toolkit, ptx, file)) &&
          kernel_file_add(file, IMAGE_PTX, nvidia.triple, compilation->target.arch, ptx);
 }

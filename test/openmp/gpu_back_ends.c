@@ -1,0 +1,98 @@
+// Regions get what offramp-cc does for kernels against the faults of the GPUs' back ends.
+// RUN: %if amdgpu-sim %{ %{omp-amd} %s -lm -o %t && %{run} amdgpu-sim %t %}
+// RUN: %if amdgpu-sim %{ not --crash %{run} amdgpu-sim %t deep 2>&1 | grep 'stopped at a trap' %}
+
+// NVIDIA's compilers convert a floating-point register that a narrower store takes.
+// RUN: %if ptxas %{ clang %{omp-config} %{omp-flags} -g0 -O2 --offload-arch=sm_80 %s -lm -o %t \
+// RUN:   -Xoffload-linker --lto-emit-asm && strings %t | FileCheck %s %}
+// CHECK: cvt.u16.u64 [[LOW:%low[0-9]]], %rd
+// CHECK-NEXT: st.{{.*}}b8 [{{.*}}], [[LOW]];
+#include "check.h"
+
+#include <math.h>
+
+enum { N = 64 };
+
+#pragma omp begin declare target
+// LLVM 22's AMD back end moves these casts so that other paths get their value.
+static unsigned choose(unsigned long wide, int i, volatile int *seen) {
+  unsigned result = (unsigned)i;
+  if (i & 32 || seen[i] != 1) {
+    if (i & 4) {
+      seen[i] = 19;
+      result = (unsigned)wide;
+    } else if (i & 16 && seen[i] != 0) {
+      result = (unsigned)seen[i];
+    } else {
+      seen[i] = 80;
+      result = (unsigned)wide;
+    }
+  } else if (i & 16) {
+    if (i & 2 && seen[i] != 0)
+      result = (unsigned)seen[i];
+  } else if (i & 1) {
+    result = (unsigned)seen[i];
+  } else {
+    seen[i] = 37;
+    result = (unsigned)wide;
+  }
+  return result;
+}
+
+// Each call needs an array of its own, though only a team's main thread makes any.
+static int sum_up_to(int count) {
+  volatile int kept[8] = {count};
+  return count ? sum_up_to(count - 1) + kept[0] : 0;
+}
+#pragma omp end declare target
+
+static void each_path_keeps_its_value(void) {
+  unsigned results[N];
+  unsigned long wide[N];
+  int seen[N] = {0};
+  for (int i = 0; i < N; i++)
+    wide[i] = (1UL << 40) + 1000UL * i + 1;
+#pragma omp target parallel for map(results, seen, wide)
+  for (int i = 0; i < N; i++) {
+    unsigned long value = wide[i];
+    wide[i] = value * 3;
+    results[i] = choose(value * value, i, seen);
+  }
+  for (int i = 0; i < N; i++)
+    EXPECT(results[i] == choose(wide[i] / 3 * (wide[i] / 3), i, (int[N]){0}));
+}
+
+static void packed_doubles_keep_their_low_byte(double step) {
+  struct __attribute__((packed)) {
+    char tag;
+    double value;
+  } records[N];
+#pragma omp target parallel for map(from : records)
+  for (int i = 0; i < N; i++)
+    records[i].value = i & 1 ? i / step : -i / step;
+  for (int i = 0; i < N; i++)
+    EXPECT(records[i].value == (i & 1 ? i / step : -i / step));
+}
+
+// The back ends have no code for the first, and inexact code for the second.
+static void builtins_are_the_librarys(double x) {
+  double sine, rest;
+#pragma omp target map(from : sine, rest)
+  {
+    sine = __builtin_sin(x);
+    rest = __builtin_fmod(x * 1e22, 7);
+  }
+  EXPECT(fabs(sine - sin(x)) < 1e-15 && rest == fmod(x * 1e22, 7));
+}
+
+int main(int argc, char **argv) {
+  (void)argv;
+  require_offramp();
+  each_path_keeps_its_value();
+  packed_doubles_keep_their_low_byte(argc + 2);
+  builtins_are_the_librarys(argc + 0.5);
+  int count = argc > 1 ? 5000 : 5, sum;
+#pragma omp target map(from : sum)
+  sum = sum_up_to(count);
+  EXPECT(argc > 1 || sum == 15);
+}

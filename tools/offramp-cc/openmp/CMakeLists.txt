@@ -1,0 +1,12 @@
+target_sources(offramp-cc PRIVATE
+  command.c fortran.c link.c recursion.c reductions.c runtime_calls.c tools.c)
+
+# The folders in which clang and flang find offramp-cc under the names of their tools.
+foreach(tool clang/clang-linker-wrapper link/ld link/ld.lld link/clang-nvlink-wrapper
+             flang/flang flang/ptxas flang/clang-linker-wrapper)
+  cmake_path(GET tool PARENT_PATH folder)
+  set(links ${PROJECT_BINARY_DIR}/share/offramp/openmp)
+  file(MAKE_DIRECTORY ${links}/${folder})
+  file(CREATE_LINK ../../../../bin/offramp-cc ${links}/${tool} SYMBOLIC)
+  install(FILES ${links}/${tool} DESTINATION ${CMAKE_INSTALL_DATADIR}/offramp/openmp/${folder})
+endforeach()

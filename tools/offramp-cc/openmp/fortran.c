@@ -1,0 +1,210 @@
+// In a generic kernel one thread runs the code outside `parallel`, and hands the regions to others.
+// flang 22 has none of what that takes: its variables lie on that thread's own stack, and it marks
+// some such kernels as SPMD, so that every thread would repeat the serial code and its stores.
+#include "base/arithmetic.h"
+#include "formats/openmp_device.h"
+#include "openmp/openmp.h"
+
+#include <llvm-c/Target.h>
+#include <string.h>
+
+enum {
+  LOCAL_ADDRESS_SPACE = 3,
+  // A third of the local memory that any GPU has. With more variables, a region gets one thread.
+  MOST_SHARED_BYTES = 16 * KIB,
+};
+
+// flang makes a function of each construct's body, and names it after the kernel.
+static bool is_part_of(LLVMValueRef function, LLVMValueRef kernel) {
+  return function == kernel || starts_with(name_of(function), format("%s..", name_of(kernel)));
+}
+
+//===-- The kernel's environment ------------------------------------------------------------===//
+
+// Where the compiler's structs have what kernel_environment describes.
+enum { CONFIGURATION = 0, HAS_STATE_MACHINE = 0, MODE = 2, MAX_THREADS = 4, MOST_FIELDS = 16 };
+
+static LLVMValueRef with_field(LLVMValueRef constant, unsigned index, LLVMValueRef value) {
+  LLVMValueRef fields[MOST_FIELDS];
+  unsigned count = LLVMCountStructElementTypes(LLVMTypeOf(constant));
+  for (unsigned i = 0; i < count && i < MOST_FIELDS; i++)
+    fields[i] = i == index ? value : LLVMGetAggregateElement(constant, i);
+  return LLVMConstNamedStruct(LLVMTypeOf(constant), fields, count);
+}
+
+static LLVMValueRef configuration_of(LLVMValueRef environment) {
+  return LLVMGetAggregateElement(LLVMGetInitializer(environment), CONFIGURATION);
+}
+
+static uint64_t setting(LLVMValueRef environment, unsigned index) {
+  return LLVMConstIntGetZExtValue(LLVMGetAggregateElement(configuration_of(environment), index));
+}
+
+static void change_setting(LLVMValueRef environment, unsigned index, uint64_t value) {
+  LLVMValueRef old = configuration_of(environment);
+  LLVMTypeRef type = LLVMStructGetTypeAtIndex(LLVMTypeOf(old), index);
+  LLVMSetInitializer(environment,
+                     with_field(LLVMGetInitializer(environment), CONFIGURATION,
+                                with_field(old, index, LLVMConstInt(type, value, false))));
+}
+
+// The main thread has a warp to itself, which flang's limit for the team does not count.
+static void add_main_warp(LLVMValueRef kernel, LLVMValueRef environment, unsigned lanes) {
+  enum { LARGEST_BLOCK = 1024 };
+  uint64_t threads = smaller(setting(environment, MAX_THREADS) + lanes, LARGEST_BLOCK);
+  change_setting(environment, MAX_THREADS, threads);
+  const char *const limits[][2] = {
+      {"omp_target_thread_limit", ""}, {"nvvm.maxntid", ""}, {"amdgpu-flat-work-group-size", "1,"}};
+  FOR_FUNCTIONS (part, LLVMGetGlobalParent(kernel))
+    for (size_t i = 0; is_part_of(part, kernel) && i < COUNT_OF(limits); i++)
+      if (LLVMGetStringAttributeAtIndex(part, LLVMAttributeFunctionIndex, limits[i][0],
+                                        strlen(limits[i][0])))
+        LLVMAddTargetDependentFunctionAttr(part, limits[i][0],
+                                           format("%s%lu", limits[i][1], threads));
+}
+
+//===-- The main thread's variables ---------------------------------------------------------===//
+
+struct sharing {
+  LLVMValueRef kernel;
+  uint64_t bytes;   // of the variables that the workers may use, or UINT64_MAX if some cannot move
+  bool is_changing; // else it only counts
+};
+
+static bool is_cast_or_marker(LLVMValueRef user) {
+  return LLVMIsAAddrSpaceCastInst(user) || starts_with(callee_of(user), "llvm.lifetime.");
+}
+
+static uint64_t movable_size(LLVMModuleRef module, LLVMValueRef variable) {
+  LLVMValueRef count = LLVMIsAConstantInt(LLVMGetOperand(variable, 0));
+  // Where the stack has an address space of its own, code uses the variable through a cast.
+  for (LLVMUseRef use = LLVMGetFirstUse(variable); use; use = LLVMGetNextUse(use))
+    if (LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) && !is_cast_or_marker(LLVMGetUser(use)))
+      return UINT64_MAX;
+  return count
+             ? LLVMConstIntGetZExtValue(count) * LLVMABISizeOfType(LLVMGetModuleDataLayout(module),
+                                                                   LLVMGetAllocatedType(variable))
+             : UINT64_MAX;
+}
+
+// One thread of a team runs the function, and it does not recurse, so one copy is enough.
+static void move_to_local_memory(LLVMModuleRef module, LLVMValueRef variable) {
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(context), movable_size(module, variable));
+  LLVMValueRef local = LLVMAddGlobalInAddressSpace(module, type, "shared", LOCAL_ADDRESS_SPACE);
+  LLVMSetLinkage(local, LLVMInternalLinkage);
+  LLVMSetInitializer(local, LLVMGetPoison(type));
+  LLVMSetAlignment(local, LLVMGetAlignment(variable));
+  LLVMValueRef address = LLVMConstAddrSpaceCast(local, LLVMPointerTypeInContext(context, 0));
+  for (LLVMUseRef use = LLVMGetFirstUse(variable), next; use; use = next) {
+    next = LLVMGetNextUse(use);
+    LLVMValueRef user = LLVMGetUser(use);
+    if (LLVMIsAAddrSpaceCastInst(user))
+      LLVMReplaceAllUsesWith(user, LLVMConstPointerCast(local, LLVMTypeOf(user)));
+    if (is_cast_or_marker(user))
+      LLVMInstructionEraseFromParent(user);
+  }
+  if (LLVMGetFirstUse(variable))
+    LLVMReplaceAllUsesWith(variable, address);
+}
+
+static bool has_stack_pointer(LLVMTypeRef structure) {
+  for (unsigned i = 0; i < LLVMCountStructElementTypes(structure); i++) {
+    LLVMTypeRef type = LLVMStructGetTypeAtIndex(structure, i);
+    if (LLVMGetTypeKind(type) == LLVMPointerTypeKind && LLVMGetPointerAddressSpace(type))
+      return true;
+  }
+  return false;
+}
+
+// A region takes its arguments as one struct, which the runtime copies for the workers.
+static void hand_to_workers(struct sharing *sharing, LLVMValueRef call) {
+  enum { REGION = 5, WRAPPER = 6, ARGUMENTS = 2 };
+  LLVMValueRef region = LLVMGetOperand(call, REGION);
+  LLVMUseRef use =
+      LLVMCountParams(region) > ARGUMENTS ? LLVMGetFirstUse(LLVMGetParam(region, ARGUMENTS)) : NULL;
+  LLVMValueRef field = use ? LLVMIsAGetElementPtrInst(LLVMGetUser(use)) : NULL;
+  LLVMTypeRef type = field ? LLVMGetGEPSourceElementType(field) : NULL;
+  if (use && (!type || LLVMGetTypeKind(type) != LLVMStructTypeKind || has_stack_pointer(type)))
+    sharing->bytes = UINT64_MAX;
+  if (!sharing->is_changing)
+    return;
+  LLVMModuleRef module = LLVMGetGlobalParent(region);
+  LLVMValueRef size =
+      LLVMConstInt(LLVMInt64TypeInContext(LLVMGetModuleContext(module)),
+                   type ? LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type) : 0, false);
+  LLVMSetOperand(call, WRAPPER, LLVMConstIntToPtr(size, LLVMTypeOf(region)));
+  change_callee(call, "__offramp_omp_parallel_on_workers");
+}
+
+// Whether a parallel region starts in this part of the kernel, or in a part that it calls. Then the
+// workers may use any of its variables. A region in another procedure keeps to one thread.
+static bool share_part(struct sharing *sharing, LLVMValueRef part) {
+  bool has_region = false;
+  for (LLVMValueRef at = NULL; (at = next_instruction(part, at));) {
+    if (matches(callee_of(at), "__kmpc_parallel_60")) {
+      has_region = true;
+      hand_to_workers(sharing, at);
+    } else if (LLVMIsACallInst(at) && !matches(callee_of(at), "__kmpc_omp_task*")) {
+      for (int i = 0; i < LLVMGetNumOperands(at); i++) {
+        LLVMValueRef inner = LLVMIsAFunction(LLVMGetOperand(at, (unsigned)i));
+        if (inner && is_part_of(inner, sharing->kernel))
+          has_region |= share_part(sharing, inner);
+      }
+    }
+  }
+  LLVMModuleRef module = LLVMGetGlobalParent(part);
+  for (LLVMValueRef at = NULL; has_region && (at = next_instruction(part, at));) {
+    // The first holds a part's arguments. The rest stand in for a thread's number, and are unused.
+    if (!LLVMIsAAllocaInst(at) || matches(name_of(at), "structArg* gid.addr* tid.addr* zero.addr*"))
+      continue;
+    if (sharing->is_changing)
+      move_to_local_memory(module, at);
+    else if (__builtin_add_overflow(sharing->bytes, movable_size(module, at), &sharing->bytes))
+      sharing->bytes = UINT64_MAX;
+  }
+  return has_region;
+}
+
+// Every thread stores the kernel's arguments in its variables as it starts. None may do so late.
+static void wait_before_start(LLVMValueRef kernel) {
+  LLVMValueRef start = NULL;
+  while (!matches(callee_of(start = next_instruction(kernel, start)), "__kmpc_target_init")) {
+  }
+  LLVMModuleRef module = LLVMGetGlobalParent(kernel);
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false);
+  LLVMValueRef barrier = declare_function(module, "__offramp_omp_sync_block", type);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+  LLVMPositionBuilderBefore(builder, start);
+  LLVMBuildCall2(builder, type, barrier, NULL, 0, "");
+  LLVMDisposeBuilder(builder);
+}
+
+static void make_generic(LLVMValueRef kernel, LLVMValueRef environment, unsigned lanes) {
+  change_setting(environment, MODE, MODE_GENERIC);
+  change_setting(environment, HAS_STATE_MACHINE, true);
+  struct sharing sharing = {.kernel = kernel};
+  if (!share_part(&sharing, kernel) || sharing.bytes > MOST_SHARED_BYTES)
+    return;
+  sharing.is_changing = true;
+  share_part(&sharing, kernel);
+  wait_before_start(kernel);
+  add_main_warp(kernel, environment, lanes);
+}
+
+void mend_generic_kernels(LLVMModuleRef module, unsigned lanes) {
+  FOR_FUNCTIONS (function, module) {
+    const char *name = name_of(function);
+    LLVMValueRef environment = LLVMGetNamedGlobal(module, format("%s_kernel_environment", name));
+    if (environment && setting(environment, MODE) & MODE_GENERIC)
+      make_generic(function, environment, lanes);
+    if (matches(name, "__kmpc_distribute_static_loop_*"))
+      set_name(function, own_name_for(name));
+    // flang does not mark what may hold a barrier, and the optimiser could then copy the call.
+    if (!LLVMGetIntrinsicID(function))
+      LLVMAddAttributeAtIndex(
+          function, LLVMAttributeFunctionIndex,
+          LLVMCreateEnumAttribute(LLVMGetModuleContext(module), attribute_kind("convergent"), 0));
+  }
+}

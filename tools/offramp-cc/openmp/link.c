@@ -1,0 +1,193 @@
+// Links a device's image. The real linker still finds the libraries' members and optimises the
+// whole program. But first each file is checked and completed, and the code is generated as for a
+// kernel.
+#include "gpu/gpu.h"
+#include "openmp/openmp.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+//===-- The files ---------------------------------------------------------------------------===//
+
+// In an OpenMP program the C library has its plain names.
+static void use_math_library(LLVMModuleRef module) {
+  call_math_functions(module);
+  FOR_FUNCTIONS (function, module) {
+    if (!starts_with(name_of(function), LIBRARY_PREFIX))
+      continue;
+    const char *name = format("%s", name_of(function) + strlen(LIBRARY_PREFIX));
+    LLVMValueRef declared = LLVMGetNamedFunction(module, name);
+    if (declared)
+      LLVMReplaceAllUsesWith(function, declared);
+    else
+      set_name(function, name);
+  }
+}
+
+// Puts changed copies in the command in place of its bitcode, and finds the target's family.
+static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
+  LLVMModuleRef *modules = (LLVMModuleRef *)allocate(run->command.count * sizeof(void *));
+  bool is_right = true, has_indirect = false;
+  for (size_t i = 1; i < run->command.count; i++) {
+    const char *path = run->command.at[i];
+    if (i == run->output || !is_bitcode_file(path))
+      continue;
+    if (!(modules[i] = read_bitcode(context, path, path)))
+      return false;
+    is_right &= check_reductions(modules[i]);
+    has_indirect |= has_indirect_functions(modules[i]);
+  }
+  const char *detach = NULL;
+  for (size_t i = 1; is_right && i < run->command.count; i++) {
+    if (!modules[i] || !matches(LLVMGetTarget(modules[i]), "nvptx* amdgcn*"))
+      continue;
+    run->compilation.target.family = *LLVMGetTarget(modules[i]) == 'n' ? FAMILY_NVIDIA : FAMILY_AMD;
+    use_math_library(modules[i]);
+    describe_private_variables(modules[i]);
+    protect_recursive_variables(modules[i], modules, run->command.count);
+    if (has_indirect)
+      look_up_indirect_calls(modules[i]);
+    if (LLVMGetNamedFunction(modules[i], "__kmpc_task_allow_completion_event"))
+      detach = resource(format("openmp/%s/detach.bc", LLVMGetTarget(modules[i])));
+    run->command.at[i] = scratch_file("file.o");
+    is_right = write_bitcode(modules[i], run->command.at[i]);
+  }
+  if (detach)
+    words_append(&run->command, detach);
+  return is_right;
+}
+
+//===-- Generating code ---------------------------------------------------------------------===//
+
+// Has the real linker write `path` and stop, as `option` says.
+static bool link_up_to(const struct tool_run *run, const char *option, const char *path) {
+  struct words linker = {0};
+  for (size_t i = 0; i < run->command.count; i++)
+    if (!matches(run->command.at[i], "*-lto-emit-*"))
+      words_append(&linker, i == run->output ? path : run->command.at[i]);
+  words_append(&linker, option);
+  // The back end does this again, and a stack's checks are still to come.
+  if (run->compilation.target.family == FAMILY_AMD)
+    words_append(&linker, "--plugin-opt=-amdgpu-enable-lower-module-lds=false");
+  const char *messages;
+  bool is_done = try_tool(&run->compilation, &linker, &messages);
+  // It says so of each `simd` loop, though a GPU's threads are its vector lanes.
+  char *rest = (char *)format("%s", messages);
+  for (const char *line; (line = strsep(&rest, "\n")) && (rest || *line);)
+    if (!strstr(line, ": loop not vectorized: "))
+      fprintf(stderr, "%s\n", line);
+  return is_done;
+}
+
+// `object` has all that was bitcode, so the libraries add only what never was.
+static bool finish_link(const struct tool_run *run, const char *object) {
+  struct words linker = {0};
+  WORDS_ADD(&linker, run->command.at[0], object);
+  for (size_t i = 1; i < run->command.count; i++)
+    if (i == run->output || !is_bitcode_file(run->command.at[i]))
+      words_append(&linker, run->command.at[i]);
+  return run_tool(&run->compilation, &linker);
+}
+
+// Gives the compilation what the linker's command says of the code.
+static void take_options(struct tool_run *run) {
+  struct compilation *compilation = &run->compilation;
+  const struct words *command = &run->command;
+  const char *level = value_with(command, "-plugin-opt=O"), *arch = value_after(command, "-arch");
+  compilation->optimization = level ? *level : '2';
+  words_append(&compilation->options, "-w"); // the linker has given the warnings
+  if (compilation->optimization < '2')
+    words_append(&compilation->options, format("-O%c", compilation->optimization));
+  compilation->target.arch = arch ? arch : value_with(command, "-plugin-opt=mcpu=");
+  for (size_t i = 1; i < command->count; i++) {
+    const char *word = command->at[i];
+    if (matches(command->at[i - 1], "-mllvm"))
+      WORDS_ADD(&compilation->options, "-mllvm", word);
+    else if (matches(word, "*-plugin-opt=-*") && !matches(word, "*=-mattr=*"))
+      WORDS_ADD(&compilation->options, "-mllvm", strchr(word, '=') + 1);
+    char *rest = matches(word, "*=-mattr=*") ? (char *)format("%s", strrchr(word, '=') + 1) : NULL;
+    for (const char *feature; (feature = strsep(&rest, ","));) {
+      if (matches(feature, "+ptx*"))
+        words_append(&compilation->options, format("--cuda-feature=%s", feature));
+      else if (matches(feature, "?xnack ?sramecc"))
+        compilation->target.arch =
+            format("%s:%s%c", compilation->target.arch, feature + 1, *feature);
+    }
+  }
+}
+
+static bool has_only_bitcode(const struct tool_run *run) {
+  for (size_t i = 1; i < run->command.count; i++) {
+    const char *word = run->command.at[i];
+    if (i != run->output && matches(word, "-l* *.a *.o *.cubin") && !matches(word, "-lompdevice") &&
+        !is_bitcode_file(word))
+      return false;
+  }
+  return true;
+}
+
+// A whole program needs no linker, and takes fewer registers: 32 for a dot product, and not 41.
+static bool assemble_ptx(const struct tool_run *run, const char *ptx) {
+  const struct compilation *compilation = &run->compilation;
+  const char *toolkit = value_with(&run->command, "--cuda-path=");
+  bool is_whole = has_only_bitcode(run);
+  const char *cubin = is_whole ? run->command.at[run->output] : scratch_file("program.cubin");
+  struct words ptxas = {0};
+  WORDS_ADD(&ptxas, toolkit ? format("%s/bin/ptxas", toolkit) : "ptxas", "--gpu-name",
+            compilation->target.arch, ptx, "-o", cubin);
+  if (!is_whole)
+    words_append(&ptxas, "-c");
+  // ptxas cannot keep debug information in optimised code.
+  if (compilation->optimization == '0')
+    words_append(&ptxas, words_match(&run->command, "-g") ? "-g" : "-O0");
+  if (compilation->verbose)
+    words_append(&ptxas, "-v");
+  return run_tool(compilation, &ptxas) && (is_whole || finish_link(run, cubin));
+}
+
+// The linker's own passes leave the runtime's state in memory. A kernel's passes after them take
+// it out: a triad then has 66 instructions of PTX, and not 113.
+static bool generate_code(struct tool_run *run, LLVMContextRef context, const char *path) {
+  const struct compilation *compilation = &run->compilation;
+  struct gpu_program program = {.bitcode = scratch_file("program.bc")};
+  if (!link_up_to(run, "--lto-emit-llvm", program.bitcode))
+    return false;
+  if (compilation->target.family == FAMILY_NVIDIA)
+    return make_ptx(compilation, &program, path);
+  add_gpu_dialect(compilation, &amd, &program.flags);
+  return make_amd_object(compilation, context, &program, path);
+}
+
+static bool link_in(struct tool_run *run, LLVMContextRef context) {
+  const char *version = ask_driver(run, "-dumpversion");
+  if (!version)
+    return false;
+  // A later linker may have bitcode that our LLVM cannot read. Then only its PTX can be mended.
+  bool is_later = strtol(version, NULL, 10) > strtol(OFFRAMP_LLVM_VERSION, NULL, 10);
+  if (is_later && matches(run->command.at[0], "*nvlink*"))
+    run->compilation.target.family = FAMILY_NVIDIA;
+  if (!is_later && !prepare_files(run, context))
+    return false;
+  enum family family = run->compilation.target.family;
+  if (family == FAMILY_HOST || !run->output ||
+      words_match(&run->command, "*-lto-emit-llvm -r --relocatable"))
+    return run_real_tool(run);
+
+  take_options(run);
+  bool wants_text = words_match(&run->command, "*-lto-emit-asm");
+  if (wants_text && family == FAMILY_AMD)
+    return run_real_tool(run);
+  const char *code = wants_text ? run->command.at[run->output] : scratch_file("program.o");
+  if (!(is_later ? link_up_to(run, "--lto-emit-asm", code) && mend_narrow_stores(code)
+                 : generate_code(run, context, code)))
+    return false;
+  return wants_text || (family == FAMILY_AMD ? finish_link(run, code) : assemble_ptx(run, code));
+}
+
+bool link_image(struct tool_run *run) {
+  LLVMContextRef context = create_context();
+  bool is_linked = link_in(run, context);
+  LLVMContextDispose(context);
+  return is_linked;
+}
