@@ -15,6 +15,8 @@ config.environment["PATH"] = os.pathsep.join(
 )
 # Kernels that are compiled at run time stay out of the user's cache.
 config.environment["XDG_CACHE_HOME"] = os.path.join(config.test_exec_root, "cache")
+# For running a folder's programs in the checking mode.
+config.environment.update({k: v for k, v in os.environ.items() if k.startswith("OFFRAMP_CHECK")})
 # So that a test that hangs is named. lit needs psutil to end it.
 if lit_config.maxIndividualTestTimeIsSupported[0] and not lit_config.maxIndividualTestTime:
     lit_config.maxIndividualTestTime = 400

@@ -7,7 +7,7 @@ offramp_add_kernels(offramp_bench_kernels SOURCES kernels.c EMBED offramp_bench_
 
 add_executable(offramp-bench
   common.c compare.c launches.c main.c nvcc_rows.c process_rows.c report.c
-  scaling_rows.c cpu/rows.c cpu/workloads.c)
+  scaling_rows.c cpu/checked_rows.c cpu/rows.c cpu/runners.c cpu/workloads.c)
 target_compile_definitions(offramp-bench PRIVATE
   OFFRAMP_LLVM_LIB_DIR="${OFFRAMP_LLVM_LIB_DIR}" OFFRAMP_LIB_DIR="${OFFRAMP_BUILD_LIBDIR}")
 target_link_libraries(offramp-bench PRIVATE

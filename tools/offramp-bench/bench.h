@@ -21,7 +21,7 @@ struct suite {
   void (*run)(void);                         // compares or skips each wanted row
 };
 extern const struct suite process_suite, cuda_launch_suite, cuda_suite, nvcc_suite, cpu_suite,
-    scaling_suite;
+    checked_suite, scaling_suite;
 
 enum { MAX_BATCHES = 101, MAX_SIDES = 8 };
 

@@ -39,7 +39,8 @@ static const char usage[] =
     "  offramp-bench 'cpu: launch*' 'gpu: *'\n";
 
 static const struct suite *const suites[] = {&process_suite, &cuda_launch_suite, &cuda_suite,
-                                             &nvcc_suite,    &cpu_suite,         &scaling_suite};
+                                             &nvcc_suite,    &cpu_suite,         &checked_suite,
+                                             &scaling_suite};
 
 #define USAGE_ERROR(format, ...)                                                                   \
   (fprintf(stderr, "offramp-bench: " format "\n", __VA_ARGS__), exit(EXIT_USAGE))

@@ -64,7 +64,9 @@ void runtime_open(const struct job *job, struct runner_greeting *out_greeting) {
   queue = cl.clCreateCommandQueue(context, device, 0, NULL);
   cl_program program =
       cl.clCreateProgramWithSource(context, 1, &(const char *){job->file}, NULL, NULL);
-  if (cl.clBuildProgram(program, 1, &device, "-w -I . -cl-std=CL3.0", NULL, NULL) != CL_SUCCESS) {
+  // Oclgrind cannot build OpenCL C 3.0.
+  const char *options = job->is_small ? "-w -I ." : "-w -I . -cl-std=CL3.0";
+  if (cl.clBuildProgram(program, 1, &device, options, NULL, NULL) != CL_SUCCESS) {
     static char log[1 << 16];
     cl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
     errx(EXIT_FAILURE, "%s cannot build %s:\n%s", out_greeting->runtime, workload->name, log);

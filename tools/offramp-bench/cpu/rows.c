@@ -2,20 +2,16 @@
 // runner, and the sides' outputs must agree.
 #include "../bench.h"
 #include "base/macros.h"
-#include "runner.h"
+#include "runners.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <math.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 //===-- The rows ----------------------------------------------------------------------------===//
 
@@ -54,99 +50,8 @@ static const struct row *row_at(size_t index) {
   return describe_row(index, &row) ? &row.row : NULL;
 }
 
-//===-- Runners -----------------------------------------------------------------------------===//
-
-struct runner {
-  pid_t process;
-  FILE *requests, *replies;
-  struct runner_greeting greeting;
-  uint32_t *output;
-};
-
-// `input` and `output` become the child's standard streams.
-static pid_t spawn(char *const *arguments, int input, int output) {
-  pid_t process = 0;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  if (posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO) ||
-      posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
-      posix_spawn(&process, arguments[0], &actions, NULL, arguments, environ))
-    die("cannot run %s", arguments[0]);
-  posix_spawn_file_actions_destroy(&actions);
-  return process;
-}
-
-// Returns its status, as `waitpid` gives it.
-static int runner_stop(const struct runner *runner) {
-  int status = 0;
-  fclose(runner->requests);
-  fclose(runner->replies);
-  waitpid(runner->process, &status, 0);
-  free(runner->output);
-  return status;
-}
-
-// If this fails, the runner must still be stopped.
-static bool runner_start(struct runner *runner, const struct cpu_row *row, const char *runtime,
-                         char *file) {
-  char program[PATH_MAX];
-  find_helper(program, runtime);
-  int requests[2], replies[2];
-  if (pipe2(requests, O_CLOEXEC) || pipe2(replies, O_CLOEXEC))
-    die("cannot make a pipe");
-  char *arguments[] = {program,
-                       (char *)row->workload->name,
-                       row->is_on_one_core ? "one" : "all",
-                       row->kind == STREAMED ? "streamed" : "synced",
-                       file,
-                       NULL};
-  size_t words = row->workload->arrays[0].words;
-  *runner = (struct runner){.process = spawn(arguments, requests[0], replies[1]),
-                            .requests = fdopen(requests[1], "wb"),
-                            .replies = fdopen(replies[0], "rb"),
-                            .output = must_allocate(words * sizeof(uint32_t))};
-  close(requests[0]);
-  close(replies[1]);
-  if (!runner->requests || !runner->replies)
-    die("out of memory");
-  return fread(&runner->greeting, sizeof runner->greeting, 1, runner->replies) == 1 &&
-         fread(runner->output, sizeof(uint32_t), words, runner->replies) == words;
-}
-
-static double runner_measure(void *state, size_t count) {
-  struct runner *runner = state;
-  double each;
-  if (fwrite(&count, sizeof count, 1, runner->requests) != 1 || fflush(runner->requests) != 0 ||
-      fread(&each, sizeof each, 1, runner->replies) != 1)
-    die("%s failed", runner->greeting.runtime);
-  return each;
-}
-
-static void find_source(char out_path[PATH_MAX], const struct workload *workload) {
-  snprintf(out_path, PATH_MAX, "%s/libexec/offramp/offramp-bench-kernels/%s.c", settings.prefix,
-           workload->name);
-}
-
-// With no `folder` of kernel files, it compiles the source now, for this CPU, as the peers do.
-static void start_offramp(struct runner *runner, const struct cpu_row *row, const char *folder) {
-  char file[PATH_MAX];
-  int compiled = folder ? -1 : memfd_create("kernel", 0);
-  if (folder) {
-    snprintf(file, sizeof file, "%s/%s.bin", folder, row->workload->name);
-  } else {
-    char compiler[PATH_MAX], source[PATH_MAX];
-    snprintf(compiler, sizeof compiler, "%s/bin/offramp-cc", settings.prefix);
-    find_source(source, row->workload);
-    char *arguments[] = {compiler, "--arch=host", source, "-o", "-", NULL};
-    int status = 0;
-    if (waitpid(spawn(arguments, STDIN_FILENO, compiled), &status, 0) < 0 || status)
-      die("cannot compile %s", source);
-    snprintf(file, sizeof file, "/proc/self/fd/%d", compiled);
-  }
-  if (!runner_start(runner, row, "offramp", file))
-    die("Offramp cannot run %s", folder ? file : row->workload->name);
-  if (!folder)
-    close(compiled);
+static struct errand errand_of(const struct cpu_row *row) {
+  return (struct errand){row->workload, row->is_on_one_core, row->kind == STREAMED, false};
 }
 
 //===-- Peers -------------------------------------------------------------------------------===//
@@ -166,7 +71,7 @@ static void find_vendors(void) {
 // Starts those that can run the row, and returns their number.
 static size_t start_peers(struct runner *peers, const struct cpu_row *row) {
   if (settings.rival_files) {
-    start_offramp(peers, row, settings.rival_files);
+    start_offramp(peers, errand_of(row), settings.rival_files);
     snprintf(peers->greeting.runtime, sizeof peers->greeting.runtime, "the other kernel file");
     return 1;
   }
@@ -175,7 +80,7 @@ static size_t start_peers(struct runner *peers, const struct cpu_row *row) {
   size_t count = 0;
   for (size_t i = 0; i < vendors.gl_pathc && count < MAX_SIDES - 1; i++) {
     setenv("OCL_ICD_VENDORS", vendors.gl_pathv[i], true);
-    if (runner_start(&peers[count], row, "opencl", source))
+    if (runner_start(&peers[count], errand_of(row), "opencl", source))
       count++;
     else if (runner_stop(&peers[count]) != W_EXITCODE(RUNNER_HAS_NO_DEVICE, 0))
       complain("%s is left out of '%s', which it cannot run", vendors.gl_pathv[i], row->name);
@@ -210,7 +115,7 @@ static double compare_with_best(struct cpu_row *row) {
     return 0;
   }
   show_progress(&row->row);
-  start_offramp(runners, row, settings.kernel_files);
+  start_offramp(runners, errand_of(row), settings.kernel_files);
   count = keep_right_peers(runners, count, row);
   struct contender sides[MAX_SIDES];
   struct summary times[MAX_SIDES];

@@ -78,9 +78,12 @@ static double time_launches(const struct job *job, size_t count, bool is_streame
 
 int main(int argc, char **argv) {
   static struct job job;
-  for (size_t i = 0; argc == 5 && i < workload_count; i++) {
-    if (strcmp(argv[1], workloads[i].name) == 0)
-      job.workload = &workloads[i];
+  job.is_small = argc == 6;
+  const struct workload *table = job.is_small ? small_workloads : workloads;
+  size_t known = job.is_small ? small_workload_count : argc == 5 ? workload_count : 0;
+  for (size_t i = 0; i < known; i++) {
+    if (strcmp(argv[1], table[i].name) == 0)
+      job.workload = &table[i];
   }
   if (!job.workload)
     errx(EXIT_FAILURE, "this is a part of offramp-bench");

@@ -2,7 +2,7 @@
 // sizes its threads once, by the affinity that it finds, and brings an LLVM and an hwloc of its
 // own.
 //
-// Usage: RUNNER WORKLOAD one|all streamed|synced FILE
+// Usage: RUNNER WORKLOAD one|all streamed|synced FILE [small]
 // It writes a struct runner_greeting, and the output of one launch. Then for each size_t that it
 // reads, it launches that often, and writes the seconds for each as a double.
 #pragma once
@@ -20,7 +20,7 @@ enum { RUNNER_HAS_NO_DEVICE = 77 };
 
 struct job {
   const struct workload *workload;
-  bool is_on_one_core;
+  bool is_on_one_core, is_small;
   const char *file; // followed by a NUL
   size_t file_size;
   uint32_t groups[2];

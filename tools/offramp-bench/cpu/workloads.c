@@ -70,8 +70,19 @@ const struct workload workloads[] = {
     {"warp_norms", LINE(2 * K * 128, 128), ROUNDED, {OUTPUT(2 * K), REALS(2 * K * 1000)}, {1000}},
     {"histogram", LINE(64 * 256, 256), EXACT, {OUTPUT(256), BITS(M / 2, ~0U)}, {2 * M}},
 };
+
+const struct workload small_workloads[] = {
+    {"triad", LINE(32 * K, 256), ROUNDED, {OUTPUT(32 * K), REALS(32 * K), REALS(32 * K)}, {32 * K}},
+    {"tree_reduction", LINE(8 * K, 256), ROUNDED, {OUTPUT(32), REALS(8 * K)}, {8 * K}},
+    {"tiled_product", PLANE(48, 48, 16, 16), ROUNDED,
+     {OUTPUT(48 * 48), REALS(48 * 48), REALS(48 * 48)}, {48}},
+    {"blur", PLANE(64, 32, 32, 8), ROUNDED,
+     {OUTPUT(64 * 32), REALS(64 * 32), REALS(25)}, {64, 32, 2}},
+    {"histogram", LINE(8 * 256, 256), EXACT, {OUTPUT(256), BITS(8 * K, ~0U)}, {32 * K}},
+};
 // clang-format on
 const size_t workload_count = COUNT_OF(workloads);
+const size_t small_workload_count = COUNT_OF(small_workloads);
 
 static bool are_close(const uint32_t *one, const uint32_t *other) {
   float a, b;

@@ -35,5 +35,8 @@ struct workload {
 // The first is the launch rows', which adds 1 to its output.
 extern const struct workload workloads[];
 extern const size_t workload_count;
+// Some of the same kernels, on inputs that an interpreter gets through.
+extern const struct workload small_workloads[];
+extern const size_t small_workload_count;
 
 bool outputs_agree(const struct workload *workload, const uint32_t *one, const uint32_t *other);

@@ -48,6 +48,11 @@ static uint32_t item_of(uint64_t stamp) {
   return stamp >> ITEM_SHIFT & (HOST_IMAGE_GROUP_ITEMS - 1);
 }
 
+static uint64_t stamp_now(const struct run *run, enum kind kind, uint64_t site) {
+  return run->time << TIME_SHIFT | (uint64_t)kind << KIND_SHIFT |
+         (uint64_t)run->item->index << ITEM_SHIFT | site_line(site);
+}
+
 //===-- Pages -------------------------------------------------------------------------------===//
 
 static inline struct shadow_page *slot_for(const struct run *run, uintptr_t number) {
@@ -260,13 +265,12 @@ void shadow_report_early_reads(struct run *run) {
 
 //===-- The interface -----------------------------------------------------------------------===//
 
-void shadow_access(struct run *run, uintptr_t address, size_t size, const void *new_bytes,
-                   uint64_t site, bool is_local) {
+__attribute__((noinline)) static void record(struct run *run, uintptr_t address, size_t size,
+                                             const void *new_bytes, uint64_t site, bool is_local) {
   bool is_atomic = site & SITE_ATOMIC;
   enum kind kind = site & SITE_WRITES ? (is_atomic ? ATOMIC_WRITE : PLAIN_WRITE)
                                       : (is_atomic ? ATOMIC_READ : PLAIN_READ);
-  uint64_t stamp = run->time << TIME_SHIFT | (uint64_t)kind << KIND_SHIFT |
-                   (uint64_t)run->item->index << ITEM_SHIFT | site_line(site);
+  uint64_t stamp = stamp_now(run, kind, site);
   struct access access = {address, size, new_bytes, site, stamp, is_local, false};
   // One written byte will do, since a copy of a struct also reads its padding.
   bool is_early = is_local && (site & (SITE_READS | SITE_MERGES)) == SITE_READS;
@@ -280,6 +284,30 @@ void shadow_access(struct run *run, uintptr_t address, size_t size, const void *
   }
   if (is_early && run->time <= MAX_TIME)
     note_early_read(run, &access);
+}
+
+// Most accesses are plain, to one cell, and plainly race with nothing. With those decided here, a
+// tiled matrix product takes 13 ns for each access in place of 19.
+void shadow_access(struct run *run, uintptr_t address, size_t size, const void *new_bytes,
+                   uint64_t site, bool is_local) {
+  const struct shadow_page *page = slot_for(run, address >> PAGE_SHIFT);
+  if (page->cells && size == (size_t)1 << page->shift && !(address & (size - 1)) &&
+      !(site & SITE_ATOMIC)) {
+    struct cell *cell = &page->cells[address % PAGE >> page->shift];
+    uint64_t *others = cell->others;
+    bool is_settled = is_plainly_past(run, cell->write, is_local);
+    if (is_settled && site & SITE_WRITES && is_plainly_past(run, others[0], is_local) &&
+        is_plainly_past(run, others[1], is_local)) {
+      *cell = (struct cell){.write = stamp_now(run, PLAIN_WRITE, site)};
+      return;
+    }
+    if (is_settled && !(site & SITE_WRITES) && kind_of(others[0] | others[1]) == PLAIN_READ &&
+        (!is_local || is_written(run, cell))) {
+      others[!is_plainly_past(run, others[0], is_local)] = stamp_now(run, PLAIN_READ, site);
+      return;
+    }
+  }
+  record(run, address, size, new_bytes, site, is_local);
 }
 
 void shadow_give(struct run *run, uintptr_t address, size_t size) {
