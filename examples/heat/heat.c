@@ -196,7 +196,15 @@ static bool solve(ol_device_handle_t device) {
   double elapsed = seconds() - start;
 
   CHECK(olMemcpy(NULL, cells, strip.host, strip.now, device, strip_size));
-  return report(&strip, cells, elapsed);
+  bool is_right = report(&strip, cells, elapsed);
+
+  void *const blocks[] = {strip.now, strip.next, strip.sent, strip.received, cells};
+  for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
+    CHECK(olMemFree(blocks[i]));
+  CHECK(olDestroyQueue(strip.edges));
+  CHECK(olDestroyQueue(strip.interior));
+  CHECK(olDestroyProgram(program));
+  return is_right;
 }
 
 static bool parse(const char *text, long least, long most, unsigned *out_number) {
@@ -216,7 +224,6 @@ int main(int argc, char **argv) {
       (argc < 3 || parse(argv[2], 0, INT32_MAX, &steps)) && size >= (unsigned)ranks) {
     CHECK(olInit());
     status = solve(choose_device()) ? EXIT_SUCCESS : EXIT_FAILURE;
-    // This frees everything that the program made.
     CHECK(olShutDown());
   } else if (rank == 0) {
     fprintf(stderr,

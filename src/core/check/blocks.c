@@ -70,11 +70,11 @@ static struct span poisoned_part(const struct checked_block *block) {
 }
 
 void block_note_launch(struct checked_block *block, const struct use *launch) {
-  const char **suspects = block->suspects;
+  const char **suspects = block->suspects.kernels;
   size_t at = 0;
   while (at + 1 < MAX_SUSPECTS && suspects[at] && suspects[at] != launch->kernel)
     at++;
-  block->has_more_suspects |= suspects[at] && suspects[at] != launch->kernel;
+  block->suspects.are_more |= suspects[at] && suspects[at] != launch->kernel;
   memmove((void *)(suspects + 1), (void *)suspects, at * sizeof *suspects);
   suspects[0] = launch->kernel;
   block->last_launch = launch->position;
@@ -87,45 +87,40 @@ void blocks_note_kernel(const char *kernel) {
   blocks.count_at_last_kernel = blocks.count;
 }
 
-// For a block that no argument pointed into, as when OpenMP has shifted the pointer.
-static struct phrase describe_any_suspect(const struct checked_block *block) {
-  return block->number < blocks.count_at_last_kernel
-             ? phrase("something, perhaps kernel '%s',", blocks.last_kernel)
-             : phrase("something");
-}
-
 // Caller holds check_lock.
-static struct phrase take_suspects(struct checked_block *block) {
-  const char **suspects = block->suspects;
-  struct phrase who =
-      suspects[0] ? phrase("kernel '%s'", suspects[0]) : describe_any_suspect(block);
-  for (size_t i = 1; i < MAX_SUSPECTS && suspects[i]; i++)
-    who = phrase("%s or '%s'", who.text, suspects[i]);
-  if (block->has_more_suspects)
-    who = phrase("%s or an earlier one", who.text);
-  memset((void *)suspects, 0, sizeof block->suspects);
-  block->has_more_suspects = false;
-  list_remove(&block->launch_link);
-  return who;
+static struct phrase describe_suspects(const struct checked_block *block,
+                                       struct suspects suspects) {
+  const char **names = suspects.kernels;
+  // No argument pointed into it, as when OpenMP has shifted the pointer.
+  if (!names[0])
+    return block->number < blocks.count_at_last_kernel
+               ? phrase("something, perhaps kernel '%s',", blocks.last_kernel)
+               : phrase("something");
+  struct phrase who = phrase("kernel '%s'", names[0]);
+  for (size_t i = 1; i < MAX_SUSPECTS && names[i]; i++)
+    who = phrase("%s or '%s'", who.text, names[i]);
+  return suspects.are_more ? phrase("%s or an earlier one", who.text) : who;
 }
 
 // The caller sees to it that the block stays, and holds no lock.
 static ol_result_t read_guard(struct checked_block *block) {
   pthread_mutex_lock(&check_lock);
-  struct phrase who = take_suspects(block);
+  struct suspects suspects = block->suspects;
+  block->suspects = (struct suspects){0};
+  list_remove(&block->launch_link);
   pthread_mutex_unlock(&check_lock);
   size_t offset = probe_find_other(guard_of(block), guard_byte(block));
   if (offset == SIZE_MAX)
     return OL_SUCCESS;
   probe_fill(guard_of(block), guard_byte(block));
   pthread_mutex_lock(&check_lock);
-  struct checked_block copy = *block;
+  struct phrase who = describe_suspects(block, suspects);
+  struct phrase where =
+      block_describe_address(block, block->range.begin + block->span.size + offset);
   pthread_mutex_unlock(&check_lock);
-  return report_error(
-      report(REPORT_BOUNDS, OL_ERRC_BACKEND_FAILURE,
-             phrase("%s %s", origin_describe(block->made_at).text, who.text).text,
-             "%s wrote past the end, at %s", who.text,
-             block_describe_address(&copy, block->range.begin + block->span.size + offset).text));
+  return report_error(report(REPORT_BOUNDS, OL_ERRC_BACKEND_FAILURE,
+                             phrase("%s %s", origin_describe(block->made_at).text, who.text).text,
+                             "%s wrote past the end, at %s", who.text, where.text));
 }
 
 //===-- The quarantine ----------------------------------------------------------------------===//

@@ -16,6 +16,12 @@
 
 enum { MAX_SUSPECTS = 3 };
 
+// The latest kernels that could write a block, since its guard was last read.
+struct suspects {
+  const char *kernels[MAX_SUSPECTS];
+  bool are_more;
+};
+
 enum block_state { BLOCK_LIVE, BLOCK_FREED, BLOCK_SETTLED };
 
 // The first group is constant; check_lock guards the rest.
@@ -30,10 +36,8 @@ struct checked_block {
   struct origin freed_at;
   struct list link; // once settled: among those to tend, or in quarantine
   struct use_list uses;
-  // Since its guard was last read: the latest kernels that could write it, whether there were
-  // more, and the position of the last launch, on the queue in whose `launched_on` it is.
-  const char *suspects[MAX_SUSPECTS];
-  bool has_more_suspects;
+  struct suspects suspects;
+  // The position of the last launch of those, on the queue in whose `launched_on` it is.
   uint64_t last_launch;
   struct list launch_link;
 };

@@ -135,7 +135,8 @@ bool choose_inlining(struct program *program) {
   promote_indirect_calls();
   bool is_possible = true;
   FOR_KERNELS (kernel, program)
-    is_possible &= check_barriers(kernel);
+    is_possible &=
+        program->compilation->check || check_barriers(kernel); // a fiber can wait anywhere
   FOR_EACH (function, defined_functions()) {
     drop_item_attributes(function);
     decide(program, function);
