@@ -10,6 +10,9 @@
 
 enum { PAGE = 4 * KIB, WORD = sizeof(void *) };
 
+// What OpenMP passes to a kernel in place of that pointer, whatever the kernel's name.
+#define NO_LAUNCH_ENVIRONMENT UINTPTR_MAX
+
 // Of programs, also of those that have been destroyed. Guarded by check_lock.
 static struct range_map variables;
 
@@ -64,7 +67,7 @@ bool arguments_next(struct argument_walk *walk, struct pointer_argument *out_arg
                                                 .is_read_only = parameter->is_read_only};
       memcpy(&out_argument->value, (const char *)command->data + walk->offset, WORD);
       walk->offset += WORD;
-      if (out_argument->value)
+      if (out_argument->value && out_argument->value != NO_LAUNCH_ENVIRONMENT)
         return true;
     }
   }

@@ -255,17 +255,31 @@ ol_result_t blocks_allocate(const struct block_request *request, void **out_addr
   return OL_SUCCESS;
 }
 
+static ol_result_t read_guard_and_release(struct checked_block *block) {
+  ol_result_t result = read_guard(block);
+  resource_release(block->resource);
+  return result;
+}
+
+// A freed block that work still holds may settle much later, or never. So this reads its guard now,
+// unless the wait for a launch will.
+static ol_result_t read_guard_if_held(void *address) {
+  pthread_mutex_lock(&check_lock);
+  struct checked_block *block = block_at((uintptr_t)address);
+  bool is_held = block && block->state == BLOCK_FREED && list_empty(&block->launch_link) &&
+                 resource_try_retain(block->resource);
+  pthread_mutex_unlock(&check_lock);
+  return is_held ? read_guard_and_release(block) : OL_SUCCESS;
+}
+
 ol_result_t blocks_free(void *address) {
   struct origin origin = origin_of_call();
-  bool reads_guard = false;
   ol_result_t error = OL_SUCCESS;
   pthread_mutex_lock(&check_lock);
   struct checked_block *block = block_at((uintptr_t)address);
   if (block && block->span.address == address && block->state == BLOCK_LIVE) {
     block->state = BLOCK_FREED;
     block->freed_at = origin;
-    // It may settle much later, or never. But a launch that is known to have it is worth the wait.
-    reads_guard = list_empty(&block->launch_link);
   } else if (block && block->span.address == address) {
     struct phrase where = origin_describe(origin);
     error = report_error(report(REPORT_FREED, OL_ERRC_INVALID_ARGUMENT, where.text,
@@ -274,8 +288,8 @@ ol_result_t blocks_free(void *address) {
   }
   pthread_mutex_unlock(&check_lock);
   TRY(error);
-  error = reads_guard ? read_guard(block) : OL_SUCCESS;
   TRY(heap_free(address));
+  error = read_guard_if_held(address);
   ol_result_t later = tend();
   return error ? error : later;
 }
@@ -295,12 +309,6 @@ static struct checked_block *take_finished(struct queue *queue) {
   }
   pthread_mutex_unlock(&check_lock);
   return taken;
-}
-
-static ol_result_t read_guard_and_release(struct checked_block *block) {
-  ol_result_t result = read_guard(block);
-  resource_release(block->resource);
-  return result;
 }
 
 ol_result_t blocks_after_wait(struct queue *queue) {

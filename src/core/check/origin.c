@@ -68,6 +68,8 @@ struct origin origin_of_fault(const void *code) {
   return i < count ? call_before(frames[i]) : (struct origin){.code = code};
 }
 
+bool origin_is_ours(struct origin origin) { return is_ours(origin.code); }
+
 struct phrase origin_describe(struct origin origin) {
   if (origin.file)
     return phrase("%s:%u", origin.file, origin.line);

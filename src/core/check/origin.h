@@ -15,5 +15,7 @@ void origins_start(void);
 struct origin origin_of_call(void);
 // For a signal handler: the code that faulted at `code`, or its caller if that is the C library.
 struct origin origin_of_fault(const void *code);
+// Whether it is in this library or in the OpenMP one.
+bool origin_is_ours(struct origin origin);
 // As "FILE:LINE", or as "PROGRAM+0xOFFSET", which addr2line takes.
 struct phrase origin_describe(struct origin origin);

@@ -55,7 +55,10 @@ static ol_result_t report_kernel(const char *name, struct fault fault) {
 static void report_host_code(uintptr_t address, const ucontext_t *context) {
   enum { IS_WRITE = 2 }; // in a page fault's error code
   const greg_t *registers = context->uc_mcontext.gregs;
-  struct phrase where = origin_describe(origin_of_fault((const void *)registers[REG_RIP]));
+  struct origin origin = origin_of_fault((const void *)registers[REG_RIP]);
+  if (origin_is_ours(origin)) // the OpenMP library knows that this device is the CPU
+    return;
+  struct phrase where = origin_describe(origin);
   pthread_mutex_lock(&check_lock);
   const struct checked_block *block = block_at(address);
   bool is_freed = block && block->state != BLOCK_LIVE;
