@@ -7,6 +7,10 @@
 // RUN:   -Xoffload-linker --lto-emit-asm && strings %t | FileCheck %s %}
 // CHECK: cvt.u16.u64 [[LOW:%low[0-9]]], %rd
 // CHECK-NEXT: st.{{.*}}b8 [{{.*}}], [[LOW]];
+
+// With so many options, clang gives the linker its command in a file.
+// RUN: %if amdgpu-sim %{ for i in $(seq 2000); do echo -Xoffload-linker -L/absent/$i/%basename_t%basename_t; done > %t.rsp && \
+// RUN:   %{omp-amd} @%t.rsp %s -lm -o %t && %{run} amdgpu-sim %t %}
 #include "check.h"
 
 #include <math.h>
@@ -76,13 +80,14 @@ static void packed_doubles_keep_their_low_byte(double step) {
 
 // The back ends have no code for the first, and inexact code for the second.
 static void builtins_are_the_librarys(double x) {
-  double sine, rest;
-#pragma omp target map(from : sine, rest)
+  double sine, rest, fraction;
+#pragma omp target map(from : sine, rest, fraction)
   {
+    fraction = modf(x, &rest);
     sine = __builtin_sin(x);
     rest = __builtin_fmod(x * 1e22, 7);
   }
-  EXPECT(fabs(sine - sin(x)) < 1e-15 && rest == fmod(x * 1e22, 7));
+  EXPECT(fabs(sine - sin(x)) < 1e-15 && rest == fmod(x * 1e22, 7) && fraction == 0.5);
 }
 
 int main(int argc, char **argv) {

@@ -18,10 +18,11 @@ set(data_dir ${CMAKE_INSTALL_DATADIR}/offramp)
 function(offramp_device_member source)
   cmake_path(GET source STEM name)
   set(member ${CMAKE_CURRENT_BINARY_DIR}/${triple}-${name}.bc)
-  # With -fmath-errno, a call of sin stays a call; the back ends have no code for the intrinsic.
+  # A call of sin or modf has to stay a call, since the back ends have no code for the intrinsic.
   add_custom_command(OUTPUT ${member}
     COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang --target=${triple} ${target_flags} -std=gnu23 -O2 -flto
-            -fmath-errno -fvisibility=hidden -nogpulib -nostdlibinc -DFOR_OPENMP
+            -fmath-errno -fno-builtin-modf -fno-builtin-modff
+            -fvisibility=hidden -nogpulib -nostdlibinc -DFOR_OPENMP
             -isystem ${device}/include -isystem ${device}/libc/include
             -I ${PROJECT_SOURCE_DIR}/src -I ${PROJECT_SOURCE_DIR}/src/formats
             ${ARGN} -c ${device}/${source} -o ${member}
@@ -84,12 +85,15 @@ endforeach()
 # What links Offramp::omptarget gets the options too, if its compiler knows them.
 cmake_path(ABSOLUTE_PATH data_dir BASE_DIRECTORY "/$<INSTALL_PREFIX>" OUTPUT_VARIABLE installed)
 string(REPLACE "/$<" "$<" installed ${installed})
-set(option --config=$<BUILD_INTERFACE:${share}>$<INSTALL_INTERFACE:${installed}>/openmp.cfg)
-foreach(language C CXX)
+set(option --config=$<BUILD_INTERFACE:${share}>$<INSTALL_INTERFACE:${installed}>)
+set(languages C CXX Fortran)
+set(compilers Clang Clang LLVMFlang)
+set(files openmp.cfg openmp.cfg openmp-flang.cfg)
+foreach(language compiler file IN ZIP_LISTS languages compilers files)
   set(is_new "$<VERSION_GREATER_EQUAL:$<${language}_COMPILER_VERSION>,22>")
   target_compile_options(offramp_omptarget INTERFACE
-    "$<$<AND:$<COMPILE_LANG_AND_ID:${language},Clang>,${is_new}>:${option}>")
+    "$<$<AND:$<COMPILE_LANG_AND_ID:${language},${compiler}>,${is_new}>:${option}/${file}>")
   target_link_options(offramp_omptarget INTERFACE
-    "$<$<AND:$<LINK_LANG_AND_ID:${language},Clang>,${is_new}>:${option}>")
+    "$<$<AND:$<LINK_LANG_AND_ID:${language},${compiler}>,${is_new}>:${option}/${file}>")
 endforeach()
 add_dependencies(offramp_omptarget offramp_device_runtime)

@@ -29,18 +29,36 @@ enum { MAX_ARGUMENTS = 64 };
 #define TYPE(i) , void *
 #define VALUE(i) , arguments[i]
 #define LIST(X, eights, ones) EIGHTS_##eights(X) ONES_##ones(X, 8 * (eights))
+#define CALL(eights, ones)                                                                         \
+  ((void (*)(int32_t *, int32_t *LIST(TYPE, eights, ones)))function)(                              \
+      &gtid, &zero LIST(VALUE, eights, ones))
+
+// Unoptimised code keeps all the cases, and in one function their frame would take 17 KB of stack.
+#define OUT_OF_LINE(eights, ones)                                                                  \
+  __attribute__((noinline)) static void call_##eights##_##ones(                                    \
+      void *function, int32_t gtid, [[maybe_unused]] void **arguments) {                           \
+    int32_t zero = 0;                                                                              \
+    CALL(eights, ones);                                                                            \
+  }
 #define CASE(eights, ones)                                                                         \
   case 8 * (eights) + (ones):                                                                      \
-    ((void (*)(int32_t *, int32_t *LIST(TYPE, eights, ones)))function)(                            \
-        &gtid, &zero LIST(VALUE, eights, ones));                                                   \
+    if (__builtin_constant_p(count))                                                               \
+      CALL(eights, ones);                                                                          \
+    else                                                                                           \
+      call_##eights##_##ones(function, gtid, arguments);                                           \
     break;
 // clang-format off
-#define CASES(n) CASE(n, 0) CASE(n, 1) CASE(n, 2) CASE(n, 3) CASE(n, 4) CASE(n, 5) CASE(n, 6) CASE(n, 7)
+#define EIGHT_COUNTS(X, n) X(n, 0) X(n, 1) X(n, 2) X(n, 3) X(n, 4) X(n, 5) X(n, 6) X(n, 7)
+#define ALL_COUNTS(X)                                                                              \
+  EIGHT_COUNTS(X, 0) EIGHT_COUNTS(X, 1) EIGHT_COUNTS(X, 2) EIGHT_COUNTS(X, 3) EIGHT_COUNTS(X, 4)   \
+  EIGHT_COUNTS(X, 5) EIGHT_COUNTS(X, 6) EIGHT_COUNTS(X, 7) X(8, 0)
+
+ALL_COUNTS(OUT_OF_LINE)
 
 INLINE static inline void call_region(void *function, int32_t gtid, void **arguments, size_t count) {
   int32_t zero = 0;
   switch (count) {
-    CASES(0) CASES(1) CASES(2) CASES(3) CASES(4) CASES(5) CASES(6) CASES(7) CASE(8, 0)
+    ALL_COUNTS(CASE)
   default:
     __builtin_unreachable();
   }

@@ -5,6 +5,35 @@
 #include <stdio.h>
 #include <string.h>
 
+// A driver puts a long command into a file, with each word in quotes and backslashes for escapes.
+static bool add_words_of_file(struct words *command, const char *path) {
+  char *text = (char *)read_file(path, NULL);
+  for (char *at = text; at && (at = strchr(at, '"'));) {
+    char *word = ++at, *end = word;
+    for (; *at && *at != '"'; at++)
+      *end++ = *(at += *at == '\\' && at[1]);
+    at += *at == '"';
+    *end = '\0';
+    words_append(command, word);
+  }
+  return text;
+}
+
+bool read_command(struct tool_run *run, const char *tool, const struct words *command) {
+  words_append(&run->command, tool);
+  for (size_t i = 1; i < command->count; i++) {
+    // The wrapper reads its own files, which may be the user's.
+    if (*command->at[i] != '@' || matches(tool, "*clang-linker-wrapper"))
+      words_append(&run->command, command->at[i]);
+    else if (!add_words_of_file(&run->command, command->at[i] + 1))
+      return false;
+  }
+  for (size_t i = 2; i < run->command.count; i++)
+    if (matches(run->command.at[i - 1], "-o --output-file"))
+      run->output = i;
+  return true;
+}
+
 const char *value_after(const struct words *command, const char *option) {
   for (size_t i = command->count - 1; i > 1; i--)
     if (matches(command->at[i - 1], option))

@@ -67,6 +67,9 @@ static bool link_up_to(const struct tool_run *run, const char *option, const cha
     if (!matches(run->command.at[i], "*-lto-emit-*"))
       words_append(&linker, i == run->output ? path : run->command.at[i]);
   words_append(&linker, option);
+  // Else all of each library member that it takes would be compiled.
+  if (run->compilation.optimization == '0')
+    words_append(&linker, "--lto-newpm-passes=lto<O0>,globaldce");
   // The back end does this again, and a stack's checks are still to come.
   if (run->compilation.target.family == FAMILY_AMD)
     words_append(&linker, "--plugin-opt=-amdgpu-enable-lower-module-lds=false");

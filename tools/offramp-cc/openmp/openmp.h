@@ -18,7 +18,9 @@ struct tool_run {
   size_t output; // the index of the output's path, or 0
 };
 
-// command.c. The first line that the driver prints for an option, or NULL.
+// command.c. Sets the run's command to this one, with `tool` as its program.
+bool read_command(struct tool_run *run, const char *tool, const struct words *command);
+// The first line that the driver prints for an option, or NULL.
 const char *ask_driver(const struct tool_run *run, const char *option);
 // Runs the command. If that fails, the tool's own messages are the only ones.
 bool run_real_tool(const struct tool_run *run);

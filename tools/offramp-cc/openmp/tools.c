@@ -94,12 +94,5 @@ bool run_openmp_tool(const struct words *command) {
                          ? ask_driver(&run, format("-print-prog-name=%s", name))
                      : matches(name, "ptxas") ? name
                                               : format("%s/%s", dirname(driver), name);
-  if (!real)
-    return false;
-  for (size_t i = 0; i < command->count; i++) {
-    words_append(&run.command, i ? command->at[i] : real);
-    if (i && matches(command->at[i - 1], "-o --output-file"))
-      run.output = i;
-  }
-  return tool_named(name)->run(&run);
+  return real && read_command(&run, real, command) && tool_named(name)->run(&run);
 }
