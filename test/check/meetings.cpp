@@ -138,4 +138,15 @@ KERNEL(lanes_meet_again) {
   assert(all == ALL_LANES >> (64 - __gpu_num_lanes()));
 }
 
+// Its name is mangled.
+// CHECK-LABEL: case in_a_namespace
+namespace outer {
+// KERNEL(in_a_namespace)
+__gpu_kernel void in_a_namespace(unsigned *data, unsigned *more, int is_wrong) {
+  // CHECK-NEXT: offramp: race: {{.*}} kernel 'outer::in_a_namespace', group
+  // CHECK-NEXT: fails: race
+  data[is_wrong ? 0 : ID] = ID;
+}
+} // namespace outer
+
 // CHECK-LABEL: the end

@@ -66,9 +66,15 @@ def are_reported(given: argparse.Namespace, seeds: list[int]) -> bool:
     changed = [seed for seed in seeds if BARRIER in write_file([seed], True)]
     needy: set[str] = set()
     reported: set[str] = set()
-    for part in in_files(changed):
+    parts = list(in_files(changed))
+    for part in parts:
         output = run(given, without_a_barrier(write_file(part, True))).stdout
-        if "kernels agree" not in output:
+        # A race can part lanes that the reference needs together. That kernel is left out.
+        if stuck := re.search(r"seed (\d+), the reference .*: ended by a signal", output):
+            output = output[:stuck.start()]
+            changed.remove(int(stuck[1]))
+            parts += in_files([seed for seed in part if seed > int(stuck[1])])
+        elif "kernels agree" not in output:
             print(f"FAILED: seeds {part[0]} to {part[-1]} did not all run\n{output[-2000:]}")
             return False
         needy.update(re.findall(r"(?m)^seed (\d+), the reference forwards and backwards", output))

@@ -172,14 +172,15 @@ static bool is_surely_freed(const struct symbol *kernel, const struct pointer_ar
   return is_freed;
 }
 
-static ol_result_t refuse(const struct symbol *kernel, const struct pointer_argument *argument,
+static ol_result_t refuse(const struct work *launch, const struct pointer_argument *argument,
                           const struct verdict *verdict) {
-  const char *name = kernel->signature->parameters[argument->index].name;
+  const char *kernel = launch->kernel_name;
+  const char *name = launch->kernel->signature->parameters[argument->index].name;
   struct phrase where = origin_describe(origin_of_call());
   return report_error(report(verdict->kind, OL_ERRC_INVALID_ARGUMENT,
-                             phrase("%s %zu %s", where.text, argument->index, kernel->name).text,
-                             "kernel '%s', launched at %s: argument %zu%s%s%s is %#lx, %s",
-                             kernel->name, where.text, argument->index, *name ? " ('" : "", name,
+                             phrase("%s %zu %s", where.text, argument->index, kernel).text,
+                             "kernel '%s', launched at %s: argument %zu%s%s%s is %#lx, %s", kernel,
+                             where.text, argument->index, *name ? " ('" : "", name,
                              *name ? "')" : "", argument->value, verdict->reason.text));
 }
 
@@ -191,7 +192,7 @@ ol_result_t arguments_admit(struct device *device, const struct work *launch) {
       continue;
     struct verdict verdict = judge(device, argument.value);
     ol_result_t error = verdict.is_wrong && report_is_wanted(verdict.kind)
-                            ? refuse(launch->kernel, &argument, &verdict)
+                            ? refuse(launch, &argument, &verdict)
                             : OL_SUCCESS;
     result = result ? result : error;
   }

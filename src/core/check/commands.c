@@ -2,6 +2,7 @@
 
 #include "core/check/arguments.h"
 #include "core/check/blocks.h"
+#include "core/check/names.h"
 #include "core/check/progress.h"
 #include "core/queue/marker.h"
 
@@ -180,7 +181,7 @@ ol_result_t commands_enqueue(struct queue *queue, struct work *work,
   if (queue_is_recording(queue) || (!work_is_opaque(work) && work->kind != WORK_WAIT))
     return enqueue(queue, work);
   if (work->type == OL_COMMAND_KERNEL_LAUNCH) {
-    work->kernel_name = lasting_name(work->kernel_name);
+    work->kernel_name = lasting_kernel_name(work->kernel_name);
     TRY(admit_launch(queue, work));
     if (!device_is_host(queue_device(queue)))
       progress_prepare(queue);

@@ -16,7 +16,8 @@
 
 #include <pthread.h>
 
-// Guards every history, use and checked block. Only the locks of report.c are taken under it.
+// Guards every history, use and checked block. Only the locks of report.c, names.c and probe.c are
+// taken under it.
 extern pthread_mutex_t check_lock;
 
 enum {

@@ -1,6 +1,7 @@
 #include "core/check/origin.h"
 
 #include "base/range_map.h"
+#include "core/check/names.h"
 #include "core/object/current_call.h"
 
 #include <dlfcn.h>
@@ -47,7 +48,7 @@ static struct origin call_before(const void *returns_to) {
 struct origin origin_of_call(void) {
   const ol_code_location_t *location = current_call ? current_call->location : NULL;
   if (location && location->SourceFile)
-    return (struct origin){lasting_name(location->SourceFile), location->LineNumber, NULL};
+    return (struct origin){lasting_text(location->SourceFile), location->LineNumber, NULL};
   void *frames[MAX_FRAMES];
   bool was_inside = false; // a sanitizer's frame may come first
   for (int i = 0, count = backtrace(frames, MAX_FRAMES); i < count; i++) {

@@ -21,7 +21,7 @@ static _Atomic(ol_result_t) postponed;
 
 static struct {
   pthread_mutex_t lock; // guards the rest; only that of errors is taken under it
-  void *by_key, *names; // tsearch trees
+  void *by_key;         // a tsearch tree
   struct report *first, *last;
   pid_t printer; // the process that printed them
 } reports;
@@ -146,17 +146,4 @@ __attribute__((destructor)) static void print_repeats(void) {
 ol_result_t reports_stop(void) {
   print_repeats();
   return atomic_exchange(&postponed, OL_SUCCESS);
-}
-
-static int compare_names(const void *left, const void *right) { return strcmp(left, right); }
-
-const char *lasting_name(const char *name) {
-  pthread_mutex_lock(&reports.lock);
-  void *node = tfind(name, &reports.names, compare_names);
-  char *copy = node ? NULL : strdup(name);
-  if (copy && !(node = tsearch(copy, &reports.names, compare_names)))
-    free(copy);
-  const char *lasting = node ? *(const char **)node : "?";
-  pthread_mutex_unlock(&reports.lock);
-  return lasting;
 }

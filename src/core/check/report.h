@@ -53,6 +53,3 @@ void report_line(enum report_kind kind, const char *format, ...)
 void report_postpone(ol_result_t error);
 // Prints the counts of repeats, and gives the first postponed error.
 ol_result_t reports_stop(void);
-
-// A copy of a name that lasts as long as the process.
-const char *lasting_name(const char *name);

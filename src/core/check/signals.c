@@ -1,6 +1,7 @@
 #include "core/check/signals.h"
 
 #include "core/check/blocks.h"
+#include "core/check/names.h"
 #include "core/check/protection.h"
 
 #include <setjmp.h>
@@ -181,10 +182,10 @@ ol_result_t signals_guard_kernel(const char *name, bool is_plain, ol_result_t (*
   struct guarded call = {run, argument, OL_SUCCESS};
   if (!is_plain) {
     struct fault fault = signals_catch(run_guarded, &call);
-    return fault.signal ? report_kernel(name, fault) : call.result;
+    return fault.signal ? report_kernel(lasting_kernel_name(name), fault) : call.result;
   }
   give_thread_a_handler_stack();
-  last_plain_kernel = lasting_name(name);
+  last_plain_kernel = lasting_kernel_name(name);
   plain_kernels_running++;
   run_guarded(&call);
   plain_kernels_running--;

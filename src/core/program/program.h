@@ -55,6 +55,8 @@ static inline ol_result_t symbol_check_is_kernel(const struct symbol *symbol) {
 
 //===-- source_names.c ----------------------------------------------------------------------===//
 
+// What C++ calls a symbol, to be freed; NULL if that is no other name, or is not known.
+char *source_name_of(const char *symbol);
 // Gives the mangled name, to be freed, of the one symbol that C++ calls `name`; NULL if there is
 // none, and an error if there are several.
 ol_result_t source_name_resolve(struct program *program, const char *name, ol_symbol_kind_t kind,

@@ -17,6 +17,24 @@ static void load_demangler(void) {
   demangle = library ? (demangler)dlsym(library, "__cxa_demangle") : NULL;
 }
 
+// After a $, offramp-cc numbers the static symbols that share a name.
+static char *without_number(const char *symbol) { return strndup(symbol, strcspn(symbol, "$")); }
+
+// Takes NULL too.
+static char *demangled(const char *symbol) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_demangler);
+  return symbol && demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
+}
+
+char *source_name_of(const char *symbol) {
+  if (strncmp(symbol, "_Z", 2) != 0)
+    return NULL;
+  char *own = without_number(symbol), *readable = demangled(own);
+  free(own);
+  return readable;
+}
+
 static bool is_in_word(char c) { return isalnum((unsigned char)c) || c == '_' || c < 0; }
 
 static bool skip(const char **text, const char *prefix) {
@@ -69,11 +87,8 @@ static bool consider(const char *symbol, void *argument) {
   struct search *search = argument;
   if (strncmp(symbol, "_Z", 2) != 0 || !strstr(symbol, search->word))
     return true;
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_demangler);
-  // After a $, offramp-cc numbers the static symbols that share a name.
-  char *own = strndup(symbol, strcspn(symbol, "$"));
-  char *readable = own && demangle ? demangle(own, NULL, NULL, NULL) : NULL;
+  char *own = without_number(symbol);
+  char *readable = demangled(own);
   char *simple = readable ? strdup(readable) : NULL;
   search->lacks_memory = !own || (readable && !simple);
   if (simple)

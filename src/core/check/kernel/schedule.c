@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "core/check/kernel/fiber.h"
 #include "core/check/kernel/run.h"
+#include "core/check/names.h"
 #include "core/check/signals.h"
 
 #include <stdio.h>
@@ -246,7 +247,7 @@ ol_result_t checked_kernel_run(const char *name, const void *entry, const struct
     return out_of_memory();
   ol_dimensions_t size = command->launch.group_size;
   run->kernel = ((checked_kernel_entry *)entry)();
-  run->name = name;
+  run->name = lasting_kernel_name(name);
   run->arguments = command->data;
   run->launch = command->launch;
   run->item_count = size.x * size.y * size.z;
