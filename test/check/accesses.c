@@ -148,6 +148,24 @@ KERNEL(unwritten_counter) {
   __atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED);
 }
 
+__attribute__((noinline)) static unsigned descend(const volatile unsigned *word, unsigned depth) {
+  return depth ? descend(word, depth - 1) ^ *word : 0;
+}
+
+// CHECK-LABEL: case endless_recursion
+KERNEL(endless_recursion) {
+  // CHECK-NEXT: offramp: fault: {{.*}} item (0, 0, 0) {{.*}} overflowed its stack
+  // CHECK-NEXT: fails: fault
+  data[ID] = descend(more, is_wrong ? ~0U : ID ? 1 : 50000);
+}
+
+// CHECK-LABEL: case trap
+KERNEL(trap) {
+  // CHECK-NEXT: fails: kernel 'trap' trapped in group (1, 0, 0), item (2, 0, 0), at {{.*}}accesses.c
+  if (is_wrong && ID == ITEMS + 2)
+    abort();
+}
+
 // Padding, bit-fields, what the C library writes, and its heap.
 // CHECK-LABEL: case nothing_wrong
 KERNEL(nothing_wrong) {

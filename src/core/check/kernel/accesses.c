@@ -85,7 +85,8 @@ void checked_access(const void *pointer, uint64_t size, const void *base, const 
     space = look_up(run, recent, address, size, (uintptr_t)base, site);
   if (address & (alignment_of(site) - 1))
     refuse(run, REPORT_ALIGNMENT, object_at(run, address), address, size, site);
-  if (space == SPACE_PRIVATE || space == SPACE_STACK || space == SPACE_CONSTANT)
+  if (space == SPACE_PRIVATE || space == SPACE_STACK || space == SPACE_CONSTANT ||
+      (space != SPACE_LOCAL && !run->finds_races))
     return;
 
   // Flags between groups are often volatile. In local memory that is the old way to do without a
@@ -119,6 +120,6 @@ void checked_lend(const void *pointer) {
 }
 
 void checked_renew(const void *address, uint64_t size) {
-  if (current_run && address)
+  if (current_run && current_run->finds_races && address)
     shadow_forget(current_run, (uintptr_t)address, size);
 }

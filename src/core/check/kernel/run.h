@@ -105,6 +105,7 @@ struct run {
   const void *arguments;
   struct launch launch;
   uint32_t item_count;
+  bool finds_races;
   size_t *local_offsets, local_size; // by number
 
   struct item *item; // that is running
@@ -118,7 +119,7 @@ struct run {
     enum space space;
   } recent[256];
   struct shadow_page *pages; // a hash table
-  size_t page_count, page_capacity;
+  size_t page_count, page_capacity, shadow_bytes;
   struct turn *turns;
   size_t turn_count, turn_capacity;
   uint64_t *released_at; // by a group's serial number

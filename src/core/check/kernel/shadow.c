@@ -14,6 +14,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PAGE_SHIFT = 12, PAGE = 1 << PAGE_SHIFT, MAX_CELL_SHIFT = 3, FIRST_CAPACITY = 64 };
 
@@ -63,11 +64,22 @@ static inline struct shadow_page *slot_for(const struct run *run, uintptr_t numb
   }
 }
 
+// Linux would grant more than it has, and then kill the process.
+static size_t most_bytes(void) {
+  static atomic_size_t most;
+  if (!most)
+    most = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
+  return most;
+}
+
 static void *zeroed(struct run *run, size_t count, size_t size) {
-  void *memory = calloc(count, size);
+  run->shadow_bytes += count * size;
+  void *memory = run->shadow_bytes <= most_bytes() ? calloc(count, size) : NULL;
   if (!memory)
-    run_abort(run,
-              fail(OL_ERRC_OUT_OF_RESOURCES, "no memory is left to check kernel '%s'", run->name));
+    run_abort(run, fail(OL_ERRC_OUT_OF_RESOURCES,
+                        "kernel '%s' touches too much memory to find its races; give it a smaller "
+                        "input, or set OFFRAMP_CHECK_IGNORE=race",
+                        run->name));
   return memory;
 }
 
@@ -186,7 +198,7 @@ __attribute__((noinline)) static void judge(struct run *run, struct access *acce
       (kind == PLAIN_WRITE && old == PLAIN_WRITE && changes_nothing(access)))
     return;
   access->is_racing = true;
-  run->group->has_raced |= access->is_local && report_is_wanted(REPORT_RACE);
+  run->group->has_raced |= access->is_local && run->finds_races;
   struct finding_key key = {REPORT_RACE, 0, access->site, stamp};
   if (finding_is_old(run, key))
     return;
