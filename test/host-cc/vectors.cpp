@@ -5,9 +5,9 @@
 static uint32_t item() { return __gpu_thread_id(0); }
 static uint32_t id() { return __gpu_block_id(0) * __gpu_num_threads(0) + item(); }
 
-// The bounds check costs no mask.
-// RUN: %{show} %t add | FileCheck %s --check-prefix=ADD --implicit-check-not=vmaskmov
-// ADD: vaddps {{.*}}%ymm
+// Where all its lanes pass the bounds check, a vector reads straight from memory.
+// RUN: %{show} %t add | FileCheck %s --check-prefix=ADD
+// ADD-COUNT-4: vaddps {{.*}}(%r{{.*}}%ymm
 extern "C" __gpu_kernel void add(float *out, const float *a, const float *b, uint32_t n) {
   if (id() < n)
     out[id()] = a[id()] + b[id()];
@@ -45,7 +45,7 @@ extern "C" __gpu_kernel void scale(float *xs, float *ys, point factor) {
   ys[id()] = scaled.y;
 }
 
-// RUN: %{show} %t halve_inside | FileCheck %s --check-prefix=TILES --implicit-check-not=vmaskmov
+// RUN: %{show} %t halve_inside | FileCheck %s --check-prefix=TILES
 // TILES-DAG: prefetch
 // TILES-DAG: vmulps {{.*}}%ymm
 extern "C" __gpu_kernel void halve_inside(float *image, int n) {
@@ -63,4 +63,20 @@ extern "C" __gpu_kernel void polynomial(float *values) {
   for (int k = 1; k <= 32; k++)
     sum = sum * x + 1.0F / (float)k;
   values[id()] = sum;
+}
+
+// A loop that ends on each item's data runs in vectors too.
+// RUN: %{show} %t escape | grep 'vcmp.*ps.*%ymm'
+extern "C" __gpu_kernel void escape(int *counts, const float *values) {
+  int count = 0;
+  for (float x = values[id()]; x < 100; x = x * x + 1)
+    count++;
+  counts[id()] = count;
+}
+
+// So does a sum over a warp, whose shuffles are the CPU's own.
+// RUN: %{show} %t warp_sum | FileCheck %s --check-prefix=WARP
+// WARP: {{vshufps|vpermilps|vpshufd|vpermpd|vmovshdup}} {{.*}}%ymm
+extern "C" __gpu_kernel void warp_sum(float *values) {
+  values[id()] = __gpu_lane_sum_f32(__gpu_lane_mask(), values[id()]);
 }

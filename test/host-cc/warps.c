@@ -10,6 +10,7 @@
 // RUN: %t.launch %t count 1 1 | grep -x 'values: 64'
 // RUN: offramp-cc --arch=host %s -o %t
 // RUN: %t.launch %t count 1 1 | grep -x 'values: 32'
+// RUN: %t.launch %t in_step 1 64 | grep '^values: 2016 '
 // RUN: %t.launch %t prints 1 40 | FileCheck %s
 // RUN: not offramp-cc --arch=host --lanes=16 %s -o %t 2>&1 | grep "32 or 64 lanes, not '16'"
 #include <assert.h>
@@ -107,4 +108,16 @@ __gpu_kernel void prints(int *values) {
   uint64_t mask = __gpu_lane_mask();
   if (__gpu_is_first_in_lane(mask))
     printf("item %u leads %d\n", item(), __builtin_popcountll(mask));
+}
+
+// Older code passes values within a warp through volatile memory, and counts on lanes in step.
+__gpu_kernel void in_step(int *values) {
+  static __gpu_local int sums[64];
+  sums[item()] = values[item()];
+  __gpu_sync_threads();
+  volatile int *shared = sums;
+  for (uint32_t step = __gpu_num_threads_x() / 2; step && item() < 32; step /= 2)
+    shared[item()] += shared[item() + step];
+  if (item() == 0)
+    *values = shared[0];
 }

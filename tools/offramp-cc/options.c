@@ -28,6 +28,7 @@ static const char help[] =
     "  --emit-header=FILE     also write a typed launch function for each kernel, for C and C++\n"
     "  --check                on the CPU, find races, bad accesses and missed barriers\n"
     "  --lanes=32|64          the lanes of a warp on the CPU; 64 tests code meant for AMD\n"
+    "  --explain              say what stays scalar or becomes a gather on the CPU, and why\n"
     "  --math-library=NAME    for GPUs: libclc, vendor (libdevice or OCML), or auto, which is\n"
     "                         the vendor's where it is installed\n"
     "  --cuda-path=DIR        the CUDA toolkit, for ptxas and libdevice\n"
@@ -196,6 +197,8 @@ static bool take_own_option(struct compilation *common, const char *word, const 
     exit(EXIT_SUCCESS);
   } else if (matches(word, "-v")) {
     common->verbose = true;
+  } else if (matches(word, "--explain")) {
+    common->explains = true;
   } else if (matches(word, "--no-cuda-toolkit")) {
     common->no_cuda_toolkit = true;
   } else if (matches(word, "-MD -MMD -MP")) {

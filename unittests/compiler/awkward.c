@@ -439,6 +439,50 @@ KERNEL(guards_of_every_kind) {
   GUARDED((x() > 1 && x() < width() - k && __gpu_thread_id(1) != 1) || id() == n);
 }
 
+//===-- Vectors -----------------------------------------------------------------------------===//
+
+KERNEL(indices_that_are_nearly_linear) {
+  int i = (int)id(), last = (int)n, w = (int)n % 41 + 1;
+  uint32_t sum = in[i - 9 < 0 ? 0 : i - 9] + 3 * in[i + 2 < last ? i + 2 : last];
+  sum += in[(i + w - 1) % w] + 5 * in[i / w] + in[i ^ (last & 48)] + 7 * in[i & (w - 1)];
+  sum += in[(uint8_t)(i + 200)] + in[100 + (i - 20) / 32] + in[1000 - i] + in[(i - 7) % w + 50];
+  // The first lanes' index has wrapped around, and they do not use it.
+  if (id() >= 3)
+    sum += in[id() - 3];
+  out[id()] = sum;
+}
+
+KERNEL(records_of_several_members) {
+  const uint32_t *from = in + (size_t)3 * id();
+  uint32_t a = from[0], c = from[2], lone = in[(size_t)2 * id() + 1], *to = out + (size_t)4 * id();
+  if (id() == n)
+    return;
+  to[2] = a;
+  to[0] = c + lone;
+  to[3] = a ^ c;
+  to[1] = n;
+  ((uint16_t *)(out + 2048))[total() - id()] = (uint16_t)lone;
+}
+
+KERNEL(divisions_and_short_vectors) {
+  typedef uint8_t bytes __attribute__((vector_size(4)));
+  uint32_t a = in[id()] * 251, b = in[id() + 1] % 5, product;
+  bytes parts = (bytes)a;
+  parts += parts >> 1;
+  uint32_t sum = (uint32_t)parts + __builtin_umul_overflow(a, b, &product);
+  if (b)
+    sum += a / b + (uint32_t)((int)a % -(int)b) + (uint32_t)(((int64_t)a << 20) / b);
+  out[id()] = sum + product;
+}
+
+KERNEL(private_array_with_a_shared_index) {
+  uint32_t sums[70] = {0};
+  for (uint32_t i = 0; i < n % 9 + 3; i++)
+    if (in[id() + i] % 3)
+      sums[in[i] % 70] += in[id()] + i;
+  out[id()] = sums[in[1] % 70] + sums[in[id()] % 70];
+}
+
 //===-- One item among many -----------------------------------------------------------------===//
 
 // The first item of a vector may skip the division, whose result the others need.

@@ -8,11 +8,6 @@
 // the padded group. The last vector may end in slots that are beyond the group.
 enum { MAX_LANES = 64, MAX_SLOTS = 2 * HOST_IMAGE_GROUP_ITEMS + MAX_LANES };
 
-struct slots {
-  uint16_t ids[3][MAX_SLOTS];
-  uint8_t has_item[MAX_SLOTS];
-};
-
 // A position is the number of the region that an item runs next, or 0 if it has ended. This is
 // added while it waits at a barrier.
 enum { AT_BARRIER = 1 << 30 };

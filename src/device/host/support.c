@@ -52,39 +52,19 @@ uint32_t __offramp_set_status(uint32_t status) {
   return before;
 }
 
-static inline uint32_t round_to_warps(uint32_t slots) {
-  return (slots + MAX_LANES - 1) & -MAX_LANES;
-}
-
-// Pads each row to a multiple of `piece`, a power of two. Returns the number of slots.
-__attribute__((noinline)) uint32_t __offramp_fill_slots(struct slots *slots, const uint32_t *size,
-                                                        uint32_t piece) {
-  uint32_t row = (size[0] + piece - 1) & -piece, count = row * size[1] * size[2];
+// Each row has `row` slots, of which the first `items` are items.
+__attribute__((noinline)) void __offramp_begin_schedule(struct schedule *schedule, uint32_t slots,
+                                                        uint32_t row, uint32_t items) {
+  __builtin_memset(schedule->positions, 0, (slots + MAX_LANES) * sizeof *schedule->positions);
+  for (uint32_t *start = schedule->positions; start < schedule->positions + slots; start += row)
 #pragma clang loop unroll(disable)
-  for (uint32_t slot = 0, x = 0, y = 0, z = 0; slot < round_to_warps(count); slot++) {
-    slots->ids[0][slot] = (uint16_t)x;
-    slots->ids[1][slot] = (uint16_t)y;
-    slots->ids[2][slot] = (uint16_t)z;
-    slots->has_item[slot] = x < size[0] && slot < count;
-    if (++x < row)
-      continue;
-    x = 0;
-    y = y + 1 < size[1] ? y + 1 : 0;
-    z += !y && z + 1 < size[2];
-  }
-  return count;
-}
-
-void __offramp_begin_schedule(struct schedule *schedule, const struct slots *slots,
-                              uint32_t count) {
-#pragma clang loop unroll(disable)
-  for (uint32_t slot = 0; slot < round_to_warps(count); slot++)
-    schedule->positions[slot] = slots->has_item[slot];
+    for (uint32_t x = 0; x < items; x++)
+      start[x] = 1;
   schedule->first = 0;
 }
 
 // Carries out whichever lane operation the chosen lanes are at.
-void __offramp_exchange(struct schedule *schedule) {
+__attribute__((noinline)) void __offramp_exchange(struct schedule *schedule) {
   const uint8_t *is_chosen = &schedule->is_chosen[schedule->first];
   uint64_t ballot = 0;
 #pragma clang loop unroll(disable) vectorize(disable)

@@ -1,4 +1,4 @@
-; What varies between items, how, and where they part and join again.
+; What varies between items, and where they part and join again.
 ; RUN: offramp-cc --run-step=analyze %s | FileCheck %s
 
 declare i32 @__offramp_id(i32) memory(none)
@@ -6,9 +6,9 @@ declare void @__offramp_barrier()
 
 ; CHECK-LABEL: kernel joins{{$}}
 ; CHECK-NEXT: node 0 (entry), next 1 2, post-dominator 2{{$}}
-; CHECK-NEXT: %x = {{.*}} ; varying, stride 1, recomputed
+; CHECK-NEXT: %x = {{.*}} ; varying, recomputed
 ; CHECK-NEXT: %group = {{.*}} ; uniform, recomputed
-; CHECK-NEXT: %square = {{.*}} ; varying, other stride, recomputed
+; CHECK-NEXT: %square = {{.*}} ; varying, recomputed
 ; CHECK: node 1 (some), next 2, post-dominator 2, divergent
 ; CHECK-NEXT: node 2 (all), next 3, join, barrier, cut
 ; CHECK-NEXT: %which = {{.*}} ; varying

@@ -1,57 +1,50 @@
-; A loop that all items go round together is cut, but not in narrow groups.
+; Regions, what is live between them, and where private arrays go.
 ; RUN: offramp-cc --run-step=plan %s | FileCheck %s
 
 declare i32 @__offramp_id(i32) memory(none)
+declare void @__offramp_barrier()
+declare i64 @__offramp_ballot(i64, i32)
 
 ; CHECK-LABEL: kernel sum{{$}}
-; CHECK: node 1 (head), next 2, loop head, cut
-; CHECK: region 1, nodes 0 1,
-; CHECK-NEXT: region 2, nodes {{[0-9 ]+}}, uniform branch 2,
+; CHECK: region 1, nodes 0 1 2 3 5
+; CHECK-NEXT: region 2, nodes 4 1 2 3 5
 ; CHECK-NEXT: live: %row = phi
-; CHECK-NEXT: live: %sum = phi
-; CHECK-LABEL: kernel sum in narrow groups
-; CHECK: node 1 (head), next 2, loop head{{$}}
-; CHECK: region 1
-; CHECK-NOT: region 2
+; CHECK-NEXT: private: %sums = {{.*}} ; interleaved
 define void @sum.unpack(ptr %arguments) {
 entry:
-  %data = load ptr, ptr %arguments
-  %x = call i32 @__offramp_id(i32 0)
-  %column = getelementptr float, ptr %data, i32 %x
+  %sums = alloca [8 x i32]
   br label %head
 head:
   %row = phi i32 [ 0, %entry ], [ %next, %body ]
-  %sum = phi float [ 0.0, %entry ], [ %larger, %body ]
-  %more = icmp ult i32 %row, 4096
+  %more = icmp ult i32 %row, 8
   br i1 %more, label %body, label %done
 body:
-  %at = getelementptr float, ptr %column, i32 %row
-  %value = load float, ptr %at
-  %larger = fadd float %sum, %value
-  %next = add i32 %row, 64
+  %at = getelementptr i32, ptr %sums, i32 %row
+  store i32 1, ptr %at
+  call void @__offramp_barrier()
+  %next = add i32 %row, 1
   br label %head
 done:
-  store float %sum, ptr %column
   ret void
 }
 
-; A bounds check is a guard, and the rows of a tile are prefetched.
-; CHECK-LABEL: kernel tile{{$}}
-; CHECK: region 1, nodes {{[0-9 ]+}}, guards 0,
-; CHECK-NEXT: prefetch: %at =
-define void @tile.unpack(ptr %arguments) {
-  %data = load ptr, ptr %arguments
+; One item at a time, lanes stop at a lane operation, and last of all at the head of its loop.
+; CHECK-LABEL: kernel vote, divergent barriers
+; CHECK: node 1 (head), next 2, {{.*}}loop head, {{.*}}cut
+; CHECK: node 2 (head), next 3, lane operation, cut
+; CHECK: region 2, nodes 3 1 4
+; CHECK: region 3, nodes 2{{$}}
+; CHECK-LABEL: kernel vote in vectors
+; CHECK: region 1
+; CHECK-NOT: region 2
+define void @vote.unpack(ptr %arguments) {
+entry:
   %x = call i32 @__offramp_id(i32 0)
-  %y = call i32 @__offramp_id(i32 1)
-  %group = call i32 @__offramp_id(i32 3)
-  %left = mul i32 %group, 16
-  %column = add i32 %left, %x
-  %is_inside = icmp ult i32 %column, 1000
-  br i1 %is_inside, label %inside, label %done
-inside:
-  %at = getelementptr [1000 x float], ptr %data, i32 %y, i32 %column
-  store float 0.0, ptr %at
-  br label %done
+  br label %head
+head:
+  %votes = call i64 @__offramp_ballot(i64 0, i32 %x)
+  %more = icmp ne i64 %votes, 0
+  br i1 %more, label %head, label %done
 done:
   ret void
 }

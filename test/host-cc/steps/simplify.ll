@@ -13,7 +13,7 @@ define internal i32 @first() alwaysinline {
 ; CHECK: [[X:%.*]] = call i32 @__offramp_id(i32 0)
 ; CHECK: [[SHARED:%.*]] = phi i32 [ 0,
 ; CHECK-NEXT: [[I:%.*]] = add i32 [[X]], [[SHARED]]
-; CHECK-NEXT: icmp ult i32 [[I]], 1000
+; CHECK-NEXT: icmp {{.*}}ult i32 [[I]], 1000
 define void @k.unpack(ptr %arguments) {
 entry:
   %out = load ptr, ptr %arguments

@@ -64,6 +64,7 @@ struct compilation {
   char optimization; // what follows the last -O: '0' to '3', 's' or 'z'; '2' by default
   bool debug_info, fast_math, verbose;
   bool check;             // --check, which only CPUs heed
+  bool explains;          // what is slow in each kernel on the CPU
   unsigned lanes;         // of a warp on the CPU
   const char *sanitizers; // the lists of every -fsanitize=, joined by commas, or NULL
 

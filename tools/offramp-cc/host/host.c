@@ -1,17 +1,12 @@
 // clang compiles the kernels for the CPU as they are, one item at a time. The steps of pipeline.c
-// wrap them in loops over a group's items, and clang then vectorises those loops and links the
-// result.
+// wrap them in loops over a group's items and vectorise them, and clang then optimises and links
+// the result.
 #include "host/host.h"
 #include "frontend/frontend.h"
 #include "host/pipeline.h"
 #include "host/prepare/prepare.h"
 
 #include <string.h>
-
-// LLVM's budget for unswitching: taking out of a loop over items those uniform branches that the
-// plan has left in it, so that it can vectorise. A kernel with two before 96 multiply-adds takes
-// 72 ns and 2 KB of code with 200, 3.7 ns and 21 KB with 400, and 3.7 ns and 37 KB with 800.
-enum { CC_UNSWITCH_THRESHOLD = 400 };
 
 // As with any C compiler, -g alone is for stepping through the code.
 static const char *optimization_flag(const struct compilation *compilation) {
@@ -33,6 +28,11 @@ static struct words flags_for_shadowed_kernels(LLVMModuleRef module) {
   return flags;
 }
 
+// Whether the module has source lines only for the sake of --explain.
+static bool has_lines_to_explain(const struct compilation *compilation) {
+  return compilation->explains && !compilation->debug_info && !compilation->check;
+}
+
 // Opens the module of the kernels as they run one item at a time.
 static bool open_items(const struct compilation *compilation, LLVMContextRef context) {
   struct words flags = host_clang_flags(compilation);
@@ -42,6 +42,8 @@ static bool open_items(const struct compilation *compilation, LLVMContextRef con
   // Marks of lifetimes would send every `return` through the same blocks; see check/returns.c.
   if (compilation->check)
     WORDS_ADD(&flags, "-gline-tables-only", "-Xclang", "-disable-lifetime-markers");
+  if (has_lines_to_explain(compilation))
+    words_append(&flags, "-gline-tables-only");
   read_without_verifying();
   LLVMModuleRef module = compile_sources(compilation, context, &flags);
   struct words more =
@@ -79,14 +81,11 @@ static void add_backend_options(struct words *command, const struct words *optio
 
 static bool link_image(const struct compilation *compilation, const char *output_path) {
   const char *bitcode = scratch_file("groups.bc");
+  if (has_lines_to_explain(compilation))
+    LLVMStripModuleDebugInfo(ir.module);
   struct words command = {0};
   WORDS_ADD(&command, llvm_tool("clang++"), optimization_flag(compilation), "-fPIC", "-shared",
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
-  // A loop over items vectorises only once the branches that all its items agree on are outside it.
-  WORDS_ADD(&command, "-mllvm", format("-unswitch-threshold=%d", CC_UNSWITCH_THRESHOLD));
-  // In a loop whose rounds are independent, LLVM looks for no dependence within a round either. It
-  // would then join the accesses to a struct's members across a store to one of them.
-  WORDS_ADD(&command, "-mllvm", "-enable-interleaved-mem-accesses=false");
   // To save registers, the scheduler would put interleaved chains one after the other again.
   WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
   // An index would list the entries alone, and gdb would then look no further.
@@ -105,8 +104,13 @@ static bool link_image(const struct compilation *compilation, const char *output
 }
 
 static struct program program_for(const struct compilation *compilation) {
+  bool is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0;
+  // A sanitizer should see each item's own accesses.
   return (struct program){.compilation = compilation,
-                          .is_optimized = strcmp(optimization_flag(compilation), "-O0") != 0,
+                          .is_optimized = is_optimized,
+                          .is_vectorized = is_optimized && !compilation->sanitizers &&
+                                           !compilation->check &&
+                                           !words_match(&compilation->options, "-fno-vectorize"),
                           .checks_addresses = has_address_sanitizer(compilation),
                           .has_fast_math = compilation->fast_math};
 }

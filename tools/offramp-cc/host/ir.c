@@ -139,6 +139,43 @@ LLVMValueRef base_of(LLVMValueRef address) {
   return address;
 }
 
+struct offsets offsets_of(LLVMValueRef address) {
+  int count = LLVMGetNumOperands(address);
+  struct offsets offsets = {.scales = allocate(count * sizeof *offsets.scales)};
+  LLVMTypeRef type = LLVMGetGEPSourceElementType(address);
+  uint64_t constant = 0;
+  for (int i = 1; i < count; i++) {
+    LLVMValueRef index = LLVMGetOperand(address, i);
+    if (i > 1 && is_kind(type, LLVMStructTypeKind)) {
+      constant += LLVMOffsetOfElement(ir.layout, type, constant_operand(address, i));
+      type = LLVMStructGetTypeAtIndex(type, constant_operand(address, i));
+      continue;
+    }
+    type = i > 1 ? LLVMGetElementType(type) : type;
+    if (LLVMIsAConstantInt(index)) {
+      constant += LLVMConstIntGetSExtValue(index) * size_of(type);
+    } else {
+      offsets.scales[offsets.values.count] = (int64_t)size_of(type);
+      values_add(&offsets.values, index);
+    }
+  }
+  offsets.constant = (int64_t)constant;
+  return offsets;
+}
+
+LLVMValueRef address_of(LLVMValueRef access) {
+  return LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL);
+}
+
+LLVMTypeRef accessed_type(LLVMValueRef access) {
+  return LLVMTypeOf(LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 0) : access);
+}
+
+bool is_division(LLVMValueRef instruction) {
+  LLVMOpcode opcode = opcode_of(instruction);
+  return opcode == LLVMUDiv || opcode == LLVMURem || opcode == LLVMSDiv || opcode == LLVMSRem;
+}
+
 bool is_static_alloca(LLVMValueRef instruction) {
   return LLVMIsAAllocaInst(instruction) && LLVMIsAConstantInt(LLVMGetOperand(instruction, 0)) &&
          !LLVMGetPreviousBasicBlock(LLVMGetInstructionParent(instruction));
@@ -222,6 +259,10 @@ void set_metadata(LLVMValueRef instruction, const char *kind, LLVMValueRef node)
   LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(ir.context, kind, strlen(kind)), node);
 }
 
+LLVMValueRef get_metadata(LLVMValueRef instruction, const char *kind) {
+  return LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(ir.context, kind, strlen(kind)));
+}
+
 //===-- Building ----------------------------------------------------------------------------===//
 
 void build_before(LLVMValueRef instruction) {
@@ -236,6 +277,13 @@ LLVMValueRef build_call(LLVMValueRef function, LLVMValueRef *arguments) {
 
 LLVMValueRef build_offset(LLVMValueRef base, uint64_t offset) {
   return LLVMBuildInBoundsGEP2(ir.builder, ir.i8, base, (LLVMValueRef[]){int64(offset)}, 1, "");
+}
+
+LLVMValueRef build_intrinsic(const char *name, LLVMTypeRef *overloads, size_t overload_count,
+                             LLVMValueRef *arguments) {
+  unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
+  return build_call(LLVMGetIntrinsicDeclaration(ir.module, id, overloads, overload_count),
+                    arguments);
 }
 
 LLVMValueRef named_function(const char *name) { return LLVMGetNamedFunction(ir.module, name); }
@@ -271,6 +319,14 @@ LLVMModuleRef parse_module(const char *text) {
   LLVMSetTarget(module, LLVMGetTarget(ir.module));
   LLVMSetModuleDataLayout(module, ir.layout);
   return module;
+}
+
+LLVMValueRef describe_loop(const char *hints) {
+  LLVMModuleRef module = parse_module(format("!nodes = !{!0}\n!0 = distinct !{!0, %s}", hints));
+  LLVMValueRef description;
+  LLVMGetNamedMetadataOperands(module, "nodes", &description);
+  LLVMDisposeModule(module);
+  return description;
 }
 
 bool run_passes(const char *pipeline) { return run_passes_on(NULL, pipeline); }

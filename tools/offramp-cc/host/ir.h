@@ -60,6 +60,26 @@ bool is_intrinsic(LLVMValueRef instruction, const char *prefix);
 bool is_plain_access(LLVMValueRef instruction);
 // What an address is an offset from.
 LLVMValueRef base_of(LLVMValueRef address);
+// An address as a base, a constant and a sum of terms. `values` are the terms' indices.
+struct offsets {
+  int64_t constant;
+  struct values values;
+  int64_t *scales;
+};
+// What one getelementptr adds to its first operand, in bytes.
+struct offsets offsets_of(LLVMValueRef address);
+// The operand of a load, a store or an atomic operation that is its address.
+LLVMValueRef address_of(LLVMValueRef access);
+// What a load reads or a store writes.
+LLVMTypeRef accessed_type(LLVMValueRef access);
+static inline uint64_t size_of(LLVMTypeRef type) { return LLVMABISizeOfType(ir.layout, type); }
+static inline unsigned bits_in(LLVMTypeRef type) { return LLVMSizeOfTypeInBits(ir.layout, type); }
+static inline bool is_kind(LLVMTypeRef type, LLVMTypeKind kind) {
+  return LLVMGetTypeKind(type) == kind;
+}
+// 0 for anything but an instruction.
+static inline LLVMOpcode opcode_of(LLVMValueRef value) { return LLVMGetInstructionOpcode(value); }
+bool is_division(LLVMValueRef instruction); // of integers, or its remainder
 bool is_static_alloca(LLVMValueRef instruction);
 uint64_t alloca_size(LLVMValueRef alloca);
 uint64_t constant_operand(LLVMValueRef user, unsigned index);
@@ -76,9 +96,18 @@ void set_text_attribute(LLVMValueRef function_or_call, const char *name, const c
 // The new function has the attributes that `model` has from the command line.
 LLVMValueRef add_function_like(LLVMValueRef model, const char *name, LLVMTypeRef type);
 void set_metadata(LLVMValueRef instruction, const char *kind, LLVMValueRef node);
+LLVMValueRef get_metadata(LLVMValueRef instruction, const char *kind); // or NULL
 
 static inline LLVMValueRef int32(uint64_t value) { return LLVMConstInt(ir.i32, value, false); }
 static inline LLVMValueRef int64(uint64_t value) { return LLVMConstInt(ir.i64, value, false); }
+static inline LLVMTypeRef integer_type(unsigned bits) {
+  return LLVMIntTypeInContext(ir.context, bits);
+}
+// An integer of the type of `model`.
+static inline LLVMValueRef int_like(LLVMValueRef model, int64_t value) {
+  return LLVMConstInt(LLVMTypeOf(model), value & (UINT64_MAX >> (64 - bits_in(LLVMTypeOf(model)))),
+                      false);
+}
 static inline void build_in(LLVMBasicBlockRef block) {
   LLVMPositionBuilderAtEnd(ir.builder, block);
 }
@@ -86,6 +115,9 @@ static inline void build_in(LLVMBasicBlockRef block) {
 void build_before(LLVMValueRef instruction);
 LLVMValueRef build_call(LLVMValueRef function, LLVMValueRef *arguments);
 LLVMValueRef build_offset(LLVMValueRef base, uint64_t offset);
+// `overloads` are the intrinsic's free types.
+LLVMValueRef build_intrinsic(const char *name, LLVMTypeRef *overloads, size_t overload_count,
+                             LLVMValueRef *arguments);
 LLVMValueRef named_function(const char *name);
 
 // Moves an instruction and all before it to a new block, in which the builder then stands and which
@@ -94,5 +126,7 @@ LLVMBasicBlockRef split_after(LLVMValueRef instruction);
 
 // For what the C API cannot build. The text is ours, so it is well formed.
 LLVMModuleRef parse_module(const char *text);
+// The metadata of a loop, with these hints in LLVM's syntax.
+LLVMValueRef describe_loop(const char *hints);
 bool run_passes(const char *pipeline);
 bool run_passes_on(LLVMValueRef function, const char *pipeline);

@@ -1,20 +1,8 @@
 // Runs the analyses in order, and refuses the kernels that cannot be cut.
 #include "host/analysis/analysis.h"
 
-static void reset(const struct cfg *cfg, const struct values *values) {
-  FOR_EACH (value, *values) {
-    struct value_info *info = info_of(cfg, value);
-    *info = (struct value_info){.value = value, .node = info->node};
-  }
-}
-
 void analyze(struct cfg *cfg) {
-  cfg->has_divergent_barriers = cfg->has_lane_operations;
-  FOR_NODES (node, cfg->nodes) {
-    node->is_divergent = node->is_join = false;
-    reset(cfg, &node->phis);
-    reset(cfg, &node->body);
-  }
+  cfg->has_divergent_barriers = cfg->has_lane_cuts;
   find_post_dominators(cfg);
   find_uniformity(cfg);
   find_recomputed_values(cfg);
@@ -50,7 +38,7 @@ bool analyze_kernels(struct program *program) {
   FOR_KERNELS (kernel, program) {
     const char *reason = find_unsupported_code(kernel->item);
     if (!reason) {
-      kernel->cfg = build_cfg(kernel->item);
+      kernel->cfg = build_cfg(kernel->item, (struct cuts){.at_lanes = true});
       analyze(kernel->cfg);
       reason = find_unsupported_memory(kernel->cfg);
     }

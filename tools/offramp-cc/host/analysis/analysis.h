@@ -1,22 +1,19 @@
 // The second stage: what the items of a group have in common. Nothing here changes the IR, so one
 // item function can be analysed many times, with different cuts.
 //
+// This header has the graph, and what holds for a whole group; shapes.h has what holds for a
+// vector.
+//
 // A cut is a point that every item of the group reaches before any goes past it. Each barrier is
-// one, and plan/ adds more. All answers are relative to the present cuts, and concern only the
+// one, and plan/ adds more. The answers here are relative to the present cuts, and concern only the
 // items that go on to the next one. A value is uniform if those items agree on it, and otherwise
 // varying. A node is divergent if only some of them pass through it. Branches that lead to no cut
-// are ignored, so this is not the divergence analysis that a vectoriser would need.
-//
-// A cut at a loop's head is soft if items may leave the loop in different rounds. It then holds
-// only for the rounds that every item takes; after those, each item finishes the loop by itself.
+// are ignored.
 #pragma once
 
 #include "host/prepare/prepare.h"
 
 #include <stdio.h>
-
-// How a value changes from one item to the next along x. STRIDE_ONE is one element, for an address.
-enum stride { STRIDE_UNKNOWN, STRIDE_ZERO, STRIDE_ONE, STRIDE_OTHER };
 
 // What is known of an instruction.
 struct value_info {
@@ -26,13 +23,11 @@ struct value_info {
   bool is_racy;       // comes from a load that another item's store may change; see races.c
   bool is_recomputed; // is built anew at each use, from ids and uniform values
   unsigned cost;      // of recomputing it, in instructions
-  enum stride stride; // stride_of's cache
   unsigned mark;
 
   // plan/ sets these.
   bool needs_variable; // is not recomputed, and is used outside its node
-  bool is_per_item;    // an alloca whose contents must outlast a cut, so each item has its own
-  unsigned depth;      // of the chain of floating-point operations that ends here
+  unsigned buffer;     // the number of its struct buffer, or 0
 };
 
 // Like struct values.
@@ -58,9 +53,8 @@ struct node {
   LLVMValueRef lane_operation; // that the cut at its end is for; it is first in the next node
   struct loop *loop;           // the innermost that it is in, or NULL
   bool is_loop_head;
-  bool is_cut;            // at its end
-  struct nodes soft_loop; // of which this is the head, if the cut is soft
-  bool may_return;        // some path from here ends in a return
+  bool is_cut;     // at its end
+  bool may_return; // some path from here ends in a return
 
   bool reaches_cut;
   struct node *post_dominator; // the first node on every path from here to a cut, or NULL
@@ -79,6 +73,7 @@ struct node {
 struct loop {
   struct node *head, *last;
   struct loop *parent; // or NULL
+  bool has_barrier;
 };
 
 static inline bool loop_contains(const struct loop *loop, const struct node *node) {
@@ -90,8 +85,7 @@ struct cfg {
   LLVMValueRef function;
   struct nodes nodes; // in a topological order that keeps each loop together
   struct map values;  // from instructions to their struct value_info
-  bool has_rows;      // it asks for an item's y
-  bool has_lane_operations;
+  bool has_lane_cuts;
   bool may_wait; // an item may synchronise with others by other means than barriers
   // Items of one group may wait at different barriers. Then each item has its own position in the
   // code, and no value is kept once for the whole group.
@@ -108,25 +102,27 @@ static inline bool is_varying(const struct cfg *cfg, LLVMValueRef value) {
   return info_of(cfg, value) && info_of(cfg, value)->is_varying;
 }
 
-// The head of the loop with a soft cut that `node` is the test of, or NULL.
-static inline const struct node *soft_cut_before(const struct node *node) {
-  return node->previous.count && node->previous.at[0]->soft_loop.count ? node->previous.at[0]
-                                                                       : NULL;
-}
-
 // analysis.c. The step that gives each kernel its analysed graph, or refuses the kernel.
 bool analyze_kernels(struct program *program);
-// Analyses a graph afresh for its present cuts, by the next three in turn.
+// Analyses a new graph, by the next three in turn.
 void analyze(struct cfg *cfg);
 void find_post_dominators(struct cfg *cfg);
 void find_uniformity(struct cfg *cfg);
 void find_recomputed_values(const struct cfg *cfg);
 
-// cfg.c. The graph is not yet analysed. It has a cut at each barrier and lane operation, and at the
-// head of each loop around a lane operation, where lanes wait for the end of the round.
-struct cfg *build_cfg(LLVMValueRef function);
+// Where a graph is cut, besides at each barrier.
+struct cuts {
+  // At each lane operation, and at the head of each loop around one, where lanes wait for the end
+  // of the round. Then each item has its own position, as with divergent barriers.
+  bool at_lanes;
+  struct map blocks; // that have a cut after their phis
+};
+
+// cfg.c. The graph is not yet analysed.
+struct cfg *build_cfg(LLVMValueRef function, struct cuts cuts);
+
+// nodes.c
 void nodes_add(struct nodes *list, struct node *node);
-bool nodes_contain(const struct nodes *list, const struct node *node);
 // What a conditional branch or a switch tests, or NULL.
 LLVMValueRef condition_of(const struct node *node);
 LLVMValueRef incoming_value(LLVMValueRef phi, const struct node *from);
@@ -135,13 +131,14 @@ bool is_in_arguments(LLVMValueRef value);
 
 // loops.c. Finds the loops of a graph that is in reverse postorder, and gives it its final order.
 void find_loops(struct cfg *cfg);
-// Here a loop is the list of its nodes, the head first.
-struct nodes loop_of(struct cfg *cfg, struct node *head);
-bool has_barrier(const struct nodes *loop);
-bool is_used_outside(const struct cfg *cfg, LLVMValueRef value, const struct nodes *loop);
-// Whether a loop has no other inside it, is entered only at its head, and is left only by the test
-// that follows the head, or by a trap. Then only the head's phis show in which round an item left.
-bool has_single_entry_and_exit(const struct cfg *cfg, const struct nodes *loop);
+
+// waits.c
+// Whether it may be how an item learns of another's progress: an atomic or volatile read whose
+// result is used, or a call that might have one.
+bool is_synchronizing(LLVMValueRef instruction);
+// An instruction at which an item may wait for another, as for a lock, or NULL. Items that run in
+// step would wait there for ever.
+LLVMValueRef find_wait(const struct cfg *cfg);
 
 // uniformity.c
 bool has_varying_branch(const struct cfg *cfg, const struct node *node);
@@ -151,13 +148,6 @@ bool has_varying_branch(const struct cfg *cfg, const struct node *node);
 bool may_race(struct cfg *cfg, const struct value_info *load);
 // Whether the value itself is used after a cut.
 bool outlasts_cut(struct cfg *cfg, const struct value_info *info);
-
-// strides.c
-enum stride stride_of(const struct cfg *cfg, LLVMValueRef value);
-enum stride operand_stride(const struct cfg *cfg, LLVMValueRef value, unsigned index);
-// Whether a condition only compares values that are linear in x with values that do not depend on
-// x, as `i < n` does. A row then falls into a few runs of items that agree on it.
-bool changes_in_runs(const struct cfg *cfg, LLVMValueRef condition);
 
 // print.c. The last three print a part of a line.
 void print_analyses(FILE *file, const struct program *program);

@@ -23,10 +23,6 @@ static struct node *common_post_dominator(struct node *one, struct node *other) 
 
 void find_post_dominators(struct cfg *cfg) {
   struct nodes postorder = {0};
-  FOR_NODES (node, cfg->nodes) {
-    node->reaches_cut = false;
-    node->post_dominator = NULL;
-  }
   FOR_NODES (node, cfg->nodes)
     if (node->is_cut)
       search_back(node, &postorder);

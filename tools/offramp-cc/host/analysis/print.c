@@ -21,13 +21,10 @@ void print_instruction(FILE *file, const char *prefix, LLVMValueRef instruction)
 }
 
 static void print_values(FILE *file, const struct cfg *cfg, const struct values *values) {
-  static const char *const strides[] = {
-      [STRIDE_ZERO] = "stride 0", [STRIDE_ONE] = "stride 1", [STRIDE_OTHER] = "other stride"};
   FOR_EACH (value, *values) {
     const struct value_info *info = info_of(cfg, value);
     print_instruction(file, "", value);
     fputs(info->is_varying ? " ; varying" : " ; uniform", file);
-    print_flag(file, info->is_varying, strides[stride_of(cfg, value)]);
     print_flag(file, info->is_racy, "racy");
     print_flag(file, info->is_recomputed, "recomputed");
     fputc('\n', file);
@@ -44,7 +41,7 @@ static void print_node(FILE *file, const struct cfg *cfg, const struct node *nod
   print_flag(file, node->is_join, "join");
   print_flag(file, node->barrier, "barrier");
   print_flag(file, node->lane_operation, "lane operation");
-  print_flag(file, node->is_cut, node->soft_loop.count ? "soft cut" : "cut");
+  print_flag(file, node->is_cut, "cut");
   fputc('\n', file);
   print_values(file, cfg, &node->phis);
   print_values(file, cfg, &node->body);

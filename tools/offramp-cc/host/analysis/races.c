@@ -30,16 +30,13 @@ static bool may_write(LLVMValueRef instruction, LLVMValueRef shared) {
   return LLVMIsACallInst(instruction) && !is_pure_call(instruction) && !is_trap(instruction);
 }
 
-// Whether every item stops here before any goes on. At a soft cut they may not.
-static bool is_hard_cut(const struct node *node) { return node->is_cut && !node->soft_loop.count; }
-
 static bool finds_write(struct node *node, bool is_forward, LLVMValueRef shared, unsigned mark) {
   node->mark = mark;
   FOR_EACH (instruction, node->body)
     if (may_write(instruction, shared))
       return true;
   FOR_NODES (other, is_forward ? node->next : node->previous)
-    if (other->mark != mark && !is_hard_cut(is_forward ? node : other) &&
+    if (other->mark != mark && !(is_forward ? node : other)->is_cut &&
         finds_write(other, is_forward, shared, mark))
       return true;
   return false;

@@ -1,5 +1,5 @@
 // Which values are rematerialised: computed again at each use, from ids and uniform values. That
-// costs less than saving them for each item across a cut, and lets LLVM see their strides.
+// costs less than saving them for each item across a cut, and keeps their strides in sight.
 #include "host/analysis/analysis.h"
 
 // A value that takes more instructions than this is saved, not recomputed. A loop over a blocked 3D

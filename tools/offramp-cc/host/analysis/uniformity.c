@@ -7,8 +7,7 @@ static bool varies(const struct cfg *cfg, const struct value_info *info) {
   const struct node *node = info->node;
   switch (LLVMGetInstructionOpcode(value)) {
   case LLVMPHI:
-    if (node->is_divergent || node->is_join || cfg->has_divergent_barriers ||
-        (node->soft_loop.count && is_used_outside(cfg, value, &node->soft_loop)))
+    if (node->is_divergent || node->is_join || cfg->has_divergent_barriers)
       return true;
     break;
   case LLVMLoad:
@@ -99,7 +98,7 @@ static bool spread_divergence(struct cfg *cfg) {
     is_changed |= update(cfg, &node->phis);
     is_changed |= update(cfg, &node->body);
     if (cfg->has_divergent_barriers || !has_varying_branch(cfg, node) ||
-        !has_two_ways_to_a_cut(node) || soft_cut_before(node))
+        !has_two_ways_to_a_cut(node))
       continue;
     if (node->post_dominator)
       is_changed |= mark_divergent(node, node->post_dominator, ++cfg->mark);

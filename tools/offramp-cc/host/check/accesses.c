@@ -29,14 +29,14 @@ static uint64_t access_count;
 
 //===-- Addresses ---------------------------------------------------------------------------===//
 
-static LLVMOpcode opcode_of(LLVMValueRef value) {
+static LLVMOpcode any_opcode_of(LLVMValueRef value) {
   return LLVMIsAInstruction(value)    ? LLVMGetInstructionOpcode(value)
          : LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value)
                                       : 0;
 }
 
 static LLVMValueRef without_casts(LLVMValueRef address) {
-  while (opcode_of(address) == LLVMAddrSpaceCast)
+  while (any_opcode_of(address) == LLVMAddrSpaceCast)
     address = LLVMGetOperand(address, 0);
   return address;
 }
@@ -61,7 +61,7 @@ static bool add_offset(LLVMValueRef address, uint64_t *offset) {
 
 // Whether all that a pointer may be is derived from `*root`, which this sets if it is NULL.
 static bool has_one_root(LLVMValueRef pointer, LLVMValueRef *root, struct values *seen) {
-  while (opcode_of(pointer = without_casts(pointer)) == LLVMGetElementPtr)
+  while (any_opcode_of(pointer = without_casts(pointer)) == LLVMGetElementPtr)
     pointer = LLVMGetOperand(pointer, 0);
   if (!LLVMIsAPHINode(pointer)) {
     *root = *root ? *root : pointer;
@@ -81,7 +81,7 @@ static bool has_one_root(LLVMValueRef pointer, LLVMValueRef *root, struct values
 static LLVMValueRef find_base(LLVMValueRef address, uint64_t *out_offset) {
   bool is_constant = true;
   uint64_t offset = 0;
-  for (; opcode_of(address = without_casts(address)) == LLVMGetElementPtr;
+  for (; any_opcode_of(address = without_casts(address)) == LLVMGetElementPtr;
        address = LLVMGetOperand(address, 0))
     is_constant &= add_offset(address, &offset);
   LLVMValueRef root = NULL;

@@ -2,7 +2,7 @@
 #include "host/emit/emitter.h"
 
 // Each operation is one instruction. A select keeps the old value where its comparison holds.
-static const struct operation {
+static const struct plain_update {
   LLVMAtomicRMWBinOp update;
   LLVMOpcode opcode;
   LLVMIntPredicate keeps_old;
@@ -20,21 +20,20 @@ static const struct operation {
     {LLVMAtomicRMWBinOpUMin, LLVMSelect, LLVMIntULT},
 };
 
-static const struct operation *find_operation(LLVMValueRef update) {
+static const struct plain_update *find_operation(LLVMValueRef update) {
   for (size_t i = 0; i < COUNT_OF(operations); i++)
     if (operations[i].update == LLVMGetAtomicRMWBinOp(update))
       return &operations[i];
   return NULL;
 }
 
-// The load and the store are not marked as parallel, since items do depend on each other here.
-LLVMValueRef emit_local_update(struct emitter *emitter, LLVMValueRef instruction) {
-  const struct operation *operation =
-      LLVMIsAAtomicRMWInst(instruction) ? find_operation(instruction) : NULL;
-  if (!operation || !is_call_to(base_of(LLVMGetOperand(instruction, 0)), BUILTIN_LOCAL))
-    return NULL;
-  LLVMValueRef address = value_of(emitter, LLVMGetOperand(instruction, 0));
-  LLVMValueRef operand = value_of(emitter, LLVMGetOperand(instruction, 1));
+bool is_local_update(LLVMValueRef instruction) {
+  return LLVMIsAAtomicRMWInst(instruction) && find_operation(instruction) &&
+         is_call_to(base_of(address_of(instruction)), BUILTIN_LOCAL);
+}
+
+LLVMValueRef build_local_update(LLVMValueRef update, LLVMValueRef address, LLVMValueRef operand) {
+  const struct plain_update *operation = find_operation(update);
   LLVMValueRef old = LLVMBuildLoad2(ir.builder, LLVMTypeOf(operand), address, "");
   LLVMBuildStore(
       ir.builder,

@@ -11,6 +11,11 @@ static bool expression_has(LLVMMetadataRef expression, const char *operation) {
   return is_found;
 }
 
+static bool is_private(const struct emitter *emitter, LLVMValueRef memory) {
+  return buffer_of(emitter->plan, memory) &&
+         buffer_of(emitter->plan, memory)->kind == BUFFER_PRIVATE;
+}
+
 // A declaration gives one address for the whole function. Where each item has its own copy, it
 // therefore names a pointer, which update_debug_pointers sets for each item.
 static void emit_declaration(struct emitter *emitter, LLVMDbgRecordRef record,
@@ -20,7 +25,7 @@ static void emit_declaration(struct emitter *emitter, LLVMDbgRecordRef record,
   struct value_storage *storage = storage_of(emitter, memory),
                        *declaration = storage_of(emitter, (LLVMValueRef)record);
   LLVMMetadataRef expression = LLVMDbgVariableRecordGetExpression(record);
-  bool is_per_item = info_of(emitter->cfg, memory)->is_per_item;
+  bool is_per_item = is_private(emitter, memory);
   if (declaration->is_declared ||
       (is_per_item && (!storage->debug_pointer || expression_has(expression, "DW_OP"))))
     return;
@@ -34,15 +39,15 @@ static void emit_declaration(struct emitter *emitter, LLVMDbgRecordRef record,
 }
 
 // The per-item memory that holds a variable of the source.
-static struct values find_declared_memory(const struct cfg *cfg) {
+static struct values find_declared_memory(const struct emitter *emitter) {
   struct values found = {0};
-  FOR_EACH (instruction, instructions_of(cfg->function))
+  FOR_EACH (instruction, instructions_of(emitter->cfg->function))
     for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(instruction); record;
          record = LLVMGetNextDbgRecord(record)) {
       LLVMValueRef memory = LLVMDbgRecordGetKind(record) == LLVMDbgRecordDeclare
                                 ? LLVMDbgVariableRecordGetValue(record, 0)
                                 : NULL;
-      if (memory && info_of(cfg, memory) && info_of(cfg, memory)->is_per_item)
+      if (memory && is_private(emitter, memory))
         values_add(&found, memory);
     }
   return found;
@@ -52,7 +57,7 @@ void update_debug_pointers(struct emitter *emitter) {
   if (!emitter->frame->location || emitter->frame->program->is_optimized)
     return;
   if (emitter->region->number == 1)
-    emitter->declared_memory = find_declared_memory(emitter->cfg);
+    emitter->declared_memory = find_declared_memory(emitter);
   FOR_EACH (value, emitter->declared_memory) {
     struct value_storage *storage = storage_of(emitter, value);
     if (!storage->debug_pointer)
@@ -67,7 +72,7 @@ static bool is_available(struct emitter *emitter, LLVMValueRef value, const stru
   if (!info)
     return !LLVMIsAInstruction(value);
   if (!info->is_recomputed)
-    return storage_of(emitter, value)->version == emitter->version ||
+    return storage_of(emitter, value)->generation == emitter->generation ||
            (LLVMIsAPHINode(value) && info->node == node) ||
            (values_contain(&emitter->region->live, value));
   for (int i = 0; i < LLVMGetNumOperands(value); i++)
@@ -77,9 +82,12 @@ static bool is_available(struct emitter *emitter, LLVMValueRef value, const stru
 }
 
 void copy_debug_records(struct emitter *emitter, LLVMValueRef instruction) {
-  for (LLVMDbgRecordRef record = emitter->frame->location ? LLVMGetFirstDbgRecord(instruction)
-                                                          : NULL;
-       record; record = LLVMGetNextDbgRecord(record)) {
+  // A variable has one place in a function, so only the scalar version shows any.
+  if (!emitter->frame->location || emitter->frame->is_region || emitter->frame->is_part ||
+      emitter->version->kind != VERSION_SCALAR)
+    return;
+  for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(instruction); record;
+       record = LLVMGetNextDbgRecord(record)) {
     LLVMDbgRecordKind kind = LLVMDbgRecordGetKind(record);
     if ((kind != LLVMDbgRecordDeclare && kind != LLVMDbgRecordValue) ||
         expression_has(LLVMDbgVariableRecordGetExpression(record), "DW_OP_LLVM_arg"))

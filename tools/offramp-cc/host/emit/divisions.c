@@ -10,9 +10,7 @@
 #include "host/emit/emit.h"
 
 static bool may_fault(LLVMValueRef instruction) {
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-  return (opcode == LLVMUDiv || opcode == LLVMURem || opcode == LLVMSDiv || opcode == LLVMSRem) &&
-         !LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
+  return is_division(instruction) && !LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
 }
 
 static LLVMValueRef build_hidden_zero(LLVMTypeRef type, struct map *zeros) {

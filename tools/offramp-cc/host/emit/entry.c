@@ -4,10 +4,11 @@
 #include "host/emit/emit.h"
 #include "host/emit/emitter.h"
 
-// Groups with fewer items along x run the kernel's narrow plan, whose loops are not cut. A sum down
-// 64 rows takes 48 ns that way. When cut, it takes 76 in groups of 4, 67 in groups of 7, 37 in
-// groups of 8 and 21 in groups of 16.
-enum { CC_NARROW_GROUP = 8 };
+// A padded vector needs a row of this many items to beat the scalar version.
+enum { CC_SHORTEST_ROW = 4 };
+
+// A vector may be read and written whole where only some of its lanes are in a local variable.
+enum { LOCAL_MARGIN = MAX_WIDTH * sizeof(uint64_t) };
 
 // Private memory of a whole group, beyond which the kernel's largest group shrinks.
 enum { GROUP_PRIVATE_LIMIT = 256 << 20 };
@@ -19,22 +20,22 @@ static LLVMValueRef load_launch(const struct frame *frame, LLVMTypeRef type, siz
 static void load_ids(struct frame *frame) {
   LLVMMetadataRef sizes[] = {LLVMValueAsMetadata(int32(1)),
                              LLVMValueAsMetadata(int32(HOST_IMAGE_GROUP_ITEMS + 1))};
-  frame->items = int32(1);
   for (unsigned i = ID_GROUP; i < ID_COUNT; i++)
     frame->ids[i] =
         load_launch(frame, ir.i32, offsetof(struct host_launch, position) + i * sizeof(uint32_t));
-  for (unsigned i = ID_GROUP_SIZE; i < ID_GROUP_SIZE + AXES; i++) {
+  for (unsigned i = ID_GROUP_SIZE; i < ID_GROUP_SIZE + AXES; i++)
     set_metadata(frame->ids[i], "range",
                  LLVMMetadataAsValue(ir.context, LLVMMDNodeInContext2(ir.context, sizes, 2)));
-    frame->items = LLVMBuildNUWMul(ir.builder, frame->items, frame->ids[i], "");
-  }
 }
 
 static void add_local(struct frame *frame, unsigned number) {
   const struct local *local = &frame->program->locals[number];
   LLVMValueRef memory;
+  uint64_t margin = 0;
   if (number) {
-    memory = add_variable(frame, LLVMArrayType2(ir.i8, local->size));
+    if (frame->kernel->versions->kind != VERSION_SCALAR)
+      margin = local->alignment > LOCAL_MARGIN ? local->alignment : LOCAL_MARGIN;
+    memory = add_variable(frame, LLVMArrayType2(ir.i8, local->size + 2 * margin));
   } else {
     LLVMBasicBlockRef block = begin_setup(frame);
     LLVMValueRef size =
@@ -45,7 +46,7 @@ static void add_local(struct frame *frame, unsigned number) {
   }
   set_name(memory, local->name);
   LLVMSetAlignment(memory, local->alignment);
-  frame->locals[number] = memory;
+  frame->locals[number] = margin ? build_offset(memory, margin) : memory;
   frame->kernel->info.local_memory += local->size;
 }
 
@@ -95,7 +96,7 @@ static void begin_state(struct frame *frame) {
     LLVMBuildStore(ir.builder, memory ? memory : LLVMConstNull(ir.pointer), range);
     LLVMBuildStore(ir.builder,
                    !memory ? int64(0)
-                   : i     ? int64(alloca_size(memory))
+                   : i     ? int64(frame->program->locals[i].size)
                            : LLVMGetOperand(memory, 0),
                    build_offset(range, offsetof(struct local_range, size)));
   }
@@ -103,9 +104,46 @@ static void begin_state(struct frame *frame) {
   build_call(named_function("__offramp_begin"), (LLVMValueRef[]){state, slot});
 }
 
-static void emit_groups(struct frame *frame) {
+static LLVMValueRef compare(LLVMIntPredicate predicate, LLVMValueRef value, uint64_t constant) {
+  return LLVMBuildICmp(ir.builder, predicate, value, int_like(value, (int64_t)constant), "");
+}
+
+static LLVMValueRef is_multiple(LLVMValueRef value, unsigned power_of_two) {
+  return compare(LLVMIntEQ, LLVMBuildAnd(ir.builder, value, int32(power_of_two - 1), ""), 0);
+}
+
+static LLVMValueRef both(LLVMValueRef one, LLVMValueRef other) {
+  return LLVMBuildAnd(ir.builder, one, other, "");
+}
+
+// Whether a version with vectors can run the launch.
+static LLVMValueRef build_fits(const struct emitter *emitter) {
+  const struct version *version = emitter->version;
+  const LLVMValueRef *size = &emitter->frame->ids[ID_GROUP_SIZE], *count = size + AXES;
+  LLVMValueRef is_unpadded = is_multiple(size[0], version->piece), fits;
+  if (version->kind == VERSION_WHOLE) {
+    fits = both(is_unpadded, is_multiple(emitter->slots, version->width));
+    for (unsigned axis = 0; axis < AXES; axis++) {
+      LLVMValueRef items =
+          LLVMBuildMul(ir.builder, LLVMBuildZExt(ir.builder, size[axis], ir.i64, ""),
+                       LLVMBuildZExt(ir.builder, count[axis], ir.i64, ""), "");
+      fits = both(fits, compare(LLVMIntULE, items, WHOLE_GRID_LIMIT));
+    }
+  } else if (version->needs_true_slots) {
+    fits = LLVMBuildOr(ir.builder, is_unpadded,
+                       LLVMBuildICmp(ir.builder, LLVMIntEQ, emitter->slots, emitter->row, ""), "");
+  } else {
+    fits = compare(LLVMIntUGE, size[0], CC_SHORTEST_ROW);
+  }
+  for (unsigned axis = version->axes; axis < AXES; axis++)
+    fits = both(fits, compare(LLVMIntEQ, size[axis], 1));
+  return fits;
+}
+
+static void emit_groups(struct emitter *emitter) {
+  struct frame *frame = emitter->frame;
   LLVMValueRef first = frame->ids[ID_GROUP];
-  LLVMValueRef end = LLVMBuildAdd(
+  LLVMValueRef end = frame->setup_end = LLVMBuildAdd(
       ir.builder, first, load_launch(frame, ir.i32, offsetof(struct host_launch, groups)), "");
   LLVMBasicBlockRef before = LLVMGetInsertBlock(ir.builder), head = add_block(frame),
                     done = add_block(frame);
@@ -114,22 +152,47 @@ static void emit_groups(struct frame *frame) {
   LLVMValueRef group = frame->ids[ID_GROUP] = LLVMBuildPhi(ir.builder, ir.i32, "group");
   if (frame->state)
     store_ids(frame, frame->state, ID_GROUP, 1);
-  if (frame->kernel->narrow_plan) {
-    LLVMBasicBlockRef narrow = add_block(frame), wide = add_block(frame);
-    LLVMBuildCondBr(ir.builder,
-                    LLVMBuildICmp(ir.builder, LLVMIntULT, frame->ids[ID_GROUP_SIZE],
-                                  int32(CC_NARROW_GROUP), ""),
-                    narrow, wide);
-    build_in(narrow);
-    emit_group(frame, frame->kernel->narrow_plan, done);
-    build_in(wide);
-  }
-  emit_group(frame, frame->kernel->plan, done);
+  emit_group(emitter, done);
   build_in(done);
   LLVMValueRef next = LLVMBuildAdd(ir.builder, group, int32(1), "");
   LLVMAddIncoming(group, (LLVMValueRef[]){first, next}, (LLVMBasicBlockRef[]){before, done}, 2);
-  LLVMBuildCondBr(ir.builder, LLVMBuildICmp(ir.builder, LLVMIntNE, next, end, ""), head,
-                  frame->finish);
+  keep_rolled(LLVMBuildCondBr(ir.builder, LLVMBuildICmp(ir.builder, LLVMIntNE, next, end, ""), head,
+                              frame->finish));
+  frame->ids[ID_GROUP] = first;
+}
+
+// Leaves the builder where the version does not fit.
+static void emit_version(struct frame *frame, const struct version *version) {
+  const struct plan *plan = version->plan;
+  struct emitter emitter = {
+      .frame = frame,
+      .version = version,
+      .plan = plan,
+      .cfg = plan->cfg,
+      .buffers = (LLVMValueRef *)allocate(plan->buffer_count * sizeof(LLVMValueRef))};
+  const LLVMValueRef *size = &frame->ids[ID_GROUP_SIZE];
+  emitter.row = size[0];
+  if (version->kind == VERSION_PADDED)
+    emitter.row = both(LLVMBuildAdd(ir.builder, size[0], int32(version->piece - 1), ""),
+                       int32(-version->piece));
+  emitter.slots = emitter.row;
+  for (unsigned axis = 1; axis < version->axes; axis++)
+    emitter.slots = LLVMBuildNUWMul(ir.builder, emitter.slots, size[axis], "");
+  LLVMBasicBlockRef otherwise = NULL;
+  if (version->next) {
+    LLVMBasicBlockRef fits = add_block(frame);
+    LLVMBuildCondBr(ir.builder, build_fits(&emitter), fits, otherwise = add_block(frame));
+    build_in(fits);
+  }
+  emit_groups(&emitter);
+  if (otherwise)
+    build_in(otherwise);
+
+  // Padding at most doubles the slots, and adds a warp. The buffers have one more to spare.
+  struct host_kernel_info *info = &frame->kernel->info;
+  uint64_t per_item = emitter.private_bytes * (version->kind == VERSION_PADDED ? 2 : 1);
+  info->stack_per_item = per_item > info->stack_per_item ? per_item : info->stack_per_item;
+  info->stack += version->next ? emitter.private_bytes * 2 * MAX_WIDTH : 0;
 }
 
 static void open_frame(struct frame *frame) {
@@ -143,6 +206,7 @@ static void open_frame(struct frame *frame) {
   LLVMAddAttributeAtIndex(function, 1, make_attribute("noalias", 0));
   LLVMAddAttributeAtIndex(function, 1, make_attribute("readonly", 0));
   LLVMAddAttributeAtIndex(function, 2, make_attribute("noalias", 0));
+  frame->arguments = LLVMGetParam(function, 0);
   frame->launch = LLVMGetParam(function, 1);
   LLVMMetadataRef subprogram = LLVMGetSubprogram(item);
   if (subprogram) {
@@ -154,7 +218,8 @@ static void open_frame(struct frame *frame) {
   build_in(LLVMAppendBasicBlockInContext(ir.context, function, ""));
   LLVMSetCurrentDebugLocation2(ir.builder, frame->location);
   frame->finish = LLVMAppendBasicBlockInContext(ir.context, function, "finish");
-  frame->result = frame->last_alloca = LLVMBuildAlloca(ir.builder, ir.i32, "result");
+  frame->result = frame->last_alloca = frame->last_buffer =
+      LLVMBuildAlloca(ir.builder, ir.i32, "result");
   load_ids(frame);
   frame->setup_end = LLVMBuildStore(ir.builder, int32(HOST_KERNEL_DONE), frame->result);
 }
@@ -174,7 +239,8 @@ static void emit_entry(const struct program *program, struct kernel *kernel) {
   add_memory(&frame);
   if (needs_state(kernel->item))
     begin_state(&frame);
-  emit_groups(&frame);
+  for (const struct version *version = kernel->versions; version; version = version->next)
+    emit_version(&frame, version);
   close_frame(&frame);
   // The item function is dropped later. The call graph is keyed by address, and a new function
   // might get this one's.
@@ -191,5 +257,8 @@ static void emit_entry(const struct program *program, struct kernel *kernel) {
 bool emit_entries(struct program *program) {
   FOR_KERNELS (kernel, program)
     emit_entry(program, kernel);
+  FOR_KERNELS (kernel, program)
+    for (unsigned i = 0; kernel->vector_plan && i < kernel->vector_plan->region_count; i++)
+      LLVMDeleteFunction(kernel->vector_plan->regions[i].function);
   return true;
 }

@@ -1,14 +1,5 @@
-// Adds blocks and variables to the entry function.
+// Adds blocks, variables and small pieces of code to the function being built.
 #include "host/emit/emitter.h"
-
-enum {
-  // The alignment of the arrays that hold a value for each item. A kernel that saves 16 values
-  // across 64 barriers takes 220, 181, 136 and 136 ns with 4, 16, 32 and 64. 64 also suits AVX-512.
-  CC_ARRAY_ALIGNMENT = 64,
-  // Elements added to each such array, so that they do not lie whole pages apart and compete for
-  // the same cache sets. That kernel takes 925 ns with 0, 135 with 16 and 141 with 80.
-  CC_ARRAY_PADDING = 16,
-};
 
 LLVMBasicBlockRef add_block(const struct frame *frame) {
   return LLVMInsertBasicBlockInContext(ir.context, frame->finish, "");
@@ -26,20 +17,56 @@ LLVMBasicBlockRef begin_setup(const struct frame *frame) {
   return move_builder_before(frame->setup_end);
 }
 
-LLVMValueRef add_variable(const struct frame *frame, LLVMTypeRef type) {
-  LLVMBasicBlockRef block = move_builder_before(frame->last_alloca);
-  LLVMValueRef variable = LLVMBuildAlloca(ir.builder, type, "");
+// It leaves the caller's builder alone, which may stand in the middle of a block.
+static LLVMValueRef add_alloca(LLVMValueRef mark, LLVMTypeRef type) {
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(ir.context);
+  LLVMPositionBuilderBefore(builder, mark);
+  LLVMValueRef variable = LLVMBuildAlloca(builder, type, "");
   LLVMInstructionSetDebugLoc(variable, NULL);
-  build_in(block);
+  LLVMDisposeBuilder(builder);
   return variable;
 }
 
-LLVMValueRef add_array(const struct frame *frame, LLVMTypeRef element) {
-  LLVMValueRef array =
-      add_variable(frame, LLVMArrayType2(element, HOST_IMAGE_GROUP_ITEMS + CC_ARRAY_PADDING));
-  if (LLVMGetAlignment(array) < CC_ARRAY_ALIGNMENT)
-    LLVMSetAlignment(array, CC_ARRAY_ALIGNMENT);
-  return array;
+LLVMValueRef add_variable(const struct frame *frame, LLVMTypeRef type) {
+  return add_alloca(frame->last_alloca, type);
+}
+
+LLVMValueRef add_buffer(const struct frame *frame, LLVMTypeRef type) {
+  return add_alloca(frame->last_buffer, type);
+}
+
+void set_location(const struct frame *frame, LLVMValueRef source) {
+  LLVMMetadataRef location = source && frame->location ? LLVMInstructionGetDebugLoc(source) : NULL;
+  LLVMSetCurrentDebugLocation2(ir.builder, location ? location : frame->location);
+}
+
+LLVMValueRef build_clone(LLVMValueRef instruction, const LLVMValueRef *operands) {
+  LLVMValueRef copy = LLVMInstructionClone(instruction);
+  for (int i = 0; i < LLVMGetNumOperands(copy); i++)
+    LLVMSetOperand(copy, i, operands[i]);
+  // What does not alias within one item may well alias between two.
+  set_metadata(copy, "alias.scope", NULL);
+  set_metadata(copy, "noalias", NULL);
+  if (LLVMIsACallInst(copy)) // it may now be given memory of the frame
+    LLVMSetTailCallKind(copy, LLVMTailCallKindNone);
+  LLVMInsertIntoBuilder(ir.builder, copy);
+  LLVMInstructionSetDebugLoc(copy, LLVMGetCurrentDebugLocation2(ir.builder));
+  return copy;
+}
+
+LLVMValueRef build_argument(const struct frame *frame, LLVMValueRef instruction,
+                            const LLVMValueRef *operands) {
+  LLVMBasicBlockRef block = begin_setup(frame);
+  LLVMValueRef copy = build_clone(instruction, operands);
+  LLVMInstructionSetDebugLoc(copy, frame->location);
+  build_in(block);
+  return copy;
+}
+
+void keep_rolled(LLVMValueRef branch) {
+  set_metadata(branch, "llvm.loop",
+               describe_loop("!{!\"llvm.loop.unroll.disable\"}, "
+                             "!{!\"llvm.loop.vectorize.enable\", i1 false}"));
 }
 
 void store_ids(const struct frame *frame, LLVMValueRef position, unsigned first, unsigned count) {
@@ -47,8 +74,14 @@ void store_ids(const struct frame *frame, LLVMValueRef position, unsigned first,
     LLVMBuildStore(ir.builder, frame->ids[i], build_offset(position, i * sizeof(uint32_t)));
 }
 
-LLVMValueRef add_ids(LLVMValueRef one, LLVMValueRef other) {
-  LLVMValueRef sum = LLVMBuildNUWAdd(ir.builder, one, other, "");
-  LLVMSetNSW(sum, true);
-  return sum;
+void emit_trap(const struct frame *frame) {
+  if (frame->is_region) {
+    build_call(get_intrinsic(ir.module, "llvm.trap", NULL), NULL);
+    LLVMBuildUnreachable(ir.builder);
+    return;
+  }
+  store_ids(frame, build_offset(frame->launch, offsetof(struct host_launch, position)), ID_ITEM,
+            ID_GROUP + 1);
+  LLVMBuildStore(ir.builder, int32(HOST_KERNEL_TRAPPED), frame->result);
+  LLVMBuildBr(ir.builder, frame->finish);
 }

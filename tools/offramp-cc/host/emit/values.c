@@ -1,9 +1,6 @@
 // Gives the entry function's value for a value of the item function, by loading or recomputing it.
 #include "host/emit/emitter.h"
 
-// The bytes between two items' copies of a private variable, which AddressSanitizer watches.
-enum { GUARDED_GAP = 32 };
-
 struct value_storage *storage_of(struct emitter *emitter, LLVMValueRef value) {
   struct value_storage *storage = map_get(&emitter->storage, value);
   if (!storage)
@@ -13,139 +10,94 @@ struct value_storage *storage_of(struct emitter *emitter, LLVMValueRef value) {
 
 LLVMValueRef variable_of(struct emitter *emitter, LLVMValueRef value) {
   struct value_storage *storage = storage_of(emitter, value);
-  if (!storage->variable)
+  if (storage->region != emitter->region)
     storage->variable = add_variable(emitter->frame, LLVMTypeOf(value));
+  storage->region = emitter->region;
   return storage->variable;
 }
 
-LLVMValueRef mark_parallel(const struct emitter *emitter, LLVMValueRef access) {
-  set_metadata(access, "llvm.access.group", emitter->access_group);
-  return access;
+static LLVMValueRef *operands_for(struct emitter *emitter, LLVMValueRef instruction) {
+  struct values operands = operands_of(instruction);
+  for (size_t i = 0; i < operands.count; i++)
+    operands.at[i] = value_of(emitter, operands.at[i]);
+  return operands.at;
 }
 
-static LLVMValueRef element_address(const struct emitter *emitter, LLVMTypeRef type,
-                                    LLVMValueRef array) {
-  return LLVMBuildInBoundsGEP2(ir.builder, type, array, (LLVMValueRef[]){emitter->index}, 1, "");
+static LLVMValueRef emit_spaced_offset(struct emitter *emitter, LLVMValueRef address) {
+  struct offsets offsets = offsets_of(address);
+  int64_t spacing = spacing_of(emitter, address);
+  LLVMValueRef result = value_of(emitter, LLVMGetOperand(address, 0));
+  for (size_t i = 0; i < offsets.values.count; i++)
+    result = LLVMBuildGEP2(ir.builder, LLVMArrayType2(ir.i8, offsets.scales[i] * spacing), result,
+                           (LLVMValueRef[]){value_of(emitter, offsets.values.at[i])}, 1, "");
+  return LLVMBuildGEP2(ir.builder, ir.i8, result,
+                       (LLVMValueRef[]){int64(offsets.constant * spacing)}, 1, "");
 }
 
-LLVMValueRef load_element(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef array) {
-  return mark_parallel(emitter,
-                       LLVMBuildLoad2(ir.builder, type, element_address(emitter, type, array), ""));
-}
-
-void store_element(const struct emitter *emitter, LLVMValueRef value, LLVMValueRef array) {
-  mark_parallel(emitter, LLVMBuildStore(ir.builder, value,
-                                        element_address(emitter, LLVMTypeOf(value), array)));
-}
-
-LLVMValueRef insert_copy(LLVMValueRef copy) {
-  LLVMInsertIntoBuilder(ir.builder, copy);
-  LLVMInstructionSetDebugLoc(copy, LLVMGetCurrentDebugLocation2(ir.builder));
-  return copy;
-}
-
-LLVMValueRef copy_of(struct emitter *emitter, LLVMValueRef instruction) {
-  LLVMValueRef copy = LLVMInstructionClone(instruction);
-  for (int i = 0; i < LLVMGetNumOperands(copy); i++)
-    LLVMSetOperand(copy, i, value_of(emitter, LLVMGetOperand(copy, i)));
-  // What does not alias within one item may well alias between two.
-  set_metadata(copy, "alias.scope", NULL);
-  set_metadata(copy, "noalias", NULL);
-  return copy;
-}
-
-// Computes a value for an item that might never get to it. Flags such as `nsw` hold only where the
-// original runs, so they are dropped, and poison is frozen.
-static LLVMValueRef speculate(struct emitter *emitter, LLVMValueRef value) {
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
-  struct values parts = operands_of(value);
-  for (size_t i = 0; i < parts.count; i++)
-    parts.at[i] = value_of(emitter, parts.at[i]);
-  if (opcode == LLVMOr && LLVMGetIsDisjoint(value))
-    opcode = LLVMAdd;
-  if (LLVMIsABinaryOperator(value))
-    return LLVMBuildFreeze(ir.builder,
-                           LLVMBuildBinOp(ir.builder, opcode, parts.at[0], parts.at[1], ""), "");
-  if (LLVMIsACastInst(value))
-    return LLVMBuildCast(ir.builder, opcode, parts.at[0], LLVMTypeOf(value), "");
-  if (opcode == LLVMICmp)
-    return LLVMBuildICmp(ir.builder, LLVMGetICmpPredicate(value), parts.at[0], parts.at[1], "");
-  return LLVMBuildFreeze(ir.builder, insert_copy(copy_of(emitter, value)), "");
-}
-
-static LLVMValueRef private_memory(struct emitter *emitter, LLVMValueRef alloca) {
-  struct frame *frame = emitter->frame;
-  struct value_storage *storage = storage_of(emitter, alloca);
-  bool is_per_item = info_of(emitter->cfg, alloca)->is_per_item;
-  uint64_t alignment = LLVMGetAlignment(alloca);
-  // AddressSanitizer would see all the items' copies as one object, so they get gaps of their own.
-  uint64_t gap = frame->program->checks_addresses && is_per_item ? GUARDED_GAP : 0;
-  alignment = alignment < gap ? gap : alignment;
-  uint64_t size = (alloca_size(alloca) + gap + alignment - 1) / alignment * alignment;
-  LLVMTypeRef type = LLVMArrayType2(ir.i8, is_per_item ? size : alloca_size(alloca));
-  if (!storage->fixed && is_per_item) {
-    LLVMBasicBlockRef block = begin_setup(frame);
-    storage->fixed = LLVMBuildArrayAlloca(ir.builder, type, frame->items, "");
-    frame->kernel->info.stack_per_item += size;
-    if (gap)
-      build_call(
-          named_function("__offramp_guard_gaps"),
-          (LLVMValueRef[]){storage->fixed, int64(alloca_size(alloca)), int64(size), frame->items});
-    build_in(block);
-  } else if (!storage->fixed) {
-    storage->fixed = add_variable(frame, type);
+// A fill or a copy in which one side is interleaved.
+static void emit_spaced_move(struct emitter *emitter, LLVMValueRef call, LLVMValueRef spaced) {
+  unsigned size = buffer_of(emitter->plan, base_of(spaced))->element_size;
+  LLVMTypeRef type = integer_type(8 * size);
+  LLVMValueRef to = LLVMGetOperand(call, 0), from = LLVMGetOperand(call, 1), element = NULL;
+  if (LLVMIsAMemSetInst(call))
+    element = LLVMBuildMul(ir.builder, LLVMBuildZExt(ir.builder, value_of(emitter, from), type, ""),
+                           LLVMConstInt(type, (UINT64_MAX >> (64 - 8 * size)) / 0xff, false), "");
+  for (uint64_t offset = 0; offset < constant_operand(call, 2); offset += size) {
+    if (!LLVMIsAMemSetInst(call)) {
+      element = LLVMBuildLoad2(
+          ir.builder, type,
+          build_offset(value_of(emitter, from), offset * spacing_of(emitter, from)), "");
+      LLVMSetAlignment(element, 1);
+    }
+    LLVMSetAlignment(
+        LLVMBuildStore(ir.builder, element,
+                       build_offset(value_of(emitter, to), offset * spacing_of(emitter, to))),
+        1);
   }
-  LLVMSetAlignment(storage->fixed, alignment);
-  return is_per_item ? element_address(emitter, type, storage->fixed) : storage->fixed;
 }
 
-// Arguments are loaded once, before any group. Under a condition in a loop over items, each load
-// would become a gather.
-static LLVMValueRef argument(struct emitter *emitter, LLVMValueRef value) {
-  struct value_storage *storage = storage_of(emitter, value);
-  if (!storage->fixed) {
-    LLVMValueRef copy = copy_of(emitter, value);
-    LLVMBasicBlockRef block = begin_setup(emitter->frame);
-    storage->fixed = insert_copy(copy);
-    LLVMInstructionSetDebugLoc(copy, emitter->frame->location);
-    build_in(block);
-  }
-  return storage->fixed;
+LLVMValueRef emit_copy(struct emitter *emitter, LLVMValueRef instruction) {
+  if (LLVMIsAGetElementPtrInst(instruction) && spacing_of(emitter, instruction) > 1)
+    return emit_spaced_offset(emitter, instruction);
+  for (unsigned i = 0; i < 2 && LLVMIsAMemIntrinsic(instruction); i++)
+    if (spacing_of(emitter, LLVMGetOperand(instruction, i)) > 1) {
+      emit_spaced_move(emitter, instruction, LLVMGetOperand(instruction, i));
+      return NULL;
+    }
+  LLVMValueRef copy = build_clone(instruction, operands_for(emitter, instruction));
+  // Only the first lane's copy has the alignment that the whole array had.
+  if (is_plain_access(instruction) && spacing_of(emitter, address_of(instruction)) > 1)
+    LLVMSetAlignment(copy, size_of(accessed_type(instruction)));
+  return copy;
 }
 
 static LLVMValueRef recompute(struct emitter *emitter, LLVMValueRef value) {
   if (is_call_to(value, BUILTIN_ID))
     return emitter->frame->ids[constant_operand(value, 0)];
-  if (is_call_to(value, BUILTIN_LOCAL))
+  if (is_call_to(value, BUILTIN_LOCAL) && !emitter->frame->is_region)
     return emitter->frame->locals[constant_operand(value, 0)];
   if (LLVMIsAAllocaInst(value))
-    return private_memory(emitter, value);
-  if (is_in_arguments(value))
-    return argument(emitter, value);
-  return emitter->is_speculative ? speculate(emitter, value) : insert_copy(copy_of(emitter, value));
+    return private_address(emitter, value);
+  if (!is_in_arguments(value))
+    return emit_copy(emitter, value);
+  struct value_storage *storage = storage_of(emitter, value);
+  if (!storage->argument)
+    storage->argument = build_argument(emitter->frame, value, operands_for(emitter, value));
+  return storage->argument;
 }
 
 LLVMValueRef value_of(struct emitter *emitter, LLVMValueRef value) {
   if (LLVMIsAArgument(value))
-    return LLVMGetParam(emitter->frame->function, 0);
+    return emitter->frame->arguments;
   const struct value_info *info = info_of(emitter->cfg, value);
   if (!info)
     return value;
   struct value_storage *storage = storage_of(emitter, value);
-  if (storage->version != emitter->version) {
+  if (storage->generation != emitter->generation) {
     storage->copy = info->is_recomputed ? recompute(emitter, value)
                                         : LLVMBuildLoad2(ir.builder, LLVMTypeOf(value),
                                                          variable_of(emitter, value), "");
-    storage->version = emitter->version;
+    storage->generation = emitter->generation;
   }
   return storage->copy;
-}
-
-LLVMValueRef value_at(struct emitter *emitter, LLVMValueRef value, LLVMValueRef x) {
-  emitter->frame->ids[ID_ITEM] = x;
-  emitter->version++;
-  emitter->is_speculative = true;
-  LLVMValueRef result = value_of(emitter, value);
-  emitter->is_speculative = false;
-  return result;
 }

@@ -1,14 +1,11 @@
-// Lets loops that call the math library vectorise, by naming glibc's vector form of each call.
-// LLVM's own table for libmvec lacks most of these.
+// glibc's vector forms of the math library: for vectors of items, and for LLVM to vectorise an
+// item's own loops with. LLVM's table for libmvec lacks most of these.
 #include "host/emit/emit.h"
+#include "host/emit/emitter.h"
 
 #include <llvm-c/Linker.h>
 #include <string.h>
 
-// In libmvec since glibc 2.35.
-static const char functions[] =
-    " acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp "
-    "exp10 exp2 expm1 hypot log log10 log1p log2 pow sin sinh tan tanh ";
 // The vector forms of these are off by up to 4 units in the last place, which is beyond OpenCL's
 // bounds, so they are computed in double.
 static const char widened[] = "logf cbrtf";
@@ -18,23 +15,6 @@ static const struct width {
   char letter; // of the vector function ABI
   unsigned bits;
 } widths[] = {{"+sse2", 'b', 128}, {"+avx2", 'd', 256}, {"+avx512f", 'e', 512}};
-
-// The name in C of the function that `callee` stands for, if it has vector forms.
-static const char *library_name(LLVMValueRef callee) {
-  LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(callee));
-  bool is_float = LLVMGetTypeKind(type) == LLVMFloatTypeKind;
-  if (!is_float && LLVMGetTypeKind(type) != LLVMDoubleTypeKind)
-    return NULL;
-  const char *name = name_of(callee);
-  int length = (int)strlen(name) - is_float;
-  if (LLVMGetIntrinsicID(callee)) {
-    name += strlen("llvm.");
-    length = (int)strcspn(name, ".");
-  }
-  return strstr(functions, format(" %.*s ", length, name))
-             ? format("%.*s%s", length, name, is_float ? "f" : "")
-             : NULL;
-}
 
 static const char *vector_name(const struct width *width, unsigned lanes, unsigned parameters,
                                const char *name) {
@@ -83,12 +63,26 @@ static const char *define_widened(const struct width *width, const char *name) {
                                 doubles, inner, floats, outer, width->feature, body, wide));
 }
 
+static const char *add_form(const struct program *program, const struct width *width,
+                            LLVMValueRef call) {
+  const char *name = math_function_of(call);
+  return matches(name, widened) && !program->has_fast_math ? define_widened(width, name)
+                                                           : declare_vector(width, call, name);
+}
+
+LLVMValueRef vector_math_function(const struct program *program, LLVMValueRef call,
+                                  unsigned most_lanes) {
+  const struct width *width = &widths[COUNT_OF(widths) - 1];
+  while (width->bits > 8 * program->machine.vector_bytes ||
+         width->bits > most_lanes * bits_in(LLVMTypeOf(call)))
+    width--;
+  return named_function(add_form(program, width, call));
+}
+
 static void offer_for(const struct program *program, LLVMValueRef call, const char *features) {
-  LLVMValueRef callee = callee_of(call);
-  const char *name =
-      callee && LLVMIsDeclaration(callee) && is_pure_call(call) ? library_name(callee) : NULL;
-  if (!name)
+  if (!math_function_of(call))
     return;
+  LLVMValueRef callee = callee_of(call);
   // A call under a condition vectorises only if it may be made for every lane.
   add_attribute(callee, "speculatable", 0);
   unsigned parameters = LLVMCountParams(callee);
@@ -97,28 +91,11 @@ static void offer_for(const struct program *program, LLVMValueRef call, const ch
     if (!strstr(features, widths[i].feature))
       continue;
     unsigned lanes = widths[i].bits / LLVMSizeOfTypeInBits(ir.layout, LLVMTypeOf(call));
-    const char *vector = matches(name, widened) && !program->has_fast_math
-                             ? define_widened(&widths[i], name)
-                             : declare_vector(&widths[i], call, name);
     variants = format("%s,_ZGV_LLVM_N%u%.*s_%s(%s)", variants, lanes, (int)parameters, "vv",
-                      name_of(callee), vector);
+                      name_of(callee), add_form(program, &widths[i], call));
   }
   if (*variants)
     set_text_attribute(call, "vector-function-abi-variant", variants + 1);
-}
-
-// The vectoriser has no form for a function of two results. Scalar code joins the two again.
-static void split_sincos(LLVMValueRef call) {
-  static const char *const parts[] = {"llvm.sin", "llvm.cos"};
-  LLVMValueRef angle = LLVMGetOperand(call, 0), both = LLVMGetPoison(LLVMTypeOf(call));
-  LLVMTypeRef type = LLVMTypeOf(angle);
-  build_before(call);
-  for (unsigned i = 0; i < COUNT_OF(parts); i++) {
-    LLVMValueRef part = build_call(get_intrinsic(ir.module, parts[i], type), &angle);
-    both = LLVMBuildInsertValue(ir.builder, both, part, i, "");
-  }
-  LLVMReplaceAllUsesWith(call, both);
-  LLVMInstructionEraseFromParent(call);
 }
 
 bool offer_vector_math(struct program *program) {
@@ -128,9 +105,6 @@ bool offer_vector_math(struct program *program) {
     // With this attribute, a wide vector could be passed in halves, which libmvec does not expect.
     static const char narrow[] = "min-legal-vector-width";
     LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, narrow, strlen(narrow));
-    FOR_EACH (call, calls_of(function))
-      if (is_intrinsic(call, "llvm.sincos."))
-        split_sincos(call);
     const char *features = text_attribute(function, "target-features");
     FOR_EACH (call, calls_of(function))
       offer_for(program, call, features);

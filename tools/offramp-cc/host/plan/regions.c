@@ -22,7 +22,7 @@ static void follow_uses(const struct cfg *cfg, struct value_info *info, LLVMValu
     if (user->is_recomputed) {
       user->mark = mark;
       follow_uses(cfg, info, user->value, mark);
-    } else if (is_lane_operation(user->value)) {
+    } else if (cfg->has_lane_cuts && is_lane_operation(user->value)) {
       mark_live(info, user->node->previous.at[0], mark); // its operands are given before the cut
     } else if (!LLVMIsAPHINode(user->value)) {
       mark_live(info, user->node, mark);
@@ -41,57 +41,6 @@ static void find_live(struct cfg *cfg, const struct values *values) {
     info->needs_variable = LLVMIsAPHINode(value);
     if (!info->is_recomputed)
       follow_uses(cfg, info, value, ++cfg->mark);
-  }
-}
-
-// Whether a cut can come before the end of an alloca's lifetime. The search begins after `start`,
-// or at the top of the node if that is NULL.
-static bool lasts_until_cut(struct node *node, LLVMValueRef start, LLVMValueRef alloca,
-                            unsigned mark) {
-  FOR_EACH (instruction, node->body)
-    if (start)
-      start = instruction == start ? NULL : start;
-    else if (is_intrinsic(instruction, "llvm.lifetime.end") &&
-             LLVMGetOperand(instruction, 0) == alloca)
-      return false;
-  if (node->is_cut)
-    return true;
-  FOR_NODES (next, node->next)
-    if (next->mark != mark) {
-      next->mark = mark;
-      if (lasts_until_cut(next, NULL, alloca, mark))
-        return true;
-    }
-  return false;
-}
-
-// Decides whether each item needs its own copy of an alloca. Returns the nodes in which its
-// lifetime starts.
-static struct nodes place_alloca(struct cfg *cfg, LLVMValueRef alloca) {
-  struct values starts = {0};
-  FOR_EACH (user, users_of(alloca))
-    if (info_of(cfg, user) && is_intrinsic(user, "llvm.lifetime.start"))
-      values_add(&starts, user);
-  if (!starts.count)
-    values_add(&starts, alloca);
-  struct nodes nodes = {0};
-  FOR_EACH (start, starts) {
-    nodes_add(&nodes, info_of(cfg, start)->node);
-    info_of(cfg, alloca)->is_per_item |=
-        lasts_until_cut(info_of(cfg, start)->node, start, alloca, ++cfg->mark);
-  }
-  return nodes;
-}
-
-static void place_allocas(const struct plan *plan) {
-  struct cfg *cfg = plan->cfg;
-  FOR_EACH (value, instructions_of(cfg->function)) {
-    if (!LLVMIsAAllocaInst(value) || !info_of(cfg, value))
-      continue;
-    struct nodes starts = place_alloca(cfg, value);
-    for (unsigned i = 0; i < plan->region_count && !info_of(cfg, value)->is_per_item; i++)
-      FOR_NODES (start, starts)
-        plan->regions[i].shares_memory |= nodes_contain(&plan->regions[i].nodes, start);
   }
 }
 
@@ -124,6 +73,7 @@ static void add_region(struct plan *plan, struct node *start) {
   for (size_t i = 0; i < region->nodes.count; i++) {
     const struct node *node = region->nodes.at[i];
     region->has_early_return |= node->has_early_return;
+    map_put(&region->members, node, region);
     FOR_NODES (next, node->next)
       if (!node->is_cut && next->mark != cfg->mark) {
         next->mark = cfg->mark;
@@ -150,6 +100,6 @@ struct plan *find_regions(struct cfg *cfg) {
     find_live(cfg, &node->phis);
     find_live(cfg, &node->body);
   }
-  place_allocas(plan);
+  place_buffers(plan);
   return plan;
 }

@@ -41,7 +41,7 @@ static void try_target_first(LLVMValueRef call, LLVMValueRef target) {
 
 // Afterwards no call through a pointer reaches a barrier: it first compares the pointer with each
 // function that has one, and calls that directly. The caller then has a barrier too, so this
-// repeats until nothing changes.
+// repeats until nothing changes. A function that really calls itself that way traps at its barrier.
 static void promote_indirect_calls(void) {
   struct values done = {0};
   for (size_t before = SIZE_MAX; before != done.count;) {
@@ -53,7 +53,7 @@ static void promote_indirect_calls(void) {
       values_add(&done, target);
       FOR_EACH (function, defined_functions())
         FOR_EACH (call, calls_of(function))
-          if (is_indirect(call) &&
+          if (is_indirect(call) && function != target &&
               LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(target))
             try_target_first(call, target);
     }

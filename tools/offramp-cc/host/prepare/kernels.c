@@ -15,9 +15,21 @@ bool is_item_function(const struct program *program, LLVMValueRef function) {
   return false;
 }
 
+LLVMMetadataRef describe_function(const struct program *program, LLVMValueRef function,
+                                  const char *name) {
+  LLVMMetadataRef file = program->debug_file;
+  LLVMMetadataRef type =
+      LLVMDIBuilderCreateSubroutineType(program->debug_builder, file, NULL, 0, LLVMDIFlagZero);
+  LLVMMetadataRef subprogram = LLVMDIBuilderCreateFunction(
+      program->debug_builder, file, name, strlen(name), "", 0, file, 0, type, false, true, 0,
+      LLVMDIFlagArtificial, program->is_optimized);
+  LLVMSetSubprogram(function, subprogram);
+  return subprogram;
+}
+
 // Code can be inlined with its source lines only into a function that has debug information too.
-static LLVMMetadataRef describe_function(struct program *program, LLVMValueRef function,
-                                         const char *name) {
+static LLVMMetadataRef describe_item_function(struct program *program, LLVMValueRef function,
+                                              const char *name) {
   if (!LLVMGetNamedMetadataNumOperands(ir.module, "llvm.dbg.cu"))
     return NULL;
   if (!program->debug_builder) {
@@ -30,14 +42,8 @@ static LLVMMetadataRef describe_function(struct program *program, LLVMValueRef f
                                    program->is_optimized, "", 0, 0, "", 0, LLVMDWARFEmissionFull, 0,
                                    false, false, "", 0, "", 0);
   }
-  LLVMMetadataRef file = program->debug_file;
-  LLVMMetadataRef type =
-      LLVMDIBuilderCreateSubroutineType(program->debug_builder, file, NULL, 0, LLVMDIFlagZero);
-  LLVMMetadataRef subprogram = LLVMDIBuilderCreateFunction(
-      program->debug_builder, file, name, strlen(name), "", 0, file, 0, type, false, true, 0,
-      LLVMDIFlagArtificial, program->is_optimized);
-  LLVMSetSubprogram(function, subprogram);
-  return LLVMDIBuilderCreateDebugLocation(ir.context, 0, 0, subprogram, NULL);
+  return LLVMDIBuilderCreateDebugLocation(ir.context, 0, 0,
+                                          describe_function(program, function, name), NULL);
 }
 
 static struct kernel *append_kernel(struct program *program, const char *name) {
@@ -57,7 +63,7 @@ static struct kernel *add_kernel(struct program *program, const char *name, LLVM
   build_in(LLVMAppendBasicBlockInContext(ir.context, kernel->item, ""));
   LLVMSetCurrentDebugLocation2(
       ir.builder,
-      describe_function(program, kernel->item, format("%s" HOST_KERNEL_ENTRY_SUFFIX, name)));
+      describe_item_function(program, kernel->item, format("%s" HOST_KERNEL_ENTRY_SUFFIX, name)));
   return kernel;
 }
 

@@ -10,6 +10,9 @@ bool collect_kernels(struct program *program);
 // In its place, for IR that has been through it already: finds the item functions by name.
 void adopt_item_functions(struct program *program);
 bool is_item_function(const struct program *program, LLVMValueRef function);
+// Gives a function of the compiler's own its debug information, in a program that has any.
+LLVMMetadataRef describe_function(const struct program *program, LLVMValueRef function,
+                                  const char *name);
 // A function's name as it was written.
 const char *source_name(LLVMValueRef function);
 
@@ -32,6 +35,14 @@ bool choose_inlining(struct program *program);
 
 // simplify.c. Inlines, and brings the item functions into the form that cuts best.
 bool simplify(struct program *program);
+// Lets LLVM move and merge the calls of a builtin such as BUILTIN_ID.
+void describe_constant_builtin(LLVMValueRef function);
+// Gives a call of BUILTIN_ID its range, so that LLVM knows which sums neither wrap nor are
+// negative.
+void describe_id(LLVMValueRef call);
+
+// unrolling.c. For `simplify`, which names the passes that follow.
+bool unroll_private_loops(LLVMValueRef function, const char *clean_up);
 
 // exits.c. Turns traps and exits into returns, after inlining. In an item function, a trap stays.
 bool lower_exits(struct program *program);

@@ -7,25 +7,40 @@
 enum { CC_DEPENDENCE_DEPTH = 8 };
 
 #define CLEAN_UP "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg"
+// After unrolling, an array's indices become constant only in the first round.
+#define FINISH CLEAN_UP "," CLEAN_UP ",adce,loop-simplify"
 
-enum { PAIR_BITS = 64 };
+// The user's vectors of up to this many elements are taken apart, so that items can fill vectors.
+enum { SHORT_VECTOR = 4 };
+
+void describe_constant_builtin(LLVMValueRef function) {
+  add_attribute(function, "memory", 0);
+  add_attribute(function, "nounwind", 0);
+  add_attribute(function, "willreturn", 0);
+  add_attribute(function, "speculatable", 0);
+  // Merging two calls could leave one whose argument is not a constant.
+  add_attribute(function, "nomerge", 0);
+}
 
 static void describe_builtins(void) {
   static const char *const constant[] = {BUILTIN_ID, BUILTIN_LOCAL};
-  for (size_t i = 0; i < COUNT_OF(constant); i++) {
-    LLVMValueRef function = named_function(constant[i]);
-    if (!function)
-      continue;
-    add_attribute(function, "memory", 0);
-    add_attribute(function, "nounwind", 0);
-    add_attribute(function, "willreturn", 0);
-    add_attribute(function, "speculatable", 0);
-    // Merging two calls could leave one whose argument is not a constant.
-    add_attribute(function, "nomerge", 0);
-  }
+  for (size_t i = 0; i < COUNT_OF(constant); i++)
+    if (named_function(constant[i]))
+      describe_constant_builtin(named_function(constant[i]));
   FOR_FUNCTIONS (function, ir.module)
     if (function_effects(function) & EFFECT_BARRIER && LLVMIsDeclaration(function))
       add_attribute(function, "convergent", 0);
+}
+
+void describe_id(LLVMValueRef call) {
+  uint64_t id = constant_operand(call, 0);
+  bool is_size = id >= ID_GROUP_SIZE && id < ID_GROUP_SIZE + AXES;
+  if (!is_size && !differs_by_item(id))
+    return;
+  LLVMMetadataRef range[] = {LLVMValueAsMetadata(int32(is_size)),
+                             LLVMValueAsMetadata(int32(HOST_IMAGE_GROUP_ITEMS + is_size))};
+  set_metadata(call, "range",
+               LLVMMetadataAsValue(ir.context, LLVMMDNodeInContext2(ir.context, range, 2)));
 }
 
 // LLVM cannot follow an address from one item to the next through a cast of its address space, so
@@ -111,6 +126,20 @@ static void share_counter(LLVMValueRef counter, unsigned back_edge) {
   LLVMInstructionEraseFromParent(counter);
 }
 
+// There is no vector form of a function of two results. Scalar code joins the two again.
+static void split_sincos(LLVMValueRef call) {
+  static const char *const parts[] = {"llvm.sin", "llvm.cos"};
+  LLVMValueRef angle = LLVMGetOperand(call, 0), both = LLVMGetPoison(LLVMTypeOf(call));
+  LLVMTypeRef type = LLVMTypeOf(angle);
+  build_before(call);
+  for (unsigned i = 0; i < COUNT_OF(parts); i++) {
+    LLVMValueRef part = build_call(get_intrinsic(ir.module, parts[i], type), &angle);
+    both = LLVMBuildInsertValue(ir.builder, both, part, i, "");
+  }
+  LLVMReplaceAllUsesWith(call, both);
+  LLVMInstructionEraseFromParent(call);
+}
+
 static void rewrite(LLVMValueRef instruction) {
   if (LLVMIsAAddrSpaceCastInst(instruction) &&
       LLVMIsAGetElementPtrInst(LLVMGetOperand(instruction, 0)))
@@ -120,20 +149,19 @@ static void rewrite(LLVMValueRef instruction) {
     share_counter(instruction, step_of(LLVMGetIncomingValue(instruction, 1), instruction) != NULL);
 }
 
-// The calling convention packs the floats of a small struct in pairs, and LLVM vectorises no loop
-// that has vectors in it. Wider ones are the user's own, and better left whole.
-static bool has_only_pairs(LLVMValueRef function) {
-  bool has_pairs = false;
+// The calling convention packs the floats of a small struct in pairs, and kernels use types such as
+// float4. Longer vectors are meant for the CPU's own, and better left whole.
+static bool has_only_short_vectors(LLVMValueRef function) {
+  bool has_vectors = false;
   FOR_EACH (instruction, instructions_of(function)) {
-    LLVMTypeRef type =
-        LLVMTypeOf(LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : instruction);
-    if (LLVMGetTypeKind(type) != LLVMVectorTypeKind)
+    LLVMTypeRef type = accessed_type(instruction);
+    if (!is_kind(type, LLVMVectorTypeKind))
       continue;
-    if (LLVMSizeOfTypeInBits(ir.layout, type) > PAIR_BITS)
+    if (LLVMGetVectorSize(type) > SHORT_VECTOR)
       return false;
-    has_pairs = true;
+    has_vectors = true;
   }
-  return has_pairs;
+  return has_vectors;
 }
 
 bool simplify(struct program *program) {
@@ -144,14 +172,22 @@ bool simplify(struct program *program) {
         expose_access(instruction);
   if (!program->is_optimized)
     return run_passes("always-inline,globaldce");
+  FOR_EACH (function, defined_functions())
+    FOR_EACH (call, calls_of(function))
+      if (is_intrinsic(call, "llvm.sincos."))
+        split_sincos(call);
+      else if (is_call_to(call, BUILTIN_ID) && LLVMIsAConstantInt(LLVMGetOperand(call, 0)))
+        describe_id(call);
   // The second round of inlining is for pointers to functions that the first made constant. Loops
   // are left unrotated, so that the test which all items share comes first.
   if (!run_passes("always-inline,function(lower-expect," CLEAN_UP "),always-inline,globaldce,"
-                  "function(" CLEAN_UP ",loop(loop-unroll-full)," CLEAN_UP ",adce,loop-simplify)"))
+                  "function(" CLEAN_UP ",loop(loop-unroll-full)," FINISH ")"))
     return false;
   FOR_KERNELS (kernel, program) {
-    if (has_only_pairs(kernel->item) &&
-        !run_passes_on(kernel->item, "scalarizer<load-store>," CLEAN_UP ",adce,loop-simplify"))
+    if (!unroll_private_loops(kernel->item, FINISH))
+      return false;
+    if (program->is_vectorized && has_only_short_vectors(kernel->item) &&
+        !run_passes_on(kernel->item, "scalarizer<load-store>," FINISH))
       return false;
     FOR_EACH (instruction, instructions_of(kernel->item))
       rewrite(instruction);

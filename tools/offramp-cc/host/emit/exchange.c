@@ -3,8 +3,8 @@
 #include "device/host/schedule.h"
 #include "host/emit/emitter.h"
 
-static LLVMValueRef own_word(const struct emitter *emitter, size_t offset) {
-  return LLVMBuildInBoundsGEP2(ir.builder, ir.i32, build_offset(emitter->schedule, offset),
+static LLVMValueRef own_word(struct emitter *emitter, size_t offset) {
+  return LLVMBuildInBoundsGEP2(ir.builder, ir.i32, build_offset(buffer_address(emitter, BUFFER_SCHEDULE), offset),
                                &emitter->frame->ids[ID_LANE], 1, "");
 }
 
@@ -20,10 +20,10 @@ void give_to_lanes(struct emitter *emitter, LLVMValueRef operation) {
                  own_word(emitter, offsetof(struct schedule, sources)));
 }
 
-LLVMValueRef take_from_lanes(const struct emitter *emitter, LLVMValueRef operation) {
+LLVMValueRef take_from_lanes(struct emitter *emitter, LLVMValueRef operation) {
   return LLVMBuildLoad2(ir.builder, LLVMTypeOf(operation),
                         is_call_to(operation, BUILTIN_SHUFFLE)
                             ? own_word(emitter, offsetof(struct schedule, taken))
-                            : build_offset(emitter->schedule, offsetof(struct schedule, ballot)),
+                            : build_offset(buffer_address(emitter, BUFFER_SCHEDULE), offsetof(struct schedule, ballot)),
                         "");
 }

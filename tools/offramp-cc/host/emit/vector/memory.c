@@ -1,0 +1,363 @@
+// Plain loads and stores. Where the address is linear, a fast form reads or writes whole vectors.
+// It may need the guard of a guess to hold, or a full mask; otherwise a loop takes the lanes one by
+// one. The CPU's gathers are no faster than scalar loads, and some CPUs' masked stores are very
+// slow.
+#include "host/emit/vector/vectorizer.h"
+
+// How many groups ahead a tile's rows are prefetched. A stencil on 2,048 x 2,048 floats takes 1.38,
+// 0.99, 0.98 and 1.11 ns with 1, 2, 4 and 16.
+enum { CC_PREFETCH_GROUPS = 2 };
+
+struct access {
+  LLVMValueRef instruction, address;
+  LLVMTypeRef type;
+  int64_t size;
+  bool is_load;
+  unsigned count; // of its members
+  const struct member *members;
+};
+
+// The results of a load's members.
+struct results {
+  LLVMValueRef at[MAX_MEMBERS];
+};
+
+static LLVMValueRef like(LLVMValueRef copy, LLVMValueRef model, bool keeps_type) {
+  uint64_t size = size_of(accessed_type(model));
+  LLVMSetAlignment(copy, LLVMGetAlignment(model) < size ? LLVMGetAlignment(model) : size);
+  if (keeps_type)
+    set_metadata(copy, "tbaa", get_metadata(model, "tbaa"));
+  return copy;
+}
+
+static LLVMValueRef build_load(LLVMTypeRef type, LLVMValueRef address, LLVMValueRef model,
+                               bool keeps_type) {
+  return like(LLVMBuildLoad2(ir.builder, type, address, ""), model, keeps_type);
+}
+
+static void build_store(LLVMValueRef value, LLVMValueRef address, LLVMValueRef model,
+                        bool keeps_type) {
+  like(LLVMBuildStore(ir.builder, value, address), model, keeps_type);
+}
+
+static void build_masked_store(LLVMValueRef value, LLVMValueRef address, LLVMValueRef mask) {
+  build_intrinsic("llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(value), LLVMTypeOf(address)}, 2,
+                  (LLVMValueRef[]){value, address, mask});
+}
+
+static LLVMValueRef stored_value(const struct access *access, unsigned member) {
+  return LLVMGetOperand(access->members[member].access, 0);
+}
+
+// A piece with no active lane may have any address, so it gets that of scratch memory.
+static LLVMValueRef safe_address(struct vectorizer *v, LLVMValueRef address, unsigned piece) {
+  LLVMValueRef first = first_of(v, address, piece), is_active = is_piece_active(v, v->mask, piece);
+  if (is_active == LLVMConstAllOnes(ir.i1))
+    return first;
+  return LLVMBuildSelect(
+      ir.builder, is_active, first,
+      LLVMBuildAddrSpaceCast(ir.builder, scratch_buffer(v, 0), LLVMTypeOf(first), ""), "");
+}
+
+//===-- Lane by lane ------------------------------------------------------------------------===//
+
+static LLVMValueRef access_lane(struct vectorizer *v, const struct access *access, unsigned member,
+                                struct lane_loop *loop, unsigned offset) {
+  LLVMValueRef model = access->members[member].access;
+  LLVMValueRef address = build_advance(lane_value(v, loop, access->address, offset),
+                                       int64(access->members[member].offset * access->size));
+  if (access->is_load)
+    return build_load(LLVMTypeOf(model), address, model, true);
+  build_store(lane_value(v, loop, stored_value(access, member), offset), address, model, true);
+  return NULL;
+}
+
+static struct results access_in_loop(struct vectorizer *v, const struct access *access) {
+  struct lane_loop loop = open_lane_loop(v, 1, NULL);
+  LLVMValueRef loaded = NULL;
+  LLVMTypeRef types[MAX_MEMBERS];
+  for (unsigned i = 0; access->is_load && i < access->count; i++) {
+    types[i] = LLVMTypeOf(access->members[i].access);
+    loaded = LLVMGetPoison(LLVMStructTypeInContext(ir.context, types, i + 1, false));
+  }
+  for (unsigned i = 0; i < access->count; i++) {
+    LLVMValueRef value = access_lane(v, access, i, &loop, 0);
+    loaded = value ? with_member(loaded, value, i) : NULL;
+  }
+  loaded = close_lane_loop(v, &loop, loaded, loaded ? LLVMTypeOf(loaded) : NULL);
+  struct results results = {0};
+  for (unsigned i = 0; loaded && i < access->count; i++)
+    results.at[i] = build_member(loaded, i);
+  return results;
+}
+
+// A lane that is not active loads what the first active one does.
+static struct results gather(struct vectorizer *v, const struct access *access) {
+  if (v->is_cold || (!access->is_load && !is_full(v)))
+    return access_in_loop(v, access);
+  struct lane_loop loop =
+      open_lane_loop(v, MIN_PIECE, is_full(v) ? NULL : lowest_lane(v->mask->bits));
+  LLVMValueRef loaded = LLVMGetPoison(LLVMVectorType(access->type, MIN_PIECE));
+  for (unsigned i = 0; i < MIN_PIECE; i++) {
+    LLVMValueRef value = access_lane(v, access, 0, &loop, i);
+    loaded = value ? with_member(loaded, value, i) : NULL;
+  }
+  return (struct results){{close_lane_loop(v, &loop, loaded, access->type)}};
+}
+
+//===-- Contiguous --------------------------------------------------------------------------===//
+
+// Whether the lanes that are not active may be read, and written back: no other thread touches the
+// memory, and it has room for a whole piece around any lane.
+static bool has_room(const struct vectorizer *v, LLVMValueRef address) {
+  LLVMValueRef base = base_of(address);
+  if (is_call_to(base, BUILTIN_LOCAL))
+    return constant_operand(base, 0) != 0;
+  if (!is_call_to(base, BUILTIN_BUFFER))
+    return false;
+  const struct buffer *buffer = &v->emitter->plan->buffers[constant_operand(base, 0)];
+  return buffer->kind < BUFFER_PRIVATE || buffer->element_size;
+}
+
+static bool has_masked_move(const struct vectorizer *v, const struct access *access) {
+  return v->machine->has_mask_registers || (v->machine->has_masked_moves && access->size >= 4);
+}
+
+static void prefetch(struct vectorizer *v, const struct access *access) {
+  enum { READ = 0, SECOND_LEVEL = 2, DATA = 1 };
+  LLVMValueRef ahead =
+      LLVMBuildMul(ir.builder, LLVMBuildZExt(ir.builder, v->frame->ids[ID_GROUP_SIZE], ir.i64, ""),
+                   int64(CC_PREFETCH_GROUPS * access->size), "");
+  for (unsigned i = 0; i < v->pieces; i++)
+    build_intrinsic("llvm.prefetch", (LLVMTypeRef[]){LLVMTypeOf(access->address)}, 1,
+                    (LLVMValueRef[]){build_advance(first_of(v, access->address, i), ahead),
+                                     int32(READ), int32(SECOND_LEVEL), int32(DATA)});
+}
+
+static LLVMValueRef load_contiguous(struct vectorizer *v, const struct access *access) {
+  LLVMTypeRef type = LLVMVectorType(access->type, v->piece);
+  LLVMValueRef parts[MAX_PIECES];
+  bool is_plain = is_full(v) || has_room(v, access->address);
+  for (unsigned i = 0; i < v->pieces; i++)
+    parts[i] =
+        is_plain
+            ? build_load(type, safe_address(v, access->address, i), access->instruction, true)
+            : build_intrinsic(
+                  "llvm.masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(access->address)}, 2,
+                  (LLVMValueRef[]){first_of(v, access->address, i),
+                                   selector_of_piece(v, i, access->type), LLVMGetPoison(type)});
+  return build_concatenation(parts, v->pieces);
+}
+
+// Only a register that has some of its lanes active takes a masked store.
+static void store_by_register(struct vectorizer *v, const struct access *access) {
+  unsigned step = v->machine->vector_bytes / access->size;
+  struct lane_loop loop = open_lane_loop(v, step, NULL);
+  LLVMValueRef start = loop.index, value = round_vector(v, &loop, stored_value(access, 0));
+  LLVMValueRef address = linear_at(v, access->address, start),
+               all = int_like(v->all, (1 << step) - 1);
+  LLVMValueRef bits = LLVMBuildLShr(ir.builder, loop.left,
+                                    LLVMBuildZExt(ir.builder, start, LLVMTypeOf(all), ""), "");
+  struct fork fork = open_if(
+      v->frame,
+      LLVMBuildICmp(ir.builder, LLVMIntEQ, LLVMBuildAnd(ir.builder, bits, all, ""), all, ""),
+      ODDS_UNKNOWN);
+  build_store(value, address, access->instruction, true);
+  open_else(&fork);
+  build_masked_store(value, address, vector_of_bits(v, bits, 0, step, access->type));
+  close_if(&fork);
+  close_lane_loop(v, &loop, NULL, NULL);
+}
+
+static void store_contiguous(struct vectorizer *v, const struct access *access) {
+  LLVMValueRef vector = vector_of(v, stored_value(access, 0));
+  for (unsigned i = 0; i < v->pieces; i++) {
+    LLVMValueRef value = build_slice(vector, (int)(i * v->piece), v->piece, 1);
+    LLVMValueRef own = is_full(v) ? NULL : selector_of_piece(v, i, access->type);
+    if (own && v->machine->has_mask_registers) {
+      build_masked_store(value, first_of(v, access->address, i), own);
+      continue;
+    }
+    LLVMValueRef address = safe_address(v, access->address, i);
+    if (own) // the old values are frozen, since LLVM would make a masked store of this
+      value = build_blend(
+          own, value,
+          LLVMBuildFreeze(ir.builder,
+                          build_load(LLVMTypeOf(value), address, access->instruction, false), ""));
+    build_store(value, address, access->instruction, !own);
+  }
+}
+
+//===-- Strided -----------------------------------------------------------------------------===//
+
+// Reads the `count` elements from `address` on as registers, of which the last two may overlap.
+static LLVMValueRef load_span(const struct vectorizer *v, const struct access *access,
+                              LLVMValueRef address, unsigned count) {
+  unsigned step = v->machine->vector_bytes / access->size;
+  step = step < v->piece ? step : v->piece;
+  if (count % step == 0)
+    return build_load(LLVMVectorType(access->type, count), address, access->instruction, false);
+  struct values parts = {0};
+  for (unsigned first = 0; first < count; first += step)
+    values_add(&parts, build_load(LLVMVectorType(access->type, step),
+                                  build_advance(
+                                      address, int64((first + step < count ? first : count - step) *
+                                                     access->size)),
+                                  access->instruction, false));
+  struct values indices = {0};
+  for (unsigned i = 0; i < count; i++)
+    values_add(&indices, int32(i < count / step * step ? i : i + step - count % step));
+  LLVMValueRef whole = build_concatenation(parts.at, parts.count);
+  return LLVMBuildShuffleVector(ir.builder, whole, LLVMGetPoison(LLVMTypeOf(whole)),
+                                LLVMConstVector(indices.at, count), "");
+}
+
+static void store_span(struct vectorizer *v, const struct access *access, unsigned piece,
+                       LLVMValueRef address, int lowest) {
+  LLVMValueRef parts[MAX_MEMBERS];
+  for (unsigned i = 0; i < access->count; i++)
+    parts[access->members[i].offset - lowest] = LLVMBuildBitCast(
+        ir.builder,
+        build_slice(vector_of(v, stored_value(access, i)), (int)(piece * v->piece), v->piece, 1),
+        LLVMVectorType(access->type, v->piece), "");
+  bool is_reversed = access->count == 1;
+  struct values indices = {0};
+  for (unsigned i = 0; i < v->piece * access->count; i++)
+    values_add(&indices, int32(is_reversed ? v->piece - 1 - i
+                                           : i % access->count * v->piece + i / access->count));
+  LLVMValueRef whole = build_concatenation(parts, access->count);
+  build_store(LLVMBuildShuffleVector(ir.builder, whole, LLVMGetPoison(LLVMTypeOf(whole)),
+                                     LLVMConstVector(indices.at, indices.count), ""),
+              address, access->instruction, false);
+}
+
+static struct results access_strided(struct vectorizer *v, const struct access *access) {
+  int stride = (int)(shape_in(v, access->address).stride / access->size);
+  int reach = stride * ((int)v->piece - 1), lowest = 0, highest = 0;
+  for (unsigned i = 0; i < access->count; i++) {
+    lowest = access->members[i].offset < lowest ? access->members[i].offset : lowest;
+    highest = access->members[i].offset > highest ? access->members[i].offset : highest;
+  }
+  *(stride < 0 ? &lowest : &highest) += reach;
+  LLVMValueRef parts[MAX_MEMBERS][MAX_PIECES];
+  for (unsigned piece = 0; piece < v->pieces; piece++) {
+    LLVMValueRef address =
+        build_advance(first_of(v, access->address, piece), int64(lowest * access->size));
+    if (!access->is_load) {
+      store_span(v, access, piece, address, stride < 0 ? 0 : lowest);
+      continue;
+    }
+    LLVMValueRef span = load_span(v, access, address, highest - lowest + 1);
+    for (unsigned i = 0; i < access->count; i++)
+      parts[i][piece] = build_slice(span, access->members[i].offset - lowest, v->piece, stride);
+  }
+  struct results results = {0};
+  for (unsigned i = 0; access->is_load && i < access->count; i++)
+    results.at[i] =
+        LLVMBuildBitCast(ir.builder, build_concatenation(parts[i], v->pieces),
+                         vector_type(LLVMTypeOf(access->members[i].access), v->width), "");
+  return results;
+}
+
+//===-- Choosing ----------------------------------------------------------------------------===//
+
+static void load_by_piece(struct vectorizer *v, const struct access *access,
+                          LLVMValueRef *out_values) {
+  for (unsigned i = 0; i < v->pieces; i++)
+    out_values[i] =
+        build_load(access->type, safe_address(v, access->address, i), access->instruction, true);
+}
+
+static struct results access_fast(struct vectorizer *v, const struct access *access,
+                                  enum method method) {
+  struct results results = {0};
+  if (method == METHOD_STRIDED)
+    return access_strided(v, access);
+  if (method == METHOD_CONTIGUOUS && access->is_load) {
+    results.at[0] = load_contiguous(v, access);
+  } else if (method == METHOD_CONTIGUOUS) {
+    store_contiguous(v, access);
+  } else if (access->is_load) {
+    LLVMValueRef values[MAX_PIECES];
+    load_by_piece(v, access, values);
+    results.at[0] = build_spread(values, v->pieces, v->piece);
+  } else {
+    LLVMValueRef last = LLVMBuildExtractElement(ir.builder, vector_of(v, stored_value(access, 0)),
+                                                highest_lane(v->mask->bits), "");
+    build_store(last, first_of(v, access->address, 0), access->instruction, true);
+  }
+  return results;
+}
+
+static bool needs_full_mask(const struct vectorizer *v, const struct access *access,
+                            enum method method) {
+  if (is_full(v) || method != METHOD_CONTIGUOUS)
+    return !is_full(v) && method == METHOD_STRIDED;
+  return !has_room(v, access->address) &&
+         !(access->is_load ? has_masked_move(v, access) : v->machine->has_mask_registers);
+}
+
+static struct results join_results(struct fork *fork, struct results fast, struct results slow) {
+  close_if(fork);
+  for (unsigned i = 0; i < MAX_MEMBERS && fast.at[i]; i++)
+    fast.at[i] = join_sides(fork, fast.at[i], slow.at[i]);
+  return fast;
+}
+
+// `guard` is NULL if the address is known to be linear.
+static struct results access_linear(struct vectorizer *v, const struct access *access,
+                                    enum method method, LLVMValueRef guard) {
+  bool needs_full = needs_full_mask(v, access, method);
+  bool has_middle = needs_full && method == METHOD_CONTIGUOUS && has_masked_move(v, access);
+  if (!guard && !needs_full)
+    return access_fast(v, access, method);
+  if (guard && (has_middle || !needs_full)) {
+    struct fork fork = open_if(v->frame, guard, ODDS_LIKELY);
+    struct results fast = access_linear(v, access, method, NULL);
+    open_else(&fork);
+    return join_results(&fork, fast, access_in_loop(v, access));
+  }
+  const struct mask *mask = v->mask;
+  LLVMValueRef is_fast = LLVMBuildICmp(ir.builder, LLVMIntEQ, mask->bits, v->all, "");
+  struct fork fork =
+      open_if(v->frame, guard ? LLVMBuildAnd(ir.builder, is_fast, guard, "") : is_fast,
+              mask->is_likely_full ? ODDS_LIKELY : ODDS_UNKNOWN);
+  v->mask = &(struct mask){.bits = v->all};
+  struct results fast = access_fast(v, access, method), slow = {0};
+  v->mask = mask;
+  open_else(&fork);
+  if (has_middle)
+    store_by_register(v, access);
+  else
+    slow = access_in_loop(v, access);
+  return join_results(&fork, fast, slow);
+}
+
+void emit_access(struct vectorizer *v, LLVMValueRef instruction) {
+  const struct operation *operation = operation_of(v->region, instruction);
+  struct access access = {instruction,
+                          address_of(instruction),
+                          accessed_type(instruction),
+                          (int64_t)size_of(accessed_type(instruction)),
+                          LLVMIsALoadInst(instruction) != NULL,
+                          operation->member_count ? operation->member_count : 1,
+                          operation->member_count ? operation->members
+                                                  : &(struct member){instruction, 0}};
+  if (operation->method == METHOD_BY_PIECE) {
+    if (access.is_load)
+      load_by_piece(v, &access, lanes_for(v, instruction)->first);
+    for (unsigned i = 0; !access.is_load && i < v->pieces; i++)
+      build_store(first_of(v, stored_value(&access, 0), i), safe_address(v, access.address, i),
+                  instruction, true);
+    return;
+  }
+  if (operation->prefetches && !v->is_cold)
+    prefetch(v, &access);
+  LLVMValueRef guard =
+      shape_in(v, access.address).guess_depth ? lanes_for(v, access.address)->guard : NULL;
+  struct results results = operation->method == METHOD_GATHER
+                               ? gather(v, &access)
+                               : access_linear(v, &access, operation->method, guard);
+  for (unsigned i = 0; access.is_load && i < access.count; i++)
+    lanes_for(v, access.members[i].access)->vector = results.at[i];
+}
