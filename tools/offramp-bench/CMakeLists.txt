@@ -13,7 +13,9 @@ target_compile_definitions(offramp-bench PRIVATE
 target_link_libraries(offramp-bench PRIVATE
   offramp offramp_bench_kernels offramp_formats m ${CMAKE_DL_LIBS})
 if(TARGET offramp_cuda_headers)
-  target_sources(offramp-bench PRIVATE cuda_driver.c cuda_launch_rows.c cuda_rows.c)
+  target_sources(offramp-bench PRIVATE
+    cuda_driver.c cuda_launch_rows.c cuda_memory_rows.c cuda_program_rows.c cuda_queue_rows.c
+    cuda_rows.c cuda_start_rows.c cuda_trial.c)
   target_link_libraries(offramp-bench PRIVATE offramp_cuda_headers)
 else()
   target_sources(offramp-bench PRIVATE no_cuda_rows.c)

@@ -20,6 +20,8 @@ struct suite {
   const struct row *(*row_at)(size_t index); // NULL after the last
   void (*run)(void);                         // compares or skips each wanted row
 };
+extern const struct suite cuda_start_suite, cuda_queue_suite, cuda_memory_suite, cuda_program_suite,
+    cuda_timeline_suite;
 extern const struct suite process_suite, cuda_launch_suite, cuda_suite, nvcc_suite, cpu_suite,
     checked_suite, scaling_suite;
 
@@ -86,6 +88,9 @@ double seconds(void);
     (seconds() - time_start) / (double)(count);                                                    \
   })
 
+// These set `host` and `gpu`. The second ends every handle from before it.
+void start_runtime(void);
+void restart_runtime(void);
 ol_platform_handle_t platform_of(ol_device_handle_t device);
 // A kernel of kernels.c. The program is loaded once for each device.
 ol_symbol_handle_t bench_kernel(ol_device_handle_t device, const char *name);

@@ -9,6 +9,7 @@
 
 struct settings settings = {.batches = 11, .llvm_lib_dir = OFFRAMP_LLVM_LIB_DIR};
 ol_device_handle_t host, gpu;
+static ol_program_handle_t programs[2]; // of kernels.c, for the GPU and for the host
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
   clear_progress();
@@ -61,8 +62,30 @@ ol_platform_handle_t platform_of(ol_device_handle_t device) {
   return platform;
 }
 
+// The host comes last.
+static bool note_device(ol_device_handle_t device, void *unused) {
+  (void)unused;
+  ol_platform_backend_t backend;
+  CHECK(olGetPlatformInfo(platform_of(device), OL_PLATFORM_INFO_BACKEND, sizeof backend, &backend));
+  if (backend == OL_PLATFORM_BACKEND_CUDA && !gpu)
+    gpu = device;
+  host = device;
+  return true;
+}
+
+void start_runtime(void) {
+  CHECK(olInit());
+  CHECK(olIterateDevices(note_device, NULL));
+}
+
+void restart_runtime(void) {
+  CHECK(olShutDown());
+  gpu = NULL;
+  programs[0] = programs[1] = NULL;
+  start_runtime();
+}
+
 ol_symbol_handle_t bench_kernel(ol_device_handle_t device, const char *name) {
-  static ol_program_handle_t programs[2];
   ol_program_handle_t *program = &programs[device == host];
   if (!*program)
     CHECK(olCreateProgram(device, offramp_bench_kernels, offramp_bench_kernels_size, program));

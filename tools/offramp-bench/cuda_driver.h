@@ -13,7 +13,18 @@
   X(cuStreamCreate) X(cuStreamSynchronize) X(cuLaunchKernel) X(cuLaunchHostFunc) \
   X(cuEventCreate) X(cuEventRecord) X(cuEventSynchronize) X(cuMemAllocAsync) X(cuMemFreeAsync) \
   X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
-  X(cuMemsetD32Async) X(cuGraphCreate) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)
+  X(cuMemsetD32Async) X(cuGraphCreate) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) \
+  X(cuDevicePrimaryCtxRelease) X(cuDeviceGetAttribute) X(cuCtxGetLimit) X(cuCtxSetLimit) \
+  X(cuStreamDestroy) X(cuStreamQuery) X(cuStreamWaitEvent) X(cuEventDestroy) X(cuEventQuery) \
+  X(cuEventElapsedTime) X(cuLaunchCooperativeKernel) X(cuStreamBeginCapture) \
+  X(cuStreamEndCapture) X(cuGraphGetRootNodes) X(cuGraphDestroy) X(cuGraphExecDestroy) \
+  X(cuMemAlloc) X(cuMemAllocManaged) X(cuMemFree) X(cuMemGetInfo) X(cuMemcpy) X(cuMemcpyAsync) \
+  X(cuMemcpy2DAsync) X(cuMemsetD2D32Async) X(cuMemHostRegister) X(cuMemHostUnregister) \
+  X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemAllocFromPoolAsync) X(cuPointerGetAttribute) \
+  X(cuLinkCreate) X(cuLinkAddData) X(cuLinkComplete) X(cuModuleUnload) \
+  X(cuOccupancyMaxPotentialBlockSize) X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuDeviceGetDevResource) X(cuDevSmResourceSplitByCount) X(cuDevResourceGenerateDesc) \
+  X(cuGreenCtxCreate) X(cuGreenCtxStreamCreate) X(cuGreenCtxDestroy)
 // clang-format on
 #define DECLARE(name) __typeof__(name) *(name);
 #define CU(call) (driver.call == CUDA_SUCCESS ? (void)0 : die("%s failed", #call))
@@ -24,13 +35,18 @@ extern struct driver {
   CUresult (*add_kernel_node)(CUgraphNode *, CUgraph, const CUgraphNode *, size_t,
                               const CUDA_KERNEL_NODE_PARAMS_v1 *);
   CUresult (*set_kernel_node)(CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1 *);
+  CUresult (*prefetch)(CUdeviceptr, size_t, CUdevice, CUstream);
+  CUresult (*advise)(CUdeviceptr, size_t, CUmem_advise, CUdevice);
+  CUdevice device;
   CUcontext context;
   CUmodule module; // of kernels.c
   CUstream stream;
   CUevent event;
 } driver;
 
-// Does nothing if it is open.
+// Finds the functions and the device. One that an old driver lacks fails when it is called.
+void driver_load(void);
+// Also makes the context and what follows it above. Does nothing if it is open.
 void driver_open(void);
 CUfunction driver_kernel(const char *name);
 

@@ -2,11 +2,12 @@
 // shows the order of the kernels. A row is written once, and runs on either side.
 #include "base/macros.h"
 #include "cuda_driver.h"
+#include "launches.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-enum { KERNELS = 8, LANES = 8, CHAIN = 32, REPLAYED = 100, LONG_ROUNDS = 400000 };
+enum { KERNELS = 8, LANES = 8, CHAIN = 32, REPLAYED = 100, LONG_ROUNDS = 300000 };
 
 // Of the kernels `step0` to `step7`.
 struct arguments {
@@ -39,12 +40,11 @@ static void advance(struct lane *lane, unsigned kernel) {
 #define POINTERS(arguments) {(void *)&(arguments).word, &(arguments).addend, &(arguments).rounds}
 
 static void launch(struct lane *lane, unsigned kernel) {
-  static const ol_kernel_launch_size_args_t one_item = {1, {1, 1, 1}, {1, 1, 1}, 0};
   advance(lane, kernel);
   void *pointers[] = POINTERS(lane->arguments);
   if (lane->is_ours)
     CHECK(olLaunchKernel(lane->queue, gpu, all.ours[kernel], &lane->arguments,
-                         sizeof lane->arguments, &one_item));
+                         sizeof lane->arguments, &single_item));
   else
     CU(cuLaunchKernel(all.theirs[kernel], 1, 1, 1, 1, 1, 1, 0, lane->stream, pointers, NULL));
 }
@@ -236,7 +236,7 @@ static struct launch_row rows[] = {
     {ROW("launch + sync", "driver", 0.85), then_sync, 1},
     {ROW("launch + event + wait", "driver", 1.0), then_event, 1},
     {ROW("launch six, 4 bytes back + sync", "driver", 0.65), six_and_back, 1},
-    {ROW("launch, long kernels", "driver", 1.01), long_kernel, 1},
+    {ROW("launch, kernels of 1 ms", "driver", 1.01), long_kernel, 1},
     {ROW("launch, eight queues on eight threads", "driver", 0.3), one_kernel, LANES},
     {ROW("launch 32, against a patched graph", "graph", 0), against_a_graph, 1},
     {ROW("launch a graph of 100", "graph", 1.05), replay, 1},

@@ -1,5 +1,7 @@
 #include "launches.h"
 
+const ol_kernel_launch_size_args_t single_item = {1, {1, 1, 1}, {1, 1, 1}, 0};
+
 struct launcher launcher_create(ol_device_handle_t device) {
   struct launcher launcher = {.device = device, .kernel = bench_kernel(device, "count")};
   CHECK(olCreateQueue(device, &launcher.queue));
@@ -10,9 +12,8 @@ struct launcher launcher_create(ol_device_handle_t device) {
 }
 
 void launcher_launch(const struct launcher *launcher) {
-  static const ol_kernel_launch_size_args_t one_item = {1, {1, 1, 1}, {1, 1, 1}, 0};
   CHECK(olLaunchKernel(launcher->queue, launcher->device, launcher->kernel,
-                       (const void *)&launcher->counter, sizeof launcher->counter, &one_item));
+                       (const void *)&launcher->counter, sizeof launcher->counter, &single_item));
 }
 
 void launcher_check(const struct launcher *launcher, size_t count) {

@@ -3,6 +3,8 @@
 
 #include "bench.h"
 
+extern const ol_kernel_launch_size_args_t single_item;
+
 // The state of a launch row starts with this.
 struct launcher {
   ol_device_handle_t device;

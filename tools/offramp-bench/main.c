@@ -38,9 +38,10 @@ static const char usage[] =
     "Example:\n"
     "  offramp-bench 'cpu: launch*' 'gpu: *'\n";
 
-static const struct suite *const suites[] = {&process_suite, &cuda_launch_suite, &cuda_suite,
-                                             &nvcc_suite,    &cpu_suite,         &checked_suite,
-                                             &scaling_suite};
+static const struct suite *const suites[] = {
+    &process_suite,      &cuda_start_suite, &cuda_launch_suite, &cuda_suite,
+    &cuda_program_suite, &cuda_queue_suite, &cuda_memory_suite, &nvcc_suite,
+    &cpu_suite,          &checked_suite,    &scaling_suite,     &cuda_timeline_suite};
 
 #define USAGE_ERROR(format, ...)                                                                   \
   (fprintf(stderr, "offramp-bench: " format "\n", __VA_ARGS__), exit(EXIT_USAGE))
@@ -142,25 +143,13 @@ static void print_names(void) {
   }
 }
 
-// The host comes last.
-static bool note_device(ol_device_handle_t device, void *unused) {
-  (void)unused;
-  ol_platform_backend_t backend;
-  CHECK(olGetPlatformInfo(platform_of(device), OL_PLATFORM_INFO_BACKEND, sizeof backend, &backend));
-  if (backend == OL_PLATFORM_BACKEND_CUDA && !gpu)
-    gpu = device;
-  host = device;
-  return true;
-}
-
 static void run_suites(void) {
   static char self[PATH_MAX];
   if (!realpath("/proc/self/exe", self))
     die("cannot find this program's folder");
   settings.prefix = dirname(dirname(self));
 
-  CHECK(olInit());
-  CHECK(olIterateDevices(note_device, NULL));
+  start_runtime();
   for (size_t i = 0; i < COUNT_OF(suites); i++)
     suites[i]->run();
   CHECK(olShutDown());
