@@ -18,13 +18,13 @@ enum {
   // Host threads share copies and fills in such units. Copies of 256 KiB and of 4 MiB,
   // 64 KiB: 15 and 66 us, 256 KiB: 9 and 69 us, 1 MiB: 9 and 129 us.
   HOST_MEMORY_UNIT = 256 * KIB,
-  // The most launches in a batch. On an H100 a kernel in a chain of 8: 1.22 us, 16: 1.15 us, 32:
+  // The most commands in a batch. On an H100 a kernel in a chain of 8: 1.22 us, 16: 1.15 us, 32:
   // 1.12 us, 64: 1.10 us.
-  BATCH_LAUNCHES = 32,
+  BATCH_COMMANDS = 32,
   // Where it can, the core makes batches of a multiple of this, so that few lengths occur.
   BATCH_STEP = 8,
-  // A launch with more arguments than this goes alone. It keeps a queue's batch at 20 KiB.
-  BATCH_ARGUMENT_BYTES = 2 * KIB,
+  // A command with more data than this goes alone. It keeps a queue's batch at 20 KiB.
+  BATCH_DATA_BYTES = 2 * KIB,
 };
 
 // Each plugin completes these types for itself.
@@ -154,6 +154,17 @@ struct stream_options {
   ol_native_handle_t native;
 };
 
+// Which commands a device wants to be given together, as a batch.
+enum batching {
+  BATCHING_NONE,
+  // Those that the core has in hand at once: a graph's, and those that were deferred.
+  BATCHING_AT_HAND,
+  // Also those that the application enqueues in quick succession. The core holds them back for some
+  // microseconds, and a thread spins meanwhile, so a batch must save much. Even a lone launch is
+  // given as a batch.
+  BATCHING_BURSTS,
+};
+
 enum progress { PROGRESS_PENDING, PROGRESS_RUNNING, PROGRESS_DONE };
 
 // An error from a query or a sync means that the work has failed and is over. A sync spins briefly
@@ -175,13 +186,15 @@ struct plugin_stream_ops {
   void (*destroy)(struct plugin_stream *stream);
   // Never waits for earlier work. The command proceeds with no further call.
   ol_result_t (*submit)(struct plugin_stream *stream, const struct command *command);
-  // Optional, all three or none: for a driver that has a cheaper way to take launches which repeat
-  // or come together. This is asked once, just after `open`, and says whether the device has it.
-  bool (*open_batches)(struct plugin_device *device);
-  // Whether a launch may go that way. It may then be put off, so a refusal should be unlikely.
-  bool (*can_batch)(const struct command *launch);
-  // As `submit`, for 1 to BATCH_LAUNCHES such launches. An error gives how many were taken before.
-  ol_result_t (*submit_batch)(struct plugin_stream *stream, const struct command *launches,
+  // Asked once, just after `open`.
+  enum batching (*open_batches)(struct plugin_device *device);
+  // Whether a command may go in a batch. It may then be put off, so a refusal should be unlikely.
+  // It is a launch that is not cooperative, or a COPY, WRITE or FILL within the device's own DEVICE
+  // and HOST allocations.
+  bool (*can_batch)(const struct plugin_stream *stream, const struct command *command);
+  // As `submit`, for 1 to BATCH_COMMANDS such commands, of which the first is a launch. An error
+  // gives how many were taken before it.
+  ol_result_t (*submit_batch)(struct plugin_stream *stream, const struct command *commands,
                               size_t count, size_t *out_taken);
   // These two are about all that was submitted before the call.
   ol_result_t (*query)(struct plugin_stream *stream, bool *out_done);

@@ -61,6 +61,7 @@ void engine_destroy_queue(struct engine *engine) {
   if (engine->queue)
     (rocr_is_intact() ? rocr.queue_destroy : rocr.queue_inactivate)(engine->queue);
   engine->queue = NULL;
+  engine->written = 0;
 }
 
 // Every packet acquires and releases at system scope, since the host, a copy engine or another GPU
@@ -72,23 +73,31 @@ static uint16_t make_header(const struct engine *engine, hsa_packet_type_t type)
                     HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE);
 }
 
-static ol_result_t publish(const struct engine *engine, const union packet *packet) {
+void engine_ring(struct engine *engine) {
+  if (engine->written)
+    rocr.signal_store_screlease(engine->queue->doorbell_signal,
+                                (hsa_signal_value_t)engine->written - 1);
+  engine->written = 0;
+}
+
+static ol_result_t publish(struct engine *engine, const union packet *packet) {
   hsa_queue_t *queue = engine->queue;
   uint64_t index = rocr.queue_add_write_index_relaxed(queue, 1);
   // The engine's capacity keeps the ring from filling, unless the read index lags far behind.
   while (index - rocr.queue_load_read_index_scacquire(queue) >= queue->size) {
     TRY(engine->owner->gpu->schedule.loss);
+    engine_ring(engine);
     sched_yield();
   }
   union packet *slot = (union packet *)queue->base_address + index % queue->size;
   memcpy(&slot->words[1], &packet->words[1], sizeof *slot - sizeof *slot->words);
   // The GPU may be looking, so the header and the setup come last, in one store.
   __atomic_store_n(&slot->words[0], packet->words[0], __ATOMIC_RELEASE);
-  rocr.signal_store_screlease(queue->doorbell_signal, (hsa_signal_value_t)index);
+  engine->written = index + 1;
   return OL_SUCCESS;
 }
 
-static ol_result_t start_packets(const struct engine *engine, struct operation *operation) {
+static ol_result_t start_packets(struct engine *engine, struct operation *operation) {
   union packet packet = {.barrier = {.header = make_header(engine, HSA_PACKET_TYPE_BARRIER_AND)}};
   size_t gate_count = 0;
   for (size_t i = 0; i < MAX_GATES; i++) {

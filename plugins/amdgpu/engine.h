@@ -19,13 +19,16 @@ struct engine {
   struct list in_flight; // operations, oldest first
   unsigned load, capacity;
   struct list starved; // streams that wait for room
+  uint64_t written;    // the queue's write index, if the doorbell has yet to be rung for it; else 0
 };
 
 ol_result_t engine_create_queue(struct engine *engine,
                                 void (*on_error)(hsa_status_t, hsa_queue_t *, void *gpu));
 // Stops whatever runs there.
 void engine_destroy_queue(struct engine *engine);
-// Starts an operation that has its signal and its gates.
+// Starts an operation that has its signal and its gates. The GPU may not look at its packets until
+// `engine_ring` has rung the doorbell, which does nothing if there are no new ones.
 ol_result_t engine_start(struct engine *engine, struct operation *operation);
+void engine_ring(struct engine *engine);
 // When an operation that has just finished ran, by now_ns().
 void engine_read_times(const struct operation *operation, uint64_t *out_start, uint64_t *out_end);

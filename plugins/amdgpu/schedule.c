@@ -394,6 +394,8 @@ void schedule_advance(struct plugin_device *device) {
   }
   while (!list_empty(&schedule->ready))
     move_first_on(&schedule->ready);
+  FOR_LIST (node, &schedule->engines)
+    engine_ring(engine_of(node));
   notify_ended(device);
 }
 

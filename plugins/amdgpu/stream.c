@@ -136,22 +136,54 @@ static void destroy(struct plugin_stream *stream) {
   free(stream);
 }
 
-static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
+// Adds all of a command's operations to `plan`, or none.
+static ol_result_t plan_command(struct plugin_stream *stream, const struct command *command,
+                                struct list *plan) {
   struct plugin_device *device = stream->device;
   TRY(device->schedule.loss);
-  struct list plan = LIST_INITIALIZER(plan);
+  struct list own = LIST_INITIALIZER(own);
   ol_result_t result =
       command->kind == COMMAND_LAUNCH
-          ? amdgpu_plan_launch(&command->launch, command->data, command->data_size, &plan)
-          : amdgpu_plan_transfer(stream, command, &plan);
-  if (!result && !list_empty(&plan))
-    schedule_append(stream, &plan);
-  FOR_LIST (node, &plan) {
+          ? amdgpu_plan_launch(&command->launch, command->data, command->data_size, &own)
+          : amdgpu_plan_transfer(stream, command, &own);
+  if (!result)
+    list_splice(plan, &own);
+  FOR_LIST (node, &own) {
     struct operation *operation = CONTAINER_OF(node, struct operation, link);
     operation_strip(operation, &device->parcels);
     operation_release(operation);
   }
   return result;
+}
+
+// One plan takes the schedule's lock once, and rings the doorbell once for all that can start.
+static ol_result_t submit_batch(struct plugin_stream *stream, const struct command *commands,
+                                size_t count, size_t *out_taken) {
+  struct list plan = LIST_INITIALIZER(plan);
+  ol_result_t refusal = OL_SUCCESS;
+  for (*out_taken = 0; *out_taken < count; ++*out_taken) {
+    if ((refusal = plan_command(stream, &commands[*out_taken], &plan)))
+      break;
+  }
+  if (!list_empty(&plan))
+    schedule_append(stream, &plan);
+  return refusal;
+}
+
+static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
+  return submit_batch(stream, command, 1, &(size_t){0});
+}
+
+// A batch saves the host a lock and a doorbell for each launch, but the GPU still gets a packet for
+// each. That is too little to hold a burst back for.
+static enum batching open_batches(struct plugin_device *device) {
+  (void)device;
+  return BATCHING_AT_HAND;
+}
+
+static bool can_batch(const struct plugin_stream *stream, const struct command *command) {
+  (void)command;
+  return !stream->device->schedule.loss;
 }
 
 static ol_result_t wait_for(struct plugin_stream *stream, struct plugin_fence *fence) {
@@ -210,6 +242,9 @@ const struct plugin_stream_ops amdgpu_stream_ops = {
     .create = create,
     .destroy = destroy,
     .submit = submit,
+    .open_batches = open_batches,
+    .can_batch = can_batch,
+    .submit_batch = submit_batch,
     .query = query,
     .sync = sync_stream,
     .await_output = await_output,

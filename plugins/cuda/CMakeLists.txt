@@ -21,8 +21,9 @@ set(fill_ptx ${CMAKE_CURRENT_BINARY_DIR}/fill.ptx)
 add_custom_command(OUTPUT ${fill_ptx}
   COMMAND ${OFFRAMP_LLVM_BIN_DIR}/clang --target=nvptx64-nvidia-cuda -march=sm_50
           --cuda-feature=+ptx70 -O2 -ffreestanding -nogpulib -Wall -Wextra -S
-          -I${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR}/kernels/fill.c -o ${fill_ptx}
-  DEPENDS kernels/fill.c kernels/fill.h ${PROJECT_SOURCE_DIR}/src/base/macros.h
+          -I${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.c -o ${fill_ptx}
+  DEPENDS kernels/kernels.c kernels/fill.h kernels/transfer.h
+          ${PROJECT_SOURCE_DIR}/src/base/macros.h
   VERBATIM)
 
 # Compiling the PTX costs a process 145 ms where the driver has not cached the result, so common

@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/stale_pins.h"
-#include "kernels/fill.h"
+#include "kernels/transfer.h"
 #include "module.h"
 #include "stream.h"
 
@@ -24,6 +24,10 @@ enum {
   STALE_LAUNCHES = 32768,
   // How many sequences without a chain are counted at once.
   CANDIDATES = 1024,
+  // Launches in no fixed order still repeat two at a time.
+  PAIR = 2,
+  // The largest copy or fill that joins a chain. It bounds the compute units that one takes.
+  CHAINED_TRANSFER_BYTES = 64 * KIB,
 };
 
 struct node {
@@ -47,6 +51,7 @@ struct chain {
 
 struct chain_cache {
   CUgraph placeholder;
+  struct plugin_kernel transfer_kernel;
   // Guards the rest. A chain that is running stays as it is, so its stream patches it with no lock.
   pthread_mutex_t lock;
   uint64_t launches;
@@ -59,12 +64,6 @@ struct chain_cache {
 };
 
 //===-- Sequences ---------------------------------------------------------------------------===//
-
-bool cuda_can_batch(const struct command *launch) {
-  const struct plugin_kernel *kernel = launch->launch.kernel;
-  return kernel->accepted_shape == cuda_shape_of(launch) && !kernel->avoids_graphs &&
-         !kernel->device->has_faulted;
-}
 
 // Never 0.
 static uint64_t hash_of(const struct command *launches, size_t count) {
@@ -222,8 +221,9 @@ static bool has_earned_chain(struct chain_cache *cache, uint64_t hash, size_t co
   return true;
 }
 
-// A place with no usable chain, or else the chain that has been stale for longest, or NULL.
-static struct chain *find_place(struct chain_cache *cache) {
+// A place with no usable chain, or else the least recently used of the chains that may give way to
+// one of `count` nodes, or NULL. Pairs can be many and save little, so they give way to any other.
+static struct chain *find_place(struct chain_cache *cache, size_t count) {
   struct chain *oldest = NULL;
   for (size_t i = 0; i < CACHED_CHAINS; i++) {
     struct chain *chain = &cache->chains[i];
@@ -231,8 +231,9 @@ static struct chain *find_place(struct chain_cache *cache) {
       continue;
     if (!cache->hashes[i])
       return chain;
-    if (cache->launches - chain->last_use >= STALE_LAUNCHES &&
-        (!oldest || chain->last_use < oldest->last_use))
+    bool gives_way = cache->launches - chain->last_use >= STALE_LAUNCHES ||
+                     (chain->count == PAIR && count != PAIR);
+    if (gives_way && (!oldest || chain->last_use < oldest->last_use))
       oldest = chain;
   }
   return oldest;
@@ -248,7 +249,7 @@ static struct chain *find_or_build(struct chain_cache *cache, const struct plugi
                                    const struct command *launches, size_t count) {
   uint64_t hash = hash_of(launches, count);
   struct chain *chain = find(cache, stream, hash, launches, count);
-  if (chain || !has_earned_chain(cache, hash, count) || !(chain = find_place(cache)))
+  if (chain || !has_earned_chain(cache, hash, count) || !(chain = find_place(cache, count)))
     return chain;
   clear(chain);
   if (!build(chain, launches, count)) {
@@ -258,6 +259,39 @@ static struct chain *find_or_build(struct chain_cache *cache, const struct plugi
   }
   cache->hashes[chain - cache->chains] = hash;
   return chain;
+}
+
+//===-- Copies and fills --------------------------------------------------------------------===//
+
+bool cuda_can_batch(const struct plugin_stream *stream, const struct command *command) {
+  const struct plugin_device *root = stream->root;
+  if (root->has_faulted)
+    return false;
+  if (command->kind == COMMAND_LAUNCH) {
+    const struct plugin_kernel *kernel = command->launch.kernel;
+    return cuda_has_accepted(kernel, cuda_shape_of(command)) && !kernel->avoids_graphs;
+  }
+  return command->transfer.height == 1 && command->transfer.width <= CHAINED_TRANSFER_BYTES &&
+         command->data_size <= TRANSFER_INLINE_BYTES && !root->chains->transfer_kernel.avoids_graphs;
+}
+
+// A launch that does the same as a copy or fill. It points to `arguments`.
+static struct command launch_for(struct chain_cache *cache, const struct command *command,
+                                 struct transfer_arguments *arguments) {
+  const struct transfer *row = &command->transfer;
+  *arguments = (struct transfer_arguments){
+      .target = (uintptr_t)row->target.address,
+      .source = command->kind == COMMAND_COPY ? (uintptr_t)row->source.address : 0,
+      .size = (uint32_t)row->width,
+      .period = (uint32_t)command->data_size};
+  if (command->data_size)
+    memcpy(arguments->data, command->data, command->data_size);
+  uint32_t groups = divide_up(row->width / transfer_unit(arguments), TRANSFER_GROUP_ITEMS);
+  return (struct command){
+      .kind = COMMAND_LAUNCH,
+      .data = arguments,
+      .data_size = sizeof *arguments,
+      .launch = {&cache->transfer_kernel, {groups, 1, 1}, {TRANSFER_GROUP_ITEMS, 1, 1}}};
 }
 
 //===-- Submitting --------------------------------------------------------------------------===//
@@ -286,37 +320,53 @@ static bool submit_as_chain(struct plugin_stream *stream, const struct command *
   return true;
 }
 
-// A batch that has no chain is cut into pieces, and a piece that has none into single launches. A
-// kernel in a chain of 1: 2.2 us, 4: 1.4 us, 8: 1.2 us, 32: 1.1 us.
-ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *launches,
-                              size_t count, size_t *out_taken) {
-  IN_CONTEXT(stream->root->context);
-  *out_taken = 0;
-  if (count > BATCH_STEP && submit_as_chain(stream, launches, count))
-    return OL_SUCCESS;
-  for (size_t start = 0, length; start < count; start += length) {
-    length = smaller(count - start, BATCH_STEP);
-    if (length > 1 && submit_as_chain(stream, &launches[start], length))
-      continue;
-    for (size_t i = start; i < start + length; i++) {
-      *out_taken = i;
-      if (!submit_as_chain(stream, &launches[i], 1))
-        TRY(cuda_submit(stream, &launches[i]));
-    }
+// A batch on its way to the stream.
+struct submission {
+  struct plugin_stream *stream;
+  const struct command *commands;
+  const struct command *launches; // the same, with a launch in place of each copy and fill
+  size_t taken;
+};
+
+// Submits the next `count` commands. If they have no chain they are cut into pieces, and those
+// likewise. A kernel in a chain of 1: 2.2 us, 4: 1.4 us, 8: 1.2 us, 32: 1.1 us.
+static ol_result_t submit_piece(struct submission *batch, size_t count) {
+  size_t end = batch->taken + count;
+  if (!submit_as_chain(batch->stream, &batch->launches[batch->taken], count)) {
+    if (count == 1)
+      TRY(cuda_submit(batch->stream, &batch->commands[batch->taken]));
+    size_t length = count > BATCH_STEP ? BATCH_STEP : count > PAIR ? PAIR : 1;
+    while (count > 1 && batch->taken < end)
+      TRY(submit_piece(batch, smaller(end - batch->taken, length)));
   }
+  batch->taken = end;
   return OL_SUCCESS;
+}
+
+ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *commands,
+                              size_t count, size_t *out_taken) {
+  struct command launches[BATCH_COMMANDS];
+  struct transfer_arguments arguments[BATCH_COMMANDS];
+  for (size_t i = 0; i < count; i++)
+    launches[i] = commands[i].kind == COMMAND_LAUNCH
+                      ? commands[i]
+                      : launch_for(stream->root->chains, &commands[i], &arguments[i]);
+  IN_CONTEXT(stream->root->context);
+  struct submission batch = {stream, commands, launches, 0};
+  ol_result_t result = submit_piece(&batch, count);
+  *out_taken = batch.taken;
+  return result;
 }
 
 //===-- Opening and forgetting --------------------------------------------------------------===//
 
 // The placeholders are never launched, so any kernel will do.
-static bool fill_with_placeholders(struct chain_cache *cache, CUfunction kernel) {
-  static const struct fill_arguments arguments;
-  struct command launch = {.data = &arguments,
-                           .data_size = sizeof arguments,
-                           .launch = {.group_count = {1, 1, 1}, .group_size = {1, 1, 1}}};
+static bool fill_with_placeholders(struct chain_cache *cache) {
+  struct transfer_arguments arguments;
+  struct command any = {COMMAND_COPY, .transfer.width = 1};
+  struct command launch = launch_for(cache, &any, &arguments);
   struct node_parameters parameters;
-  describe(kernel, &launch, &parameters);
+  describe(cache->transfer_kernel.function, &launch, &parameters);
   CUgraph graph;
   if (cuda.GraphCreate(&graph, 0))
     return false;
@@ -328,15 +378,18 @@ static bool fill_with_placeholders(struct chain_cache *cache, CUfunction kernel)
 }
 
 // A graph's kernels run in the context that they were loaded in, so a sub-device has no chains.
-bool cuda_open_batches(struct plugin_device *device) {
+enum batching cuda_open_batches(struct plugin_device *device) {
   if (device != device->root || !device->fill_kernel || !cuda.GraphAddKernelNode ||
       !cuda.GraphExecKernelNodeSetParams || !(device->chains = calloc(1, sizeof *device->chains)))
-    return false;
-  short_mutex_init(&device->chains->lock);
+    return BATCHING_NONE;
+  struct chain_cache *cache = device->chains;
+  short_mutex_init(&cache->lock);
   IN_CONTEXT(device->context);
-  if (!fill_with_placeholders(device->chains, device->fill_kernel))
+  if (cuda.ModuleGetFunction(&cache->transfer_kernel.function, device->fill_module,
+                             TRANSFER_KERNEL_NAME) ||
+      !fill_with_placeholders(cache))
     cuda_chains_close(device);
-  return device->chains;
+  return device->chains ? BATCHING_BURSTS : BATCHING_NONE;
 }
 
 void cuda_chains_close(struct plugin_device *root) {

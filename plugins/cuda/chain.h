@@ -1,9 +1,10 @@
 // Launching through CUDA graphs, which costs a fraction of cuLaunchKernel.
 //
 // A *chain* is a graph of one or more kernels in a row. Each GPU keeps those for the sequences that
-// it has seen often, and gives their nodes new arguments and grids before each launch. Launches
-// that have no chain go the plain way. Three traits of the driver, all seen on an H100, shape the
-// cache:
+// it has seen often, and gives their nodes new arguments and grids before each launch. A small
+// copy or fill becomes a launch of our own kernel, since a graph is quick only while all its nodes
+// are kernels. Commands that have no chain go the plain way. Three traits of the driver, all seen
+// on an H100, shape the cache:
 //
 // - It has room for so many graphs, and making more room waits for every running kernel and blocks
 //   every other thread's launches. It never gives room back. So all of the cache's places are
@@ -16,9 +17,9 @@
 #include "device.h"
 
 // See `plugin_stream_ops` for these three.
-bool cuda_open_batches(struct plugin_device *device);
-bool cuda_can_batch(const struct command *launch);
-ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *launches,
+enum batching cuda_open_batches(struct plugin_device *device);
+bool cuda_can_batch(const struct plugin_stream *stream, const struct command *command);
+ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *commands,
                               size_t count, size_t *out_taken);
 
 // The root's context is current for these. Each does nothing if it has no cache.

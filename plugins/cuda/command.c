@@ -12,11 +12,11 @@
 enum { CUDA_CHEAP_COPY = 8 * KIB };
 
 static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {
-  TRY(cuda_launch(stream, command->launch.kernel->function, &command->launch, command->data,
-                  command->data_size));
-  // Relaxed: any shape that was once stored will do.
-  atomic_store_explicit(&command->launch.kernel->accepted_shape, cuda_shape_of(command),
-                        memory_order_relaxed);
+  struct plugin_kernel *kernel = command->launch.kernel;
+  TRY(cuda_launch(stream, kernel->function, &command->launch, command->data, command->data_size));
+  uint64_t shape = cuda_shape_of(command);
+  if (!cuda_has_accepted(kernel, shape))
+    kernel->accepted_shapes[kernel->accepted_count++ % ACCEPTED_SHAPES] = shape;
   cuda_count_step(stream);
   return OL_SUCCESS;
 }

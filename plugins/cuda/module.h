@@ -4,12 +4,16 @@
 #include "device.h"
 #include "formats/cuda_image.h"
 
+// A kernel is often launched with a few sizes of group in turn, as for the levels of a reduction.
+enum { ACCEPTED_SHAPES = 4 };
+
 struct plugin_kernel {
   struct plugin_kernel *next; // of its program
   struct plugin_device *device;
   CUfunction function;
   // These are for chain.c.
-  _Atomic uint64_t accepted_shape; // of its last plain launch, or 0
+  _Atomic uint64_t accepted_shapes[ACCEPTED_SHAPES]; // of its latest plain launches, or 0
+  atomic_uint accepted_count;
   atomic_bool avoids_graphs;
   bool is_unloading; // guarded by the cache's lock
 };
@@ -21,6 +25,14 @@ static inline uint64_t cuda_shape_of(const struct command *command) {
   ol_dimensions_t items = launch->group_size;
   return items.x | items.y << 11 | items.z << 22 | (uint64_t)launch->dynamic_local_memory << 29 |
          (uint64_t)command->data_size << 49;
+}
+
+static inline bool cuda_has_accepted(const struct plugin_kernel *kernel, uint64_t shape) {
+  for (size_t i = 0; i < ACCEPTED_SHAPES; i++) {
+    if (kernel->accepted_shapes[i] == shape)
+      return true;
+  }
+  return false;
 }
 
 static inline size_t cuda_max_argument_size(const struct plugin_device *device) {

@@ -1,7 +1,7 @@
 // Host streams: lists of jobs that workers and waiting threads run together.
 //
 // Only the first job runs. Threads join it and claim units until none is left, and the last one to
-// leave starts the next job. New jobs arrive in an inbox that is emptied a batch at a time, so a
+// leave starts the next job. New jobs arrive in an inbox that is emptied all at once, so a
 // thread that submits many small ones rarely meets the thread that runs them.
 #include "base/arithmetic.h"
 #include "host.h"
@@ -92,15 +92,19 @@ static void advertise(struct plugin_stream *stream, bool is_new) {
     workers_offer(stream->workers, &stream->for_workers, is_wide);
 }
 
-// Moves the inbox to the list of jobs, if that is empty. If not, the end of its last job will.
-static void gather(struct plugin_stream *stream) {
-  if (stream->first || !stream->inbox)
-    return;
-  for (struct job *job = atomic_exchange(&stream->inbox, NULL), *older; job; job = older) {
+// Makes jobs that are linked newest first into the list of jobs, which is empty.
+static void line_up(struct plugin_stream *stream, struct job *newest) {
+  for (struct job *job = newest, *older; job; job = older) {
     older = job->next;
     job->next = stream->first;
     stream->first = job;
   }
+}
+
+// Moves the inbox to the list of jobs, if that is empty. If not, the end of its last job will.
+static void gather(struct plugin_stream *stream) {
+  if (!stream->first && stream->inbox)
+    line_up(stream, atomic_exchange(&stream->inbox, NULL));
 }
 
 static void pass(struct plugin_stream *stream, struct plugin_fence *fence) {
@@ -280,7 +284,8 @@ static struct job *new_job(struct plugin_stream *stream, size_t data_size) {
   return job;
 }
 
-static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
+static inline ol_result_t make_job(struct plugin_stream *stream, const struct command *command,
+                                   struct job **out_job) {
   uint64_t units = command->kind != COMMAND_LAUNCH  ? host_transfer_units(command)
                    : command->launch.is_cooperative ? 1
                                                     : host_launch_units(command);
@@ -289,7 +294,7 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   if (!is_reserved)
     TRY(workers_prepare(stream->workers));
 
-  struct job *job = new_job(stream, command->data_size), *older = stream->inbox;
+  struct job *job = *out_job = new_job(stream, command->data_size);
   if (!job)
     return out_of_memory();
   // Member by member, since a compound literal is built on the stack and then copied.
@@ -302,20 +307,27 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   job->command.data = job->data;
   if (command->data_size)
     memcpy(job->data, command->data, command->data_size);
-  // Relaxed: whoever must wait for this job is ordered after this call by the core.
-  atomic_store_explicit(&stream->submitted, stream->submitted + 1, memory_order_relaxed);
-  // Whatever gathers the older job gathers this one too.
-  job->next = older;
-  if (older && atomic_compare_exchange_strong(&stream->inbox, &older, job))
-    return OL_SUCCESS;
+  return OL_SUCCESS;
+}
+
+// Adds `count` jobs, which are linked newest first, and tells the workers at most once.
+static inline void post(struct plugin_stream *stream, struct job *newest, struct job *oldest,
+                        size_t count) {
+  bool is_reserved = newest->is_reserved;
+  // Relaxed: whoever must wait for these jobs is ordered after this call by the core.
+  atomic_store_explicit(&stream->submitted, stream->submitted + count, memory_order_relaxed);
+  // Whatever gathers an older job gathers these too.
+  struct job *older = oldest->next = stream->inbox;
+  if (older && atomic_compare_exchange_strong(&stream->inbox, &older, newest))
+    return;
 
   // The inbox is empty, and only this thread fills it. The lock orders the store.
-  job->next = NULL;
+  oldest->next = NULL;
   word_lock(&stream->lock);
   if (stream->first) {
-    atomic_store_explicit(&stream->inbox, job, memory_order_relaxed);
+    atomic_store_explicit(&stream->inbox, newest, memory_order_relaxed);
   } else {
-    stream->first = job;
+    line_up(stream, newest);
     if (!is_reserved)
       advertise(stream, true);
   }
@@ -325,7 +337,40 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
     stream->spare_count = 0;
   }
   word_unlock(&stream->lock);
+}
+
+static ol_result_t submit(struct plugin_stream *stream, const struct command *command) {
+  struct job *job;
+  TRY(make_job(stream, command, &job));
+  post(stream, job, job, 1);
   return OL_SUCCESS;
+}
+
+// Holding a burst back would take a core from the kernels, and the inbox gathers one anyway.
+static enum batching open_batches(struct plugin_device *device) {
+  (void)device;
+  return BATCHING_AT_HAND;
+}
+
+static bool can_batch(const struct plugin_stream *stream, const struct command *command) {
+  (void)stream;
+  return !command->is_awaited;
+}
+
+static ol_result_t submit_batch(struct plugin_stream *stream, const struct command *commands,
+                                size_t count, size_t *out_taken) {
+  struct job *newest = NULL, *oldest = NULL, *job;
+  ol_result_t refusal = OL_SUCCESS;
+  size_t taken = 0;
+  for (; taken < count && !(refusal = make_job(stream, &commands[taken], &job)); taken++) {
+    job->next = newest;
+    newest = job;
+    oldest = oldest ? oldest : job;
+  }
+  if (taken)
+    post(stream, newest, oldest, taken);
+  *out_taken = taken;
+  return refusal;
 }
 
 static ol_result_t result_up_to(struct plugin_stream *stream, uint64_t position) {
@@ -429,6 +474,9 @@ const struct plugin_stream_ops host_stream_ops = {
     .create = create,
     .destroy = destroy,
     .submit = submit,
+    .open_batches = open_batches,
+    .can_batch = can_batch,
+    .submit_batch = submit_batch,
     .query = query,
     .sync = sync_stream,
     .recover = recover,

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MANY_KERNELS = 1000, NAME_SIZE = 16, PART_SMS = 16 };
+enum { MANY_KERNELS = 1000, NAME_SIZE = 24, PART_SMS = 16 };
 
 //===-- Programs ----------------------------------------------------------------------------===//
 

@@ -85,7 +85,7 @@ static void launch_with_event(struct trial *trial) {
 }
 
 static void sync_many_events(struct trial *trial) {
-  union event events[MOST_OBJECTS];
+  static union event events[MOST_OBJECTS];
   size_t count = trial->row->size;
   for (size_t i = 0; i < count; i++) {
     trial_launch(trial, 0);

@@ -59,6 +59,10 @@ add_simulated_test(no-peer --no-peer LABELS sanitize RUN offramp-amdgpu-tests *b
 add_simulated_test(failures --svm LABELS sanitize RUN offramp-amdgpu-failures)
 add_simulated_test(other-rocr --gpus=1 RUN offramp-amdgpu-other-rocr)
 add_simulated_test(model --svm LABELS sanitize RUN offramp-model 1 2)
+add_simulated_test(conformance-unbatched RUN offramp-conformance * amdgpu)
+add_simulated_test(model-unbatched RUN offramp-model 1 2)
+set_property(TEST amdgpu-conformance-unbatched amdgpu-model-unbatched
+  APPEND PROPERTY ENVIRONMENT OFFRAMP_BATCH=0)
 add_simulated_test(shortage --gpus=1 RUN offramp-shortage)
 add_simulated_test(truncation RUN offramp-truncation)
 add_simulated_test(life RUN offramp-life)

@@ -8,6 +8,7 @@
 #include "support.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <string.h>
 
 static struct rocr real;
@@ -121,6 +122,47 @@ static void a_failure_to_freeze_names_its_cause(void) {
     must_fail(cases[i].code, cases[i].words, load_kernel(gpu, "multiply_add", &program, &kernel));
     rocr = real;
   }
+}
+
+//===-- Batches -----------------------------------------------------------------------------===//
+
+static atomic_int rings;
+
+// The plugin stores to no other signal while it runs.
+static void count_ring(hsa_signal_t doorbell, hsa_signal_value_t value) {
+  rings++;
+  real.signal_store_screlease(doorbell, value);
+}
+
+static void a_batch_rings_the_doorbell_once_and_stops_at_a_trap(void) {
+  static const ol_kernel_launch_size_args_t one = {1, {1, 1, 1}, {1, 1, 1}, 0};
+  ol_device_handle_t gpu = NULL;
+  ol_program_handle_t program;
+  ol_symbol_handle_t add, trap_if;
+  ol_queue_handle_t queue;
+  uint32_t *counter;
+  sem_t gate;
+  load_rocr();
+  rocr.signal_store_screlease = count_ring;
+  OK(start(&gpu));
+  OK(load_kernel(gpu, "multiply_add", &program, &add));
+  OK(olGetSymbol(program, "trap_if", OL_SYMBOL_KIND_KERNEL, &trap_if));
+  OK(olCreateQueue(gpu, &queue));
+  OK(olMemAlloc(gpu, OL_ALLOC_TYPE_HOST, sizeof *counter, (void **)&counter));
+  sem_init(&gate, 0, 0);
+  for (uint32_t traps = 0; traps < 2; traps++) {
+    *counter = 0;
+    rings = 0;
+    OK(olLaunchHostFunction(queue, take, &gate));
+    for (uint32_t i = 0; i < 10; i++) {
+      OK(olLaunchKernel(queue, gpu, trap_if, &(uint32_t){traps && i == 6}, sizeof i, &one));
+      OK(multiply_add(queue, gpu, add, counter, 1, 1, 1));
+    }
+    post(&gate);
+    ol_result_t error = olSyncQueue(queue);
+    MUST(traps ? error && *counter == 6 : !error && *counter == 10 && rings == 1);
+  }
+  OK(olShutDown());
 }
 
 //===-- Exit --------------------------------------------------------------------------------===//
@@ -454,6 +496,7 @@ int main(int argc, char **argv) {
       NAMED(rocr_is_found_where_amd_installs_it),
       NAMED(an_event_handler_that_is_already_there_stays),
       NAMED(a_failure_to_freeze_names_its_cause),
+      NAMED(a_batch_rings_the_doorbell_once_and_stops_at_a_trap),
       NAMED(no_queue_is_destroyed_after_rocrs_destructors),
       NAMED(an_apu_shares_the_hosts_memory),
       NAMED(a_failed_query_is_not_taken_for_zero),

@@ -6,6 +6,8 @@ target_link_libraries(offramp-conformance PRIVATE
   offramp offramp_options PkgConfig::CMOCKA Threads::Threads m)
 add_test(NAME conformance COMMAND offramp-conformance)
 set_tests_properties(conformance PROPERTIES LABELS sanitize)
+add_test(NAME conformance-unbatched COMMAND offramp-conformance)
+set_tests_properties(conformance-unbatched PROPERTIES ENVIRONMENT OFFRAMP_BATCH=0)
 
 add_library(offramp_plain_library MODULE plain_library.c)
 set_target_properties(offramp_plain_library PROPERTIES

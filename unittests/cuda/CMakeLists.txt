@@ -45,5 +45,9 @@ add_dependencies(offramp-conformance offramp_cuda_stand_in)
 
 add_test(NAME cuda COMMAND offramp-cuda-tests * cuda)
 add_test(NAME cuda-conformance COMMAND offramp-conformance * cuda)
-set_tests_properties(cuda cuda-conformance PROPERTIES LABELS sanitize
+add_test(NAME cuda-unbatched COMMAND offramp-cuda-tests * cuda)
+add_test(NAME cuda-conformance-unbatched COMMAND offramp-conformance * cuda)
+set_tests_properties(cuda cuda-conformance PROPERTIES LABELS sanitize)
+set_tests_properties(cuda-unbatched cuda-conformance-unbatched PROPERTIES ENVIRONMENT OFFRAMP_BATCH=0)
+set_tests_properties(cuda cuda-conformance cuda-unbatched cuda-conformance-unbatched PROPERTIES
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:offramp_cuda_stand_in>)

@@ -50,6 +50,88 @@ CUDA_TEST(a_frequent_kernel_gets_a_graph_and_a_burst_gets_chains) {
   IN_NEW_PROCESS("OFFRAMP_BATCH=1", count_graphs);
 }
 
+// Replays rounds of a launch, a write, a fill and a copy. Returns the counts of the last replay.
+static struct graph_counts run_mixed_rounds(ol_queue_handle_t on, ol_alloc_type_t type) {
+  uint32_t *words = allocate(type, 3 * sizeof *words), *copy = allocate(OL_ALLOC_TYPE_HOST, 12);
+  uint32_t source;
+  ol_graph_handle_t graph;
+  OK(olBeginGraphRecording(on));
+  for (uint32_t i = 1; i <= BATCH; i++) {
+    step(on, words, 1, 1);
+    OK(olMemcpy(on, &words[1], device, &source, host, sizeof source));
+    OK(olMemFill(on, &words[2], sizeof i, &i, sizeof i));
+    OK(olMemcpy(on, copy, host, words, device, 3 * sizeof *words));
+  }
+  OK(olEndGraphRecording(on, &graph));
+  for (source = 0; source < 3; source++) {
+    OK(olMemFill(NULL, words, 1, "", sizeof *words));
+    take_counts();
+    OK(olLaunchGraph(on, graph));
+    OK(olSyncQueue(on));
+    assert_memory_equal(copy, ((uint32_t[]){BATCH, source, BATCH}), 3 * sizeof *copy);
+  }
+  OK(olDestroyGraph(graph));
+  return take_counts();
+}
+
+static void count_chained_transfers(void) {
+  ol_queue_handle_t own = new_queue(device, 0);
+  struct graph_counts counts = run_mixed_rounds(own, OL_ALLOC_TYPE_DEVICE);
+  assert_int_equal(counts.kernels, 4 * BATCH);
+  assert_int_equal(counts.launches, 4);
+  assert_int_equal(run_mixed_rounds(own, OL_ALLOC_TYPE_MANAGED).kernels, BATCH);
+
+  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  struct gate *gate = block_queue(own);
+  for (uint32_t i = 0; i < BURST; i++)
+    OK(olMemFill(own, word, sizeof i, &i, sizeof i));
+  open_gate(gate);
+  OK(olSyncQueue(own));
+  assert_int_equal(take_counts().launches, 0);
+}
+
+CUDA_TEST(small_copies_and_fills_join_a_chain_but_only_behind_a_launch) {
+  need_stand_in();
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1", count_chained_transfers);
+}
+
+// A kind is one of up to three kernels, with one of four sizes of group.
+static void launch_at_random(ol_queue_handle_t on, uint64_t *seed, uint32_t kinds, size_t count) {
+  static ol_symbol_handle_t kernels[3];
+  for (size_t i = 0; i < 3 && !kernels[i]; i++)
+    kernels[i] = kernel_of(load_kernels(device), "do_nothing");
+  struct gate *gate = block_queue(on);
+  for (size_t i = 0; i < count; i++) {
+    uint32_t kind = random_below(seed, kinds);
+    ol_kernel_launch_size_args_t shape = grid(1, 1 + kind % 4);
+    OK(olLaunchKernel(on, device, kernels[kind / 4], NULL, 0, &shape));
+  }
+  open_gate(gate);
+  OK(olSyncQueue(on));
+}
+
+static void count_pairs(void) {
+  ol_queue_handle_t own = new_queue(device, 0);
+  uint64_t seed = 21;
+  launch_at_random(own, &seed, 8, 6000);
+  take_counts();
+  launch_at_random(own, &seed, 8, BURST);
+  struct graph_counts counts = take_counts();
+  assert_int_equal(counts.kernels, BURST);
+  assert_in_range(counts.launches, BURST / 2, BURST * 6 / 10);
+
+  launch_at_random(own, &seed, 12, 12000); // more pairs than fit
+  run_a_burst(own);
+  take_counts();
+  run_a_burst(own);
+  assert_int_equal(take_counts().launches, BURST / BATCH);
+}
+
+CUDA_TEST(launches_in_no_order_go_in_pairs_which_give_way_to_longer_chains) {
+  need_stand_in();
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1", count_pairs);
+}
+
 static void expect_no_graph(void) {
   run_a_burst(new_queue(device, 0));
   assert_int_equal(take_counts().launches, 0);

@@ -37,6 +37,10 @@ foreach(name life model shortage truncation)
     set_tests_properties(cuda-${name} PROPERTIES LABELS sanitize ${on_stand_in})
   endif()
 endforeach()
+if(TARGET offramp_cuda_stand_in) # which the model uses beside the host
+  add_test(NAME cuda-model-unbatched COMMAND offramp-model)
+  set_tests_properties(cuda-model-unbatched PROPERTIES ENVIRONMENT OFFRAMP_BATCH=0 ${on_stand_in})
+endif()
 if(NOT OFFRAMP_SANITIZE) # which would distort its figures
   add_test(NAME scale COMMAND offramp-scale)
   set_tests_properties(scale PROPERTIES RUN_SERIAL ON)

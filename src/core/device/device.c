@@ -42,11 +42,11 @@ ol_result_t device_create(struct platform *platform, struct device *parent,
   return OL_SUCCESS;
 }
 
-static bool open_batches(const struct device *device) {
-  const struct plugin_stream_ops *ops = device->plugin->stream;
+static enum batching open_batches(const struct device *device) {
   const char *setting = getenv("OFFRAMP_BATCH");
-  return ops->open_batches && (!setting || strcmp(setting, "0") != 0) &&
-         ops->open_batches(device->driver_device);
+  if (setting && strcmp(setting, "0") == 0)
+    return BATCHING_NONE;
+  return device->plugin->stream->open_batches(device->driver_device);
 }
 
 ol_result_t device_open(struct device *device) {
@@ -58,7 +58,7 @@ ol_result_t device_open(struct device *device) {
   pthread_mutex_lock(&device->open_lock);
   if (!device->is_open) {
     result = device->plugin->device->open(device->driver_device, &device->limits);
-    device->takes_batches = !result && !checker && open_batches(device);
+    device->batching = result || checker ? BATCHING_NONE : open_batches(device);
     device->is_open = !result;
   }
   pthread_mutex_unlock(&device->open_lock);

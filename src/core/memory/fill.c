@@ -73,6 +73,7 @@ static ol_result_t fill(struct queue *queue, void *address, size_t pitch, size_t
     if (queue)
       work_move_to(&work, filler);
   }
+  work.is_within_blocks = place_is_block_of(&target, filler);
   return send(queue, filler, &work, &target);
 }
 

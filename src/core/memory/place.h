@@ -43,6 +43,12 @@ static inline bool place_is_on_gpu(const struct place *place) {
   return place->gpu && place->type != OL_ALLOC_TYPE_HOST;
 }
 
+// Whether it is in a DEVICE or HOST allocation of the device, or of its root.
+static inline bool place_is_block_of(const struct place *place, const struct device *device) {
+  return place->block && place->type != OL_ALLOC_TYPE_MANAGED &&
+         (place->gpu ? place->gpu == device->root : device_is_host(device));
+}
+
 static inline struct range place_range(const struct place *place) {
   return (struct range){(uintptr_t)place->address, (uintptr_t)place->address + place->extent};
 }

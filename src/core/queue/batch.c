@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 enum {
-  // A burst ends when no launch has come for this long. The application then spends more time
+  // A burst ends when no command has come for this long. The application then spends more time
   // between its launches than the driver does in them, and keeping the poller awake would gain
   // little.
   BURST_GAP_NS = 3000,
-  // How long a launch may stay during a burst. The enqueuing thread tries to flush before then, at
+  // How long a command may stay during a burst. The enqueuing thread tries to flush before then, at
   // a multiple of BATCH_STEP: batches that the poller cuts have any length, and so seldom repeat.
-  BATCH_WAIT_NS = 16000,
+  // With the flush itself, which takes up to 10 us on an H100, a command is at most 20 us late.
+  BATCH_WAIT_NS = 10000,
   // The poller watches this long after a burst, which covers a sync of small kernels before the
   // next.
   WATCH_LINGER_NS = SPIN_NS,
@@ -25,8 +26,8 @@ enum {
 };
 
 struct batch_store {
-  struct command commands[BATCH_LAUNCHES];
-  char arguments[8 * BATCH_ARGUMENT_BYTES];
+  struct command commands[BATCH_COMMANDS];
+  char data[8 * BATCH_DATA_BYTES];
 };
 
 // Relaxed: these only tell the poller when to take the lock.
@@ -44,21 +45,22 @@ void batch_flush(struct queue *queue) {
   if (refusal)
     failure_open(queue, commands[taken].position, refusal);
   batch->count = 0;
-  batch->argument_bytes = 0;
+  batch->data_bytes = 0;
+  batch->is_flush_promised = false;
   set_time(&batch->deadline, 0);
 }
 
 void batch_turn_off(struct queue *queue) {
   batch_flush(queue);
-  queue->batch.is_on = false;
+  queue->batch.mode = BATCHING_NONE;
 }
 
 //===-- Watching ----------------------------------------------------------------------------===//
 
 // When the poller next has something to do.
 static uint64_t find_due(const struct batch *batch) {
-  uint64_t deadline = batch->deadline, last_launch = batch->last_launch;
-  return deadline ? smaller(deadline, last_launch + BURST_GAP_NS) : last_launch + WATCH_LINGER_NS;
+  uint64_t deadline = batch->deadline, burst_time = batch->burst_time;
+  return deadline ? smaller(deadline, burst_time + BURST_GAP_NS) : burst_time + WATCH_LINGER_NS;
 }
 
 static void end_watch(struct batch *batch) {
@@ -101,47 +103,50 @@ static void ask_for_watch(struct queue *queue) {
   poller_add(&batch->poll);
 }
 
-// Whether the launch follows another closely, with no sync between them, and the poller is
-// watching.
-static bool is_in_burst(struct queue *queue, const struct command *launch) {
+// Whether the application's command closely follows the last, with no sync between them. Copies and
+// fills keep a burst going only for a few commands after its last launch.
+static bool is_in_burst(struct queue *queue, const struct command *command) {
   struct batch *batch = &queue->batch;
-  if (queue->completed == launch->position - 1 || launch->is_awaited)
+  if (queue->completed == command->position - 1 || command->is_awaited ||
+      (command->kind != COMMAND_LAUNCH && command->position - queue->last_kernel > BATCH_STEP))
     return false;
-  if (now_ns() - batch->last_launch > BURST_GAP_NS) {
+  bool is_close = now_ns() - batch->burst_time <= BURST_GAP_NS;
+  if (!is_close)
     batch->streak = 0;
-    return false;
-  }
-  if (batch->watch == WATCH_NONE && ++batch->streak >= (unsigned)LAUNCHES_PER_WATCH
-                                                           << batch->futile_watches)
+  return is_close;
+}
+
+// Counts a launch of a burst, and wakes the poller once the burst is long enough to pay for that.
+static void count_launch(struct queue *queue) {
+  struct batch *batch = &queue->batch;
+  unsigned enough = (unsigned)LAUNCHES_PER_WATCH << batch->futile_watches;
+  if (batch->watch == WATCH_NONE && ++batch->streak >= enough)
     ask_for_watch(queue);
-  bool is_watched = batch->watch == WATCH_ON;
-  batch->served += is_watched;
-  return is_watched;
+  batch->served += batch->watch == WATCH_ON;
 }
 
 //===-- Collecting --------------------------------------------------------------------------===//
 
 // Returns false if there is no memory for it.
-static bool add(struct batch *batch, const struct command *launch) {
+static bool add(struct batch *batch, const struct command *command) {
   if (!batch->store && !(batch->store = malloc(sizeof *batch->store)))
     return false;
   if (!batch->count)
     set_time(&batch->deadline, now_ns() + BATCH_WAIT_NS);
   struct command *kept = &batch->store->commands[batch->count++];
-  *kept = *launch;
-  if (launch->data_size)
-    kept->data =
-        memcpy(batch->store->arguments + batch->argument_bytes, launch->data, launch->data_size);
-  batch->argument_bytes += launch->data_size;
+  *kept = *command;
+  if (command->data_size)
+    kept->data = memcpy(batch->store->data + batch->data_bytes, command->data, command->data_size);
+  batch->data_bytes += command->data_size;
   return true;
 }
 
 static bool is_full(const struct batch *batch) {
-  return batch->count == BATCH_LAUNCHES ||
-         batch->argument_bytes > sizeof batch->store->arguments - BATCH_ARGUMENT_BYTES;
+  return batch->count == BATCH_COMMANDS ||
+         batch->data_bytes > sizeof batch->store->data - BATCH_DATA_BYTES;
 }
 
-// Whether it has a round number of launches, and at their pace would not get to the next in time.
+// Whether it has a round number of commands, and at their pace would not get to the next in time.
 static bool is_ripe(const struct batch *batch) {
   if (batch->count % BATCH_STEP)
     return false;
@@ -149,16 +154,33 @@ static bool is_ripe(const struct batch *batch) {
   return waited * (batch->count + BATCH_STEP) > (uint64_t)BATCH_WAIT_NS * batch->count;
 }
 
+// The batch is empty.
+static ol_result_t submit_alone(struct queue *queue, const struct command *command) {
+  return queue->batch.mode == BATCHING_BURSTS && command->kind == COMMAND_LAUNCH
+             ? queue->ops->submit_batch(queue->stream, command, 1, &(size_t){0})
+             : queue->ops->submit(queue->stream, command);
+}
+
 ol_result_t batch_issue(struct queue *queue, const struct work *work) {
   struct batch *batch = &queue->batch;
-  const struct command *launch = &work->command;
-  bool may_stay = !work->ends_batch && (work->is_followed || is_in_burst(queue, launch));
+  const struct command *command = &work->command;
+  bool is_launch = command->kind == COMMAND_LAUNCH;
+  bool is_promised = work->is_followed || batch->is_flush_promised;
+  bool needs_watch = !is_promised && batch->mode == BATCHING_BURSTS;
+  bool continues_burst = needs_watch && is_in_burst(queue, command);
+  if (continues_burst && is_launch)
+    count_launch(queue);
+  bool may_stay =
+      !work->ends_batch && (is_promised || (continues_burst && batch->watch == WATCH_ON));
+
   ol_result_t refusal = OL_SUCCESS;
-  if ((!may_stay && !batch->count) || !add(batch, launch))
-    refusal = queue->ops->submit_batch(queue->stream, launch, 1, &(size_t){0});
-  else if (!may_stay || is_full(batch) || (!work->is_followed && is_ripe(batch)))
+  if ((!batch->count && !(may_stay && is_launch)) || !add(batch, command))
+    refusal = submit_alone(queue, command);
+  else if (!may_stay || is_full(batch) || (needs_watch && is_ripe(batch)))
     batch_flush(queue);
-  if (!work->is_followed)
-    set_time(&batch->last_launch, now_ns());
+  else
+    batch->is_flush_promised = is_promised;
+  if (continues_burst || (needs_watch && is_launch))
+    set_time(&batch->burst_time, now_ns());
   return refusal;
 }

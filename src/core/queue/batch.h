@@ -1,13 +1,21 @@
-// Collecting a burst of launches, so that the plugin gets them in one call.
+// Collecting a queue's commands, so that the plugin gets several in one call.
 //
-// A *batch* lies between a queue and its stream. Its launches count as issued, so it is flushed
-// before the stream is given anything else or is asked about its progress. It is also flushed
-// before work is deferred, and so is empty whenever another thread runs the queue's host work.
+// A *batch* lies between a queue and its stream, and has launches and small copies and fills. They
+// count as issued, so the batch is *flushed*, or given to the stream, before the stream is given
+// anything else or is asked about its progress. It is also flushed before work is deferred, and so
+// is empty whenever another thread runs the queue's host work.
 //
-// A launch may stay in the batch for one of two reasons. Either the calling thread is about to
-// issue more and will then flush, or the poller is *watching*: it is awake, and flushes a batch
-// that has waited long enough. Waking it takes longer than a launch may wait, so until it has
-// answered, launches go one by one.
+// A command may stay in the batch only if somebody is sure to flush it soon:
+//
+// - A thread that replays a graph, or issues deferred work, flushes when it has issued the last.
+// - The application may stop calling at any time. So its *burst*, a run of commands with short gaps
+//   between them, is collected only while the poller is *watching*: it spins, and flushes a batch
+//   that has waited long enough. Waking the poller takes longer than a command may wait, so until
+//   it has answered, commands go one by one.
+//
+// A batch always starts with a launch. A plugin may run a batch's copies as kernels, and those need
+// a free compute unit. The launch ahead of them needs one anyway, but a lone copy must proceed even
+// while another queue's kernel fills the device and waits for that very copy.
 #pragma once
 
 #include "core/object/poller.h"
@@ -22,25 +30,31 @@ enum watch { WATCH_NONE, WATCH_ASKED, WATCH_ON };
 // Guarded by the queue's lock. Without the lock, the poller reads the atomics and turns WATCH_ASKED
 // into WATCH_ON.
 struct batch {
-  bool is_on; // launches may go through it
+  enum batching mode;
   unsigned count;
-  size_t argument_bytes;
-  struct batch_store *store; // NULL until a launch has had to stay
+  size_t data_bytes;
+  struct batch_store *store; // NULL until a command has had to stay
+  bool is_flush_promised;    // it has a command that was issued with `is_followed`
 
-  _Atomic(enum watch) watch;       // unless it is NONE, the poller has a reference to the queue
-  unsigned streak, futile_watches; // decide when to ask for a watch; see `is_in_burst`
-  size_t served;                   // launches that have stayed because of this watch
-  _Atomic uint64_t last_launch;    // when the application last issued a launch
-  _Atomic uint64_t deadline;       // by when to flush; 0 if the batch is empty
+  _Atomic(enum watch) watch;   // unless it is NONE, the poller has a reference to the queue
+  unsigned streak;             // launches in the present burst, while there is no watch
+  unsigned futile_watches;     // recent watches in a row that served too few launches
+  size_t served;               // launches that have stayed because of this watch
+  _Atomic uint64_t burst_time; // when the call for the burst's latest command returned
+  _Atomic uint64_t deadline;   // for flushing, or 0 if the batch is empty
   struct poll poll;
 };
 
 // The caller of these holds the queue's lock.
 
-// Issues a launch that the plugin's `can_batch` has accepted. The error is the plugin's refusal.
+// If this is false, the batch is empty and the work goes straight to the stream.
+static inline bool batch_is_concerned(const struct batch *batch, const struct work *work) {
+  return batch->mode == BATCHING_BURSTS || batch->count || (work->is_followed && batch->mode);
+}
+
+// Issues a command that the plugin's `can_batch` has accepted. The error is the plugin's refusal.
 ol_result_t batch_issue(struct queue *queue, const struct work *work);
-// Gives the stream the batch's launches. One that the plugin refuses now opens a failure.
+// Gives the stream the batch's commands. One that the plugin refuses now opens a failure.
 void batch_flush(struct queue *queue);
-// Ends batching on this queue: the application has the stream, and expects to find its launches
-// there.
+// Ends batching for good: the application has the stream, and expects to find its commands there.
 void batch_turn_off(struct queue *queue);

@@ -64,7 +64,7 @@ static struct marker *await_room(struct queue *queue, uint64_t position) {
   if (!queue->ops->depth)
     return NULL;
   // A marker flushes the batch, so it comes a little early rather than cut the next one in two.
-  unsigned lead = queue->batch.is_on && !queue->batch.count ? BATCH_LAUNCHES - 1 : 0;
+  unsigned lead = queue->batch.mode && !queue->batch.count ? BATCH_COMMANDS - 1 : 0;
   if (queue->load + lead < queue->ops->depth / 2)
     return NULL;
   if (queue->depth_marker && marker_poll(queue->depth_marker) != STAGE_DONE)
@@ -112,14 +112,15 @@ static void take_over_failure(struct queue *queue, uint64_t position, const stru
     failure_note_passed(done->queue, done->position);
 }
 
-// A lost device refuses a launch at once, which a batch would hide. A cooperative launch cannot
-// join a batch.
+// A batch cannot refuse a command in the call that enqueues it, so it takes none that is likely to
+// be refused: none on a failed stream, and no copy or fill of memory that the core has not checked.
 static bool can_batch(const struct queue *queue, const struct work *work, uint64_t position) {
   const struct command *command = &work->command;
-  return work->kind == WORK_COMMAND && command->kind == COMMAND_LAUNCH &&
-         !command->launch.is_cooperative && command->data_size <= BATCH_ARGUMENT_BYTES &&
-         !failure_at(queue, position) && !failure_is_on_stream(&queue->failures) &&
-         queue->ops->can_batch(command);
+  return work->kind == WORK_COMMAND &&
+         (command->kind == COMMAND_LAUNCH ? !command->launch.is_cooperative
+                                          : work->is_within_blocks) &&
+         command->data_size <= BATCH_DATA_BYTES && !failure_at(queue, position) &&
+         !failure_is_on_stream(&queue->failures) && queue->ops->can_batch(queue->stream, command);
 }
 
 __attribute__((cold)) static ol_result_t submit_checked(struct queue *queue,
@@ -132,7 +133,7 @@ __attribute__((cold)) static ol_result_t submit_checked(struct queue *queue,
 
 ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,
                   struct marker *marker) {
-  if (queue->batch.is_on) {
+  if (batch_is_concerned(&queue->batch, work)) {
     if (can_batch(queue, work, position)) {
       queue->load += load_of(&work->command);
       return batch_issue(queue, work);

@@ -72,7 +72,7 @@ ol_result_t queue_create(struct device *device, struct context *context, ol_queu
   queue->ops = device->plugin->stream;
   queue->flags = flags;
   queue->is_timed = options.is_timed = flags & OL_QUEUE_FLAG_PROFILING_ENABLE || timeline_is_on();
-  queue->batch.is_on = device->takes_batches && !queue->is_timed;
+  queue->batch.mode = queue->is_timed ? BATCHING_NONE : device->batching;
   list_init(&queue->track.spans);
   short_mutex_init(&queue->lock);
   holds_init(&queue->holds);

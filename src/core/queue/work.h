@@ -58,6 +58,8 @@ struct work {
       void *captured; // a copy of the source, which the queue frees
       bool uses_stream;
       bool uses_pin; // of a WORK_COMMAND too: the device reaches a side through a pin
+      // Of a WORK_COMMAND: it touches only blocks of the queue's device that are not managed.
+      bool is_within_blocks;
     };
   };
 };

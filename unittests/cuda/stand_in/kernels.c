@@ -2,6 +2,7 @@
 #include "base/macros.h"
 #include "base/wait.h"
 #include "cuda/kernels/fill.h"
+#include "cuda/kernels/transfer.h"
 #include "formats/gpu_print_buffer.h"
 #include "internal.h"
 
@@ -121,6 +122,18 @@ static CUresult fill(struct kernel_run *run) {
   return CUDA_SUCCESS;
 }
 
+static CUresult transfer(struct kernel_run *run) {
+  struct transfer_arguments arguments;
+  memcpy(&arguments, run->arguments, sizeof arguments);
+  bool has_source = arguments.source;
+  arguments.target = (uint64_t)translate(arguments.target, arguments.size);
+  arguments.source = has_source ? (uint64_t)translate(arguments.source, arguments.size) : 0;
+  EXPECT(arguments.target && has_source == !!arguments.source, ILLEGAL_ADDRESS);
+  for (uint32_t item = 0; item < run->groups[0] * run->items[0]; item++)
+    transfer_item(&arguments, item);
+  return CUDA_SUCCESS;
+}
+
 static CUresult construct(struct kernel_run *run) {
   return module_log_calls(run->module, "__init_array_");
 }
@@ -140,6 +153,7 @@ const struct twin *twin_find(const char *name) {
       {"mark_sm", mark_sm, {8}},
       {"print_greeting", print_greeting, {0}},
       {FILL_KERNEL_NAME, fill, {sizeof(struct fill_arguments)}},
+      {TRANSFER_KERNEL_NAME, transfer, {sizeof(struct transfer_arguments)}},
       {"nvptx$device$init", construct, {0}},
       {"nvptx$device$fini", destruct, {0}},
   };

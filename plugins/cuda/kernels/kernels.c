@@ -1,5 +1,6 @@
-// Fills rows with a pattern of any size. The build compiles this to PTX and embeds it.
+// The plugin's own kernels. The build compiles this to PTX, which fill.c embeds.
 #include "fill.h"
+#include "transfer.h"
 
 #include <gpuintrin.h>
 
@@ -7,6 +8,7 @@
 [[clang::loader_uninitialized]] static __gpu_local uint32_t
     staged[CUDA_FILL_INLINE_PATTERN / sizeof(uint32_t)];
 
+// Fills rows with a pattern of any size.
 __gpu_kernel void offramp_fill(const struct fill_arguments arguments) {
   struct fill_shape shape = arguments.shape;
   const uint8_t *pattern = (const uint8_t *)shape.target;
@@ -23,4 +25,8 @@ __gpu_kernel void offramp_fill(const struct fill_arguments arguments) {
   for (; row < shape.height && column < shape.columns;
        row += __gpu_num_blocks_y() * __gpu_num_threads_y())
     fill_column(shape, pattern, row, column);
+}
+
+__gpu_kernel void offramp_transfer(const struct transfer_arguments arguments) {
+  transfer_item(&arguments, __gpu_block_id_x() * TRANSFER_GROUP_ITEMS + __gpu_thread_id_x());
 }
