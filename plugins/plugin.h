@@ -49,6 +49,11 @@ struct device_limits {
   size_t alignment;                     // what users expect of any allocation
 };
 
+// An index for tables of device queries, with no gap between LLVM's enumerators and ours.
+#define DEVICE_INFO_SLOT(name)                                                                     \
+  ((name) < OL_DEVICE_INFO_LAST ? (name)                                                           \
+                                : (name) - OL_DEVICE_INFO_ARCHITECTURE + OL_DEVICE_INFO_LAST)
+
 struct plugin_device_ops {
   // Prepares a device for its first use, which is where a driver context is made. It is tried again
   // after a failure. Only `query`, `partition`, `native` and `rank` are called on a device that is

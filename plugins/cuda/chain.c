@@ -272,7 +272,8 @@ bool cuda_can_batch(const struct plugin_stream *stream, const struct command *co
     return cuda_has_accepted(kernel, cuda_shape_of(command)) && !kernel->avoids_graphs;
   }
   return command->transfer.height == 1 && command->transfer.width <= CHAINED_TRANSFER_BYTES &&
-         command->data_size <= TRANSFER_INLINE_BYTES && !root->chains->transfer_kernel.avoids_graphs;
+         command->data_size <= TRANSFER_INLINE_BYTES &&
+         !root->chains->transfer_kernel.avoids_graphs;
 }
 
 // A launch that does the same as a copy or fill. It points to `arguments`.

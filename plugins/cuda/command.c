@@ -15,8 +15,13 @@ static ol_result_t submit_launch(struct plugin_stream *stream, const struct comm
   struct plugin_kernel *kernel = command->launch.kernel;
   TRY(cuda_launch(stream, kernel->function, &command->launch, command->data, command->data_size));
   uint64_t shape = cuda_shape_of(command);
-  if (!cuda_has_accepted(kernel, shape))
-    kernel->accepted_shapes[kernel->accepted_count++ % ACCEPTED_SHAPES] = shape;
+  if (!cuda_has_accepted(kernel, shape)) {
+    // Relaxed: any shapes that were once stored will do.
+    unsigned count = atomic_load_explicit(&kernel->accepted_count, memory_order_relaxed);
+    atomic_store_explicit(&kernel->accepted_count, count + 1, memory_order_relaxed);
+    atomic_store_explicit(&kernel->accepted_shapes[count % ACCEPTED_SHAPES], shape,
+                          memory_order_relaxed);
+  }
   cuda_count_step(stream);
   return OL_SUCCESS;
 }

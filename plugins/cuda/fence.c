@@ -12,7 +12,7 @@ enum {
   CUDA_SPIN_NS = 1000000,
   // After that it naps for this share of the time so far. The lateness and the CPU used for a
   // kernel of 20 ms, 8: 780 us and 6%, 64: 270 us and 8%, 512: 48 us and 11%.
-  CUDA_NAP_DIVISOR = 64,
+  CUDA_NAP_DIVISOR = 512,
   // A wait does not read the clock for this many polls. Launch + sync, 0: 10.4 us, 64: 10.3 us.
   CUDA_UNTIMED_POLLS = 64,
   // About one for each command of a full stream. Each of 400 launches with an event, 64: 5.1 us,

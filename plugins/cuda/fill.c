@@ -39,7 +39,8 @@ ol_result_t cuda_load_fill_kernel(struct plugin_device *root) {
 // Gives the GPU enough items to keep its memory busy, along the rows first.
 static struct launch plan(struct fill_shape *shape, unsigned sm_count) {
   size_t wanted = (size_t)sm_count * CUDA_FILL_ITEMS_PER_SM;
-  size_t vectors = divide_up(shape->width + FILL_VECTOR - 1, FILL_VECTOR);
+  bool is_aligned = (shape->target | (shape->height > 1 ? shape->pitch : 0)) % FILL_VECTOR == 0;
+  size_t vectors = divide_up(shape->width + (is_aligned ? 0 : FILL_VECTOR - 1), FILL_VECTOR);
   size_t cycle = shape->period / smaller(lowest_bit(shape->period), FILL_VECTOR);
   shape->columns = smaller(vectors, wanted > cycle ? wanted - wanted % cycle : cycle);
 

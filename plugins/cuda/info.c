@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define INFO(name) OL_DEVICE_INFO_##name
+#define ROW(name) [DEVICE_INFO_SLOT(INFO(name))]
 #define ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name
 
 enum {
@@ -22,58 +23,57 @@ enum {
 
 // What NVIDIA documents: `value` from an architecture on, and `older` before it.
 static const struct {
-  ol_device_info_t name;
+  bool is_set;
   uint64_t value;
   struct {
     unsigned architecture;
     uint64_t older;
   } since;
 } facts[] = {
-    {INFO(TYPE), .value = OL_DEVICE_TYPE_GPU},
-    {INFO(VENDOR_ID), .value = 0x10de},
-    {INFO(MAX_WORK_SIZE), .value = UINT32_MAX},
-    {INFO(SINGLE_FP_CONFIG), .value = FULL_IEEE},
-    {INFO(DOUBLE_FP_CONFIG), .value = FULL_IEEE},
-    {INFO(HALF_FP_CONFIG), IEEE, {53, 0}},
-    {INFO(NATIVE_VECTOR_WIDTH_CHAR), .value = 1},
-    {INFO(NATIVE_VECTOR_WIDTH_SHORT), .value = 1},
-    {INFO(NATIVE_VECTOR_WIDTH_INT), .value = 1},
-    {INFO(NATIVE_VECTOR_WIDTH_LONG), .value = 1},
-    {INFO(NATIVE_VECTOR_WIDTH_FLOAT), .value = 1},
-    {INFO(NATIVE_VECTOR_WIDTH_DOUBLE), .value = 1},
-    {INFO(NATIVE_VECTOR_WIDTH_HALF), 2, {53, 0}},
-    {INFO(EXECUTION_CAPABILITIES), .value = OL_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL},
-    {INFO(COMPILER_AVAILABLE), .value = true},
-    {INFO(MEM_BASE_ADDR_ALIGN), .value = (uint64_t)8 * CUDA_ALIGNMENT},
-    {INFO(USM_DEVICE_SUPPORT), .value = ACCESS | CONCURRENT},
-    {INFO(ATOMIC_MEMORY_SCOPE_CAPABILITIES), ALL_SCOPES, {60, DEVICE_SCOPES}},
-    {INFO(ATOMIC_FENCE_SCOPE_CAPABILITIES), .value = ALL_SCOPES},
-    {INFO(LOCAL_MEM_TYPE), .value = OL_DEVICE_LOCAL_MEM_TYPE_LOCAL},
-    {INFO(GLOBAL_MEM_CACHE_TYPE), .value = OL_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE},
-    {INFO(GLOBAL_MEM_CACHELINE_SIZE), .value = 128},
-    {INFO(BFLOAT16), true, {80, false}},
-    {INFO(ASYNC_BARRIER), true, {80, false}},
-    {INFO(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS), true, {70, false}},
-    {INFO(PROFILING_TIMER_RESOLUTION), .value = 500},
-    {INFO(PARTITION_AFFINITY_DOMAIN), .value = 0},
+    ROW(TYPE) = {true, .value = OL_DEVICE_TYPE_GPU},
+    ROW(VENDOR_ID) = {true, .value = 0x10de},
+    ROW(MAX_WORK_SIZE) = {true, .value = UINT32_MAX},
+    ROW(SINGLE_FP_CONFIG) = {true, .value = FULL_IEEE},
+    ROW(DOUBLE_FP_CONFIG) = {true, .value = FULL_IEEE},
+    ROW(HALF_FP_CONFIG) = {true, IEEE, {53, 0}},
+    ROW(NATIVE_VECTOR_WIDTH_CHAR) = {true, .value = 1},
+    ROW(NATIVE_VECTOR_WIDTH_SHORT) = {true, .value = 1},
+    ROW(NATIVE_VECTOR_WIDTH_INT) = {true, .value = 1},
+    ROW(NATIVE_VECTOR_WIDTH_LONG) = {true, .value = 1},
+    ROW(NATIVE_VECTOR_WIDTH_FLOAT) = {true, .value = 1},
+    ROW(NATIVE_VECTOR_WIDTH_DOUBLE) = {true, .value = 1},
+    ROW(NATIVE_VECTOR_WIDTH_HALF) = {true, 2, {53, 0}},
+    ROW(EXECUTION_CAPABILITIES) = {true, .value = OL_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL},
+    ROW(COMPILER_AVAILABLE) = {true, .value = true},
+    ROW(MEM_BASE_ADDR_ALIGN) = {true, .value = (uint64_t)8 * CUDA_ALIGNMENT},
+    ROW(USM_DEVICE_SUPPORT) = {true, .value = ACCESS | CONCURRENT},
+    ROW(ATOMIC_MEMORY_SCOPE_CAPABILITIES) = {true, ALL_SCOPES, {60, DEVICE_SCOPES}},
+    ROW(ATOMIC_FENCE_SCOPE_CAPABILITIES) = {true, .value = ALL_SCOPES},
+    ROW(LOCAL_MEM_TYPE) = {true, .value = OL_DEVICE_LOCAL_MEM_TYPE_LOCAL},
+    ROW(GLOBAL_MEM_CACHE_TYPE) = {true, .value = OL_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE},
+    ROW(GLOBAL_MEM_CACHELINE_SIZE) = {true, .value = 128},
+    ROW(BFLOAT16) = {true, true, {80, false}},
+    ROW(ASYNC_BARRIER) = {true, true, {80, false}},
+    ROW(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS) = {true, true, {70, false}},
+    ROW(PROFILING_TIMER_RESOLUTION) = {true, .value = 500},
+    ROW(PARTITION_AFFINITY_DOMAIN) = {true, .value = 0},
 };
 
 static const struct {
-  ol_device_info_t name;
   CUdevice_attribute attribute;
   int divisor;
 } attributes[] = {
-    {INFO(MAX_WORK_GROUP_SIZE), ATTRIBUTE(MAX_THREADS_PER_BLOCK), 1},
-    {INFO(MAX_CLOCK_FREQUENCY), ATTRIBUTE(CLOCK_RATE), 1000},
-    {INFO(MEMORY_CLOCK_RATE), ATTRIBUTE(MEMORY_CLOCK_RATE), 1000},
-    {INFO(WORK_GROUP_LOCAL_MEM_SIZE), ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN), 1},
-    {INFO(NUM_LANES), ATTRIBUTE(WARP_SIZE), 1},
-    {INFO(HOST_UNIFIED_MEMORY), ATTRIBUTE(INTEGRATED), 1},
-    {INFO(GLOBAL_MEM_CACHE_SIZE), ATTRIBUTE(L2_CACHE_SIZE), 1},
-    {INFO(MEMORY_BUS_WIDTH), ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH), 1},
-    {INFO(ERROR_CORRECTION_SUPPORT), ATTRIBUTE(ECC_ENABLED), 1},
-    {INFO(MAX_REGISTERS_PER_WORK_GROUP), ATTRIBUTE(MAX_REGISTERS_PER_BLOCK), 1},
-    {INFO(MAX_CONSTANT_BUFFER_SIZE), ATTRIBUTE(TOTAL_CONSTANT_MEMORY), 1},
+    ROW(MAX_WORK_GROUP_SIZE) = {ATTRIBUTE(MAX_THREADS_PER_BLOCK), 1},
+    ROW(MAX_CLOCK_FREQUENCY) = {ATTRIBUTE(CLOCK_RATE), 1000},
+    ROW(MEMORY_CLOCK_RATE) = {ATTRIBUTE(MEMORY_CLOCK_RATE), 1000},
+    ROW(WORK_GROUP_LOCAL_MEM_SIZE) = {ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN), 1},
+    ROW(NUM_LANES) = {ATTRIBUTE(WARP_SIZE), 1},
+    ROW(HOST_UNIFIED_MEMORY) = {ATTRIBUTE(INTEGRATED), 1},
+    ROW(GLOBAL_MEM_CACHE_SIZE) = {ATTRIBUTE(L2_CACHE_SIZE), 1},
+    ROW(MEMORY_BUS_WIDTH) = {ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH), 1},
+    ROW(ERROR_CORRECTION_SUPPORT) = {ATTRIBUTE(ECC_ENABLED), 1},
+    ROW(MAX_REGISTERS_PER_WORK_GROUP) = {ATTRIBUTE(MAX_REGISTERS_PER_BLOCK), 1},
+    ROW(MAX_CONSTANT_BUFFER_SIZE) = {ATTRIBUTE(TOTAL_CONSTANT_MEMORY), 1},
 };
 
 //===-- Answers that take some work ---------------------------------------------------------===//
@@ -217,78 +217,71 @@ static ol_result_t partitions(const struct question *question, struct answer *an
       ATTRIBUTE(CONCURRENT_MANAGED_ACCESS)
 
 static const struct computation {
-  ol_device_info_t name;
   ol_result_t (*compute)(const struct question *, struct answer *);
   int attributes[6]; // each a CUdevice_attribute, up to the first 0
 } computations[] = {
-    {INFO(NAME), product_name, {0}},
-    {INFO(PRODUCT_NAME), product_name, {0}},
-    {INFO(UID), uuid, {0}},
-    {INFO(UUID), uuid, {0}},
-    {INFO(VENDOR), known, {0}},
-    {INFO(IL_VERSION), known, {0}},
-    {INFO(DRIVER_VERSION), known, {0}},
-    {INFO(BACKEND_RUNTIME_VERSION), known, {0}},
-    {INFO(ARCHITECTURE), known, {0}},
-    {INFO(VERSION), known, {0}},
-    {INFO(IP_VERSION), known, {0}},
-    {INFO(MAX_PARAMETER_SIZE), known, {0}},
-    {INFO(PRINTF_BUFFER_SIZE), known, {0}},
-    {INFO(NUM_COMPUTE_UNITS), known, {0}},
-    {INFO(MAX_WORK_GROUP_SIZE_PER_DIMENSION), group_size, {SIDES(MAX_BLOCK_DIM)}},
-    {INFO(MAX_WORK_GROUPS_3D), group_count, {SIDES(MAX_GRID_DIM)}},
-    {INFO(MAX_WORK_SIZE_PER_DIMENSION), grid_size, {SIDES(MAX_BLOCK_DIM), SIDES(MAX_GRID_DIM)}},
-    {INFO(MAX_MEM_ALLOC_SIZE), total_memory, {0}},
-    {INFO(GLOBAL_MEM_SIZE), total_memory, {0}},
-    {INFO(GLOBAL_MEM_FREE), free_memory, {0}},
-    {INFO(MAX_MEMORY_BANDWIDTH),
-     bandwidth,
-     {ATTRIBUTE(MEMORY_CLOCK_RATE), ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)}},
-    {INFO(PCI_ADDRESS),
-     pci_address,
-     {ATTRIBUTE(PCI_DOMAIN_ID), ATTRIBUTE(PCI_BUS_ID), ATTRIBUTE(PCI_DEVICE_ID)}},
-    {INFO(DEVICE_ID), pci_device, {0}},
-    {INFO(COOPERATIVE_LAUNCH_SUPPORT), cooperative, {ATTRIBUTE(COOPERATIVE_LAUNCH)}},
-    {INFO(AVAILABLE), available, {ATTRIBUTE(COMPUTE_MODE)}},
-    {INFO(USM_HOST_SUPPORT),
-     usm_access,
-     {ATTRIBUTE(UNIFIED_ADDRESSING), ATTRIBUTE(CAN_MAP_HOST_MEMORY),
-      ATTRIBUTE(HOST_NATIVE_ATOMIC_SUPPORTED)}},
-    {INFO(USM_SINGLE_SHARED_SUPPORT), usm_access, {MANAGED}},
-    {INFO(USM_CROSS_SHARED_SUPPORT), usm_access, {MANAGED}},
-    {INFO(USM_SYSTEM_SHARED_SUPPORT),
-     usm_access,
-     {ATTRIBUTE(PAGEABLE_MEMORY_ACCESS), ATTRIBUTE(CONCURRENT_MANAGED_ACCESS),
-      ATTRIBUTE(HOST_NATIVE_ATOMIC_SUPPORTED)}},
-    {INFO(SUPPORTED_PARTITIONS), partitions, {0}},
-    {INFO(PARTITION_MAX_SUB_DEVICES), partitions, {0}},
+    ROW(NAME) = {product_name, {0}},
+    ROW(PRODUCT_NAME) = {product_name, {0}},
+    ROW(UID) = {uuid, {0}},
+    ROW(UUID) = {uuid, {0}},
+    ROW(VENDOR) = {known, {0}},
+    ROW(IL_VERSION) = {known, {0}},
+    ROW(DRIVER_VERSION) = {known, {0}},
+    ROW(BACKEND_RUNTIME_VERSION) = {known, {0}},
+    ROW(ARCHITECTURE) = {known, {0}},
+    ROW(VERSION) = {known, {0}},
+    ROW(IP_VERSION) = {known, {0}},
+    ROW(MAX_PARAMETER_SIZE) = {known, {0}},
+    ROW(PRINTF_BUFFER_SIZE) = {known, {0}},
+    ROW(NUM_COMPUTE_UNITS) = {known, {0}},
+    ROW(MAX_WORK_GROUP_SIZE_PER_DIMENSION) = {group_size, {SIDES(MAX_BLOCK_DIM)}},
+    ROW(MAX_WORK_GROUPS_3D) = {group_count, {SIDES(MAX_GRID_DIM)}},
+    ROW(MAX_WORK_SIZE_PER_DIMENSION) = {grid_size, {SIDES(MAX_BLOCK_DIM), SIDES(MAX_GRID_DIM)}},
+    ROW(MAX_MEM_ALLOC_SIZE) = {total_memory, {0}},
+    ROW(GLOBAL_MEM_SIZE) = {total_memory, {0}},
+    ROW(GLOBAL_MEM_FREE) = {free_memory, {0}},
+    ROW(MAX_MEMORY_BANDWIDTH) = {bandwidth,
+                                 {ATTRIBUTE(MEMORY_CLOCK_RATE),
+                                  ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)}},
+    ROW(PCI_ADDRESS) = {pci_address,
+                        {ATTRIBUTE(PCI_DOMAIN_ID), ATTRIBUTE(PCI_BUS_ID),
+                         ATTRIBUTE(PCI_DEVICE_ID)}},
+    ROW(DEVICE_ID) = {pci_device, {0}},
+    ROW(COOPERATIVE_LAUNCH_SUPPORT) = {cooperative, {ATTRIBUTE(COOPERATIVE_LAUNCH)}},
+    ROW(AVAILABLE) = {available, {ATTRIBUTE(COMPUTE_MODE)}},
+    ROW(USM_HOST_SUPPORT) = {usm_access,
+                             {ATTRIBUTE(UNIFIED_ADDRESSING), ATTRIBUTE(CAN_MAP_HOST_MEMORY),
+                              ATTRIBUTE(HOST_NATIVE_ATOMIC_SUPPORTED)}},
+    ROW(USM_SINGLE_SHARED_SUPPORT) = {usm_access, {MANAGED}},
+    ROW(USM_CROSS_SHARED_SUPPORT) = {usm_access, {MANAGED}},
+    ROW(USM_SYSTEM_SHARED_SUPPORT) = {usm_access,
+                                      {ATTRIBUTE(PAGEABLE_MEMORY_ACCESS),
+                                       ATTRIBUTE(CONCURRENT_MANAGED_ACCESS),
+                                       ATTRIBUTE(HOST_NATIVE_ATOMIC_SUPPORTED)}},
+    ROW(SUPPORTED_PARTITIONS) = {partitions, {0}},
+    ROW(PARTITION_MAX_SUB_DEVICES) = {partitions, {0}},
 };
 
-static ol_result_t compute(struct plugin_device *device, const struct computation *computation,
-                           struct answer *answer) {
-  struct question question = {.device = device, .name = computation->name};
+static ol_result_t compute(struct plugin_device *device, ol_device_info_t name,
+                           const struct computation *computation, struct answer *answer) {
+  struct question question = {.device = device, .name = name};
   for (size_t i = 0; i < COUNT_OF(question.values) && computation->attributes[i]; i++)
     TRY(cuda_attribute(device, computation->attributes[i], &question.values[i]));
   return computation->compute(&question, answer);
 }
 
 ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer) {
-  for (size_t i = 0; i < COUNT_OF(facts); i++) {
-    if (facts[i].name == name)
-      return answer_number(answer, device->architecture >= facts[i].since.architecture
-                                       ? facts[i].value
-                                       : facts[i].since.older);
+  size_t slot = DEVICE_INFO_SLOT(name);
+  if (slot < COUNT_OF(facts) && facts[slot].is_set)
+    return answer_number(answer, device->architecture >= facts[slot].since.architecture
+                                     ? facts[slot].value
+                                     : facts[slot].since.older);
+  if (slot < COUNT_OF(attributes) && attributes[slot].divisor) {
+    int value;
+    TRY(cuda_attribute(device, attributes[slot].attribute, &value));
+    return answer_number(answer, (uint64_t)(value / attributes[slot].divisor));
   }
-  for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-    if (attributes[i].name == name) {
-      int value;
-      TRY(cuda_attribute(device, attributes[i].attribute, &value));
-      return answer_number(answer, (uint64_t)(value / attributes[i].divisor));
-    }
-  }
-  for (size_t i = 0; i < COUNT_OF(computations); i++) {
-    if (computations[i].name == name)
-      return compute(device, &computations[i], answer);
-  }
+  if (slot < COUNT_OF(computations) && computations[slot].compute)
+    return compute(device, name, &computations[slot], answer);
   return fail(OL_ERRC_UNSUPPORTED, "CUDA has no such property");
 }

@@ -11,6 +11,7 @@ struct plugin_kernel {
   struct plugin_kernel *next; // of its program
   struct plugin_device *device;
   CUfunction function;
+  _Atomic uint64_t best_items, resident_groups; // the driver's last answers; see program.c
   // These are for chain.c.
   _Atomic uint64_t accepted_shapes[ACCEPTED_SHAPES]; // of its latest plain launches, or 0
   atomic_uint accepted_count;

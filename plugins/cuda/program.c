@@ -23,8 +23,8 @@ struct plugin_program {
   // Its visible symbols. Those of compressed code are not known, but for the kernels.
   struct name *names;
   size_t name_count, name_capacity;
-  size_t next_name;  // where a search starts, since a listing asks for them in order
-  bool lacks_memory; // for a name
+  const struct name **sorted_names; // by their text, once a kernel has been looked up
+  bool lacks_memory;                // for a name
 };
 
 static bool starts_with(const char *text, const char *prefix) {
@@ -219,6 +219,7 @@ static void discard(struct plugin_program *program) {
   for (size_t i = 0; i < program->name_count; i++)
     free(program->names[i].text);
   free(program->names);
+  free((void *)program->sorted_names);
   for (struct plugin_kernel *kernel; (kernel = program->kernels); free(kernel))
     program->kernels = kernel->next;
   free(program);
@@ -283,14 +284,27 @@ static ol_result_t measure_arguments(CUfunction function, struct symbol_info *in
                                             : cuda_result(status, "cuFuncGetParamInfo");
 }
 
-// NULL if the image's names are not known.
-static const struct name *find_name(struct plugin_program *program, const char *text) {
-  for (size_t i = 0; i < program->name_count; i++) {
-    const struct name *name = &program->names[program->next_name++ % program->name_count];
-    if (strcmp(name->text, text) == 0)
-      return name;
+static int compare_names(const void *left, const void *right) {
+  return strcmp((*(const struct name *const *)left)->text,
+                (*(const struct name *const *)right)->text);
+}
+
+// Gives NULL if the image's names are not known.
+static ol_result_t find_name(struct plugin_program *program, const char *text,
+                             const struct name **out_name) {
+  const struct name **sorted = program->sorted_names, *key = &(struct name){.text = (char *)text};
+  size_t count = program->name_count, size = sizeof(struct name *);
+  if (!sorted) {
+    if (!(sorted = program->sorted_names = (const struct name **)calloc(count + 1, size)))
+      return out_of_memory();
+    for (size_t i = 0; i < count; i++)
+      sorted[i] = &program->names[i];
+    qsort((void *)sorted, count, size, compare_names);
   }
-  return NULL;
+  const struct name **found = (const struct name **)bsearch(
+      (const void *)&key, (const void *)sorted, count, size, compare_names);
+  *out_name = found ? *found : NULL;
+  return OL_SUCCESS;
 }
 
 static ol_result_t add_kernel(struct plugin_program *program, const char *name, CUfunction function,
@@ -301,7 +315,8 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name, 
   // More than 48 KiB is opt-in. This only raises the limit, so no launch has to.
   TRY(CU(FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
          (int)program->device->local_memory - local_memory));
-  const struct name *known = find_name(program, name);
+  const struct name *known;
+  TRY(find_name(program, name, &known));
   if (known)
     info->required_group_size = known->required_group_size;
   // An older driver cannot be asked, and yet refuses arguments that have tail padding.
@@ -339,12 +354,26 @@ static ol_result_t find(struct plugin_program *program, const char *name, ol_sym
   return is_kernel ? add_kernel(program, name, function, out_info) : OL_SUCCESS;
 }
 
+// Programs ask about occupancy before each launch, and mostly the same. So a kernel keeps the last
+// question in the high half of a word, and the answer, which is not 0, in the low half.
+static int recall(const _Atomic uint64_t *kept, uint32_t question) {
+  uint64_t both = *kept;
+  return both >> 32 == question ? (int)both : 0;
+}
+
+static void keep(_Atomic uint64_t *kept, uint32_t question, int answer) {
+  *kept = (uint64_t)question << 32 | (uint32_t)answer;
+}
+
 static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic_local_memory,
                                     size_t *out_items) {
-  IN_CONTEXT(kernel->device->context);
-  int groups, items;
-  TRY(CU(OccupancyMaxPotentialBlockSize, &groups, &items, kernel->function, NULL,
-         dynamic_local_memory, 0));
+  int groups, items = recall(&kernel->best_items, dynamic_local_memory);
+  if (!items) {
+    IN_CONTEXT(kernel->device->context);
+    TRY(CU(OccupancyMaxPotentialBlockSize, &groups, &items, kernel->function, NULL,
+           dynamic_local_memory, 0));
+    keep(&kernel->best_items, dynamic_local_memory, items);
+  }
   *out_items = (size_t)items;
   return OL_SUCCESS;
 }
@@ -352,14 +381,18 @@ static ol_result_t best_group_items(struct plugin_kernel *kernel, size_t dynamic
 static ol_result_t resident_groups(struct plugin_device *device, struct plugin_kernel *kernel,
                                    uint32_t group_items, size_t dynamic_local_memory,
                                    uint32_t *out_count) {
-  struct answer support;
-  TRY(cuda_query(device, OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT, &support));
-  if (!support.number)
-    return fail(OL_ERRC_UNSUPPORTED, "this GPU or its driver has no cooperative launch");
-  IN_CONTEXT(kernel->device->context);
-  int groups;
-  TRY(CU(OccupancyMaxActiveBlocksPerMultiprocessor, &groups, kernel->function, (int)group_items,
-         dynamic_local_memory));
+  uint32_t question = dynamic_local_memory << 11 | group_items; // of at most 1,024
+  int groups = recall(&kernel->resident_groups, question);
+  if (!groups) {
+    struct answer support;
+    TRY(cuda_query(device, OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT, &support));
+    if (!support.number)
+      return fail(OL_ERRC_UNSUPPORTED, "this GPU or its driver has no cooperative launch");
+    IN_CONTEXT(kernel->device->context);
+    TRY(CU(OccupancyMaxActiveBlocksPerMultiprocessor, &groups, kernel->function, (int)group_items,
+           dynamic_local_memory));
+    keep(&kernel->resident_groups, question, groups);
+  }
   *out_count = (uint32_t)groups * device->sm_count;
   return OL_SUCCESS;
 }

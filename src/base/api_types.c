@@ -34,6 +34,8 @@ static int compare_values(const void *key, const void *element) {
 }
 
 const struct api_enumerator *api_enumerator_find(const struct api_type *type, uint32_t value) {
+  if (value < type->count && type->enumerators[value].value == value) // most count up from 0
+    return &type->enumerators[value];
   return bsearch(&value, type->enumerators, type->count, sizeof *type->enumerators, compare_values);
 }
 

@@ -29,6 +29,8 @@ int main(void) {
   ol_code_location_t location = {"two\nlines", "bad\xff.c", 7, 1};
   for (int i = 0; i < 2000; i++)
     olLaunchKernelWithCodeLoc(queue, host, kernel, NULL, 0, &grid, &location);
+  ol_event_handle_t timed; // a command that has no slice
+  olCreateEventWithFlags(queue, OL_EVENT_FLAGS_ENABLE_PROFILING, &timed);
   olSyncQueue(queue);
   olMemFree(NULL);
 }

@@ -29,25 +29,40 @@ struct fill_arguments {
   uint32_t pattern[CUDA_FILL_INLINE_PATTERN / sizeof(uint32_t)];
 };
 
-// An item's stores are a whole number of patterns apart, so it works out one aligned vector and
-// then only stores. The first and the last vector of a row may stick out of it.
-static inline void fill_column(struct fill_shape shape, const uint8_t *pattern, uint64_t row,
-                               uint64_t column) {
-  typedef uint8_t vector __attribute__((vector_size(FILL_VECTOR), may_alias));
-  uint64_t begin = shape.target + row * shape.pitch, end = begin + shape.width;
-  uint64_t at = begin - begin % FILL_VECTOR + column * FILL_VECTOR;
-  uint64_t phase = (at + FILL_VECTOR * shape.period - begin) % shape.period;
-  vector bytes = {0};
+typedef uint8_t fill_vector __attribute__((vector_size(FILL_VECTOR), may_alias));
+
+// The bytes of the aligned vectors in a column, for a row that starts `offset` bytes into a vector.
+static inline fill_vector fill_vector_of(struct fill_shape shape, const uint8_t *pattern,
+                                         uint64_t offset, uint64_t column) {
+  uint64_t phase = ((column + shape.period) * FILL_VECTOR - offset) % shape.period;
+  fill_vector bytes = {0};
   for (int i = 0; i < FILL_VECTOR; i++) {
     bytes[i] = pattern[phase];
     phase = phase + 1 == shape.period ? 0 : phase + 1;
   }
-  for (; at < end; at += shape.columns * FILL_VECTOR) {
-    if (at >= begin && at + FILL_VECTOR <= end) {
-      *(vector *)at = bytes;
-      continue;
+  return bytes;
+}
+
+// An item's stores are a whole number of patterns apart, so it works out one aligned vector and
+// then only stores, also in further rows that are aligned alike. The first and the last vector of a
+// row may stick out of it.
+static inline void fill_column(struct fill_shape shape, const uint8_t *pattern, uint64_t column,
+                               uint64_t first_row, uint64_t row_step) {
+  fill_vector bytes = {0};
+  for (uint64_t row = first_row, offset = FILL_VECTOR; row < shape.height; row += row_step) {
+    uint64_t begin = shape.target + row * shape.pitch, end = begin + shape.width;
+    if (offset != begin % FILL_VECTOR) {
+      offset = begin % FILL_VECTOR;
+      bytes = fill_vector_of(shape, pattern, offset, column);
     }
-    for (uint64_t byte = at < begin ? begin : at; byte < end && byte < at + FILL_VECTOR; byte++)
-      *(uint8_t *)byte = pattern[(byte - begin) % shape.period];
+    for (uint64_t at = begin - offset + column * FILL_VECTOR; at < end;
+         at += shape.columns * FILL_VECTOR) {
+      if (at >= begin && at + FILL_VECTOR <= end) {
+        *(fill_vector *)at = bytes;
+        continue;
+      }
+      for (uint64_t byte = at < begin ? begin : at; byte < end && byte < at + FILL_VECTOR; byte++)
+        *(uint8_t *)byte = pattern[(byte - begin) % shape.period];
+    }
   }
 }

@@ -22,9 +22,8 @@ __gpu_kernel void offramp_fill(const struct fill_arguments arguments) {
 
   uint64_t column = (uint64_t)__gpu_block_id_x() * __gpu_num_threads_x() + __gpu_thread_id_x();
   uint64_t row = __gpu_block_id_y() * __gpu_num_threads_y() + __gpu_thread_id_y();
-  for (; row < shape.height && column < shape.columns;
-       row += __gpu_num_blocks_y() * __gpu_num_threads_y())
-    fill_column(shape, pattern, row, column);
+  if (column < shape.columns)
+    fill_column(shape, pattern, column, row, __gpu_num_blocks_y() * __gpu_num_threads_y());
 }
 
 __gpu_kernel void offramp_transfer(const struct transfer_arguments arguments) {

@@ -31,7 +31,7 @@ struct device {
 
   pthread_mutex_t open_lock; // held to change the next three
   atomic_bool is_open;
-  enum batching batching;          // constant once open; see src/core/queue/batch.h
+  enum batching batching;      // constant once open; see src/core/queue/batch.h
   struct device_limits limits; // constant once open
 
   atomic_bool has_shown_failure; // of a root: the application has been given an error of its work

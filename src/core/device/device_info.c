@@ -75,11 +75,7 @@ static ol_result_t half_support(struct device *device, struct answer *answer) {
   return device_query(device, OL_DEVICE_INFO_HALF_FP_CONFIG, answer);
 }
 
-// The table has no gap between LLVM's enumerators and ours.
-#define SLOT(name)                                                                                 \
-  ((name) < OL_DEVICE_INFO_LAST ? (name)                                                           \
-                                : (name) - OL_DEVICE_INFO_ARCHITECTURE + OL_DEVICE_INFO_LAST)
-#define RULE(name, ...) [SLOT(OL_DEVICE_INFO_##name)] = {.is_set = true, __VA_ARGS__}
+#define RULE(name, ...) [DEVICE_INFO_SLOT(OL_DEVICE_INFO_##name)] = {.is_set = true, __VA_ARGS__}
 #define NONE(name) RULE(name, .number = 0)
 #define INTEL_ONLY(name) RULE(name, .refusal = "only Intel's GPUs have this")
 
@@ -165,7 +161,7 @@ static ol_result_t look_up(struct device *device, ol_device_info_t name, struct 
     return answer_number(answer, OL_DEVICE_TYPE_CPU);
   if (!ops->partition && is_about_partitions(name))
     return OL_SUCCESS;
-  size_t slot = SLOT(name);
+  size_t slot = DEVICE_INFO_SLOT(name);
   if (slot >= COUNT_OF(rules) || !rules[slot].is_set)
     return ops->query(device->driver_device, name, answer);
 

@@ -3,7 +3,8 @@
 // A launch is kept as work that has been checked. A copy or a fill is kept as the application gave
 // it, and is planned at each replay, since its route depends on what is pinned and pending by then.
 // So a graph holds no memory, and every rule of the queue applies to a replay as it does to any
-// call. Its speed comes from the queue's batch, which gets each run of launches, and of small copies and fills, in one piece.
+// call. Its speed comes from the queue's batch, which gets each run of launches, and of small
+// copies and fills, in one piece.
 #include "core/memory/place.h"
 #include "core/program/program.h"
 #include "core/queue/queue.h"

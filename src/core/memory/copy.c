@@ -102,7 +102,8 @@ static void plan_direct(const struct copy *copy, struct work *work) {
   work->kind = WORK_COMMAND;
   work->command.transfer = copy->as_reached;
   work->uses_pin = copy->target.registration || copy->source.registration;
-  work->is_within_blocks = place_is_block_of(&copy->target, copy->device) &&
+  work->is_within_blocks =
+      place_is_block_of(&copy->target, copy->device) &&
       (copy->reading == READ_INLINE || place_is_block_of(&copy->source, copy->device));
   if (copy->reading == READ_INLINE) {
     work->command.kind = COMMAND_WRITE;

@@ -100,7 +100,11 @@ ol_result_t queue_sync(struct queue *queue) {
     if (was_reported && !failure_is_on_stream(failures))
       error = OL_SUCCESS;
   } else {
-    error = queue->ops->sync(queue->stream);
+    // A dry stream may still have a lost device to tell of, but a query does that for less.
+    bool is_done = false;
+    error = queue_is_dry(queue, position) ? queue->ops->query(queue->stream, &is_done) : OL_SUCCESS;
+    if (!error && !is_done)
+      error = queue->ops->sync(queue->stream);
     queue_note_done(queue, position, error);
   }
   if (timeline_is_on())

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -13,9 +14,7 @@
 
 static const char beginning[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[",
                   ending[] = "\n]}\n";
-enum { ENDING_SIZE = sizeof ending - 1, MAX_TEXT = 2 * KIB };
-
-json_t *json_text(const char *text) { return json_from_bytes(text, strnlen(text, MAX_TEXT)); }
+enum { ENDING_SIZE = sizeof ending - 1 };
 
 static bool give_up(struct trace_file *file, const char *reason) {
   fputs("offramp: cannot write the profile '", stderr);
@@ -76,21 +75,35 @@ bool trace_file_open(struct trace_file *file, const char *path) {
   return trace_file_flush(file);
 }
 
-bool trace_file_add(struct trace_file *file, const json_t *event) {
-  // An event has at most four texts, which escaping makes six times as long.
-  enum { MAX_EVENT = 4 * 6 * MAX_TEXT + KIB };
+static size_t room_left(const struct trace_file *file) {
+  return sizeof file->buffer - ENDING_SIZE - file->used;
+}
+
+bool trace_file_begin_event(struct trace_file *file) {
+  // Escaping makes a text up to six times as long.
+  enum { MAX_EVENT = 4 * 6 * TRACE_MAX_TEXT + KIB };
   _Static_assert(sizeof file->buffer > MAX_EVENT + ENDING_SIZE, "any event fits the buffer");
-  if (file->descriptor < 0 ||
-      (sizeof file->buffer - file->used < MAX_EVENT + ENDING_SIZE && !trace_file_flush(file)))
+  if (file->descriptor < 0 || (room_left(file) < MAX_EVENT && !trace_file_flush(file)))
     return false;
-  const char *separator = file->has_events ? ",\n" : "\n";
-  size_t lead = strlen(separator);
-  memcpy(file->buffer + file->used, separator, lead + 1);
-  size_t size = json_dumpb(event, file->buffer + file->used + lead, MAX_EVENT - lead,
-                           JSON_COMPACT | JSON_REAL_PRECISION(16));
-  if (size && size <= MAX_EVENT - lead) {
-    file->used += lead + size;
-    file->has_events = true;
-  }
+  if (file->has_events)
+    file->buffer[file->used++] = ',';
+  file->buffer[file->used++] = '\n';
+  file->has_events = true;
   return true;
+}
+
+void trace_file_print(struct trace_file *file, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  file->used += (size_t)vsnprintf(file->buffer + file->used, room_left(file), format, arguments);
+  va_end(arguments);
+}
+
+void trace_file_text(struct trace_file *file, const char *text) {
+  json_t *string = json_from_bytes(text, strnlen(text, TRACE_MAX_TEXT));
+  size_t size = json_dumpb(string, file->buffer + file->used, room_left(file), JSON_ENCODE_ANY);
+  json_decref(string);
+  file->used += size;
+  if (!size) // memory has run out
+    trace_file_print(file, "\"\"");
 }

@@ -4,13 +4,14 @@
 
 #include "base/macros.h"
 
-#include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 // It must hold the largest event. From 64 KiB to 1 MiB a traced call cost the same (EPYC).
 enum { TRACE_BUFFER_SIZE = 128 * KIB };
+enum { TRACE_MAX_TEXT = 2 * KIB };
 
 struct trace_file {
   int descriptor; // negative after a failure
@@ -24,9 +25,13 @@ struct trace_file {
 // These return false if the file cannot be written, and the first to do so prints a warning. "%p"
 // in the path stands for the process id.
 bool trace_file_open(struct trace_file *file, const char *path);
-// `event` may be NULL.
-bool trace_file_add(struct trace_file *file, const json_t *event);
 bool trace_file_flush(struct trace_file *file);
+// Makes room for an event and starts it. Only then may the functions below write its JSON.
+bool trace_file_begin_event(struct trace_file *file);
 
-// A string for an event: as `json_from_bytes` makes it, but cut so that the event fits the buffer.
-json_t *json_text(const char *text);
+// An event is printed piece by piece, since building a JSON object for it takes several times as
+// long as the call that it describes. A user's text must go through `trace_file_text`, which quotes
+// it and cuts it to TRACE_MAX_TEXT bytes. An event may have four such texts and 1 KiB of the rest.
+void trace_file_print(struct trace_file *file, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void trace_file_text(struct trace_file *file, const char *text);

@@ -112,12 +112,12 @@ static CUresult fill(struct kernel_run *run) {
       shape.period <= CUDA_FILL_INLINE_PATTERN ? (char *)arguments.pattern : target;
   uint64_t items = (uint64_t)run->groups[0] * run->items[0];
   shape.target = (uint64_t)target;
-  for (uint64_t row = 0; row < shape.height; row++) {
-    if (shape.width > 2 * MIB)
-      repeat(target + row * shape.pitch, shape.width, pattern, shape.period);
-    for (uint64_t column = 0; shape.width <= 2 * MIB && column < items && column < shape.columns;
-         column++)
-      fill_column(shape, pattern, row, column);
+  for (uint64_t row = 0; shape.width > 2 * MIB && row < shape.height; row++)
+    repeat(target + row * shape.pitch, shape.width, pattern, shape.period);
+  uint64_t rows = (uint64_t)run->groups[1] * run->items[1];
+  for (uint64_t row = 0; shape.width <= 2 * MIB && row < rows; row++) {
+    for (uint64_t column = 0; column < items && column < shape.columns; column++)
+      fill_column(shape, pattern, column, row, rows);
   }
   return CUDA_SUCCESS;
 }
