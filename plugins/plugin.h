@@ -19,11 +19,11 @@ enum {
   // 64 KiB: 15 and 66 us, 256 KiB: 9 and 69 us, 1 MiB: 9 and 129 us.
   HOST_MEMORY_UNIT = 256 * KIB,
   // The most commands in a batch. On an H100 a kernel in a chain of 8: 1.22 us, 16: 1.15 us, 32:
-  // 1.12 us, 64: 1.10 us.
-  BATCH_COMMANDS = 32,
+  // 1.12 us, 64: 1.10 us. With more, a full cache of CUDA's chains would outgrow the driver's room.
+  BATCH_COMMANDS = 40,
   // Where it can, the core makes batches of a multiple of this, so that few lengths occur.
   BATCH_STEP = 8,
-  // A command with more data than this goes alone. It keeps a queue's batch at 20 KiB.
+  // A command with more data than this goes alone. It keeps a queue's batch at 21 KiB.
   BATCH_DATA_BYTES = 2 * KIB,
 };
 

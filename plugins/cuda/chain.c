@@ -10,7 +10,8 @@
 #include <string.h>
 
 enum {
-  // The driver takes 8 MiB for these. Its room for nodes grows too, but only past 124 full chains.
+  // The driver takes 10 MiB for these, and another 2 MiB for each 1,200 nodes past the first 1,000.
+  // Unlike room for more graphs, it gets that without waiting for running kernels.
   CACHED_CHAINS = 96,
   // A chain is built once the launches that it could have served would have paid for it. It costs
   // 27 us and 3 us for each node, and saves 1 to 2 us for each launch.
@@ -292,7 +293,7 @@ static struct command launch_for(struct chain_cache *cache, const struct command
       .kind = COMMAND_LAUNCH,
       .data = arguments,
       .data_size = sizeof *arguments,
-      .launch = {&cache->transfer_kernel, {groups, 1, 1}, {TRANSFER_GROUP_ITEMS, 1, 1}}};
+      .launch = {&cache->transfer_kernel, {groups, 1, 1}, {TRANSFER_GROUP_ITEMS, 1, 1}, 0, false}};
 }
 
 //===-- Submitting --------------------------------------------------------------------------===//
@@ -318,6 +319,7 @@ static bool submit_as_chain(struct plugin_stream *stream, const struct command *
     return false;
   }
   cuda_count_step(stream);
+  cuda_note_submitted(stream);
   return true;
 }
 
@@ -348,12 +350,15 @@ ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command
                               size_t count, size_t *out_taken) {
   struct command launches[BATCH_COMMANDS];
   struct transfer_arguments arguments[BATCH_COMMANDS];
-  for (size_t i = 0; i < count; i++)
-    launches[i] = commands[i].kind == COMMAND_LAUNCH
-                      ? commands[i]
-                      : launch_for(stream->root->chains, &commands[i], &arguments[i]);
+  struct submission batch = {stream, commands, commands, 0};
+  for (size_t i = 0; i < count; i++) {
+    if (commands[i].kind == COMMAND_LAUNCH)
+      continue;
+    if (batch.launches == commands)
+      batch.launches = memcpy(launches, commands, count * sizeof *launches);
+    launches[i] = launch_for(stream->root->chains, &commands[i], &arguments[i]);
+  }
   IN_CONTEXT(stream->root->context);
-  struct submission batch = {stream, commands, launches, 0};
   ol_result_t result = submit_piece(&batch, count);
   *out_taken = batch.taken;
   return result;

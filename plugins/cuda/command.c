@@ -10,6 +10,9 @@
 // A source up to this size is copied without asking the driver whether it is pinned. That saves
 // 0.3 us at 8 KiB, and would lose as much at 16 KiB.
 enum { CUDA_CHEAP_COPY = 8 * KIB };
+// So small a WRITE is over before a sync can follow it, and that sync had better use an event. For
+// 8 bytes on an H200 it then takes 6.2 us, and by a word from 5.5 to 7.7 us.
+enum { CUDA_INSTANT_WRITE = KIB };
 
 static ol_result_t submit_launch(struct plugin_stream *stream, const struct command *command) {
   struct plugin_kernel *kernel = command->launch.kernel;
@@ -172,5 +175,8 @@ ol_result_t cuda_submit(struct plugin_stream *stream, const struct command *comm
       [COMMAND_PREFETCH] = submit_prefetch, [COMMAND_ADVISE] = submit_advise,
   };
   IN_CONTEXT(stream->root->context);
-  return submitters[command->kind](stream, command);
+  ol_result_t result = submitters[command->kind](stream, command);
+  if (command->kind != COMMAND_WRITE || command->data_size > CUDA_INSTANT_WRITE)
+    cuda_note_submitted(stream);
+  return result;
 }

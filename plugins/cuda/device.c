@@ -2,6 +2,7 @@
 #include "base/stale_pins.h"
 #include "chain.h"
 #include "clock.h"
+#include "sync.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -79,6 +80,7 @@ static ol_result_t set_up_context(struct plugin_device *device) {
   TRY(CU(StreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, priorities[PRIORITY_HIGH]));
   device->idle_stream = stream;
   TRY(cuda_clock_renew(device));
+  cuda_sync_words_open(device);
   // Loading code can wait for running kernels, which a fill must not. If this fails, as it does
   // without the driver's compiler, the first fill that needs the kernel tries again and says why.
   cuda_load_fill_kernel(device);
@@ -92,6 +94,7 @@ static void clear_context(struct plugin_device *device) {
   cuda_clock_stop(device);
   spares_drop_all(&device->write_buffers);
   cuda_chains_close(device);
+  cuda_sync_words_close(device);
   if (device->fill_module)
     cuda.ModuleUnload(device->fill_module);
   printer_stop(&device->printer);

@@ -26,6 +26,9 @@ struct plugin_device {
   struct spares write_buffers;
   CUstream idle_stream; // never has more than an event on it
 
+  struct sync_word *sync_words; // pinned, or NULL; see sync.h
+  _Atomic uint64_t taken_words; // a bit for each
+
   pthread_mutex_t clock_lock; // guards `clock_base`
   struct clock_base *clock_base;
 

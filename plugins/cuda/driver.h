@@ -85,7 +85,8 @@
   X(LaunchKernelEx, 11060)                                                                         \
   X(ModuleEnumerateFunctions, 12040)                                                               \
   X(ModuleGetFunctionCount, 12040)                                                                 \
-  X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050)
+  X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050)                                               \
+  X(StreamWriteValue32, 11070)
 
 // Written only by `cuda_open_driver`, while there is no device.
 extern struct cuda_driver {

@@ -128,21 +128,25 @@ ol_result_t cuda_fence_query(struct plugin_fence *fence, enum progress *out_prog
 
 // The driver's own waits either spin for ever or sleep at once, by a flag of a context that the
 // application shares. So this polls, with naps that are short beside the time already waited.
+void cuda_pause(struct plugin_device *root, struct cuda_wait *wait) {
+  if (++wait->polls < CUDA_UNTIMED_POLLS)
+    return;
+  uint64_t now = now_ns();
+  wait->start = wait->start ? wait->start : now;
+  wait->elapsed = now - wait->start;
+  if (wait->elapsed >= CUDA_SPIN_NS) {
+    printer_make_room(&root->printer);
+    sleep_ns(smaller(wait->elapsed / CUDA_NAP_DIVISOR, POLL_MAX_SLEEP_NS));
+  } else if (wait->elapsed >= SPIN_NS) {
+    sched_yield();
+  }
+}
+
 ol_result_t cuda_fence_sync(struct plugin_fence *fence) {
   CUresult status;
-  for (uint64_t start = 0, polls = 1;
-       (status = cuda.EventQuery(fence->event)) == CUDA_ERROR_NOT_READY; polls++) {
-    if (polls < CUDA_UNTIMED_POLLS)
-      continue;
-    start = start ? start : now_ns();
-    uint64_t waited = now_ns() - start, nap = waited / CUDA_NAP_DIVISOR;
-    if (waited >= CUDA_SPIN_NS) {
-      printer_make_room(&fence->root->printer);
-      sleep_ns(smaller(nap, POLL_MAX_SLEEP_NS));
-    } else if (waited >= SPIN_NS) {
-      sched_yield();
-    }
-  }
+  for (struct cuda_wait wait = {0};
+       (status = cuda.EventQuery(fence->event)) == CUDA_ERROR_NOT_READY;)
+    cuda_pause(fence->root, &wait);
   ol_result_t result = conclude(fence, status);
   if (printer_may_have_output(&fence->root->printer)) {
     printer_flush(&fence->root->printer);

@@ -26,5 +26,12 @@ ol_result_t cuda_fence_create_done(struct plugin_device *device, struct plugin_f
 ol_result_t cuda_fence_import(struct plugin_device *device, ol_native_handle_t native,
                               bool is_owned, struct plugin_fence **out_fence);
 
+// Paces a loop that polls: `for (struct cuda_wait wait = {0}; !done(); cuda_pause(root, &wait))`.
+struct cuda_wait {
+  uint64_t polls, start, elapsed;
+};
+
+void cuda_pause(struct plugin_device *root, struct cuda_wait *wait);
+
 // The result to report when `call` has found that work is done or has failed.
 ol_result_t cuda_work_ended(struct plugin_device *root, CUresult status, const char *call);

@@ -60,7 +60,7 @@ static const struct {
 };
 
 static const struct {
-  CUdevice_attribute attribute;
+  int attribute; // a CUdevice_attribute
   int divisor;
 } attributes[] = {
     ROW(MAX_WORK_GROUP_SIZE) = {ATTRIBUTE(MAX_THREADS_PER_BLOCK), 1},

@@ -186,7 +186,10 @@ static ol_result_t run_now(struct plugin_program *program, const struct call_lis
   ol_result_t result = calls == &constructors ? connect_printer(program, stream) : OL_SUCCESS;
   if (!result)
     result = call_all(program, calls, stream);
-  ol_result_t failure = cuda_stream_ops.sync(stream);
+  bool is_done; // most programs have given the stream nothing
+  ol_result_t failure = cuda_stream_ops.query(stream, &is_done);
+  if (!failure && !is_done)
+    failure = cuda_stream_ops.sync(stream);
   cuda_stream_ops.destroy(stream);
   return result ? result : failure;
 }

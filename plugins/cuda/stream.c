@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "chain.h"
 #include "fence.h"
+#include "sync.h"
 
 #include <stdlib.h>
 
@@ -131,23 +132,6 @@ static ol_result_t query(struct plugin_stream *stream, bool *out_done) {
   return *out_done ? result : OL_SUCCESS;
 }
 
-// Polling the stream itself would also wait for what other threads submit meanwhile. The
-// fence costs nothing: the driver marks the stream's end for either kind of query.
-static ol_result_t stream_sync(struct plugin_stream *stream) {
-  struct plugin_fence *fence;
-  if (cuda_fence_record(stream, false, &fence)) {
-    IN_CONTEXT(stream->root->context);
-    uint64_t steps = stream->steps;
-    CUresult status = cuda.StreamSynchronize(stream->handle);
-    printer_flush(&stream->root->printer);
-    atomic_raise(&stream->written_steps, steps);
-    return cuda_work_ended(stream->root, status, "cuStreamSynchronize");
-  }
-  ol_result_t result = cuda_fence_sync(fence);
-  cuda_fence_release(fence);
-  return result;
-}
-
 static ol_result_t wait_for(struct plugin_stream *stream, struct plugin_fence *fence) {
   IN_CONTEXT(stream->root->context);
   TRY(CU(StreamWaitEvent, stream->handle, fence->event, CU_EVENT_WAIT_DEFAULT));
@@ -179,7 +163,7 @@ const struct plugin_stream_ops cuda_stream_ops = {
     .can_batch = cuda_can_batch,
     .submit_batch = cuda_submit_batch,
     .query = query,
-    .sync = stream_sync,
+    .sync = cuda_stream_sync,
     .await_output = await_output,
     .record = cuda_fence_record,
     .fence_release = cuda_fence_release,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { BATCH = 32, BURST = 10 * BATCH };
+enum { BATCH = 40, BURST = 8 * BATCH };
 
 static struct graph_counts take_counts(void) { return STAND_IN(take_graph_counts)(); }
 
@@ -53,7 +53,7 @@ CUDA_TEST(a_frequent_kernel_gets_a_graph_and_a_burst_gets_chains) {
 // Replays rounds of a launch, a write, a fill and a copy. Returns the counts of the last replay.
 static struct graph_counts run_mixed_rounds(ol_queue_handle_t on, ol_alloc_type_t type) {
   uint32_t *words = allocate(type, 3 * sizeof *words), *copy = allocate(OL_ALLOC_TYPE_HOST, 12);
-  uint32_t source;
+  uint32_t source = 0;
   ol_graph_handle_t graph;
   OK(olBeginGraphRecording(on));
   for (uint32_t i = 1; i <= BATCH; i++) {
@@ -219,6 +219,27 @@ static void overflow_the_cache(void) {
 
 CUDA_TEST(the_cache_is_bounded_and_replaces_stale_chains_without_waiting) {
   IN_NEW_PROCESS("OFFRAMP_BATCH=1", overflow_the_cache);
+}
+
+// The driver takes more memory for their nodes as they come, and must not wait for that.
+static void fill_the_cache_with_full_chains(void) {
+  enum { SEQUENCES = 88, REPEATS = 3 };
+  ol_queue_handle_t own = new_queue(device, 0);
+  launch_at_random(own, &(uint64_t){0}, 4, BATCH);
+  uint32_t *flag = keep_busy(new_queue(device, 0));
+  for (uint64_t i = 0; i < SEQUENCES * (uint64_t)REPEATS; i++)
+    launch_at_random(own, &(uint64_t){1 + i / REPEATS}, 4, BATCH);
+  if (is_stand_in())
+    take_counts();
+  for (uint64_t i = 0; i < SEQUENCES; i++)
+    launch_at_random(own, &(uint64_t){1 + i}, 4, BATCH);
+  set_flag(flag);
+  if (is_stand_in()) // a few lose their count to a sequence with the same hash, and go in pairs
+    assert_in_range(take_counts().launches, SEQUENCES, 8 * SEQUENCES);
+}
+
+CUDA_TEST(a_cache_of_full_chains_is_built_beside_a_kernel_that_waits_for_the_host) {
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1", fill_the_cache_with_full_chains);
 }
 
 static void fault_in_a_chain(void) {

@@ -12,8 +12,8 @@ enum {
   BURST_GAP_NS = 3000,
   // How long a command may stay during a burst. The enqueuing thread tries to flush before then, at
   // a multiple of BATCH_STEP: batches that the poller cuts have any length, and so seldom repeat.
-  // With the flush itself, which takes up to 10 us on an H100, a command is at most 20 us late.
-  BATCH_WAIT_NS = 10000,
+  // With the flush itself, which takes up to 11 us on an H100, a command is at most 20 us late.
+  BATCH_WAIT_NS = 8000,
   // The poller watches this long after a burst, which covers a sync of small kernels before the
   // next.
   WATCH_LINGER_NS = SPIN_NS,

@@ -119,8 +119,8 @@ static void write_command(const struct command *command) {
   if (command->kind == COMMAND_LAUNCH) {
     ol_dimensions_t count = command->launch.group_count, size = command->launch.group_size;
     write_key("groups");
-    PRINT("[%u,%u,%u],\"group size\":[%u,%u,%u]", count.x, count.y, count.z, size.x,
-          size.y, size.z);
+    PRINT("[%u,%u,%u],\"group size\":[%u,%u,%u]", count.x, count.y, count.z, size.x, size.y,
+          size.z);
     return;
   }
   write_key("bytes");

@@ -7,7 +7,7 @@
 
 // A context has room for this many executable graphs at first, and grows by this many.
 enum { FIRST_ROOM = 32, MORE_ROOM = 43 };
-enum { MAX_NODES = 32 };
+enum { MAX_NODES = 40 };
 
 struct CUgraphNode_st {
   struct kernel_run *run;

@@ -318,6 +318,31 @@ CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return event->point ? enqueue(stream, &operation, sizeof operation) : CUDA_SUCCESS;
 }
 
+struct word_write {
+  struct operation operation;
+  CUdeviceptr address;
+  uint32_t value;
+};
+
+static CUresult write_word(struct operation *operation) {
+  const struct word_write *write = (struct word_write *)operation;
+  uint32_t *word = translate(write->address, sizeof *word);
+  EXPECT(word, ILLEGAL_ADDRESS);
+  __atomic_store_n(word, write->value, __ATOMIC_RELEASE);
+  return CUDA_SUCCESS;
+}
+
+// Whoever calls this watches the word and makes no query, so this also runs what is ready.
+CUresult StreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                            unsigned flags) {
+  ENTER(CONTEXT);
+  EXPECT(!flags, INVALID_VALUE);
+  struct word_write write = {{.run = write_word}, address, value};
+  CHECK(enqueue(stream, &write.operation, sizeof write));
+  advance();
+  return CUDA_SUCCESS;
+}
+
 static CUresult event_status(CUevent event) {
   EXPECT(object_find(event, EVENT), INVALID_HANDLE);
   if (event->point && !event->point->is_done)
