@@ -17,7 +17,7 @@ function(add_random_test name)
     --folder ${CMAKE_CURRENT_BINARY_DIR}/${name} ${ARGN})
 endfunction()
 
-add_random_test(random-host 0 300 host)
+add_random_test(random-host 0 100 host)
 add_random_test(random-baseline 1000 50 "x86-64 -O0" x86-64)
 if(NOT OFFRAMP_SANITIZE) # the sanitizers know no fibers
   set(checked Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/checked.py

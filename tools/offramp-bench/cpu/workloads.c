@@ -17,6 +17,10 @@ static uint32_t masked(uint32_t index, uint32_t random, uint32_t mask) {
   return random & mask;
 }
 
+static uint32_t ascending(uint32_t index, uint32_t random, uint32_t step) {
+  return index * step + random % step;
+}
+
 // Where each row of a sparse matrix starts. Rows have `mean` entries on average: most have a few,
 // and one in eight has dozens. The rows must be filled in order.
 static uint32_t row_start(uint32_t index, uint32_t random, uint32_t mean) {
@@ -69,6 +73,32 @@ const struct workload workloads[] = {
      {128 * K}},
     {"warp_norms", LINE(2 * K * 128, 128), ROUNDED, {OUTPUT(2 * K), REALS(2 * K * 1000)}, {1000}},
     {"histogram", LINE(64 * 256, 256), EXACT, {OUTPUT(256), BITS(M / 2, ~0U)}, {2 * M}},
+
+    {"ray_march", PLANE(480, 270, 16, 16), INTEGER_CHOICES, {OUTPUT(480 * 270)}, {480, 270}},
+    {"binary_search", LINE(200000, 256), EXACT,
+     {OUTPUT(200000), BITS(200000, M - 1), {50000, ascending, 21}}, {200000, 50000}},
+    {"mixture_density", LINE(60000, 128), ROUNDED,
+     {OUTPUT(60000), REALS(60000 * 10), REALS(16 * 10), REALS(16 * 10)}, {60000, 16}},
+    {"triangle_depths", PLANE(256, 256, 16, 16), ROUNDED_CHOICES,
+     {OUTPUT(64 * K), REALS(9 * 5 * 20)}, {256, 5, 20}},
+    {"convolution_layer", PLANE(224, 224, 16, 16), ROUNDED,
+     {OUTPUT(8 * 224 * 224), REALS(16 * 226 * 226), REALS(8 * 16 * 9)}, {224, 16}},
+    {"sobel", PLANE(1920, 1080, 16, 16), EXACT,
+     {OUTPUT(480 * 1080), BITS(480 * 1080, 0x3f3f3f3f)}, {1920, 1080}},
+    {"reaction_diffusion", PLANE(900, 700, 32, 8), ROUNDED,
+     {OUTPUT(2 * 900 * 700), REALS(900 * 700), REALS(900 * 700)}, {900, 700}},
+    {"key_stretching", LINE(150000, 256), EXACT, {OUTPUT(150000), BITS(150000, ~0U)}, {150000, 64}},
+    {"compaction", LINE(1000000, 128), EXACT, {OUTPUT(M), REALS(1000000)}, {1000000}},
+    {"column_products", LINE(3000, 256), ROUNDED,
+     {OUTPUT(3000), REALS(3000 * 700), REALS(700)}, {3000, 700}},
+    {"compositing", LINE(320 * 240, 256), ROUNDED,
+     {OUTPUT(4 * 320 * 240), REALS(4 * 320 * 240 * 6)}, {320 * 240, 6}},
+    {"label_spreading", LINE(200000, 256), EXACT,
+     {OUTPUT(200000), {200001, row_start, 5}, BITS(M, 128 * K - 1), BITS(200000, M - 1)}, {200000}},
+    {"softmax", LINE(64 * 128, 128), ROUNDED, {OUTPUT(2000 * 500), REALS(2000 * 500)}, {2000, 500}},
+    {"bitonic_sort", LINE(64 * K, 256), EXACT, {OUTPUT(64 * K), BITS(64 * K, ~0U)}, {0}},
+    {"transpose", PLANE(1184, 1184 / 4, 32, 8), EXACT,
+     {OUTPUT(1184 * 1184), REALS(1184 * 1184)}, {1184}},
 };
 
 const struct workload small_workloads[] = {
