@@ -1,6 +1,7 @@
 #include "omptarget/initial_thread.h"
 
 #include "base/thread.h"
+#include "base/wait.h"
 #include "omptarget/report.h"
 
 #include <omp.h>
@@ -21,6 +22,10 @@ static struct spin_lock lock;
 static struct initial_thread *idle; // guarded by lock
 
 static void await(sem_t *semaphore) {
+  for (struct spin spin = {0}; spin_again(&spin);) {
+    if (!sem_trywait(semaphore))
+      return;
+  }
   while (sem_wait(semaphore)) {
   } // a signal has interrupted it
 }
