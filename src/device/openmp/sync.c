@@ -59,6 +59,12 @@ INLINE static void release(void) {
   __scoped_atomic_store_n(word, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
 
 void __kmpc_critical(loc, int32_t, uint32_t *lock) {
+#ifdef __AMDGPU__
+  // The lane that won would wait for ever for those that lost.
+  if (__builtin_popcountll(__gpu_lane_mask()) > 1)
+    REFUSE("one thread of an AMD wave at a time enters a critical region, which flang does not see "
+           "to");
+#endif
   while (LOAD(lock) || __scoped_atomic_exchange_n(lock, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE))
     __gpu_thread_suspend();
   acquire();

@@ -3,7 +3,7 @@ program teams
   use omp_lib
   implicit none
   integer, parameter :: n = 37
-  integer :: runs(n), owner(n), limits(n), grid(n, n), sizes(n), i, j, total, step
+  integer :: runs(n), owner(n), limits(n), grid(n, n), sizes(n), i, j, k, total, step
   real(8) :: x(n)
 
   runs = 0
@@ -43,6 +43,23 @@ program teams
   end do
   if (any(runs /= 3) .or. any(grid(n, :) /= [(3 * i + n, i = 1, n)])) error stop 'nested loop'
   if (all(sizes /= 2)) error stop 'threads of the nested loop'
+
+  ! Each thread has its own of what the inner construct makes private.
+  total = 0
+  !$omp target teams distribute num_teams(2) private(step) reduction(+: total) map(runs)
+  do i = 1, 3
+    step = i
+    !$omp parallel do private(owner) reduction(+: step)
+    do j = 1, n
+      do k = 1, n
+        owner(k) = j + k
+      end do
+      step = step + owner(j)
+    end do
+    runs(i) = step
+    total = total + step
+  end do
+  if (runs(3) /= 3 + n * (n + 1) .or. total /= 6 + 3 * n * (n + 1)) error stop 'nested reduction'
 
   total = 0
   !$omp target parallel num_threads(3) map(total)

@@ -1,5 +1,7 @@
+// Mends what flang 22 writes for a GPU.
+//
 // In a generic kernel one thread runs the code outside `parallel`, and hands the regions to others.
-// flang 22 has none of what that takes: its variables lie on that thread's own stack, and it marks
+// flang has none of what that takes: its variables lie on that thread's own stack, and it marks
 // some such kernels as SPMD, so that every thread would repeat the serial code and its stores.
 #include "base/arithmetic.h"
 #include "formats/openmp_device.h"
@@ -193,7 +195,20 @@ static void make_generic(LLVMValueRef kernel, LLVMValueRef environment, unsigned
   add_main_warp(kernel, environment, lanes);
 }
 
-void mend_generic_kernels(LLVMModuleRef module, unsigned lanes) {
+// PTX has no dots in names. This gives the lock of a critical region the name that clang would.
+static void rename_locks(LLVMModuleRef module) {
+  FOR_VARIABLES (variable, module) {
+    if (!starts_with(name_of(variable), ".gomp_critical_"))
+      continue;
+    char *name = (char *)format("_%s", name_of(variable) + 1);
+    for (char *dot = name; (dot = strchr(dot, '.'));)
+      *dot = '$';
+    set_name(variable, name);
+  }
+}
+
+void mend_fortran(LLVMModuleRef module, unsigned lanes) {
+  rename_locks(module);
   FOR_FUNCTIONS (function, module) {
     const char *name = name_of(function);
     LLVMValueRef environment = LLVMGetNamedGlobal(module, format("%s_kernel_environment", name));

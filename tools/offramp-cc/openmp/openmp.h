@@ -43,8 +43,8 @@ void describe_private_variables(LLVMModuleRef module);
 bool has_indirect_functions(LLVMModuleRef module);
 void look_up_indirect_calls(LLVMModuleRef module);
 
-// fortran.c. Makes flang's generic kernels right, before anything has optimised them.
-void mend_generic_kernels(LLVMModuleRef module, unsigned lanes);
+// fortran.c. Takes a module that nothing has optimised yet.
+void mend_fortran(LLVMModuleRef module, unsigned lanes);
 
 // The name of the function that an instruction calls, or "".
 static inline const char *callee_of(LLVMValueRef instruction) {

@@ -28,7 +28,7 @@ static bool compile_fortran(struct tool_run *run) {
   LLVMContextRef context = create_context();
   LLVMModuleRef module = read_bitcode(context, bitcode, output);
   if (module)
-    mend_generic_kernels(module, matches(arch, "gfx9*") ? 64 : 32);
+    mend_fortran(module, matches(arch, "gfx9*") ? 64 : 32);
   bool is_mended = module && write_bitcode(module, bitcode);
   LLVMContextDispose(context);
 
