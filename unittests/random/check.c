@@ -1,6 +1,7 @@
-// Usage: offramp-random-check REFERENCE FILE...
+// Usage: offramp-random-check [--rounds=N] REFERENCE FILE...
 // Runs each random kernel of each file on the first device that takes the file, and compares all of
-// its memory with what the reference leaves. run.py builds these files.
+// its memory with what the reference leaves. run.py builds these files. Each round after the first
+// has other data, and so other masks, at a hundredth of the cost of building another kernel.
 #include "base/macros.h"
 #include "items.h"
 #include "memory.h"
@@ -185,9 +186,10 @@ static bool find_expected(const struct random_case *test, uint32_t lanes, struct
   return agree(&backwards, memory);
 }
 
-static bool passes(const struct random_case *test, const struct target *targets, size_t count) {
+static bool passes(const struct random_case *test, u32 round, const struct target *targets,
+                   size_t count) {
   static struct memory before, expected, actual;
-  fill(&before, test->seed);
+  fill(&before, (u64)round << 32 | test->seed);
   char name[32];
   snprintf(name, sizeof name, "kernel_%u", test->seed);
   bool is_right = true;
@@ -206,6 +208,20 @@ static bool passes(const struct random_case *test, const struct target *targets,
     is_right &= run_target(test, target, kernel, &actual) && agree(&actual, &expected);
   }
   return is_right;
+}
+
+static bool passes_rounds(struct random_case test, u32 rounds, const struct target *targets,
+                          size_t count) {
+  u32 total = 1;
+  for (size_t axis = 0; axis < 3; axis++)
+    total *= test.groups[axis] * test.items[axis];
+  for (u32 round = 0; round < rounds; round++) {
+    if (!passes(&test, round, targets, count))
+      return false;
+    test.n = round % 2 ? (test.seed + 61 * round) % total : total - (test.seed + round) % 3 % total;
+    test.d = test.d % 7 + 1;
+  }
+  return true;
 }
 
 static bool try_device(ol_device_handle_t device, void *data) {
@@ -236,8 +252,14 @@ static void load(struct target *target, const char *path) {
 }
 
 int main(int argument_count, char **arguments) {
-  if (argument_count < 3) {
-    fprintf(stderr, "usage: %s REFERENCE FILE...\n", arguments[0]);
+  static const char option[] = "--rounds=";
+  u32 rounds = 1;
+  if (argument_count > 1 && strncmp(arguments[1], option, strlen(option)) == 0) {
+    rounds = strtoul(arguments[1] + strlen(option), NULL, 10);
+    argument_count--, arguments++;
+  }
+  if (argument_count < 3 || !rounds) {
+    fputs("usage: offramp-random-check [--rounds=N] REFERENCE FILE...\n", stderr);
     return 2;
   }
   setvbuf(stdout, NULL, _IOLBF, 0);
@@ -260,7 +282,7 @@ int main(int argument_count, char **arguments) {
 
   unsigned total = 0, right = 0;
   for (; cases[total].kernel; total++)
-    right += passes(&cases[total], targets, count);
+    right += passes_rounds(cases[total], rounds, targets, count);
   printf("%u of %u kernels agree\n", right, total);
   for (size_t i = 0; i < count; i++) {
     check(olMemFree(targets[i].memory));

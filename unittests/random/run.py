@@ -14,6 +14,7 @@ sys.dont_write_bytecode = True  # into the source tree
 from kernels import write_file  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
+ROUNDS = 5  # of data for each kernel
 TIME_LIMIT = 1800  # seconds for one command, so that a kernel which never ends is a failure
 
 
@@ -73,7 +74,8 @@ def check(options: Options, seeds: range) -> str | None:
         if options.build_only:
             return None
         simulator = [options.bin / "amdgpu-sim", "--gpus=1"] if options.simulate else []
-        execute(*map(str, simulator), options.bin / "offramp-random-check", reference, *images)
+        execute(*map(str, simulator), options.bin / "offramp-random-check",
+                f"--rounds={1 if options.simulate else ROUNDS}", reference, *images)
     except Failure as failure:
         return f"{failure}\nThe source is in {source}"
     shutil.rmtree(folder)
