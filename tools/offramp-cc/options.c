@@ -424,7 +424,7 @@ struct compilation compilation_for(const struct command_line *line, struct targe
   compilation.target = target;
   compilation.optimization = '2';
   // To nvcc, `#pragma unroll` is only a wish.
-  if (words_match(&compilation.sources, "*.cu *.cuh"))
+  if (words_match(&compilation.sources, CUDA_SOURCES))
     words_append(&compilation.options, "-Wno-pass-failed");
   for (const struct option *option = line->options; option < line->options + line->option_count;
        option++) {

@@ -32,22 +32,23 @@ endforeach()
 # Libraries. Host code that uses them is passed over, and device code that does is an error.
 offramp_cuda_stand_ins(absent INCLUDING cuda_bf16.h cuComplex.h NAMES
   cublas.h cublasLt.h cublasXt.h cublas_api.h cublas_v2.h cudnn.h cusolverDn.h
-  cusolverSp.h cusparse.h cusparse_v2.h nccl.h)
+  cusolverSp.h cusparse.h cusparse_v2.h nccl.h cuda_fp8.h
+  cub/cub.cuh cub/block/block_load.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh
+  cub/block/block_store.cuh cub/device/device_radix_sort.cuh cub/device/device_reduce.cuh
+  cub/device/device_scan.cuh cub/device/device_select.cuh cub/util_allocator.cuh cub/util_type.cuh)
 offramp_cuda_stand_ins(absent INCLUDING cuComplex.h NAMES cufft.h cufftXt.h
   WITH "typedef float2 cufftComplex; typedef double2 cufftDoubleComplex; typedef float cufftReal;")
 offramp_cuda_stand_ins(absent NAMES
-  cudaEGL.h cudaGL.h cudaProfiler.h cuda_egl_interop.h cuda_fp8.h cuda_gl_interop.h cuda_pipeline.h
+  cudaEGL.h cudaGL.h cudaProfiler.h cuda_egl_interop.h cuda_gl_interop.h cuda_pipeline.h
   cufile.h cupti.h curand.h curand_kernel.h npp.h nvToolsExt.h nvToolsExtCuda.h nvToolsExtCudaRt.h
   nvjpeg.h nvml.h nvrtc.h nvtx3/nvToolsExt.h nvtx3/nvToolsExtCuda.h nvtx3/nvToolsExtCudaRt.h
   nvtx3/nvtx3.hpp
-  cuda/atomic cuda/barrier cuda/pipeline
-  cub/cub.cuh cub/device/device_radix_sort.cuh cub/device/device_reduce.cuh
-  cub/device/device_scan.cuh cub/device/device_select.cuh cub/util_allocator.cuh)
+  cuda/atomic cuda/barrier cuda/pipeline)
 set(thrust
-  adjacent_difference binary_search copy count device_free device_malloc device_ptr device_vector
-  equal execution_policy extrema fill find for_each functional gather generate host_vector
-  inner_product pair partition random reduce remove replace scan scatter sequence sort transform
-  transform_reduce transform_scan tuple unique version iterator/constant_iterator
+  adjacent_difference binary_search complex copy count device_free device_malloc device_ptr
+  device_vector equal execution_policy extrema fill find for_each functional gather generate host_vector
+  inner_product pair partition random reduce remove replace scan scatter sequence shuffle sort
+  transform transform_reduce transform_scan tuple unique version iterator/constant_iterator
   iterator/counting_iterator iterator/discard_iterator iterator/permutation_iterator
   iterator/transform_iterator iterator/zip_iterator system/cuda/execution_policy)
 list(TRANSFORM thrust REPLACE ".+" "thrust/\\0.h")

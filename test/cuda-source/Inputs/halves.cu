@@ -51,7 +51,7 @@ __device__ bits bits_of(nv_bfloat162 x) {
   }                                                                                                \
   CASES(name##_arithmetic) {                                                                       \
     const one a = operand(floats, 0), b = operand(floats, 1), c = operand(floats, 2);              \
-    const one m = modest(0) * 2.3 + 2.3;                                                           \
+    const one m = modest(0) * 2.25 + 2.25;                                                         \
     const two p = {a, m}, q = {b, one(modest(1) / 3)}, n = {m, one(modest(1) + 1)};                \
     OPERATION(__hadd), OPERATION(__hsub), OPERATION(__hmul), FUSED(), FUSED(_sat), FUSED(_relu);   \
     BINARY(__hmax, ), BINARY(__hmin, ), BINARY(__hmax, _nan), BINARY(__hmin, _nan);                \
@@ -80,6 +80,13 @@ __device__ bits bits_of(nv_bfloat162 x) {
     SAME(__shfl_sync(~0U, a, 3)), SAME(__shfl_up_sync(~0U, p, 3));                                 \
     SAME(__shfl_down_sync(~0U, a, 3, 8)), SAME(__shfl_xor_sync(~0U, p, 3));                        \
   }
+
+#define CONSTANT(name) SAME(CUDART_##name##_FP16), SAME(CUDART_##name##_BF16)
+
+CASES(constants) {
+  CONSTANT(ZERO), CONSTANT(NEG_ZERO), CONSTANT(ONE), CONSTANT(MIN_DENORM), CONSTANT(MAX_NORMAL);
+  CONSTANT(INF), CONSTANT(NAN);
+}
 
 SHORT_REAL(half, __half, __half2)
 SHORT_REAL(bfloat16, __nv_bfloat16, __nv_bfloat162)

@@ -55,6 +55,20 @@ CASES(packed) {
   SAME(__dp2a_hi(make_ushort2(x, y), make_uchar4(y, 2, x, 7), z));
 }
 
+#define OF_THREE(op, kind) SAME(__vi##op##3_##kind(x, y, z)), SAME(__viadd##op##_##kind(x, y, z))
+#define DYNAMIC(op)                                                                                \
+  OF_THREE(op, s32), OF_THREE(op, u32), OF_THREE(op, s16x2), OF_THREE(op, u16x2),                  \
+      OF_THREE(op, s32_relu), OF_THREE(op, s16x2_relu), SAME(__vi##op##_s32_relu(x, y)),           \
+      SAME(__vi##op##_s16x2_relu(x, y)), SAME(__vib##op##_s32(x, y, &a)),                          \
+      SAME(__vib##op##_u32(x, y, &b)), SAME(2 * a + b), SAME(__vib##op##_s16x2(x, y, &a, &b)),     \
+      SAME(2 * a + b), SAME(__vib##op##_u16x2(x, y, &a, &b)), SAME(2 * a + b)
+
+CASES(dynamic_programming) {
+  OPERANDS;
+  bool a, b;
+  DYNAMIC(max), DYNAMIC(min);
+}
+
 // The layout of each of the four types, and what their makers put where.
 #define LAYOUT(type) (sizeof(type) << 8 | alignof(type))
 #define VECTORS(name)                                                                              \

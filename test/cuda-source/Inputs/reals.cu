@@ -28,12 +28,26 @@ CASES(conversions) {
   SAME((short)d), SAME((unsigned char)d);
 }
 
+// Only NVIDIA has these, so other devices get the same values from an exact product.
+#if defined(__NVCC__) || defined(__NVPTX__)
+#define FUSED(mode)                                                                                \
+  __device__ double fused_##mode(double x, double y) { return __fma_##mode(x, -1, y); }
+#else
+#define FUSED(mode)                                                                                \
+  __device__ double fused_##mode(double x, double y) { return __dsub_##mode(y, x); }
+#endif
+FUSED(rn)
+FUSED(rz)
+FUSED(ru)
+FUSED(rd)
+
 CASES(rounded) {
   OPERANDS;
   MODES(__fadd, f, g), MODES(__fsub, f, g), MODES(__fmul, f, g), MODES(__fdiv, f, g);
   MODES(__dadd, d, e), MODES(__dsub, d, e), MODES(__dmul, d, e), MODES(__ddiv, d, e);
   MODES(__fadd, f, f), MODES(__dadd, d, d), MODES(__dmul, d, d), MODES(__dmul, d, 0.3);
   MODES(__fsqrt, f), MODES(__frcp, f), MODES(__dsqrt, d), MODES(__drcp, d);
+  MODES(fused, d, e);
   MODES(__fmaf, f, g, h), MODES(__fmaf_ieee, f, 0.3f, g);
   SAME(__fma_rn(d, e, 0.1)), SAME(__frsqrt_rn(f)), SAME(__saturatef(f)), SAME(fdividef(f, g));
   // These must not be fused.
@@ -67,13 +81,23 @@ CASES(exact_functions) {
       SAME(part);
   SAME(remquo(modest(0), 0.3, &n)), SAME(remquof(modest(1), 0.3f, &n)), SAME(n);
   SAME(remquo((float)modest(2), 0.3f, &n));
-  SAME(CUDART_INF_F), SAME(CUDART_NAN), SAME(CUDART_PI_F), SAME(CUDART_PI), SAME(CUDART_L2E_F);
-  SAME(CUDART_LN2), SAME(CUDART_SQRT_HALF_F), SAME(CUDART_MAX_NORMAL_F), SAME(CUDART_MIN_DENORM_F);
+  BOTH_OF(0, __isnan, d), BOTH_OF(0, __isinf, d), BOTH_OF(0, __finite, d),
+      BOTH_OF(0, __signbit, modest(0));
+}
+
+#define CONSTANT(name) SAME(CUDART_##name), SAME(CUDART_##name##_F)
+
+CASES(constants) {
+  CONSTANT(INF), CONSTANT(NAN), CONSTANT(ZERO), CONSTANT(NEG_ZERO), CONSTANT(ONE), CONSTANT(THIRD);
+  CONSTANT(SQRT_TWO), CONSTANT(SQRT_HALF), CONSTANT(PI), CONSTANT(PIO2), CONSTANT(PIO4);
+  CONSTANT(2_OVER_PI), CONSTANT(L2E), CONSTANT(L2T), CONSTANT(LG2), CONSTANT(LGE), CONSTANT(LN2);
+  CONSTANT(LNT), CONSTANT(MIN_DENORM), SAME(CUDART_MAX_NORMAL_F);
+  SAME(CUDART_SQRT_2OPI), SAME(CUDART_SQRT_2_OVER_PI_F);
 }
 
 // A tolerance is the sum of CUDA's bound and of the widest among our libraries.
 CASES(library_functions) {
-  const double m = modest(0), n = modest(1), wide = m * 9.7, positive = __dadd_rn(wide, 9.25);
+  const double m = modest(0), n = modest(1), wide = m * 9.75, positive = wide + 9.25;
   BOTH(6, acos, m), BOTH(6, asin, m), BOTH(7, atan, wide), BOTH(8, acosh, positive + 1);
   BOTH(7, asinh, wide), BOTH(8, atanh, m), BOTH(3, cbrt, wide), BOTH(6, cos, wide),
       BOTH(6, sin, wide);
@@ -93,7 +117,7 @@ CASES(library_functions) {
 }
 
 CASES(added_functions) {
-  const double m = modest(0), n = modest(1), wide = m * 9.7, tiny = ldexp(1.1, -4 * (int)rank());
+  const double m = modest(0), n = modest(1), wide = m * 9.75, tiny = ldexp(1.1, -4 * (int)rank());
   BOTH(6, sinpi, m * 4), BOTH(6, cospi, m * 4), BOTH(4, rcbrt, wide),
       BOTH(24, erfcx, wide * 4 + 30);
   BOTH(24, erfinv, m), BOTH(24, erfcinv, m + 1), BOTH(24, erfcinv, tiny), BOTH(32, normcdf, m * 3);
@@ -108,7 +132,7 @@ CASES(added_functions) {
 
 // Where CUDA bounds the absolute error, 4 is added.
 CASES(fast_functions) {
-  const float m = modest(0) * 3, positive = m + 2.9f;
+  const float m = modest(0) * 3, positive = m + 2.875f;
   NEAR(12, __expf(m)), NEAR(24, __exp10f(m)), NEAR(24, __powf(positive, m)),
       NEAR(2, __expf(m - 98));
   NEAR(4, 4 + __logf(positive)), NEAR(4, 4 + __log10f(positive)), NEAR(6, 8 + __log2f(positive));

@@ -56,6 +56,7 @@ static bool run(ol_device_handle_t device, ol_device_handle_t host, const char *
 int main(int argc, char **argv) {
   if (argc < 2)
     return 2;
+  setlinebuf(stdout); // kernels print too
   names = argv + 2;
   size_t size;
   const char *file = read_whole(argv[1], &size);

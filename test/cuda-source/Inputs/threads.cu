@@ -5,6 +5,14 @@
 __device__ unsigned pack(uint3 v) { return v.x << 16 | v.y << 8 | v.z; }
 __device__ unsigned lane() { return rank() % 32; }
 
+__device__ size_t bytes_between(const unsigned *first, const unsigned *second) {
+#if defined(__NVCC__) || defined(__NVPTX__)
+  return __cvta_generic_to_shared(second) - __cvta_generic_to_shared(first);
+#else
+  return (second - first) * sizeof *first;
+#endif
+}
+
 CASES(blocks) {
   SAME(pack(threadIdx)), SAME(pack(blockIdx)), SAME(pack(blockDim)), SAME(pack(gridDim));
   SAME(warpSize);
@@ -14,6 +22,7 @@ CASES(blocks) {
   SAME(ranks[63 - rank() % 64]);
   SAME(__syncthreads_count(rank() % 3)), SAME(__syncthreads_count(rank() < 70));
   SAME(__syncthreads_and(rank() != 70)), SAME(__syncthreads_or(rank() == 70));
+  SAME(bytes_between(ranks, ranks + lane()));
   int own = 0;
   SAME(__isShared(ranks) + 2 * __isShared(records) + 4 * __isShared(&own));
   SAME(__isGlobal(ranks) + 2 * __isGlobal(records) + 4 * __isGlobal(&own));

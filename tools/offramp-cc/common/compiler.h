@@ -39,6 +39,9 @@ const char *readable_name(const char *symbol);
 __attribute__((format(printf, 1, 2))) bool report_error(const char *pattern, ...);
 __attribute__((format(printf, 1, 2))) void report_warning(const char *pattern, ...);
 
+// The patterns for the names of CUDA sources.
+#define CUDA_SOURCES "*.cu *.cuh"
+
 enum family { FAMILY_HOST = 1, FAMILY_NVIDIA = 2, FAMILY_AMD = 4 };
 
 struct target {

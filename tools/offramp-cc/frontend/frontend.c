@@ -10,7 +10,7 @@ const char *source_language(const char *path) {
     return "c";
   if (matches(path, "*.ll *.bc"))
     return "ir";
-  if (matches(path, "*.cu *.cuh"))
+  if (matches(path, CUDA_SOURCES))
     return "cuda";
   return matches(path, "*.cpp *.cc *.cxx *.c++ *.C") ? "c++" : NULL;
 }
@@ -235,7 +235,7 @@ LLVMModuleRef compile_sources(const struct compilation *compilation, LLVMContext
       rename_static_kernels(more, module, i);
     is_whole = more && !LLVMLinkModules2(module, more);
   }
-  if (is_whole && words_match(sources, "*.cu *.cuh"))
+  if (is_whole && words_match(sources, CUDA_SOURCES))
     is_whole = finish_cuda_program(compilation, module);
   if (module && !(is_whole && apply_common_rules(compilation, module))) {
     LLVMDisposeModule(module);

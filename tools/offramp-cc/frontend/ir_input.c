@@ -182,7 +182,7 @@ bool adapt_ir(const struct compilation *compilation, LLVMModuleRef module, const
   LLVMSetTarget(module, LLVMGetTarget(library));
   LLVMSetDataLayout(module, LLVMGetDataLayoutStr(library));
   retarget(compilation, module, library);
-  bool lacks_kernels = compilation->sources.count == 1 && !matches(path, "*.cu *.cuh");
+  bool lacks_kernels = compilation->sources.count == 1 && !matches(path, CUDA_SOURCES);
   FOR_FUNCTIONS (function, module)
     if (is_kernel(function)) {
       LLVMAddTargetDependentFunctionAttr(function, ir_mark, "");

@@ -228,7 +228,7 @@ static bool refuse_parameter(const struct speller *speller, LLVMValueRef kernel,
       format("the header cannot name the type of parameter %u of kernel '%s'; declare the type in "
              "a header that the program can include",
              index + 1, readable_name(name_of(kernel)));
-  if (!matches(speller->source, "*.cu *.cuh"))
+  if (!matches(speller->source, CUDA_SOURCES))
     return report_error("%s", message);
   report_warning("%s", message);
   return true;

@@ -100,6 +100,10 @@ static bool add_cubin(const struct compilation *compilation, const char *toolkit
 bool make_ptx(const struct compilation *compilation, const struct gpu_program *program,
               const char *ptx) {
   struct words clang = back_end(compilation, &nvidia, program);
+  // CUDA kernels were tuned for nvcc, which unrolls a loop of unknown length by 4. By 8, one of
+  // 4 rounds stays whole in the rolled remainder: 3.4 times nvcc's time, and 1.14 with this.
+  if (words_match(&compilation->sources, CUDA_SOURCES))
+    WORDS_ADD(&clang, "-mllvm", "-unroll-max-count=4");
   WORDS_ADD(&clang, "-S", "-o", ptx);
   return run_tool(compilation, &clang) && mend_narrow_stores(ptx);
 }

@@ -7,6 +7,12 @@
 
 #include "common/module.h"
 
+// A source is always read with its lines, for messages.
+static inline bool keeps_debug_info(const struct compilation *compilation) {
+  return compilation->debug_info ||
+         (compilation->check && compilation->target.family == FAMILY_HOST);
+}
+
 // source.c. The first is the start of a command, and the second gives IR for NVIDIA. `flags` are
 // those with which the target reads C++.
 struct words cuda_preprocessor(const struct compilation *compilation, const struct words *flags);

@@ -145,7 +145,7 @@ void make_portable(const struct compilation *compilation, LLVMModuleRef module,
       copy_arguments_in_callee(function);
   }
   LLVMDisposeTargetData(target);
-  if (!compilation->debug_info)
+  if (!keeps_debug_info(compilation))
     LLVMStripModuleDebugInfo(module);
   define_arithmetic(family, module);
   if (family == FAMILY_HOST)

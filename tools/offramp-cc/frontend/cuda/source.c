@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // Off NVIDIA, __CUDA_ARCH__ is that of the first GPU with everything that our headers have.
 #define ASSUMED_GPU "-march=sm_80"
@@ -20,13 +21,22 @@ static const char target_options[] = "-m* -f*sanitize* -fveclib=* -f*stack-* -fc
 static const char options_with_values[] = "-[DUI] -include -imacros -isystem -iquote -idirafter "
                                           "-Xpreprocessor -mllvm -Xclang";
 
+// A build that was made for nvcc often names the toolkit's headers, which would hide ours.
+static bool names_toolkit(const char *const *option) {
+  if (!starts_with(*option, "-I"))
+    return false;
+  const char *folder = strcmp(*option, "-I") == 0 ? option[1] : *option + strlen("-I");
+  return input_exists(format("%s/crt/host_config.h", folder), F_OK) ||
+         input_exists(format("%s/thrust/version.h", folder), F_OK);
+}
+
 static void add_users_options(const struct compilation *compilation, bool is_preprocessing,
                               struct words *command) {
   const struct words *options = &compilation->options;
   for (size_t i = 0, count; i < options->count; i += count) {
     const char *word = options->at[i];
     count = matches(word, options_with_values) ? 2 : 1;
-    if (!matches(word, target_options) &&
+    if (!matches(word, target_options) && !names_toolkit(&options->at[i]) &&
         (is_preprocessing || !matches(word, preprocessor_options)) &&
         (!starts_with(word, "-std=") || strstr(word, "++")))
       words_add(command, &options->at[i], count);
@@ -48,7 +58,8 @@ static struct words cuda_command(const struct words *flags) {
   WORDS_ADD(&command, llvm_tool("clang"), "--cuda-device-only", format("--offload-arch=%s", gpu),
             last_match(flags, "--cuda-feature=+ptx*", "--cuda-feature=+ptx78"), "-nocudainc",
             "-nocudalib", "--cuda-path=/dev/null", "-Qunused-arguments", "-fno-crash-diagnostics",
-            last_match(flags, "-O*", "-O2"), "-fno-math-errno", "-x", "cuda");
+            last_match(flags, "-O*", "-O2"), "-fno-math-errno", "-fno-caret-diagnostics", "-x",
+            "cuda");
   return command;
 }
 
@@ -56,9 +67,8 @@ struct words cuda_preprocessor(const struct compilation *compilation, const stru
   struct words command = cuda_command(flags);
   // Without Microsoft's extensions, -E would leave the macros in `#pragma unroll N`.
   WORDS_ADD(&command, "-E", "-fms-extensions", "-U_MSC_EXTENSIONS");
-  // These come before the user's -I, which may well name the toolkit's folder.
-  WORDS_ADD(&command, "-I", resource("cuda/include"), "-I", resource("cuda/absent"), "-include",
-            resource("cuda/include/cuda_runtime.h"));
+  WORDS_ADD(&command, "-isystem", resource("cuda/include"), "-isystem", resource("cuda/absent"),
+            "-include", resource("cuda/include/cuda_runtime.h"));
   if (compilation->target.family != FAMILY_NVIDIA)
     words_append(&command, "-U__NVPTX__");
   if (compilation->target.family == FAMILY_AMD)
@@ -80,15 +90,17 @@ static struct words compiler(const struct compilation *compilation, const struct
                                                                    : "-fvisibility=protected");
   add_users_options(compilation, false, &command);
   words_append(&command, last_match(flags, "-O*", "-O2"));
+  if (words_match(flags, "-disable-lifetime-markers"))
+    WORDS_ADD(&command, "-Xclang", "-disable-lifetime-markers");
   // NVIDIA's own debug information is DWARF 2, and has types only at -O0.
   if (words_match(flags, "-fstandalone-debug") ||
-      (compilation->debug_info && compilation->target.family != FAMILY_NVIDIA))
+      (keeps_debug_info(compilation) && compilation->target.family != FAMILY_NVIDIA))
     WORDS_ADD(&command, last_match(flags, "-g -gline-*", "-g"), "--cuda-noopt-device-debug",
               "-fstandalone-debug", "-Xclang", "-dwarf-version=5");
   // Messages are read below, by their places in the preprocessed text.
   WORDS_ADD(&command, "-Wno-error", "-Wno-gnu-line-marker", "-ferror-limit=0",
             "-ftemplate-backtrace-limit=0", "-fno-spell-checking", "-fno-color-diagnostics",
-            "-fno-caret-diagnostics", "-Xclang", "-fno-diagnostics-use-presumed-location");
+            "-Xclang", "-fno-diagnostics-use-presumed-location");
   return command;
 }
 
@@ -151,7 +163,7 @@ static void read_message_line(struct attempt *attempt, const char *line) {
 static void read_messages(struct attempt *attempt, const char *output) {
   char *rest = (char *)format("%s", output);
   for (const char *line; (line = strsep(&rest, "\n"));)
-    if (*line && !matches(line, "In?file?included?from* [1-9]*generated?when?compiling*"))
+    if (*line && !matches(line, "In?file?included?from*"))
       read_message_line(attempt, line);
 }
 

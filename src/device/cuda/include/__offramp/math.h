@@ -96,6 +96,15 @@ __OFFRAMP_DEVICE void sincospi(float __x, float *__sine, float *__cosine) {
   sincospif(__x, __sine, __cosine);
 }
 
+#define __OFFRAMP_CLASS(__name, __builtin)                                                         \
+  __OFFRAMP_DEVICE int __name(double __x) { return __builtin(__x) != 0; }                          \
+  __OFFRAMP_DEVICE int __name##f(float __x) { return __builtin(__x) != 0; }
+__OFFRAMP_CLASS(__isnan, __builtin_isnan)
+__OFFRAMP_CLASS(__isinf, __builtin_isinf)
+__OFFRAMP_CLASS(__finite, __builtin_isfinite)
+__OFFRAMP_CLASS(__signbit, __builtin_signbit)
+#undef __OFFRAMP_CLASS
+
 #define __OFFRAMP_ORDER(__result, __left, __right, __least, __most)                                \
   __OFFRAMP_BOTH __result __least(__left __x, __right __y) {                                       \
     return __builtin_elementwise_min((__result)__x, (__result)__y);                                \
@@ -121,24 +130,28 @@ __OFFRAMP_ORDER(unsigned long long, unsigned long long, unsigned long long, ullm
 // The fast functions. Where a device has no instruction, the accurate one is within their bounds.
 // AMD's instructions take subnormal numbers for 0, so those are scaled.
 #if defined(__NVPTX__)
-__OFFRAMP_DEVICE float __exp2f(float __x) { return __nvvm_ex2_approx_f(__x); }
+__OFFRAMP_DEVICE float __offramp_fast_exp2(float __x) { return __nvvm_ex2_approx_f(__x); }
 __OFFRAMP_DEVICE float __log2f(float __x) { return __nvvm_lg2_approx_f(__x); }
 #elif defined(__AMDGPU__)
-__OFFRAMP_DEVICE float __exp2f(float __x) {
+__OFFRAMP_DEVICE float __offramp_fast_exp2(float __x) {
   return __offramp::__amd_exp2(__x < -126 ? __x + 64 : __x) * (__x < -126 ? 0x1p-64F : 1);
 }
 __OFFRAMP_DEVICE float __log2f(float __x) {
   return __offramp::__amd_log2(__x < 0x1p-126F ? __x * 0x1p32F : __x) - (__x < 0x1p-126F ? 32 : 0);
 }
 #else
-__OFFRAMP_DEVICE float __exp2f(float __x) { return exp2f(__x); }
+__OFFRAMP_DEVICE float __offramp_fast_exp2(float __x) { return exp2f(__x); }
 __OFFRAMP_DEVICE float __log2f(float __x) { return log2f(__x); }
 #endif
-__OFFRAMP_DEVICE float __expf(float __x) { return __exp2f(__x * (float)M_LOG2E); }
-__OFFRAMP_DEVICE float __exp10f(float __x) { return __exp2f(__x * (float)(M_LN10 / M_LN2)); }
+__OFFRAMP_DEVICE float __expf(float __x) { return __offramp_fast_exp2(__x * (float)M_LOG2E); }
+__OFFRAMP_DEVICE float __exp10f(float __x) {
+  return __offramp_fast_exp2(__x * (float)(M_LN10 / M_LN2));
+}
 __OFFRAMP_DEVICE float __logf(float __x) { return __log2f(__x) * (float)M_LN2; }
 __OFFRAMP_DEVICE float __log10f(float __x) { return __log2f(__x) * (float)(M_LN2 / M_LN10); }
-__OFFRAMP_DEVICE float __powf(float __x, float __y) { return __exp2f(__y * __log2f(__x)); }
+__OFFRAMP_DEVICE float __powf(float __x, float __y) {
+  return __offramp_fast_exp2(__y * __log2f(__x));
+}
 __OFFRAMP_DEVICE float __sinf(float __x) {
   return __OFFRAMP_NATIVE_OR(__nvvm_sin_approx_f, sinf)(__x);
 }

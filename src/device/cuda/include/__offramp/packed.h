@@ -86,6 +86,49 @@ __OFFRAMP_PACKED_UNARY(2)
 __OFFRAMP_PACKED_UNARY(4)
 #undef __OFFRAMP_PACKED_UNARY
 
+// The functions for dynamic programming, on one word or on its halves. "relu" means at least 0.
+#define __OFFRAMP_OF_THREE(__op, __kind, __type, __best, __sum)                                    \
+  __OFFRAMP_DEVICE __type __vi##__op##3_##__kind(__type __a, __type __b, __type __c) {             \
+    return __best(__best(__a, __b), __c);                                                          \
+  }                                                                                                \
+  __OFFRAMP_DEVICE __type __viadd##__op##_##__kind(__type __a, __type __b, __type __c) {           \
+    return __best((__type)(__sum), __c);                                                           \
+  }
+#define __OFFRAMP_RECTIFIED(__op, __kind, __type, __best, __most)                                  \
+  __OFFRAMP_DEVICE __type __vi##__op##_##__kind##_relu(__type __a, __type __b) {                   \
+    return __most(__best(__a, __b), 0);                                                            \
+  }                                                                                                \
+  __OFFRAMP_DEVICE __type __vi##__op##3_##__kind##_relu(__type __a, __type __b, __type __c) {      \
+    return __most(__vi##__op##3_##__kind(__a, __b, __c), 0);                                       \
+  }                                                                                                \
+  __OFFRAMP_DEVICE __type __viadd##__op##_##__kind##_relu(__type __a, __type __b, __type __c) {    \
+    return __most(__viadd##__op##_##__kind(__a, __b, __c), 0);                                     \
+  }
+#define __OFFRAMP_BY_SIGN(__op, __s, __type)                                                       \
+  __OFFRAMP_OF_THREE(__op, __s##32, __type, __op, 0U + __a + __b)                                  \
+  __OFFRAMP_OF_THREE(__op, __s##16x2, unsigned, __v##__op##__s##2, __vadd2(__a, __b))              \
+  __OFFRAMP_DEVICE __type __vib##__op##_##__s##32(__type __a, __type __b, bool *__is_first) {      \
+    *__is_first = __op(__a, __b) == __a;                                                           \
+    return __op(__a, __b);                                                                         \
+  }                                                                                                \
+  __OFFRAMP_DEVICE unsigned __vib##__op##_##__s##16x2(                                             \
+      unsigned __a, unsigned __b, bool *__high_is_first, bool *__low_is_first) {                   \
+    unsigned __best = __v##__op##__s##2(__a, __b);                                                 \
+    *__high_is_first = !((__best ^ __a) >> 16), *__low_is_first = !((__best ^ __a) << 16);         \
+    return __best;                                                                                 \
+  }
+#define __OFFRAMP_DYNAMIC(__op)                                                                    \
+  __OFFRAMP_BY_SIGN(__op, s, int)                                                                  \
+  __OFFRAMP_BY_SIGN(__op, u, unsigned)                                                             \
+  __OFFRAMP_RECTIFIED(__op, s32, int, __op, max)                                                   \
+  __OFFRAMP_RECTIFIED(__op, s16x2, unsigned, __v##__op##s2, __vmaxs2)
+__OFFRAMP_DYNAMIC(max)
+__OFFRAMP_DYNAMIC(min)
+#undef __OFFRAMP_DYNAMIC
+#undef __OFFRAMP_BY_SIGN
+#undef __OFFRAMP_RECTIFIED
+#undef __OFFRAMP_OF_THREE
+
 #if defined(__NVPTX__) && __CUDA_ARCH__ >= 610
 #define __OFFRAMP_DOT_BODY(__instruction, ...)                                                     \
   __asm__(__instruction " %0, %1, %2, %0;" : "+r"(__sum) : "r"(__a), "r"(__b));                    \

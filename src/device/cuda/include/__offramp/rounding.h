@@ -127,7 +127,8 @@ __OFFRAMP_DEVICE float __via_double(float __nearest, double __directed) {
   __OFFRAMP_ROUNDED(__type, __double2##__name##_##__mode, (double __x),                            \
                     d2##__short_name##_##__ptx(__x), (__type)__whole<__##__mode>(__x))             \
   __OFFRAMP_ROUNDED(float, __##__name##2float_##__mode, (__type __x),                              \
-                    __short_name##2f_##__ptx(__x), __from_integer<__##__mode>(__x, (float)__x))    \
+                    __short_name##2f_##__ptx(__x), __from_integer<__##__mode>(__x, (float)__x))
+#define __OFFRAMP_TO_DOUBLE(__mode, __ptx, __name, __short_name, __type)                           \
   __OFFRAMP_ROUNDED(double, __##__name##2double_##__mode, (__type __x),                            \
                     __short_name##2d_##__ptx(__x), __from_integer<__##__mode>(__x, (double)__x))
 #define __OFFRAMP_MODE(__mode, __ptx)                                                              \
@@ -135,6 +136,8 @@ __OFFRAMP_DEVICE float __via_double(float __nearest, double __directed) {
   __OFFRAMP_CONVERSIONS(__mode, __ptx, uint, ui, unsigned)                                         \
   __OFFRAMP_CONVERSIONS(__mode, __ptx, ll, ll, long long)                                          \
   __OFFRAMP_CONVERSIONS(__mode, __ptx, ull, ull, unsigned long long)                               \
+  __OFFRAMP_TO_DOUBLE(__mode, __ptx, ll, ll, long long)                                            \
+  __OFFRAMP_TO_DOUBLE(__mode, __ptx, ull, ull, unsigned long long)                                 \
   __OFFRAMP_ROUNDED(float, __double2float_##__mode, (double __x), d2f_##__ptx(__x),                \
                     __narrow<__##__mode, float>(__x))                                              \
   __OFFRAMP_ROUNDED(double, __dadd_##__mode, (double __x, double __y), add_##__ptx##_d(__x, __y),  \
@@ -174,9 +177,12 @@ __OFFRAMP_MODE(rz, rz)
 __OFFRAMP_MODE(ru, rp)
 __OFFRAMP_MODE(rd, rm)
 #undef __OFFRAMP_MODE
+#undef __OFFRAMP_TO_DOUBLE
 #undef __OFFRAMP_CONVERSIONS
 #undef __OFFRAMP_ROUNDED
 
+__OFFRAMP_DEVICE double __int2double_rn(int __x) { return __x; }
+__OFFRAMP_DEVICE double __uint2double_rn(unsigned __x) { return __x; }
 __OFFRAMP_DEVICE float __frsqrt_rn(float __x) { return (float)(1 / sqrt((double)__x)); }
 __OFFRAMP_DEVICE double __fma_rn(double __x, double __y, double __z) { return fma(__x, __y, __z); }
 
