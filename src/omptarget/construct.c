@@ -119,6 +119,7 @@ void construct_begin(struct construct *construct, struct device *device,
   construct->has_mapper = construct->has_attached = false;
   construct->types = 0;
   construct->queue = NULL;
+  construct->landing = NULL;
   construct->is_owner = construct->is_contended = false;
   construct->copies_started = 0;
   VECTOR_INIT(construct->items);

@@ -90,6 +90,7 @@ struct construct {
   VECTOR(struct copy, OPENMP_INLINE_ITEMS) copies;
   size_t copies_started;
   VECTOR(struct delivery, OPENMP_INLINE_ITEMS) deliveries;
+  char *landing; // pinned memory that small copies come back through, or NULL
 
   // For a tool, which hears of them once the device is unlocked.
   VECTOR(struct operation, 1) allocations;

@@ -10,6 +10,9 @@
 // Buffering two gaps saves the GPU 5 to 10 us at up to 256 KiB, and loses 66 us at 1 MiB. The CPU
 // loses from 16 KiB on, and 18 us at 256 KiB (EPYC). This lies between the two.
 enum { OPENMP_BUFFERED_GAP = 32 * KIB };
+// Copies back of up to this size go through pinned memory, and cost one more memcpy of about 1 us.
+// The second limit keeps a mapper of very many small parts from pinning much.
+enum { OPENMP_LANDED_COPY = 16 * KIB, OPENMP_LARGEST_LANDING = 4 << 20 };
 
 static void pin(struct construct *construct, struct mapping *mapping) {
   mapping->pins++;
@@ -227,12 +230,41 @@ static void start(struct construct *construct, const struct copy *copy) {
                        construct->location, copy->name);
 }
 
+static bool is_small_copy_back(const struct copy *copy) {
+  return copy->direction == TO_HOST && copy->rows == 1 && copy->size <= OPENMP_LANDED_COPY &&
+         !copy->is_buffered && !copy->is_direct;
+}
+
+// A GPU's copy to ordinary memory is waited for by itself. Copies to pinned memory share one wait.
+static void land_small_copies(struct construct *construct) {
+  struct copy *first = construct->copies.data + construct->copies_started;
+  const struct copy *end = construct->copies.data + construct->copies.count;
+  size_t count = 0, size = 0;
+  for (const struct copy *copy = first; copy != end; copy++) {
+    count += is_small_copy_back(copy);
+    size += is_small_copy_back(copy) ? round_up(copy->size, CACHE_LINE) : 0;
+  }
+  if (count < 2 || size > OPENMP_LARGEST_LANDING || construct->landing ||
+      olMemAlloc(construct->device->handle, OL_ALLOC_TYPE_HOST, size, (void **)&construct->landing))
+    return;
+  char *place = construct->landing;
+  for (struct copy *copy = first; copy != end; copy++) {
+    if (!is_small_copy_back(copy))
+      continue;
+    *VECTOR_ADD(construct->deliveries) = (struct delivery){copy->host, place, copy->size};
+    copy->host = place;
+    place += round_up(copy->size, CACHE_LINE);
+  }
+}
+
 // On the CPU this thread does each at once. On a GPU they share a queue, and so one wait.
 static void unlock_and_start(struct construct *construct) {
   struct device *device = construct->device;
   if (!construct->queue && !device_is_cpu(device))
     construct->queue = device_take_queue(device);
   pthread_mutex_unlock(&device->lock);
+  if (construct->queue && !has_tool) // which is told the program's own addresses
+    land_small_copies(construct);
   while (construct->copies_started < construct->copies.count)
     start(construct, &construct->copies.data[construct->copies_started++]);
 }
@@ -299,6 +331,9 @@ void construct_wait_and_let_go(struct construct *construct) {
     if (copy->is_buffered)
       free(copy->host);
   }
+  if (construct->landing)
+    must(olMemFree(construct->landing), construct->location, "free pinned memory");
+  construct->landing = NULL;
   construct->deliveries.count = construct->copies.count = construct->copies_started = 0;
   if (!construct->queue && !construct->pinned.count)
     return;
