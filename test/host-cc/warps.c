@@ -61,6 +61,11 @@ NOINLINE static uint64_t vote(uint32_t x) { return __gpu_ballot(__gpu_lane_mask(
 static uint64_t abstain(uint32_t x) { return x; }
 static uint64_t (*const choices[])(uint32_t) = {vote, abstain};
 
+// Neither function is recursive, though each calls through a pointer of the other's type.
+static uint64_t inner(uint32_t x) { return (x & 64 ? vote : abstain)(x); }
+static uint64_t outer(uint32_t x) { return (x & 128 ? inner : abstain)(x); }
+uint64_t (*chosen)(uint32_t) = outer;
+
 __gpu_kernel void callees(int *values) {
   assert(first_item() == __gpu_read_first_lane_u32(__gpu_lane_mask(), item()));
   uint64_t votes = choices[item() % 2](item());

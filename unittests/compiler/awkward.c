@@ -475,6 +475,26 @@ KERNEL(divisions_and_short_vectors) {
   out[id()] = sum + product;
 }
 
+KERNEL(a_block_of_sums) {
+  uint32_t sums[20] = {0};
+  for (uint32_t k = 0; k < n % 11; k++)
+    for (uint32_t i = 0; i < 20; i++)
+      sums[i] += in[(size_t)k * 20 + i] ^ in[(size_t)k + x()];
+  for (uint32_t i = 0; i < 20; i++)
+    out[id()] = out[id()] * 3 + sums[i];
+}
+
+KERNEL(a_tree_with_a_growing_stride) {
+  tile[item()] = in[id()];
+  for (uint32_t step = 1; step < size(); step *= 2) {
+    barrier();
+    if (2 * step * item() + step < size())
+      tile[2 * step * item()] += 3 * tile[2 * step * item() + step];
+  }
+  barrier();
+  out[id()] = tile[item()];
+}
+
 KERNEL(private_array_with_a_shared_index) {
   uint32_t sums[70] = {0};
   for (uint32_t i = 0; i < n % 9 + 3; i++)

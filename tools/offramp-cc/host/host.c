@@ -88,6 +88,10 @@ static bool link_image(const struct compilation *compilation, const char *output
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
   // To save registers, the scheduler would put interleaved chains one after the other again.
   WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
+  // An item's own loops are mostly short. A sparse product takes 1.13 times as long if they are
+  // unrolled.
+  if (!is_plain_ir(ir.module))
+    WORDS_ADD(&command, "-mllvm", "-unroll-runtime=false");
   // An index would list the entries alone, and gdb would then look no further.
   WORDS_ADD(&command, "-mllvm", "-accel-tables=Disable");
   // A loop that became a memset would have no source line in a report.

@@ -189,6 +189,14 @@ uint64_t alloca_size(LLVMValueRef alloca) {
   return LLVMABISizeOfType(ir.layout, LLVMGetAllocatedType(alloca)) * constant_operand(alloca, 0);
 }
 
+bool may_touch_memory(LLVMValueRef instruction) {
+  return LLVMIsACallInst(instruction)
+             ? !is_pure_call(instruction)
+             : LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ||
+                   LLVMIsAAtomicRMWInst(instruction) || LLVMIsAAtomicCmpXchgInst(instruction) ||
+                   LLVMIsAFenceInst(instruction);
+}
+
 //===-- Attributes --------------------------------------------------------------------------===//
 
 static LLVMAttributeRef find_attribute(LLVMValueRef function, const char *name) {

@@ -85,6 +85,7 @@ uint64_t alloca_size(LLVMValueRef alloca);
 uint64_t constant_operand(LLVMValueRef user, unsigned index);
 // Whether a call neither reads nor writes memory.
 bool is_pure_call(LLVMValueRef call);
+bool may_touch_memory(LLVMValueRef instruction);
 
 // Attributes of a function or of a call as a whole.
 LLVMAttributeRef make_attribute(const char *name, uint64_t value);

@@ -137,6 +137,7 @@ LLVMValueRef build_argument(const struct frame *frame, LLVMValueRef instruction,
                             const LLVMValueRef *operands);
 // Keeps LLVM from unrolling or vectorising the loop whose back edge a branch is.
 void keep_rolled(LLVMValueRef branch);
+void leave_unoptimized(LLVMValueRef function);
 // Stores some of the current ids into a struct host_position.
 void store_ids(const struct frame *frame, LLVMValueRef position, unsigned first, unsigned count);
 // Ends the builder's block with the running item's trap.

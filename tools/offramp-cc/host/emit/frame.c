@@ -69,6 +69,13 @@ void keep_rolled(LLVMValueRef branch) {
                              "!{!\"llvm.loop.vectorize.enable\", i1 false}"));
 }
 
+void leave_unoptimized(LLVMValueRef function) {
+  remove_attribute(function, "optsize");
+  remove_attribute(function, "minsize");
+  add_attribute(function, "noinline", 0);
+  add_attribute(function, "optnone", 0);
+}
+
 void store_ids(const struct frame *frame, LLVMValueRef position, unsigned first, unsigned count) {
   for (unsigned i = first; i < first + count; i++)
     LLVMBuildStore(ir.builder, frame->ids[i], build_offset(position, i * sizeof(uint32_t)));

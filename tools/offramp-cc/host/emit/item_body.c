@@ -101,6 +101,29 @@ static LLVMBasicBlockRef block_of(struct emitter *emitter, const struct node *no
   return block;
 }
 
+// Whether a loop reads an index and then uses it. LLVM would vectorise that with gathers, which
+// makes a loop over a graph's edges take 1.15 times as long.
+static bool has_indirect_load(const struct cfg *cfg, const struct loop *loop) {
+  for (size_t i = loop->head->index; i <= loop->last->index; i++)
+    FOR_EACH (load, cfg->nodes.at[i]->body) {
+      LLVMValueRef index = LLVMIsALoadInst(load) ? address_of(load) : NULL;
+      while (index && (LLVMIsAGetElementPtrInst(index) || LLVMIsACastInst(index)))
+        index = LLVMGetOperand(index, LLVMGetNumOperands(index) - 1);
+      if (index && LLVMIsALoadInst(index) && loop_contains(loop, info_of(cfg, index)->node))
+        return true;
+    }
+  return false;
+}
+
+static void describe_back_edge(const struct emitter *emitter, const struct node *from,
+                               const struct node *head, LLVMValueRef branch) {
+  const struct frame *frame = emitter->frame;
+  if (frame->program->is_optimized && has_indirect_load(emitter->cfg, head->loop))
+    keep_rolled(branch);
+  else if (!frame->is_part) // the metadata has source locations in it, which belong to the entry
+    set_metadata(branch, "llvm.loop", get_metadata(from->terminator, "llvm.loop"));
+}
+
 // The block to branch to, which first gives the phis of `to` their values.
 static LLVMBasicBlockRef emit_edge(struct emitter *emitter, const struct node *from,
                                    const struct node *to) {
@@ -117,10 +140,8 @@ static LLVMBasicBlockRef emit_edge(struct emitter *emitter, const struct node *f
   for (size_t i = 0; i < values.count; i++)
     LLVMBuildStore(ir.builder, values.at[i], variable_of(emitter, to->phis.at[i]));
   LLVMValueRef branch = LLVMBuildBr(ir.builder, target);
-  // A loop's metadata has source locations in it, which belong to the entry.
-  if (is_back_edge(from, to) && !to->is_cut && !emitter->frame->is_part &&
-      !emitter->frame->is_region)
-    set_metadata(branch, "llvm.loop", get_metadata(from->terminator, "llvm.loop"));
+  if (is_back_edge(from, to) && !to->is_cut && !emitter->frame->is_region)
+    describe_back_edge(emitter, from, to, branch);
   return edge;
 }
 

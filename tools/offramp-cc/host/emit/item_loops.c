@@ -160,11 +160,8 @@ static void emit_region(struct emitter *emitter, LLVMValueRef first, LLVMValueRe
   struct frame outer = open_part(emitter->frame);
   emit_slots(emitter, first, end);
   LLVMValueRef part = close_part(emitter->frame, &outer, block);
-  if (emitter->version->is_unoptimized && run_passes_on(part, "mem2reg,simplifycfg")) {
-    remove_attribute(part, "optsize");
-    remove_attribute(part, "minsize");
-    add_attribute(part, "optnone", 0);
-  }
+  if (emitter->version->is_unoptimized && run_passes_on(part, "mem2reg,simplifycfg"))
+    leave_unoptimized(part);
 }
 
 // For divergent barriers and lane operations. The support code says which items run which region.

@@ -6,10 +6,12 @@
 // What is invariant in a loop is hoisted now, since LLVM will not see through a vector's guards.
 // GVN comes first, to put 0 for x in all that is recomputed under `if (x == 0)`; its partial
 // redundancies would only add phis.
+// Short loops of constant length are unrolled, which may leave more that is invariant in the next.
+#define TIDY "simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
 #define REGION_PASSES                                                                              \
-  "sroa,gvn<no-pre;no-load-pre>,simplifycfg,instcombine<no-verify-fixpoint>,"                      \
-  "loop-mssa(loop-rotate,licm),mldst-motion,early-cse,simplifycfg,adce,lower-switch,"              \
-  "fix-irreducible,loop-simplify,lcssa"
+  "sroa,gvn<no-pre;no-load-pre>," TIDY "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-"       \
+  "upperbound;full-unroll-max=16>,early-cse," TIDY                                                 \
+  "mldst-motion,early-cse,simplifycfg,adce,lower-switch,fix-irreducible,loop-simplify,lcssa"
 
 // An index into local memory or a buffer is small wherever it counts. So it is right to extend it
 // with its sign, also from a lane that is not active and has wrapped around.

@@ -141,14 +141,6 @@ static LLVMValueRef record_of(LLVMValueRef address, int64_t *out_offset) {
   return address;
 }
 
-static bool may_touch_memory(LLVMValueRef instruction) {
-  return LLVMIsACallInst(instruction)
-             ? !is_pure_call(instruction)
-             : LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ||
-                   LLVMIsAAtomicRMWInst(instruction) || LLVMIsAAtomicCmpXchgInst(instruction) ||
-                   LLVMIsAFenceInst(instruction);
-}
-
 // Adds `other` to the members if it is to another element of the same records.
 static bool take_member(const struct vector_region *region, LLVMValueRef access,
                         LLVMValueRef other) {

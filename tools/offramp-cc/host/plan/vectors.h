@@ -89,6 +89,18 @@ void explain_kernel(const struct kernel *kernel, const struct version *whole);
 LLVMValueRef find_undue_cost(const struct machine *machine, const struct vector_region *region);
 unsigned choose_width(const struct machine *machine, const struct vector_region *region);
 
+// fission.c. How many of a loop's results each pass of it gives, or 0 if it runs once.
+unsigned sums_per_pass(const struct machine *machine, const struct vector_region *region,
+                       const struct node *head);
+
+// serial.c. The instructions of a node's body, from `first` up to `end`, whose varying ones are
+// best done in a single loop over the lanes. The others among them can go before that loop. `end`
+// may be 0.
+struct stretch {
+  size_t first, end;
+};
+struct stretch find_serial_stretch(const struct vector_region *region, const struct node *node);
+
 // prefetch.c. Marks the accesses that prefetch for later groups along x.
 void choose_prefetches(const struct vector_region *region);
 

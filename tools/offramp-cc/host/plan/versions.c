@@ -173,7 +173,7 @@ static void plan_kernel(const struct program *program, struct kernel *kernel) {
       explain_kernel(kernel, whole);
     model.kind = VERSION_PADDED;
     model.piece = model.axes > 1 ? MIN_PIECE : full;
-    is_large = whole->width && size_of_plan(whole->plan) > CC_LARGE_KERNEL;
+    is_large = whole->width && whole->has_parts && size_of_plan(whole->plan) > CC_LARGE_KERNEL;
     struct version *both[] = {whole,
                               whole->width && !is_large ? plan_version(program, model) : NULL};
     for (size_t i = 0; i < COUNT_OF(both); i++)

@@ -17,6 +17,19 @@ enum {
   CC_IDLE_FACTOR = 3,
 };
 
+// Limits on the width in a loop. The times are with AVX2.
+enum {
+  // The values that go round may take one in this many registers. With four floats, a sum of forces
+  // takes 1.9 ms with 16 lanes and 2.1 with 32.
+  CC_CARRIED_SHARE = 2,
+  // The registers for a vector of floats, if lanes leave as their data says. Mandelbrot's loop
+  // takes
+  // 3.1 ms with 16 lanes and 3.4 with 32; a binary GCD, 1.6 and 2.1.
+  CC_DIVERGENT_REGISTERS = 2,
+  // And if each item reads its own record. k-means takes 2.3, 2.8 and 3.6 ms with 8, 16 and 32.
+  CC_STREAM_REGISTERS = 1,
+};
+
 static double scalar_cost(LLVMValueRef instruction) {
   if (LLVMIsAGetElementPtrInst(instruction) || is_call_to(instruction, BUILTIN_ID) ||
       is_call_to(instruction, BUILTIN_LOCAL) || is_call_to(instruction, BUILTIN_BUFFER) ||
@@ -87,27 +100,35 @@ LLVMValueRef find_undue_cost(const struct machine *machine, const struct vector_
   return vector > scalar ? culprit : NULL;
 }
 
-// The bytes for each lane that the values carried round the deepest loops take.
-static uint64_t carried_bytes(const struct shapes *shapes) {
-  uint64_t most = 0;
-  double most_rounds = 0;
-  FOR_NODES (node, shapes->cfg->nodes) {
-    if (!node->is_loop_head || rounds_of(node) < most_rounds)
-      continue;
-    uint64_t bytes = 0;
-    FOR_EACH (phi, node->phis)
-      bytes += shape_of(shapes, phi).kind == SHAPE_VARYING ? size_of(LLVMTypeOf(phi)) : 0;
-    most = rounds_of(node) > most_rounds || bytes > most ? bytes : most;
-    most_rounds = rounds_of(node);
-  }
-  return most;
+// The most lanes that suit a loop.
+static uint64_t width_for_loop(const struct machine *machine, const struct vector_region *region,
+                               const struct node *head) {
+  const struct shapes *shapes = region->shapes;
+  uint64_t register_lanes = machine->vector_bytes / sizeof(float), bytes = 0;
+  // Each lane follows a stream of its own through the cache.
+  for (size_t i = head->index; i <= head->loop->last->index; i++)
+    FOR_EACH (instruction, shapes->cfg->nodes.at[i]->body)
+      if (operation_of(region, instruction)->method == METHOD_GATHER &&
+          is_exact(shape_of(shapes, address_of(instruction))))
+        return CC_STREAM_REGISTERS * register_lanes;
+  FOR_EACH (phi, head->phis)
+    bytes += shape_of(shapes, phi).kind == SHAPE_VARYING ? size_of(LLVMTypeOf(phi)) : 0;
+  uint64_t width =
+      (uint64_t)machine->registers / CC_CARRIED_SHARE * machine->vector_bytes / (bytes ? bytes : 1);
+  return has_idle_lanes(shapes, head) && width > CC_DIVERGENT_REGISTERS * register_lanes
+             ? CC_DIVERGENT_REGISTERS * register_lanes
+             : width;
 }
 
+// The deepest loops decide.
 unsigned choose_width(const struct machine *machine, const struct vector_region *region) {
+  double most_rounds = 0;
+  FOR_NODES (node, region->shapes->cfg->nodes)
+    most_rounds = rounds_of(node) > most_rounds ? rounds_of(node) : most_rounds;
   unsigned width = region->shapes->width, least = machine->vector_bytes / sizeof(float);
-  uint64_t bytes = carried_bytes(region->shapes);
-  while (width > least && width > MIN_PIECE &&
-         bytes * width > (uint64_t)machine->registers * machine->vector_bytes)
-    width /= 2;
+  FOR_NODES (node, region->shapes->cfg->nodes)
+    while (node->is_loop_head && rounds_of(node) == most_rounds && width > least &&
+           width > MIN_PIECE && width > width_for_loop(machine, region, node))
+      width /= 2;
   return width;
 }

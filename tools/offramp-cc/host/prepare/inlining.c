@@ -10,6 +10,8 @@
 // 0.5 s, against 22 s with a limit of 200,000, though they then run 28 times faster.
 enum { CC_INLINED_SIZE_LIMIT = 20000 };
 
+enum { CHOICE_DEPTH = 4 };
+
 // Turns `pointer(...)` into `pointer == target ? target(...) : pointer(...)`.
 static void try_target_first(LLVMValueRef call, LLVMValueRef target) {
   build_before(call);
@@ -39,6 +41,16 @@ static void try_target_first(LLVMValueRef call, LLVMValueRef target) {
   LLVMInstructionEraseFromParent(call);
 }
 
+// False only for a choice among other functions, as in `(c ? f : g)(x)`.
+static bool may_point_to(LLVMValueRef pointer, LLVMValueRef target, unsigned depth) {
+  if (!depth || (!LLVMIsASelectInst(pointer) && !LLVMIsAPHINode(pointer)))
+    return pointer == target || !LLVMIsAFunction(pointer);
+  for (int i = LLVMIsASelectInst(pointer) != NULL; i < LLVMGetNumOperands(pointer); i++)
+    if (may_point_to(LLVMGetOperand(pointer, i), target, depth - 1))
+      return true;
+  return false;
+}
+
 // Afterwards no call through a pointer reaches a barrier: it first compares the pointer with each
 // function that has one, and calls that directly. The caller then has a barrier too, so this
 // repeats until nothing changes. A function that really calls itself that way traps at its barrier.
@@ -54,6 +66,7 @@ static void promote_indirect_calls(void) {
       FOR_EACH (function, defined_functions())
         FOR_EACH (call, calls_of(function))
           if (is_indirect(call) && function != target &&
+              may_point_to(LLVMGetCalledValue(call), target, CHOICE_DEPTH) &&
               LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(target))
             try_target_first(call, target);
     }

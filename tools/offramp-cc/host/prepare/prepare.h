@@ -41,7 +41,10 @@ void describe_constant_builtin(LLVMValueRef function);
 // negative.
 void describe_id(LLVMValueRef call);
 
-// unrolling.c. For `simplify`, which names the passes that follow.
+// unrolling.c, for `simplify`
+// In a function with many loops, marks those that LLVM should not even try to unroll.
+void spare_unrolling(LLVMValueRef function);
+// `clean_up` names the passes that follow.
 bool unroll_private_loops(LLVMValueRef function, const char *clean_up);
 
 // exits.c. Turns traps and exits into returns, after inlining. In an item function, a trap stays.

@@ -181,7 +181,11 @@ bool simplify(struct program *program) {
   // The second round of inlining is for pointers to functions that the first made constant. Loops
   // are left unrotated, so that the test which all items share comes first.
   if (!run_passes("always-inline,function(lower-expect," CLEAN_UP "),always-inline,globaldce,"
-                  "function(" CLEAN_UP ",loop(loop-unroll-full)," FINISH ")"))
+                  "function(" CLEAN_UP ")"))
+    return false;
+  FOR_EACH (function, defined_functions())
+    spare_unrolling(function);
+  if (!run_passes("function(loop(loop-unroll-full)," FINISH ")"))
     return false;
   FOR_KERNELS (kernel, program) {
     if (!unroll_private_loops(kernel->item, FINISH))

@@ -1,5 +1,5 @@
-// Unrolls the loops whose counters index a small private array, as a GPU's compiler does. The array
-// then falls apart into values, which can stay in registers.
+// Which loops are unrolled. Those whose counters index a small private array always are, as by a
+// GPU's compiler. The array then falls apart into values, which can stay in registers.
 #include "host/prepare/prepare.h"
 
 enum {
@@ -7,6 +7,10 @@ enum {
   CC_UNROLLED_BYTES = 256,
   // The most that a function's size times an array's elements may be, which bounds the result.
   CC_UNROLLED_SIZE = 100000,
+  // To find a loop's count, LLVM looks at all the loops before it: 600 in a row take it 29 s. So
+  // past
+  // this many it is asked only about those that count from one constant to another.
+  CC_EXAMINED_LOOPS = 32,
   SEARCH_DEPTH = 6,
 };
 
@@ -46,6 +50,34 @@ static bool collect_loops(LLVMValueRef address, struct values *edges) {
       return false;
   }
   return true;
+}
+
+static bool is_compared_with_constant(LLVMValueRef value) {
+  FOR_EACH (user, LLVMIsAInstruction(value) ? users_of(value) : (struct values){0})
+    if (LLVMIsAICmpInst(user) && LLVMIsAConstant(LLVMGetOperand(user, 1)))
+      return true;
+  return false;
+}
+
+void spare_unrolling(LLVMValueRef function) {
+  struct values edges = {0};
+  struct map counted = {0};
+  FOR_EACH (value, instructions_of(function)) {
+    if (get_metadata(value, "llvm.loop"))
+      values_add(&edges, value);
+    if (!LLVMIsAPHINode(value) || !back_edge_of(value))
+      continue;
+    if (is_compared_with_constant(value) ||
+        is_compared_with_constant(LLVMGetIncomingValue(value, 0)) ||
+        is_compared_with_constant(LLVMGetIncomingValue(value, 1)))
+      map_put(&counted, back_edge_of(value), value);
+  }
+  if (edges.count <= CC_EXAMINED_LOOPS)
+    return;
+  LLVMValueRef refusal = describe_loop("!{!\"llvm.loop.unroll.disable\"}");
+  FOR_EACH (edge, edges)
+    if (!map_get(&counted, edge))
+      set_metadata(edge, "llvm.loop", refusal);
 }
 
 bool unroll_private_loops(LLVMValueRef function, const char *clean_up) {

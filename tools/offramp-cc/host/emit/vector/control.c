@@ -25,6 +25,8 @@ struct place {
   LLVMValueRef arrivals; // the variable for the lanes of a follower, or of a divergent loop's round
   LLVMValueRef among;    // the bits of its parent's mask
   bool is_reached;       // by an edge that has been emitted
+  // While a loop runs in several passes, its exit takes the values of only these phis.
+  size_t first_phi, phi_count;
   LLVMBasicBlockRef round; // where a loop's back edge goes
 };
 
@@ -92,8 +94,10 @@ static void store_phis(struct walk *walk, const struct node *from, const struct 
                        const struct mask *mask) {
   struct vectorizer *v = walk->v;
   bool is_blended = flow_in(walk, to)->join && !is_back_edge(from, to) && mask->bits != v->all;
-  FOR_EACH (phi, to->phis) {
-    LLVMValueRef incoming = incoming_value(phi, from);
+  const struct place *place = &walk->places[to->index];
+  for (size_t at = place->first_phi;
+       at < to->phis.count && at < place->first_phi + place->phi_count; at++) {
+    LLVMValueRef phi = to->phis.at[at], incoming = incoming_value(phi, from);
     for (unsigned i = 0; i < variable_count(v, phi) && !(is_blended && LLVMIsUndef(incoming));
          i++) {
       LLVMValueRef variable = phi_variable(v, phi, i);
@@ -163,10 +167,7 @@ static void emit_fatal(struct walk *walk, const struct node *node, const struct 
   v->is_cold = true;
   v->mask = &(struct mask){.bits = lowest};
   load_phis(v, node);
-  FOR_EACH (instruction, node->body) {
-    set_location(v->frame, instruction);
-    emit_vector_instruction(v, instruction);
-  }
+  emit_body(v, node);
   if (node->body.count && is_trap(node->body.at[node->body.count - 1])) {
     take_ids(v, lowest_lane(mask->bits));
     emit_trap(v->frame);
@@ -298,10 +299,7 @@ static void emit_node(struct walk *walk, const struct node *node, const struct m
   load_phis(v, node);
   if (node->is_loop_head)
     clear_phis(v, node);
-  FOR_EACH (instruction, node->body) {
-    set_location(v->frame, instruction);
-    emit_vector_instruction(v, instruction);
-  }
+  emit_body(v, node);
   expect_followers(walk, &flow_in(walk, node)->followers, mask);
   set_location(v->frame, node->terminator);
   if (node->next.count)
@@ -309,9 +307,8 @@ static void emit_node(struct walk *walk, const struct node *node, const struct m
   emit_followers(walk, &flow_in(walk, node)->followers, mask);
 }
 
-static void emit_loop(struct walk *walk, const struct node *head, const struct mask *mask) {
+static void emit_rounds(struct walk *walk, const struct node *head, const struct mask *mask) {
   const struct flow *flow = flow_in(walk, head);
-  expect_followers(walk, &flow->after_loop, mask);
   if (flow->divergence)
     LLVMBuildStore(ir.builder, mask->bits, arrivals_of(walk, head));
   LLVMBasicBlockRef round = walk->places[head->index].round = add_block(walk->v->frame);
@@ -324,6 +321,29 @@ static void emit_loop(struct walk *walk, const struct node *head, const struct m
                                  mask->is_likely_full && flow->divergence != PARTS_BY_DATA});
   else
     emit_node(walk, head, mask);
+}
+
+static void emit_passes(struct walk *walk, const struct node *head, const struct mask *mask,
+                        unsigned sums) {
+  const struct node *exit = flow_in(walk, head)->exits.at[0];
+  struct place *place = &walk->places[exit->index];
+  place->phi_count = sums;
+  for (; place->first_phi < exit->phis.count; place->first_phi += sums) {
+    store_phis(walk, flow_in(walk, head)->dominator, head, mask);
+    emit_rounds(walk, head, mask);
+  }
+  place->first_phi = 0;
+  place->phi_count = exit->phis.count;
+}
+
+static void emit_loop(struct walk *walk, const struct node *head, const struct mask *mask) {
+  const struct flow *flow = flow_in(walk, head);
+  expect_followers(walk, &flow->after_loop, mask);
+  unsigned sums = walk->v->is_cold ? 0 : sums_per_pass(walk->v->machine, walk->v->region, head);
+  if (sums)
+    emit_passes(walk, head, mask, sums);
+  else
+    emit_rounds(walk, head, mask);
   emit_followers(walk, &flow->after_loop, mask);
 }
 
@@ -380,6 +400,7 @@ void emit_vector(struct emitter *emitter, const struct vector_region *region,
                          .all = LLVMConstInt(word, UINT64_MAX >> (64 - shapes->width), false)};
   struct walk walk = {&v, allocate(nodes->count * sizeof *walk.places), 0};
   for (size_t i = nodes->count; i--;) {
+    walk.places[i].phi_count = nodes->at[i]->phis.count;
     walk.places[i].size += nodes->at[i]->body.count;
     if (shapes->flows[i].parent)
       walk.places[shapes->flows[i].parent->index].size += walk.places[i].size;

@@ -55,23 +55,29 @@ static LLVMValueRef emit_math(struct vectorizer *v, LLVMValueRef call) {
   return build_concatenation(parts.at, parts.count);
 }
 
-static LLVMValueRef emit_by_lane(struct vectorizer *v, LLVMValueRef instruction) {
-  struct lane_loop loop = open_lane_loop(v, 1, NULL);
+static LLVMValueRef emit_for_lane(struct vectorizer *v, struct lane_loop *loop,
+                                  LLVMValueRef instruction) {
   struct values operands = operands_of(instruction);
   for (size_t i = 0; i < operands.count; i++)
-    operands.at[i] = lane_value(v, &loop, operands.at[i], 0);
+    operands.at[i] = lane_value(v, loop, operands.at[i], 0);
   if (v->frame->state && LLVMIsACallInst(instruction) && call_effects(instruction)) {
-    take_ids(v, loop.index);
+    take_ids(v, loop->index);
     store_ids(v->frame, v->frame->state, ID_ITEM, AXES);
   }
-  LLVMValueRef result = is_local_update(instruction)
-                            ? build_local_update(instruction, operands.at[0], operands.at[1])
-                            : build_clone(instruction, operands.at);
+  return is_local_update(instruction)
+             ? build_local_update(instruction, operands.at[0], operands.at[1])
+             : build_clone(instruction, operands.at);
+}
+
+static LLVMValueRef emit_by_lane(struct vectorizer *v, LLVMValueRef instruction) {
+  struct lane_loop loop = open_lane_loop(v, 1, NULL);
+  LLVMValueRef result = emit_for_lane(v, &loop, instruction);
   return close_lane_loop(v, &loop, LLVMGetFirstUse(instruction) ? result : NULL,
                          LLVMTypeOf(instruction));
 }
 
-void emit_vector_instruction(struct vectorizer *v, LLVMValueRef instruction) {
+static void emit_instruction(struct vectorizer *v, LLVMValueRef instruction) {
+  set_location(v->frame, instruction);
   struct lanes *lanes = lanes_for(v, instruction);
   lanes->block = NULL;
   if (is_trap(instruction) || emit_builtin(v, instruction))
@@ -112,4 +118,22 @@ void emit_vector_instruction(struct vectorizer *v, LLVMValueRef instruction) {
     emit_access(v, instruction);
     break;
   }
+}
+
+void emit_body(struct vectorizer *v, const struct node *node) {
+  struct stretch serial = find_serial_stretch(v->region, node);
+  for (size_t i = 0; i < serial.end; i++)
+    if (i < serial.first || shape_in(v, node->body.at[i]).kind != SHAPE_VARYING)
+      emit_instruction(v, node->body.at[i]);
+  if (serial.end) {
+    struct lane_loop loop = open_lane_loop(v, 1, NULL);
+    for (size_t i = serial.first; i < serial.end; i++) {
+      set_location(v->frame, node->body.at[i]);
+      if (shape_in(v, node->body.at[i]).kind == SHAPE_VARYING)
+        map_put(&loop.values[0], node->body.at[i], emit_for_lane(v, &loop, node->body.at[i]));
+    }
+    close_lane_loop(v, &loop, NULL, NULL);
+  }
+  for (size_t i = serial.end; i < node->body.count; i++)
+    emit_instruction(v, node->body.at[i]);
 }

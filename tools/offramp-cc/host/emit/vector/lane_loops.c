@@ -115,6 +115,9 @@ LLVMValueRef lane_value(struct vectorizer *v, struct lane_loop *loop, LLVMValueR
     for (size_t i = 0; i < operands.count; i++)
       operands.at[i] = lane_value(v, loop, operands.at[i], offset);
     result = build_scalar(value, operands.at);
+  } else if (!loop->entry) {
+    result =
+        LLVMBuildExtractElement(ir.builder, vector_of(v, value), index_in_round(loop, offset), "");
   } else {
     result = take(v, &(struct span){index_in_round(loop, offset), 1, spill(v, loop, value)},
                   LLVMTypeOf(value));

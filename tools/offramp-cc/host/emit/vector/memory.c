@@ -2,51 +2,15 @@
 // It may need the guard of a guess to hold, or a full mask; otherwise a loop takes the lanes one by
 // one. The CPU's gathers are no faster than scalar loads, and some CPUs' masked stores are very
 // slow.
-#include "host/emit/vector/vectorizer.h"
+#include "host/emit/vector/access.h"
 
 // How many groups ahead a tile's rows are prefetched. A stencil on 2,048 x 2,048 floats takes 1.38,
 // 0.99, 0.98 and 1.11 ns with 1, 2, 4 and 16.
 enum { CC_PREFETCH_GROUPS = 2 };
 
-struct access {
-  LLVMValueRef instruction, address;
-  LLVMTypeRef type;
-  int64_t size;
-  bool is_load;
-  unsigned count; // of its members
-  const struct member *members;
-};
-
-// The results of a load's members.
-struct results {
-  LLVMValueRef at[MAX_MEMBERS];
-};
-
-static LLVMValueRef like(LLVMValueRef copy, LLVMValueRef model, bool keeps_type) {
-  uint64_t size = size_of(accessed_type(model));
-  LLVMSetAlignment(copy, LLVMGetAlignment(model) < size ? LLVMGetAlignment(model) : size);
-  if (keeps_type)
-    set_metadata(copy, "tbaa", get_metadata(model, "tbaa"));
-  return copy;
-}
-
-static LLVMValueRef build_load(LLVMTypeRef type, LLVMValueRef address, LLVMValueRef model,
-                               bool keeps_type) {
-  return like(LLVMBuildLoad2(ir.builder, type, address, ""), model, keeps_type);
-}
-
-static void build_store(LLVMValueRef value, LLVMValueRef address, LLVMValueRef model,
-                        bool keeps_type) {
-  like(LLVMBuildStore(ir.builder, value, address), model, keeps_type);
-}
-
 static void build_masked_store(LLVMValueRef value, LLVMValueRef address, LLVMValueRef mask) {
   build_intrinsic("llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(value), LLVMTypeOf(address)}, 2,
                   (LLVMValueRef[]){value, address, mask});
-}
-
-static LLVMValueRef stored_value(const struct access *access, unsigned member) {
-  return LLVMGetOperand(access->members[member].access, 0);
 }
 
 // A piece with no active lane may have any address, so it gets that of scratch memory.
@@ -91,18 +55,33 @@ static struct results access_in_loop(struct vectorizer *v, const struct access *
   return results;
 }
 
+// Returns the loaded vector of the round's lanes, or NULL.
+static LLVMValueRef access_round(struct vectorizer *v, const struct access *access,
+                                 struct lane_loop *round) {
+  LLVMValueRef loaded = LLVMGetPoison(LLVMVectorType(access->type, MIN_PIECE));
+  for (unsigned i = 0; i < MIN_PIECE; i++) {
+    LLVMValueRef value = access_lane(v, access, 0, round, i);
+    loaded = value ? with_member(loaded, value, i) : NULL;
+  }
+  return loaded;
+}
+
 // A lane that is not active loads what the first active one does.
 static struct results gather(struct vectorizer *v, const struct access *access) {
   if (v->is_cold || (!access->is_load && !is_full(v)))
     return access_in_loop(v, access);
-  struct lane_loop loop =
-      open_lane_loop(v, MIN_PIECE, is_full(v) ? NULL : lowest_lane(v->mask->bits));
-  LLVMValueRef loaded = LLVMGetPoison(LLVMVectorType(access->type, MIN_PIECE));
-  for (unsigned i = 0; i < MIN_PIECE; i++) {
-    LLVMValueRef value = access_lane(v, access, 0, &loop, i);
-    loaded = value ? with_member(loaded, value, i) : NULL;
+  if (!is_full(v) || !v->shapes->is_whole) {
+    struct lane_loop loop =
+        open_lane_loop(v, MIN_PIECE, is_full(v) ? NULL : lowest_lane(v->mask->bits));
+    return (struct results){
+        {close_lane_loop(v, &loop, access_round(v, access, &loop), access->type)}};
   }
-  return (struct results){{close_lane_loop(v, &loop, loaded, access->type)}};
+  LLVMValueRef parts[MAX_PIECES];
+  for (unsigned i = 0; i < v->width / MIN_PIECE; i++)
+    parts[i] = access_round(v, access,
+                            &(struct lane_loop){.step = MIN_PIECE, .index = int32(i * MIN_PIECE)});
+  return (struct results){
+      {access->is_load ? build_concatenation(parts, v->width / MIN_PIECE) : NULL}};
 }
 
 //===-- Contiguous --------------------------------------------------------------------------===//
@@ -174,7 +153,7 @@ static void store_contiguous(struct vectorizer *v, const struct access *access) 
   for (unsigned i = 0; i < v->pieces; i++) {
     LLVMValueRef value = build_slice(vector, (int)(i * v->piece), v->piece, 1);
     LLVMValueRef own = is_full(v) ? NULL : selector_of_piece(v, i, access->type);
-    if (own && v->machine->has_mask_registers) {
+    if (own && (v->machine->has_mask_registers || !has_room(v, access->address))) {
       build_masked_store(value, first_of(v, access->address, i), own);
       continue;
     }
@@ -186,77 +165,6 @@ static void store_contiguous(struct vectorizer *v, const struct access *access) 
                           build_load(LLVMTypeOf(value), address, access->instruction, false), ""));
     build_store(value, address, access->instruction, !own);
   }
-}
-
-//===-- Strided -----------------------------------------------------------------------------===//
-
-// Reads the `count` elements from `address` on as registers, of which the last two may overlap.
-static LLVMValueRef load_span(const struct vectorizer *v, const struct access *access,
-                              LLVMValueRef address, unsigned count) {
-  unsigned step = v->machine->vector_bytes / access->size;
-  step = step < v->piece ? step : v->piece;
-  if (count % step == 0)
-    return build_load(LLVMVectorType(access->type, count), address, access->instruction, false);
-  struct values parts = {0};
-  for (unsigned first = 0; first < count; first += step)
-    values_add(&parts, build_load(LLVMVectorType(access->type, step),
-                                  build_advance(
-                                      address, int64((first + step < count ? first : count - step) *
-                                                     access->size)),
-                                  access->instruction, false));
-  struct values indices = {0};
-  for (unsigned i = 0; i < count; i++)
-    values_add(&indices, int32(i < count / step * step ? i : i + step - count % step));
-  LLVMValueRef whole = build_concatenation(parts.at, parts.count);
-  return LLVMBuildShuffleVector(ir.builder, whole, LLVMGetPoison(LLVMTypeOf(whole)),
-                                LLVMConstVector(indices.at, count), "");
-}
-
-static void store_span(struct vectorizer *v, const struct access *access, unsigned piece,
-                       LLVMValueRef address, int lowest) {
-  LLVMValueRef parts[MAX_MEMBERS];
-  for (unsigned i = 0; i < access->count; i++)
-    parts[access->members[i].offset - lowest] = LLVMBuildBitCast(
-        ir.builder,
-        build_slice(vector_of(v, stored_value(access, i)), (int)(piece * v->piece), v->piece, 1),
-        LLVMVectorType(access->type, v->piece), "");
-  bool is_reversed = access->count == 1;
-  struct values indices = {0};
-  for (unsigned i = 0; i < v->piece * access->count; i++)
-    values_add(&indices, int32(is_reversed ? v->piece - 1 - i
-                                           : i % access->count * v->piece + i / access->count));
-  LLVMValueRef whole = build_concatenation(parts, access->count);
-  build_store(LLVMBuildShuffleVector(ir.builder, whole, LLVMGetPoison(LLVMTypeOf(whole)),
-                                     LLVMConstVector(indices.at, indices.count), ""),
-              address, access->instruction, false);
-}
-
-static struct results access_strided(struct vectorizer *v, const struct access *access) {
-  int stride = (int)(shape_in(v, access->address).stride / access->size);
-  int reach = stride * ((int)v->piece - 1), lowest = 0, highest = 0;
-  for (unsigned i = 0; i < access->count; i++) {
-    lowest = access->members[i].offset < lowest ? access->members[i].offset : lowest;
-    highest = access->members[i].offset > highest ? access->members[i].offset : highest;
-  }
-  *(stride < 0 ? &lowest : &highest) += reach;
-  LLVMValueRef parts[MAX_MEMBERS][MAX_PIECES];
-  for (unsigned piece = 0; piece < v->pieces; piece++) {
-    LLVMValueRef address =
-        build_advance(first_of(v, access->address, piece), int64(lowest * access->size));
-    if (!access->is_load) {
-      store_span(v, access, piece, address, stride < 0 ? 0 : lowest);
-      continue;
-    }
-    LLVMValueRef span = load_span(v, access, address, highest - lowest + 1);
-    for (unsigned i = 0; i < access->count; i++)
-      parts[i][piece] = build_slice(span, access->members[i].offset - lowest, v->piece, stride);
-  }
-  struct results results = {0};
-  for (unsigned i = 0; access->is_load && i < access->count; i++)
-    results.at[i] =
-        LLVMBuildBitCast(ir.builder, build_concatenation(parts[i], v->pieces),
-                         vector_type(LLVMTypeOf(access->members[i].access), v->width), "");
-  return results;
 }
 
 //===-- Choosing ----------------------------------------------------------------------------===//
@@ -271,9 +179,11 @@ static void load_by_piece(struct vectorizer *v, const struct access *access,
 static struct results access_fast(struct vectorizer *v, const struct access *access,
                                   enum method method) {
   struct results results = {0};
-  if (method == METHOD_STRIDED)
-    return access_strided(v, access);
-  if (method == METHOD_CONTIGUOUS && access->is_load) {
+  if (method == METHOD_STRIDED && access->is_load) {
+    results = load_strided(v, access);
+  } else if (method == METHOD_STRIDED) {
+    store_strided(v, access);
+  } else if (method == METHOD_CONTIGUOUS && access->is_load) {
     results.at[0] = load_contiguous(v, access);
   } else if (method == METHOD_CONTIGUOUS) {
     store_contiguous(v, access);
@@ -326,7 +236,9 @@ static struct results access_linear(struct vectorizer *v, const struct access *a
   struct results fast = access_fast(v, access, method), slow = {0};
   v->mask = mask;
   open_else(&fork);
-  if (has_middle)
+  if (has_middle && !mask->is_likely_full) // most registers are then partly active
+    store_contiguous(v, access);
+  else if (has_middle)
     store_by_register(v, access);
   else
     slow = access_in_loop(v, access);

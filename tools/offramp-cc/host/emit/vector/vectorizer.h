@@ -9,6 +9,7 @@
 //   control.c                          branches, loops and phis
 //   instructions.c                     each instruction, by its method
 //   memory.c, warps.c, atomics.c       loads and stores; lane operations; combined updates
+//   records.c                          accesses with a small stride
 //   lane_loops.c, linear.c             single lanes; first lanes and guards
 //   masks.c, values.c                  masks; the forms of a value
 //   operations.c, build.c              small pieces of IR
@@ -56,7 +57,7 @@ static inline struct shape shape_in(const struct vectorizer *v, LLVMValueRef val
 }
 
 // instructions.c
-void emit_vector_instruction(struct vectorizer *v, LLVMValueRef instruction);
+void emit_body(struct vectorizer *v, const struct node *node);
 
 // memory.c. A plain load or store whose address or value is not uniform.
 void emit_access(struct vectorizer *v, LLVMValueRef access);
@@ -73,6 +74,7 @@ void emit_combined_update(struct vectorizer *v, LLVMValueRef update);
 
 // A loop over the active lanes. Each round takes `step` aligned lanes, of which one at least is
 // active.
+// With no `entry`, it stands for one round of a full mask, whose `index` is constant.
 struct lane_loop {
   unsigned step;
   LLVMValueRef index;       // of the round's first lane
