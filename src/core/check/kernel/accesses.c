@@ -45,6 +45,15 @@ static struct object_range object_for(const struct run *run, uintptr_t address, 
   return is_bound && !(at.space >= SPACE_ALLOCATION && at.end == base) ? from : at;
 }
 
+static struct recent_object remember(struct object_range object, uintptr_t base) {
+  size_t size = object.end - object.begin;
+  if (object.space == SPACE_UNKNOWN) // it has no bounds, so any offset from this base will do
+    return (struct recent_object){0, UINTPTR_MAX, base, 1, object.space};
+  bool has_base = object_holds(object, base, 1);
+  return (struct recent_object){object.begin, size, has_base ? object.begin : base,
+                                has_base ? size : 1, object.space};
+}
+
 __attribute__((noinline)) static enum space look_up(struct run *run, struct recent_object *recent,
                                                     uintptr_t address, size_t size, uintptr_t base,
                                                     uint64_t site) {
@@ -54,7 +63,7 @@ __attribute__((noinline)) static enum space look_up(struct run *run, struct rece
   else if (object.space >= SPACE_ALLOCATION && !object_holds(object, address, size))
     refuse(run, REPORT_BOUNDS, object, address, size, site);
   else if (object.space != SPACE_PRIVATE && object.space != SPACE_STACK)
-    *recent = (struct recent_object){object.begin, object.end - object.begin, base, object.space};
+    *recent = remember(object, base);
   return object.space;
 }
 
@@ -81,7 +90,7 @@ void checked_access(const void *pointer, uint64_t size, const void *base, const 
   struct recent_object *recent = &run->recent[site_serial(site) % COUNT_OF(run->recent)];
   enum space space = recent->space;
   if (!holds(recent->begin, recent->size, address, size) ||
-      ((uintptr_t)base - recent->begin >= recent->size && (uintptr_t)base != recent->base))
+      (uintptr_t)base - recent->first_base >= recent->base_count)
     space = look_up(run, recent, address, size, (uintptr_t)base, site);
   if (address & (alignment_of(site) - 1))
     refuse(run, REPORT_ALIGNMENT, object_at(run, address), address, size, site);

@@ -115,7 +115,8 @@ struct run {
 
   // The object that each access used last, by its serial number.
   struct recent_object {
-    uintptr_t begin, size, base;
+    uintptr_t begin, size;
+    uintptr_t first_base, base_count; // that it is known to be right for
     enum space space;
   } recent[256];
   struct shadow_page *pages; // a hash table
@@ -195,6 +196,7 @@ void shadow_report_early_reads(struct run *run);
 // The first gives false if memory has run out.
 bool shadow_start(struct run *run);
 void shadow_destroy(struct run *run);
+void shadow_free_spares(void);
 
 //===-- meetings.c --------------------------------------------------------------------------===//
 

@@ -268,4 +268,7 @@ ol_result_t checked_kernel_run(const char *name, const void *entry, const struct
   return result;
 }
 
-void checked_kernels_stop(void) { fiber_stacks_free(); }
+void checked_kernels_stop(void) {
+  fiber_stacks_free();
+  shadow_free_spares();
+}

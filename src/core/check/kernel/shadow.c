@@ -9,6 +9,7 @@
 //   observed an atomic or met one that has. Which word that was is not asked, so this errs towards
 //   order. A stamp of an atomic needs no fence.
 #include "base/arithmetic.h"
+#include "base/spares.h"
 #include "core/check/arguments.h"
 #include "core/check/kernel/run.h"
 
@@ -64,6 +65,28 @@ static inline struct shadow_page *slot_for(const struct run *run, uintptr_t numb
   }
 }
 
+// Pages' cells are kept for later launches, this much of each size. Getting new memory from Linux
+// was two fifths of the time of a small triad.
+enum { SPARE_BYTES = 16 * MIB };
+static struct spares spare_cells[MAX_CELL_SHIFT + 1];
+
+static size_t size_of_cells(unsigned shift) { return (PAGE >> shift) * sizeof(struct cell); }
+
+static void drop_cells(const struct shadow_page *page) {
+  struct spare *spare = (struct spare *)page->cells;
+  if (!spare)
+    return;
+  spare->drop = free;
+  if (!spares_keep(&spare_cells[page->shift], spare, spare,
+                   SPARE_BYTES / size_of_cells(page->shift)))
+    free(spare);
+}
+
+void shadow_free_spares(void) {
+  for (size_t i = 0; i < COUNT_OF(spare_cells); i++)
+    spares_drop_all(&spare_cells[i]);
+}
+
 // Linux would grant more than it has, and then kill the process.
 static size_t most_bytes(void) {
   static atomic_size_t most;
@@ -103,11 +126,13 @@ __attribute__((noinline)) static struct shadow_page *make_page(struct run *run, 
   struct shadow_page *page = slot_for(run, number);
   if (!page->cells && !address_is_mapped(number << PAGE_SHIFT))
     return NULL;
-  struct cell *cells = zeroed(run, PAGE >> shift, sizeof *cells);
+  struct cell *cells = spares_take(&spare_cells[shift]);
+  cells =
+      cells ? memset(cells, 0, size_of_cells(shift)) : zeroed(run, PAGE >> shift, sizeof *cells);
   for (size_t i = 0; page->cells && i < (size_t)PAGE >> shift; i++)
     cells[i] = page->cells[i >> (page->shift - shift)];
   run->page_count += !page->cells;
-  free(page->cells);
+  drop_cells(page);
   *page = (struct shadow_page){number, cells, shift};
   return page;
 }
@@ -135,7 +160,7 @@ bool shadow_start(struct run *run) {
 
 void shadow_destroy(struct run *run) {
   for (size_t i = 0; i < run->page_capacity; i++)
-    free(run->pages[i].cells);
+    drop_cells(&run->pages[i]);
   free(run->pages);
 }
 
