@@ -17,8 +17,9 @@ enum { EXIT_USAGE = 2 };
 static const char usage[] =
     "Usage: offramp-bench [OPTION...] [PATTERN...]\n"
     "\n"
-    "Measures Offramp beside the CUDA driver, nvcc, OpenCL and LLVM's libraries, and prints\n"
-    "our cost over theirs. Only rows whose names match a shell PATTERN run; with none, all do.\n"
+    "Measures Offramp beside the CUDA driver, nvcc, OpenCL, Oclgrind and LLVM's libraries, and\n"
+    "prints our cost over theirs.\n"
+    "Only rows whose names match a shell PATTERN run; with none, all do.\n"
     "\n"
     "  --list                 print the names of the rows, and measure nothing\n"
     "  --json                 print the results as JSON\n"

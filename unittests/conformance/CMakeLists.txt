@@ -6,6 +6,10 @@ target_link_libraries(offramp-conformance PRIVATE
   offramp offramp_options PkgConfig::CMOCKA Threads::Threads m)
 add_test(NAME conformance COMMAND offramp-conformance)
 set_tests_properties(conformance PROPERTIES LABELS sanitize)
+# A report fails its command, and so its test.
+add_test(NAME conformance-checking-mode COMMAND offramp-conformance * host)
+set_tests_properties(conformance-checking-mode PROPERTIES
+  ENVIRONMENT "OFFRAMP_CHECK=1;OFFRAMP_CHECK_IGNORE=portability")
 add_test(NAME conformance-unbatched COMMAND offramp-conformance)
 set_tests_properties(conformance-unbatched PROPERTIES ENVIRONMENT OFFRAMP_BATCH=0)
 
