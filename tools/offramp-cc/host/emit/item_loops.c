@@ -213,10 +213,12 @@ static void emit_regions(struct emitter *emitter, LLVMBasicBlockRef done) {
     starts[i] = add_block(emitter->frame);
     has_early_return |= plan->regions[i].has_early_return;
   }
+  // The last vector of a padded group may read on past its slots.
+  unsigned beyond = emitter->version->kind == VERSION_PADDED ? emitter->version->width : 0;
   if (has_early_return)
-    LLVMBuildMemSet(
-        ir.builder, buffer_address(emitter, BUFFER_IS_RUNNING), LLVMConstInt(ir.i8, 1, false),
-        LLVMBuildAdd(ir.builder, emitter->slots, int32(emitter->version->width), ""), 1);
+    LLVMBuildMemSet(ir.builder, buffer_address(emitter, BUFFER_IS_RUNNING),
+                    LLVMConstInt(ir.i8, 1, false),
+                    LLVMBuildAdd(ir.builder, emitter->slots, int32(beyond), ""), 1);
   LLVMBuildBr(ir.builder, starts[0]);
   LLVMValueRef next_region = buffer_address(emitter, BUFFER_NEXT_REGION);
   for (unsigned i = 0; i < plan->region_count; i++) {

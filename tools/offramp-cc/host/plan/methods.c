@@ -72,11 +72,12 @@ static enum method method_of_access(const struct shapes *shapes, LLVMValueRef ac
 static bool may_be_combined(const struct shapes *shapes, LLVMValueRef update) {
   LLVMAtomicRMWBinOp operation = LLVMGetAtomicRMWBinOp(update);
   bool is_sum = operation == LLVMAtomicRMWBinOpAdd || operation == LLVMAtomicRMWBinOpSub;
-  bool is_real_sum = operation == LLVMAtomicRMWBinOpFAdd && is_plain_element(LLVMTypeOf(update)) &&
-                     size_of(LLVMTypeOf(update)) >= sizeof(float);
+  bool is_real_sum =
+      operation == LLVMAtomicRMWBinOpFAdd && size_of(LLVMTypeOf(update)) >= sizeof(float);
   bool is_other = operation >= LLVMAtomicRMWBinOpAnd && operation <= LLVMAtomicRMWBinOpUMin &&
                   operation != LLVMAtomicRMWBinOpNand;
   return shape_of(shapes, address_of(update)).kind == SHAPE_UNIFORM && !LLVMGetVolatile(update) &&
+         is_plain_element(LLVMTypeOf(update)) &&
          (is_sum || (!LLVMGetFirstUse(update) && (is_real_sum || is_other)));
 }
 

@@ -187,7 +187,9 @@ static void plan_kernel(const struct program *program, struct kernel *kernel) {
   *last = plan_version(
       program,
       (struct version){.kind = VERSION_SCALAR, .plan = kernel->plan, .axes = AXES, .piece = 1});
-  (*last)->is_unoptimized = is_large;
+  // With lanes, hardly any group runs it, and it has a region for each of their operations.
+  if (is_large || (last != &kernel->versions && kernel->cfg->has_lane_cuts))
+    (*last)->is_unoptimized = (*last)->has_parts = true;
 }
 
 bool plan_vectors(struct program *program) {

@@ -53,6 +53,31 @@ static LLVMValueRef emit_ballot(struct vectorizer *v, LLVMValueRef holds) {
   return LLVMBuildZExt(ir.builder, LLVMBuildAnd(ir.builder, bits, v->mask->bits, ""), ir.i64, "");
 }
 
+// Each register of the result tries each of `given`, and keeps the lanes whose source is there.
+static LLVMValueRef permute_registers(struct vectorizer *v, LLVMValueRef given,
+                                      LLVMValueRef sources) {
+  unsigned each = v->machine->vector_bytes / sizeof(uint32_t), count = v->width / each;
+  const char *permute = each == 8 ? "llvm.x86.avx2.permd" : "llvm.x86.avx512.permvar.si.512";
+  LLVMValueRef results[MAX_PIECES];
+  given = LLVMBuildFreeze(ir.builder, given, "");
+  sources = LLVMBuildFreeze(ir.builder, sources, "");
+  for (unsigned i = 0; i < count; i++) {
+    LLVMValueRef own = build_slice(sources, (int)(i * each), each, 1), tries[MAX_PIECES];
+    for (unsigned j = 0; j < count; j++)
+      tries[j] = build_intrinsic(
+          permute, NULL, 0, (LLVMValueRef[]){build_slice(given, (int)(j * each), each, 1), own});
+    for (unsigned apart = 1; apart < count; apart *= 2) {
+      LLVMValueRef bit = build_spread((LLVMValueRef[]){int32((uint64_t)apart * each)}, 1, each);
+      LLVMValueRef is_high =
+          LLVMBuildIsNotNull(ir.builder, LLVMBuildAnd(ir.builder, own, bit, ""), "");
+      for (unsigned j = 0; j + apart < count; j += 2 * apart)
+        tries[j] = build_blend(is_high, tries[j + apart], tries[j]);
+    }
+    results[i] = tries[0];
+  }
+  return build_concatenation(results, count);
+}
+
 static void emit_shuffle(struct vectorizer *v, LLVMValueRef call) {
   LLVMValueRef source = LLVMGetOperand(call, 1);
   LLVMValueRef given = fill_inactive(v, vector_of(v, LLVMGetOperand(call, 2)), int32(0));
@@ -61,13 +86,15 @@ static void emit_shuffle(struct vectorizer *v, LLVMValueRef call) {
     lanes->first[0] = LLVMBuildExtractElement(ir.builder, given, first_of(v, source, 0), "");
     return;
   }
-  // LLVM makes one shuffle of this if the sources turn out to be constant, and otherwise a gather
-  // from the stack.
   LLVMValueRef sources = vector_of(v, source), taken = LLVMGetPoison(LLVMTypeOf(given));
   if (LLVMIsAConstantDataVector(sources)) {
     lanes->vector = LLVMBuildShuffleVector(
         ir.builder, given, taken,
         LLVMBuildAnd(ir.builder, sources, vector_of(v, int32(v->width - 1)), ""), "");
+    return;
+  }
+  if (v->machine->vector_bytes >= 32) {
+    lanes->vector = permute_registers(v, given, sources);
     return;
   }
   for (unsigned i = 0; i < v->width; i++)
