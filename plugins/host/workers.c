@@ -99,8 +99,11 @@ static int add_thread(struct workers *workers, unsigned unless_at_least) {
 
 // Wakes or starts up to `count` more workers. If none can start, those at work come round in time.
 static void summon(struct workers *workers, unsigned count) {
+  workers->is_one_waking = true;
   workers->call.value++;
   unsigned sleepers = workers->call.sleepers;
+  if (!sleepers)
+    workers->is_one_waking = false;
   wait_word_wake(&workers->call, (int)count);
   for (; count > sleepers && workers->thread_count < workers->limit; count--)
     add_thread(workers, workers->limit);
@@ -168,9 +171,12 @@ static struct worker_stream *look(struct workers *workers) {
 static void *work(void *argument) {
   struct workers *workers = argument;
   for (;; workers->looking++) {
+    workers->is_one_waking = false;
     struct worker_stream *stream = look(workers);
     uint32_t seen = workers->call.value;
     if (!stream) {
+      // A call that is already in `seen` may count this worker as a sleeper, and cannot wake it.
+      workers->is_one_waking = false;
       // A later offer will wake a worker. The last to stop looking finds an earlier one here.
       pthread_mutex_lock(&workers->lock);
       if (workers->looking)
@@ -215,7 +221,7 @@ void workers_offer(struct workers *workers, struct worker_stream *stream, bool i
     pthread_mutex_unlock(&workers->lock);
   }
   // Each worker that joins wide work offers it again, so two calls at a time reach them all.
-  if (!workers->looking)
+  if (!workers->looking && (is_wide || !workers->is_one_waking))
     summon(workers, is_wide ? 2 : 1);
   else if (is_wide)
     workers->call.value++;

@@ -46,6 +46,9 @@ struct workers {
   // These need no lock.
   alignas(CACHE_LINE) struct wait_word call; // changes to summon workers
   atomic_uint looking;                       // workers that will find new work with no call
+  // A worker has been woken and has yet to look, so small work need not wake another. On a busy CPU
+  // that can last a time slice, in which each launch would make a system call.
+  atomic_bool is_one_waking;
 
   alignas(CACHE_LINE) pthread_mutex_t lock; // guards the rest; the atomics are also read without it
   _Atomic uint64_t last_scan;               // the end of the last that found nothing to take
