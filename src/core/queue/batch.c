@@ -14,8 +14,8 @@ enum {
   // a multiple of BATCH_STEP: batches that the poller cuts have any length, and so seldom repeat.
   // With the flush itself, which takes up to 11 us on an H100, a command is at most 20 us late.
   BATCH_WAIT_NS = 8000,
-  // The poller watches this long after a burst, which covers a sync of small kernels before the
-  // next.
+  // The poller keeps watching this long after a burst, so that the watch lasts through a sync of
+  // small kernels and into the next burst.
   WATCH_LINGER_NS = SPIN_NS,
   // Waking the poller can cost the caller 20 us, which this many launches in a batch make up for.
   LAUNCHES_PER_WATCH = 16,

@@ -9,7 +9,8 @@ enum {
   FIRST_PATIENCE_NS = 1000000,
   // After a failed attempt the gate stays open this many times as long, so launches lose little.
   OPEN_PER_CLOSED = 16,
-  // Between two looks at such a kernel. A launch that waits at the gate loses up to this much.
+  // The first pause between polls of a kernel that keeps the gate closed. Later pauses grow. A
+  // launch that waits at the gate loses up to one pause.
   GATE_POLL_NS = 20000,
 };
 

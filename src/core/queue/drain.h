@@ -30,7 +30,8 @@ void drain_exposed(struct drain *drain);
 void drain_wait_for_drivers(void);
 
 // While the gate is closed, queues defer kernels and the copies that go through a pin. To replace a
-// pin, close it before adding the step: no command then uses the pin. Closings are counted.
+// pin, close the gate before adding the step: no command uses the pin when the step runs. Closings
+// are counted.
 ol_result_t drain_close_gate(struct device *root);
 void drain_open_gate(void);
 // While the gate is closed, a marker for its opening, with a reference; otherwise NULL.

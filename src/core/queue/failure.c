@@ -143,8 +143,8 @@ void failure_catch_up(struct queue *queue) {
   struct failure_log *log = &queue->failures;
   if (!failure_is_on_stream(log))
     return;
-  // Where the plugin cannot name the command, any that is not known to have succeeded may be the
-  // one that failed.
+  // Where the plugin cannot name the command, the range starts right after the last closed one, or
+  // at the queue's first command.
   uint64_t named = queue->ops->failed_position ? queue->ops->failed_position(queue->stream) : 0;
   failure_open(queue, named ? named : log->closed_through + 1, log->stream_error);
 }
@@ -159,8 +159,8 @@ static void close_failure(struct queue *queue) {
     if (enqueuer->owed && has_exited(enqueuer))
       set_debt(log, enqueuer, OL_SUCCESS, 0);
   }
-  // This store comes last, so that a sync that looks with no lock sees either the range or the
-  // debts.
+  // Close the range only after setting the debts, so that a sync that looks with no lock sees one
+  // or the other.
   log->open = OL_SUCCESS;
   log->closed_through = queue->enqueued;
   log->needs_recovery = true;

@@ -73,7 +73,8 @@ void failure_end(struct queue *queue);
 void failure_forget_caller(void);
 void failure_seen_on_stream(struct queue *queue, uint64_t position, ol_result_t error);
 // The error for `position` has been *shown* to the application, or *passed* to another queue that
-// waited for it. Either way the last olShutDown need not report it.
+// waited for it. Either way the last olShutDown need not report it. With position 0,
+// `failure_note_shown` notes only that the device has shown a failure.
 void failure_note_shown(struct queue *queue, uint64_t position);
 void failure_note_passed(struct queue *queue, uint64_t position);
 // As the queue is destroyed. Saves a failure that was never shown, for the last olShutDown.

@@ -63,7 +63,8 @@ static bool can_wait_natively(const struct queue *queue, const struct marker *aw
 static struct marker *await_room(struct queue *queue, uint64_t position) {
   if (!queue->ops->depth)
     return NULL;
-  // A marker flushes the batch, so it comes a little early rather than cut the next one in two.
+  // Recording a marker flushes the batch. So while the batch is empty, record the marker a little
+  // early, rather than split the next batch.
   unsigned lead = queue->batch.mode && !queue->batch.count ? BATCH_COMMANDS - 1 : 0;
   if (queue->load + lead < queue->ops->depth / 2)
     return NULL;

@@ -1,6 +1,6 @@
 // The order of a queue's work: what is issued at once, what is deferred, and who resumes it. The
-// static functions are called with the queue's lock held, except the tasks, whose names start
-// `on_`.
+// static functions are called with the queue's lock held, except `enqueue` and the tasks, whose
+// names start `on_`.
 #include "core/object/checker.h"
 #include "core/queue/state.h"
 
@@ -303,7 +303,8 @@ struct marker *queue_mark(struct queue *queue) {
   struct marker *marker = marker_create(queue, queue->enqueued, queue->is_timed);
   if (!marker)
     return NULL;
-  // On an exposed stream it also covers the application's work, but still describes the command.
+  // On an exposed stream the new marker also covers the application's work, but takes its times
+  // from the queue's last command.
   if (marker->timing) {
     marker->timing->submitted = marker->timing->queued;
     marker->timing->same_as = queue->last_marker ? marker_retain(queue->last_marker) : NULL;
@@ -331,7 +332,8 @@ struct marker *queue_mark_early(struct queue *queue, uint64_t position) {
 uint64_t queue_unaided_through(const struct queue *queue) {
   for (const struct deferred *deferred = queue->first; deferred; deferred = deferred->next) {
     const struct work *work = &deferred->work;
-    // A wait that may write anything has a host function or a host kernel somewhere ahead of it.
+    // A wait that may write anything has user code ahead of it: a host function, a native command
+    // or a host kernel.
     if (work->kind == WORK_HOST_FUNCTION || work->kind == WORK_NATIVE ||
         (work->kind == WORK_WAIT && work->writes.end && !marker_is_issued(work->awaited)))
       return deferred->position - 1;

@@ -25,7 +25,7 @@ static void queue_destroy(void *object) {
   struct queue *queue = object;
   busy_forget(queue);
   if (queue->stream) {
-    if (queue_is_busy(queue)) // only if its end could be neither watched nor waited for
+    if (queue_is_busy(queue)) // a safeguard: `queue_end` keeps a busy queue alive
       queue->ops->sync(queue->stream);
     queue->ops->destroy(queue->stream);
   }

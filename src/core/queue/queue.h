@@ -8,7 +8,8 @@
 struct queue;
 
 struct device *queue_device(const struct queue *queue);
-// For the checking mode: the position of the last command, and the place for its record.
+// For the checking mode: the position of the last command, and where the mode keeps its record of
+// the queue.
 uint64_t queue_enqueued(const struct queue *queue);
 struct history **queue_history(struct queue *queue);
 
@@ -17,7 +18,9 @@ struct history **queue_history(struct queue *queue);
 ol_result_t queue_enqueue(struct queue *queue, struct work *work);
 // The same. With no queue, it runs the work on a spare queue of `device` and waits for it.
 ol_result_t queue_enqueue_or_run(struct queue *queue, struct device *device, struct work *work);
-// If the queue is idle, enqueues a copy and returns true once its source has been read.
+// If the queue is idle and not recording, enqueues a copy, sets `*out_result` and returns true. The
+// source has been read by then: this thread runs a WORK_TRANSFER, and the plugin reads the ordinary
+// source of a WORK_COMMAND as that is submitted.
 bool queue_run_if_idle(struct queue *queue, const struct work *work, ol_result_t *out_result);
 // For a command that has nothing to do, but that an event can describe. `queue` may be NULL.
 ol_result_t queue_enqueue_nothing(struct queue *queue, ol_command_t type);

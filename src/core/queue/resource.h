@@ -1,4 +1,5 @@
-// Blocks, registrations and programs, which must outlast the commands that use them.
+// Blocks (allocations of memory), registrations and programs, which must outlast the commands that
+// use them.
 //
 // The application *retires* such a resource, by freeing, unregistering or destroying it. It is
 // *reclaimed* once its last reference is gone; reclaim.h says which commands have one. Reclaiming

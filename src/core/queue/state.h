@@ -32,7 +32,7 @@ struct deferred {
   uint64_t position;
   struct marker *marker;     // for its end, if anyone has asked for one
   struct marker *dry_marker; // done when the stream has finished all before it
-  ol_result_t owed;          // what the enqueuing thread was owed then; see failure.h
+  ol_result_t owed;          // owed to its thread when it was enqueued; see failure.h
   char data[];               // what `work.command.data` points to
 };
 
@@ -94,7 +94,8 @@ static inline bool queue_is_dry(const struct queue *queue, uint64_t position) {
          !queue->is_exposed;
 }
 
-// For a call that would seem to cover the recorded commands, which have not run.
+// Fails while the queue is recording. Recorded commands have not run, so a sync or an event would
+// wrongly suggest that they had.
 static inline ol_result_t queue_check_not_recording(const struct queue *queue) {
   return queue->recorder ? fail(OL_ERRC_INVALID_ARGUMENT,
                                 "the queue is recording a graph; call olEndGraphRecording first")
@@ -112,7 +113,8 @@ void queue_release_later(struct queue *queue);
 
 //===-- busy.c ------------------------------------------------------------------------------===//
 
-// After a queue has become busy, with its lock held; and as it is destroyed.
+// `busy_note` lists a queue that has become busy; the caller holds its lock. `busy_forget` unlists
+// one that is being destroyed.
 void busy_note(struct queue *queue);
 void busy_forget(struct queue *queue);
 // Calls `visit`, with no lock held, for each queue that was busy at the start and still is. Stops
@@ -160,8 +162,10 @@ uint64_t queue_unaided_through(const struct queue *queue);
 //===-- sync.c ------------------------------------------------------------------------------===//
 
 // Notes that `position` has been reached. `error` is what the stream said of it. The caller may
-// hold the queue's lock; for the rest it must not.
+// hold the queue's lock.
 void queue_note_done(struct queue *queue, uint64_t position, ol_result_t error);
+
+// The caller of the functions below must not hold the queue's lock.
 ol_result_t queue_sync(struct queue *queue);
 // Waits for `position` and for all that is on the stream. It reports nothing, and needs no memory.
 void queue_await(struct queue *queue, uint64_t position);

@@ -22,7 +22,8 @@ static bool ask_stream(struct queue *queue, uint64_t position) {
   return error || is_done;
 }
 
-// This asks under the lock, since an imported stream may be gone as soon as its queue has ended.
+// An imported stream may be gone once its queue has ended. `let_go` clears `is_exposed` under the
+// lock, so this checks that flag and asks the stream under the lock too.
 bool queue_poll_stream(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   batch_flush(queue);
@@ -113,7 +114,9 @@ ol_result_t queue_sync(struct queue *queue) {
     return OL_SUCCESS;
 
   pthread_mutex_lock(&queue->lock);
-  batch_flush(queue); // another thread's launches are about to fall within the failure
+  // The failure is about to close at `enqueued`, so launches that another thread has batched must
+  // reach the stream before it recovers.
+  batch_flush(queue);
   error = failure_report(queue, position, error);
   if (queue->last_marker && queue->last_marker->position <= failures->closed_through) {
     marker_release(queue->last_marker); // or new events would go on showing its error

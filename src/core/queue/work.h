@@ -16,7 +16,7 @@ enum work_kind {
   WORK_WAIT,          // for a marker
   WORK_NATIVE,        // user code that gets the stream
   WORK_HOST_FUNCTION, // user code that runs once the stream is dry
-  WORK_TRANSFER,      // a copy or fill that the stream cannot do, so a host thread does
+  WORK_TRANSFER,      // a copy or fill that needs a host thread, which may itself use the stream
   WORK_UNPLANNED,     // a copy or fill with the application's own addresses, only for a recorder
 };
 

@@ -243,8 +243,8 @@ static bool may_write_by_pin(const struct queue *queue) {
 
 bool queue_may_write(struct queue *queue, struct rows rows, bool is_pinned) {
   uint64_t completed = queue->completed;
-  // After a wait, the named writes of every queue count. That is too many only if some unrelated
-  // queue writes the source, and then the application has a race anyway.
+  // After a wait, this checks the named writes of every queue, not only the awaited one. It errs
+  // only if some unrelated queue writes the source, and then the application has a race anyway.
   bool is_possible =
       completed < queue->writes.last_unbounded || (is_pinned && may_write_by_pin(queue)) ||
       (completed < queue->writes.last_writing_wait ? busy_visit(has_named_write, &rows)

@@ -2,7 +2,8 @@
 //
 // A copy from such memory reads its source during the call, so that the application can reuse it.
 // But if an earlier command may yet write the source, the copy must read it in its turn instead.
-// Either mistake would copy the wrong bytes, so the answer has to be as exact as it can be.
+// Reading too early misses that write, and reading too late may see the application's reuse. So the
+// log has to be as exact as it can be.
 //
 // A copy or a fill *names* the range that it writes. Host functions, host kernels and native
 // commands may write anything. A GPU's kernels may write whatever is pinned. A wait brings along
@@ -23,7 +24,7 @@ struct write_log {
   // The positions of the last commands of four kinds. They change under the queue's lock.
   _Atomic uint64_t last_unbounded;    // may write anything
   _Atomic uint64_t last_named;        // whose range is in `ranges`
-  _Atomic uint64_t last_writing_wait; // for another queue, whose named writes may come first
+  _Atomic uint64_t last_writing_wait; // waits for a queue that has named writes pending
   _Atomic uint64_t last_pin_user;     // may write through a registration that has ended since
   _Atomic uint64_t oldest_ended_registration; // the number of the earliest such registration
   // The stamp (see reclaim.h) of the youngest kernel that the queue has waited for. Guarded by the
@@ -42,6 +43,6 @@ void writes_destroy(struct write_log *log);
 
 // For work that writes or waits, which is about to get `position`. Caller holds the queue's lock.
 ol_result_t writes_note(struct queue *queue, const struct work *work, uint64_t position);
-// Enqueues a WORK_WAIT, but not while only some queues have been told that a registration has
-// ended: the wait inherits what the awaited queue knows of those.
+// Enqueues a WORK_WAIT. Blocks while `queues_note_ended_registration` runs, since the wait inherits
+// the awaited queue's record of ended registrations.
 ol_result_t writes_enqueue_wait(struct queue *queue, struct work *wait);
