@@ -7,11 +7,30 @@
 // GVN comes first, to put 0 for x in all that is recomputed under `if (x == 0)`; its partial
 // redundancies would only add phis.
 // Short loops of constant length are unrolled, which may leave more that is invariant in the next.
-#define TIDY "simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
-#define REGION_PASSES                                                                              \
-  "sroa,gvn<no-pre;no-load-pre>," TIDY "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-"       \
-  "upperbound;full-unroll-max=16>,early-cse," TIDY                                                 \
-  "mldst-motion,early-cse,simplifycfg,adce,lower-switch,fix-irreducible,loop-simplify,lcssa"
+#define TIDY "simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm)"
+#define FIRST_PASSES "sroa,gvn<no-pre;no-load-pre>," TIDY ",simplifycfg"
+#define LAST_PASSES                                                                                \
+  "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=16>,early-"       \
+  "cse," TIDY                                                                                      \
+  ",mldst-motion,early-cse,simplifycfg,adce,lower-switch,fix-irreducible,loop-simplify,lcssa"
+
+// A loop that carries this many values is left for plan/fission.c. A product with 16 sums for each
+// item takes 5.8 ms that way, and 10.2 if it is unrolled.
+enum { CC_MANY_SUMS = 12 };
+
+static void keep_loops_of_sums(LLVMValueRef function) {
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    unsigned phis = 0;
+    for (LLVMValueRef at = LLVMGetFirstInstruction(block); LLVMIsAPHINode(at);
+         at = LLVMGetNextInstruction(at))
+      phis++;
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
+    for (unsigned i = 0; phis > CC_MANY_SUMS && i < LLVMGetNumSuccessors(branch); i++)
+      if (LLVMGetSuccessor(branch, i) == block)
+        keep_rolled(branch);
+  }
+}
 
 // An index into local memory or a buffer is small wherever it counts. So it is right to extend it
 // with its sign, also from a lane that is not active and has wrapped around.
@@ -74,7 +93,10 @@ static bool build_region_function(const struct program *program, struct kernel *
   build_in(frame.finish);
   LLVMBuildRetVoid(ir.builder);
   region->function = frame.function;
-  if (!run_passes_on(frame.function, REGION_PASSES))
+  if (!run_passes_on(frame.function, FIRST_PASSES))
+    return false;
+  keep_loops_of_sums(frame.function);
+  if (!run_passes_on(frame.function, LAST_PASSES))
     return false;
   FOR_EACH (instruction, instructions_of(frame.function))
     if (LLVMIsAGetElementPtrInst(instruction) && LLVMIsInBounds(instruction) &&

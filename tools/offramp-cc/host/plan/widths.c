@@ -24,7 +24,9 @@ enum {
   CC_CARRIED_SHARE = 2,
   // The registers for a vector of floats, if lanes leave as their data says. Mandelbrot's loop
   // takes
-  // 3.1 ms with 16 lanes and 3.4 with 32; a binary GCD, 1.6 and 2.1.
+  // 3.1 ms with 16 lanes and 3.4 with 32; a binary GCD, 1.6 and 2.1. Not so where the loop waits
+  // for
+  // gathers, roots or divisions: a binary search takes 5.7 and 4.2.
   CC_DIVERGENT_REGISTERS = 2,
   // And if each item reads its own record. k-means takes 2.3, 2.8 and 3.6 ms with 8, 16 and 32.
   CC_STREAM_REGISTERS = 1,
@@ -105,19 +107,25 @@ static uint64_t width_for_loop(const struct machine *machine, const struct vecto
                                const struct node *head) {
   const struct shapes *shapes = region->shapes;
   uint64_t register_lanes = machine->vector_bytes / sizeof(float), bytes = 0;
-  // Each lane follows a stream of its own through the cache.
+  bool has_latency = false;
   for (size_t i = head->index; i <= head->loop->last->index; i++)
-    FOR_EACH (instruction, shapes->cfg->nodes.at[i]->body)
-      if (operation_of(region, instruction)->method == METHOD_GATHER &&
-          is_exact(shape_of(shapes, address_of(instruction))))
+    FOR_EACH (instruction, shapes->cfg->nodes.at[i]->body) {
+      enum method method = operation_of(region, instruction)->method;
+      // Each lane follows a stream of its own through the cache.
+      if (method == METHOD_GATHER && is_exact(shape_of(shapes, address_of(instruction))))
         return CC_STREAM_REGISTERS * register_lanes;
+      has_latency |= method == METHOD_GATHER ||
+                     (method == METHOD_VECTOR && scalar_cost(instruction) > CC_SCALAR_COST);
+    }
   FOR_EACH (phi, head->phis)
     bytes += shape_of(shapes, phi).kind == SHAPE_VARYING ? size_of(LLVMTypeOf(phi)) : 0;
   uint64_t width =
       (uint64_t)machine->registers / CC_CARRIED_SHARE * machine->vector_bytes / (bytes ? bytes : 1);
-  return has_idle_lanes(shapes, head) && width > CC_DIVERGENT_REGISTERS * register_lanes
-             ? CC_DIVERGENT_REGISTERS * register_lanes
-             : width;
+  if (!has_idle_lanes(shapes, head))
+    return width;
+  // More lanes hide the waits, even if that takes all the registers.
+  uint64_t most = has_latency ? CC_CARRIED_SHARE * width : CC_DIVERGENT_REGISTERS * register_lanes;
+  return has_latency || most < width ? most : width;
 }
 
 // The deepest loops decide.

@@ -71,7 +71,7 @@ LLVMValueRef build_concatenation(const LLVMValueRef *vectors, unsigned count) {
 
 LLVMValueRef build_spread(const LLVMValueRef *scalars, unsigned count, unsigned each) {
   LLVMTypeRef type = LLVMTypeOf(*scalars);
-  LLVMValueRef parts[MAX_PIECES], whole = LLVMGetPoison(vector_type(type, count * each));
+  LLVMValueRef parts[MAX_PIECES] = {0}, whole = LLVMGetPoison(vector_type(type, count * each));
   for (unsigned member = 0; member < member_count(type); member++) {
     for (unsigned i = 0; i < count; i++)
       parts[i] = build_member(scalars[i], member);

@@ -40,7 +40,8 @@ static void emit_once(struct vectorizer *v, LLVMValueRef instruction) {
 
 // A lane that is not active gets a harmless argument, since the library is slow for unusual ones.
 static LLVMValueRef emit_math(struct vectorizer *v, LLVMValueRef call) {
-  LLVMValueRef function = vector_math_function(v->frame->program, call, v->width), operands[2];
+  LLVMValueRef function = vector_math_function(v->frame->program, call, v->width),
+               operands[2] = {0};
   unsigned each = LLVMGetVectorSize(LLVMTypeOf(LLVMGetParam(function, 0)));
   for (unsigned i = 0; i < LLVMCountParams(function); i++)
     operands[i] = fill_inactive(v, vector_of(v, LLVMGetOperand(call, i)),

@@ -60,7 +60,7 @@ static inline struct shape shape_in(const struct vectorizer *v, LLVMValueRef val
 void emit_body(struct vectorizer *v, const struct node *node);
 
 // memory.c. A plain load or store whose address or value is not uniform.
-void emit_access(struct vectorizer *v, LLVMValueRef access);
+void emit_access(struct vectorizer *v, LLVMValueRef instruction);
 
 // warps.c
 void emit_lane_operation(struct vectorizer *v, LLVMValueRef call);
