@@ -6,8 +6,8 @@
 // It then closes the *gate*, which makes queues defer new kernels, and calls the driver once none
 // is running. If a kernel that has started meanwhile runs on, it opens the gate and tries later.
 //
-// The first of these waits also serves for work that an application has put straight on a queue's
-// stream, of which the core has no record.
+// The same wait for dry streams, without the gate, covers work that an application has put straight
+// on a queue's stream, of which the core has no record.
 //
 // Only what is already on a stream is waited for. Deferred work delays nothing.
 #pragma once

@@ -30,7 +30,8 @@ struct failure_log {
   atomic_uint debts;          // how many of them are owed an error
 
   // These change with no lock. The first two are the stream's latest error and the position at
-  // which it was seen, from which the next holder of the lock opens a range.
+  // which it was seen. If that is past `closed_through`, `failure_catch_up` opens a range, which
+  // may start earlier.
   _Atomic(ol_result_t) stream_error;
   _Atomic uint64_t stream_error_at;
   _Atomic uint64_t shown_at; // the last position for which the application was shown an error

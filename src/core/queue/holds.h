@@ -2,8 +2,8 @@
 //
 // A queue is *watched* while it has a marker whose waiter drops the finished holds, and reclaims
 // what they kept alive. Markers cost a driver call, so a queue is watched only when something that
-// was retired may be waiting for it, when it has very many holds, or when a copy needs to know how
-// far it has got.
+// was retired may be waiting for it, when it has very many holds, or when `queue_await_transfers`
+// needs `completed` brought up to date.
 #pragma once
 
 #include "core/queue/marker.h"

@@ -57,9 +57,9 @@ static bool can_wait_natively(const struct queue *queue, const struct marker *aw
          !awaited->error && awaited->device->root == queue->device->root;
 }
 
-// A driver blocks the caller when its stream is full, so the core counts the load. After each half
-// of the stream's depth it records a marker, and before the next such marker the last must be done.
-// Returns that marker if it is not.
+// A driver blocks the caller when its stream is full, so the core counts the load. It records
+// `depth_marker` each time the load reaches half the stream's depth, but only once the previous one
+// is done. Until then it returns the previous one.
 static struct marker *await_room(struct queue *queue, uint64_t position) {
   if (!queue->ops->depth)
     return NULL;

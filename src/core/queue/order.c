@@ -194,7 +194,8 @@ static ol_result_t append(struct queue *queue, struct work *work, struct marker 
   if (work->writes.end || work->kind == WORK_WAIT)
     TRY(writes_note(queue, work, position));
   TRY(holds_prepare(queue, work, position));
-  // The queue is busy before the work can start, since a kernel may tell another thread to free.
+  // Mark the queue busy before the work can start: a running kernel may signal another thread to
+  // retire a resource, and that thread must find this queue busy.
   queue->enqueued = work->command.position = position;
   busy_note(queue);
   bool is_deferred =

@@ -50,7 +50,7 @@ bool queue_is_busy(const struct queue *queue);
 bool queue_poll(struct queue *queue);
 // Waits for its work if that is only copies and fills, and returns whether it was.
 bool queue_await_transfers(struct queue *queue);
-// The bytes of arguments and sources that it has taken since it was last idle.
+// The bytes of arguments and sources that it has taken since a command last found it idle.
 size_t queue_kept_bytes(const struct queue *queue);
 
 // Whether a command that is enqueued now could follow one that has yet to write some of `rows`;

@@ -39,8 +39,9 @@ static struct {
   struct list by_age; // opaque holds
   atomic_size_t opaque_count;
   struct list with_new_holds, watched; // queues with holds
-  atomic_size_t uncollected; // bytes of blocks that have had to wait since the last collection,
-                             // plus one for each queue that it could not watch
+  // The bytes of blocks that have had to wait since the last collection. A queue that could not be
+  // watched adds 1, so that `reclaim_collect` tries again.
+  atomic_size_t uncollected;
   struct resource *stranded; // there was no memory for their holds, so they last till shutdown
 } reclaim = {.by_age = LIST_INITIALIZER(reclaim.by_age),
              .with_new_holds = LIST_INITIALIZER(reclaim.with_new_holds),

@@ -104,7 +104,8 @@ void resource_note_retired(struct resource *resource) {
 
 void resources_await_reclaiming(void) {
   pthread_mutex_lock(&state.lock);
-  while (state.reclaiming && !is_reclaiming) // a program's destructor would wait for itself
+  // User code that reclaiming runs, such as a program's destructor, would wait for itself.
+  while (state.reclaiming && !is_reclaiming)
     pthread_cond_wait(&state.reclaimed, &state.lock);
   pthread_mutex_unlock(&state.lock);
 }

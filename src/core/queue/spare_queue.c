@@ -2,8 +2,8 @@
 #include "core/object/checker.h"
 #include "core/queue/state.h"
 
-// A device needs one for each thread that is in a call without a queue, and each keeps a stream.
-// Such a launch on the host takes 0.68 us with no spares, and 0.31 us with them.
+// A device needs a spare queue, with its stream, for each thread that is in a call without a queue.
+// On the host, a launch without a queue takes 0.68 us with no spares, and 0.31 us with them.
 enum { MAX_SPARE_QUEUES = 64 };
 
 static void drop(void *queue) {

@@ -79,7 +79,7 @@ struct queue {
   // Guarded by the lock in busy.c. Changing `is_listed` needs the queue's lock too.
   struct list busy_link;
   bool is_listed;
-  unsigned visitors; // walks of that list which will go on from this queue
+  unsigned visitors; // walks of the busy list that are at this queue, and keep it listed
 
   struct track track;                       // guarded by the timeline's lock
   uint64_t pending_round, pending_position; // the poller's last look at it; see marker.c
@@ -107,8 +107,9 @@ static inline ol_result_t queue_check_not_recording(const struct queue *queue) {
 // `context` may be NULL, for the default. The queue is not yet published.
 ol_result_t queue_create(struct device *device, struct context *context, ol_queue_flags_t flags,
                          struct stream_options options, struct queue **out_queue);
-// Drops a reference where nothing may block: under a lock, or on the poller. The last one can take
-// a sub-device and its workers along, so a teardown thread drops it. Call `tasks_prepare` first.
+// Drops a reference where nothing may block: under a lock, or on the poller. Dropping the last one
+// may destroy a sub-device and its workers, so a teardown thread does that. Call `tasks_prepare`
+// first.
 void queue_release_later(struct queue *queue);
 
 //===-- busy.c ------------------------------------------------------------------------------===//

@@ -21,7 +21,8 @@ struct queue;
 struct work;
 
 struct write_log {
-  // The positions of the last commands of four kinds. They change under the queue's lock.
+  // These change under the queue's lock. Each `last_` is the position of the last command of a
+  // kind.
   _Atomic uint64_t last_unbounded;    // may write anything
   _Atomic uint64_t last_named;        // whose range is in `ranges`
   _Atomic uint64_t last_writing_wait; // waits for a queue that has named writes pending
