@@ -10,6 +10,7 @@
 // CHECK: [Queue 1: {{.*}}] 'say "hi"\\ \xe9'
 // CHECK-SAME: {"function": "two\nlines", "file": "bad?.c", "line": 7,
 // CHECK: 'olMemFree' {"error": "validation failure: NULL == Address"}
+// RUN: grep -q '"xéé' %t.json
 #include <offload/OffloadAPI.h>
 #include <stdio.h>
 
@@ -33,4 +34,8 @@ int main(void) {
   olCreateEventWithFlags(queue, OL_EVENT_FLAGS_ENABLE_PROFILING, &timed);
   olSyncQueue(queue);
   olMemFree(NULL);
+  static char cut[9002] = "x"; // too long, and its characters start at odd bytes
+  for (size_t i = 1; i + 2 < sizeof cut; i += 2)
+    snprintf(cut + i, 3, "é");
+  olSyncQueueWithCodeLoc(queue, &(ol_code_location_t){cut, "", 1, 1});
 }

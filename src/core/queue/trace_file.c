@@ -100,7 +100,10 @@ void trace_file_print(struct trace_file *file, const char *format, ...) {
 }
 
 void trace_file_text(struct trace_file *file, const char *text) {
-  json_t *string = json_from_bytes(text, strnlen(text, TRACE_MAX_TEXT));
+  size_t length = strnlen(text, TRACE_MAX_TEXT);
+  while (length && (text[length] & 0xc0) == 0x80) // do not cut a UTF-8 character in two
+    length--;
+  json_t *string = json_from_bytes(text, length);
   size_t size = json_dumpb(string, file->buffer + file->used, room_left(file), JSON_ENCODE_ANY);
   json_decref(string);
   file->used += size;
