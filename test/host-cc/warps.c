@@ -13,11 +13,18 @@
 // RUN: %t.launch %t in_step 1 64 | grep '^values: 2016 '
 // RUN: %t.launch %t prints 1 40 | FileCheck %s
 // RUN: not offramp-cc --arch=host --lanes=16 %s -o %t 2>&1 | grep "32 or 64 lanes, not '16'"
-#include <assert.h>
 #include <gpuintrin.h>
 #include <stdio.h>
 
 #define NOINLINE __attribute__((noinline))
+#define EXPECT(condition) expect(condition, __LINE__)
+
+static void expect(_Bool holds, int line) {
+  if (holds)
+    return;
+  printf("line %d is not true\n", line);
+  __builtin_trap();
+}
 
 static uint32_t item(void) { return __gpu_thread_id_x(); }
 NOINLINE static uint32_t first_item(void) { return item() - __gpu_lane_id(); }
@@ -27,7 +34,7 @@ NOINLINE static uint32_t first_item(void) { return item() - __gpu_lane_id(); }
   ({                                                                                               \
     uint64_t found = 0;                                                                            \
     uint32_t first = item() - __gpu_lane_id();                                                     \
-    for (uint32_t other = first; other < first + __gpu_num_lanes(); other++)                       \
+    for (uint32_t other = first; other < first + __gpu_num_lanes(); other += 1)                    \
       found |= (uint64_t)(other < __gpu_num_threads_x() && (condition)) << (other - first);        \
     found;                                                                                         \
   })
@@ -36,25 +43,25 @@ __gpu_kernel void count(int *values) { *values = (int)__gpu_num_lanes(); }
 
 __gpu_kernel void butterfly(int *values) {
   uint64_t all = __gpu_lane_mask();
-  assert(all == LANES_WHERE(1) && __gpu_lane_id() == item() % __gpu_num_lanes());
+  EXPECT(all == LANES_WHERE(1) && __gpu_lane_id() == item() % __gpu_num_lanes());
   uint32_t sum = 1;
   for (uint32_t step = 1; step < __gpu_num_lanes(); step *= 2)
     sum += __gpu_shuffle_idx_u32(all, item() ^ step, sum, __gpu_num_lanes());
-  assert(__gpu_lane_id() || sum == (uint32_t)__builtin_popcountll(all));
+  EXPECT(__gpu_lane_id() || sum == (uint32_t)__builtin_popcountll(all));
 }
 
 // A lane that skips the end of a round must not catch up with the next before the others.
 __gpu_kernel void rounds(int *values) {
   for (uint32_t round = 0; round < item() % 5; round++) {
-    assert(__gpu_lane_mask() == LANES_WHERE(round < other % 5));
+    EXPECT(__gpu_lane_mask() == LANES_WHERE(round < other % 5));
     if ((item() + round) % 3 == 0)
       continue;
-    assert(__gpu_lane_mask() == LANES_WHERE(round < other % 5 && (other + round) % 3));
+    EXPECT(__gpu_lane_mask() == LANES_WHERE(round < other % 5 && (other + round) % 3));
   }
-  assert(__gpu_lane_mask() == LANES_WHERE(1));
+  EXPECT(__gpu_lane_mask() == LANES_WHERE(1));
   if (item() % 4 == 1)
     return;
-  assert(__gpu_lane_mask() == LANES_WHERE(other % 4 != 1));
+  EXPECT(__gpu_lane_mask() == LANES_WHERE(other % 4 != 1));
 }
 
 NOINLINE static uint64_t vote(uint32_t x) { return __gpu_ballot(__gpu_lane_mask(), x % 3 == 0); }
@@ -67,9 +74,9 @@ static uint64_t outer(uint32_t x) { return (x & 128 ? inner : abstain)(x); }
 uint64_t (*chosen)(uint32_t) = outer;
 
 __gpu_kernel void callees(int *values) {
-  assert(first_item() == __gpu_read_first_lane_u32(__gpu_lane_mask(), item()));
+  EXPECT(first_item() == __gpu_read_first_lane_u32(__gpu_lane_mask(), item()));
   uint64_t votes = choices[item() % 2](item());
-  assert(votes == (item() % 2 ? item() : LANES_WHERE(other % 6 == 0)));
+  EXPECT(votes == (item() % 2 ? item() : LANES_WHERE(other % 6 == 0)));
 }
 
 __gpu_kernel void locks(int *values) {
@@ -82,9 +89,9 @@ __gpu_kernel void locks(int *values) {
     continue;
   total += __gpu_lane_id() ? 1 : 1 + sum;
   __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
-  assert(__gpu_lane_mask() == LANES_WHERE(1));
+  EXPECT(__gpu_lane_mask() == LANES_WHERE(1));
   __gpu_sync_threads();
-  assert(total == 2 * __gpu_num_threads_x());
+  EXPECT(total == 2 * __gpu_num_threads_x());
 }
 
 // The warps wait at different barriers.
@@ -93,10 +100,10 @@ __gpu_kernel void barriers(int *values) {
   uint32_t last = __gpu_num_threads_x() - 1;
   words[item()] = item();
   __gpu_sync_lane(__gpu_lane_mask());
-  assert(words[item() - __gpu_lane_id()] == item() - __gpu_lane_id());
+  EXPECT(words[item() - __gpu_lane_id()] == item() - __gpu_lane_id());
   if (item() < __gpu_num_lanes()) {
     __gpu_sync_threads();
-    assert(__gpu_read_first_lane_u32(__gpu_lane_mask(), words[last - item()]) == last);
+    EXPECT(__gpu_read_first_lane_u32(__gpu_lane_mask(), words[last - item()]) == last);
   } else {
     __gpu_sync_threads();
   }

@@ -4,7 +4,8 @@
 #include "host/emit/emitter.h"
 
 static LLVMValueRef own_word(struct emitter *emitter, size_t offset) {
-  return LLVMBuildInBoundsGEP2(ir.builder, ir.i32, build_offset(buffer_address(emitter, BUFFER_SCHEDULE), offset),
+  return LLVMBuildInBoundsGEP2(ir.builder, ir.i32,
+                               build_offset(buffer_address(emitter, BUFFER_SCHEDULE), offset),
                                &emitter->frame->ids[ID_LANE], 1, "");
 }
 
@@ -24,6 +25,7 @@ LLVMValueRef take_from_lanes(struct emitter *emitter, LLVMValueRef operation) {
   return LLVMBuildLoad2(ir.builder, LLVMTypeOf(operation),
                         is_call_to(operation, BUILTIN_SHUFFLE)
                             ? own_word(emitter, offsetof(struct schedule, taken))
-                            : build_offset(buffer_address(emitter, BUFFER_SCHEDULE), offsetof(struct schedule, ballot)),
+                            : build_offset(buffer_address(emitter, BUFFER_SCHEDULE),
+                                           offsetof(struct schedule, ballot)),
                         "");
 }

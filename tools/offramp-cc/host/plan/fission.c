@@ -51,7 +51,7 @@ unsigned sums_per_pass(const struct machine *machine, const struct vector_region
     operations += operation_of(region, instruction)->method == METHOD_VECTOR;
   }
   uint64_t room = (uint64_t)machine->registers * machine->vector_bytes;
-  if (bytes < room || operations > CC_OPERATIONS_PER_SUM * sums)
+  if (!bytes || bytes < room || operations > CC_OPERATIONS_PER_SUM * sums)
     return 0;
   FOR_EACH (phi, head->phis)
     if (!has_one_sum(shapes, head->loop, incoming_value(phi, body), phi))

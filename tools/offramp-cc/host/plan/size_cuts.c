@@ -9,8 +9,7 @@ enum {
   // And after this many regions have come to overlap.
   CC_OVERLAPPING_REGIONS = 4,
   // And after a loop with a barrier, if a block of this size follows. The region before the loop
-  // would
-  // have a copy of it too.
+  // would have a copy of it too.
   CC_TAIL_SIZE = 40,
 };
 

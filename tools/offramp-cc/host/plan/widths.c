@@ -23,10 +23,8 @@ enum {
   // takes 1.9 ms with 16 lanes and 2.1 with 32.
   CC_CARRIED_SHARE = 2,
   // The registers for a vector of floats, if lanes leave as their data says. Mandelbrot's loop
-  // takes
-  // 3.1 ms with 16 lanes and 3.4 with 32; a binary GCD, 1.6 and 2.1. Not so where the loop waits
-  // for
-  // gathers, roots or divisions: a binary search takes 5.7 and 4.2.
+  // takes 3.1 ms with 16 lanes and 3.4 with 32; a binary GCD, 1.6 and 2.1. Not so where the loop
+  // waits for gathers, roots or divisions: a binary search takes 5.7 and 4.2.
   CC_DIVERGENT_REGISTERS = 2,
   // And if each item reads its own record. k-means takes 2.3, 2.8 and 3.6 ms with 8, 16 and 32.
   CC_STREAM_REGISTERS = 1,

@@ -8,8 +8,7 @@ enum {
   // The most that a function's size times an array's elements may be, which bounds the result.
   CC_UNROLLED_SIZE = 100000,
   // To find a loop's count, LLVM looks at all the loops before it: 600 in a row take it 29 s. So
-  // past
-  // this many it is asked only about those that count from one constant to another.
+  // past this many it is asked only about those that count from one constant to another.
   CC_EXAMINED_LOOPS = 32,
   SEARCH_DEPTH = 6,
 };

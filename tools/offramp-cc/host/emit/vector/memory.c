@@ -70,7 +70,8 @@ static LLVMValueRef access_round(struct vectorizer *v, const struct access *acce
 static struct results gather(struct vectorizer *v, const struct access *access) {
   if (v->is_cold || (!access->is_load && !is_full(v)))
     return access_in_loop(v, access);
-  if (!is_full(v) || !v->shapes->is_whole) {
+  // Straight code is a little faster than a loop, and four times as long.
+  if (!is_full(v) || !v->shapes->is_whole || v->emitter->version->has_parts) {
     struct lane_loop loop =
         open_lane_loop(v, MIN_PIECE, is_full(v) ? NULL : lowest_lane(v->mask->bits));
     return (struct results){
