@@ -4,7 +4,7 @@
 #include "core/check/names.h"
 #include "core/object/current_call.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <execinfo.h>
 #include <link.h>
 #include <string.h>
@@ -27,7 +27,39 @@ static int find_openmp(struct dl_phdr_info *library, size_t size, void *unused) 
   return 0;
 }
 
-void origins_start(void) { dl_iterate_phdr(find_openmp, NULL); }
+void origins_start(void) {
+  dl_iterate_phdr(find_openmp, NULL);
+  backtrace(&(void *){NULL}, 1); // the first one loads the unwinder; see file_of
+}
+
+struct code_file {
+  uintptr_t code, base;
+  struct phrase name; // without its folder; empty if no file has that code
+};
+
+static int find_file(struct dl_phdr_info *library, size_t size, void *argument) {
+  (void)size;
+  struct code_file *file = argument;
+  for (size_t i = 0; i < library->dlpi_phnum; i++) {
+    const Elf64_Phdr *segment = &library->dlpi_phdr[i];
+    if (segment->p_type != PT_LOAD ||
+        file->code - library->dlpi_addr - segment->p_vaddr >= segment->p_memsz)
+      continue;
+    file->base = library->dlpi_addr;
+    file->name = phrase("%s", *library->dlpi_name ? basename(library->dlpi_name)
+                                                  : program_invocation_short_name);
+    return 1;
+  }
+  return 0;
+}
+
+// Our callers hold check_lock, which a library's constructor may be waiting for. So this cannot use
+// dladdr, which like dlopen waits until that constructor has ended.
+static struct code_file file_of(const void *code) {
+  struct code_file file = {.code = (uintptr_t)code};
+  dl_iterate_phdr(find_file, &file);
+  return file;
+}
 
 static bool is_ours(const void *code) {
   struct range byte = {(uintptr_t)code, (uintptr_t)code + 1};
@@ -36,8 +68,7 @@ static bool is_ours(const void *code) {
 }
 
 static bool is_in_c_library(const void *code) {
-  Dl_info info;
-  return dladdr(code, &info) && strstr(info.dli_fname, "/libc.so");
+  return strncmp(file_of(code).name.text, "libc.so", strlen("libc.so")) == 0;
 }
 
 // A return address lies just behind its call, and so perhaps on the next line.
@@ -74,11 +105,7 @@ bool origin_is_ours(struct origin origin) { return is_ours(origin.code); }
 struct phrase origin_describe(struct origin origin) {
   if (origin.file)
     return phrase("%s:%u", origin.file, origin.line);
-  Dl_info info;
-  struct link_map *map;
-  if (!origin.code || !dladdr1(origin.code, &info, (void **)&map, RTLD_DL_LINKMAP))
-    return phrase("an unknown place");
-  const char *slash = strrchr(info.dli_fname, '/');
-  return phrase("%s+%#lx", slash ? slash + 1 : info.dli_fname,
-                (uintptr_t)origin.code - map->l_addr);
+  struct code_file file = file_of(origin.code);
+  return *file.name.text ? phrase("%s+%#lx", file.name.text, file.code - file.base)
+                         : phrase("an unknown place");
 }
