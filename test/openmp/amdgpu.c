@@ -9,7 +9,9 @@
 // CHECK: device 1: launching {{.*}} with 6 teams of 8 threads in bare mode
 // CHECK: done
 
-// RUN: not --crash %{run} amdgpu-sim --memory-fault=1 %t 2>&1 | FileCheck --check-prefix=FAULT %s
+// In the checking mode the first kernel would be a fill with poison.
+// RUN: not --crash %{run} OFFRAMP_CHECK=0 amdgpu-sim --memory-fault=1 %t 2>&1 \
+// RUN:   | FileCheck --check-prefix=FAULT %s
 // Whichever of the construct's commands comes next may be the one to learn of it.
 // FAULT: amdgpu.c:{{[0-9]+}}:1: error: {{.*}} device 0{{.*}}: the GPU had a memory fault
 

@@ -1,8 +1,8 @@
 // A million live mappings cost at most 256 bytes each beyond their data.
-// A sanitizer's own memory would be counted.
+// A sanitizer's own memory would be counted, and so would the checking mode's guards.
 // UNSUPPORTED: sanitized
 // RUN: %{omp-cc} %s -o %t
-// RUN: %{run} %t
+// RUN: %{run} OFFRAMP_CHECK=0 %t
 #include "check.h"
 
 #include <unistd.h>

@@ -2,8 +2,9 @@
 // RUN: %{omp-cc} %s -o %t
 // libomp leaks in a hard pause.
 // RUN: echo leak:libomp.so > %t.leaks
-// RUN: %{run} %{archer} LSAN_OPTIONS=suppressions=%t.leaks %t 2>&1 \
-// RUN:   | FileCheck --implicit-check-not=offramp: %s
+// It frees a block twice, which the checking mode would report too.
+// RUN: %{run} %{archer} LSAN_OPTIONS=suppressions=%t.leaks OFFRAMP_CHECK_IGNORE=freed \
+// RUN:   %t 2>&1 | FileCheck --implicit-check-not=offramp: %s
 #include "check.h"
 
 #include <limits.h>
