@@ -19,13 +19,11 @@ endfunction()
 
 add_random_test(random-host 0 100 host)
 add_random_test(random-baseline 1000 50 "x86-64 -O0" x86-64)
-if(NOT OFFRAMP_SANITIZE) # the sanitizers know no fibers
-  set(checked Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/checked.py
-    --bin $<TARGET_FILE_DIR:offramp-random-check> --cc ${CMAKE_C_COMPILER})
-  add_test(NAME random-checked COMMAND ${checked} --folder checked 0 100)
-  add_test(NAME random-missing-barrier COMMAND ${checked} --folder missing-barrier
-    --without-a-barrier 0 400)
-endif()
+set(checked Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/checked.py
+  --bin $<TARGET_FILE_DIR:offramp-random-check> --cc ${CMAKE_C_COMPILER})
+add_test(NAME random-checked COMMAND ${checked} --folder checked 0 100)
+add_test(NAME random-missing-barrier COMMAND ${checked} --folder missing-barrier
+  --without-a-barrier 0 400)
 if(TARGET amdgpu-sim AND TARGET offramp_amdgpu AND OFFRAMP_TEST_ARCHS MATCHES "gfx90a")
   list(JOIN OFFRAMP_TEST_KERNEL_OPTIONS " " options)
   add_random_test(amdgpu-random --simulate 2000 50 "gfx90a ${options}")
