@@ -9,6 +9,9 @@
 // of 512 multiply-adds take 21 ns, against 73 with a limit of 2,000. Those of 8,192 compile in
 // 0.5 s, against 22 s with a limit of 200,000, though they then run 28 times faster.
 enum { CC_INLINED_SIZE_LIMIT = 20000 };
+// Unless it is called once, as a kernel is, and has a block for every so many instructions. It can
+// then be cut into parts. Left whole, a kernel of 2,000 loops takes 70 s to compile.
+enum { CC_INSTRUCTIONS_PER_BLOCK = 50 };
 
 enum { CHOICE_DEPTH = 4 };
 
@@ -80,11 +83,17 @@ static bool has_dynamic_stack(LLVMValueRef function) {
   return false;
 }
 
+static bool is_too_large(LLVMValueRef function) {
+  uint64_t size = summary_of(function)->inlined_size;
+  return size > CC_INLINED_SIZE_LIMIT &&
+         (users_of(function).count > 1 ||
+          size > (uint64_t)CC_INSTRUCTIONS_PER_BLOCK * LLVMCountBasicBlocks(function));
+}
+
 static bool should_inline(const struct program *program, LLVMValueRef function) {
   if (function_effects(function) & EFFECT_BARRIER)
     return true;
-  return program->is_optimized && !has_attribute(function, "noinline") &&
-         summary_of(function)->inlined_size <= CC_INLINED_SIZE_LIMIT &&
+  return program->is_optimized && !has_attribute(function, "noinline") && !is_too_large(function) &&
          !has_dynamic_stack(function) &&
          strcmp(text_attribute(function, "target-features"),
                 text_attribute(program->model, "target-features")) == 0;
