@@ -5,7 +5,8 @@ set(OFFRAMP_TEST_KERNEL_OPTIONS "" CACHE STRING
     "offramp-cc's options for the conformance suite's kernels")
 
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+# Only a CPU without AVX2 runs the x86-64-v2 image, and vectors are most of the time to compile it.
 offramp_add_kernels(offramp_conformance_kernels SOURCES ${sources} ARCHS ${OFFRAMP_TEST_ARCHS}
   OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/offramp-conformance.bin
-  OPTIONS -std=gnu++23 ${OFFRAMP_TEST_KERNEL_OPTIONS})
+  OPTIONS -std=gnu++23 -Xarch_x86-64-v2 -fno-vectorize ${OFFRAMP_TEST_KERNEL_OPTIONS})
 add_dependencies(offramp-conformance offramp_conformance_kernels)
