@@ -138,7 +138,7 @@ static void read_message_line(struct attempt *attempt, const char *line) {
   const char *place = NULL, *rest = read_place(attempt, line, &place);
   const char *kind = rest ? rest + strcspn(rest, " ") : line;
   bool is_error = rest ? starts_with(kind, " error:") || starts_with(kind, " fatal error:")
-                       : starts_with(line, "error:") || starts_with(line, "clang");
+                       : matches(line, "error:* clang*") && !matches(line, "clang*:?warning:*");
   bool is_new = is_error || (rest && starts_with(kind, " warning:")) || !attempt->count;
   if (is_new) {
     attempt->messages =
