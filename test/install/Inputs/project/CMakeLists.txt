@@ -16,6 +16,7 @@ if(NOT EXISTS ${Offramp_LIT_CONFIG})
 endif()
 
 offramp_add_kernels(kernels SOURCES kernels.c ARCHS host sm_90 gfx90a OUTPUT kernels.bin)
+offramp_add_kernels(cuda SOURCES kernels.cu ARCHS host gfx90a)
 add_executable(scale scale.c)
 target_link_libraries(scale PRIVATE Offramp::offramp)
 
