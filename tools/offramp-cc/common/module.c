@@ -42,8 +42,10 @@ static int compare_addresses(const void *left, const void *right) {
   return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
 }
 
+bool was_visited(void *set, LLVMValueRef value) { return tfind(value, &set, compare_addresses); }
+
 bool is_first_visit(void **set, LLVMValueRef value) {
-  return !tfind(value, set, compare_addresses) && tsearch(value, set, compare_addresses);
+  return !was_visited(*set, value) && tsearch(value, set, compare_addresses);
 }
 
 static void keep(void *value) { (void)value; }

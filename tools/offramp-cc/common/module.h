@@ -33,6 +33,7 @@ static inline bool is_local_variable(LLVMValueRef variable) {
 // A set of values, for walks over uses, is a pointer that starts out NULL. The first adds a value,
 // and tells whether the set lacked it.
 bool is_first_visit(void **set, LLVMValueRef value);
+bool was_visited(void *set, LLVMValueRef value);
 void forget_visits(void *set);
 
 // Replaces a variable by one in this address space, unless it is there.

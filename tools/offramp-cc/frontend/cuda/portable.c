@@ -135,8 +135,11 @@ void make_portable(const struct compilation *compilation, LLVMModuleRef module,
                    const char *layout) {
   enum family family = compilation->target.family;
   LLVMTargetDataRef target = LLVMCreateTargetData(layout);
-  FOR_FUNCTIONS (function, module) {
+  FOR_FUNCTIONS (function, module)
     set_scopes(family, function);
+  // This inlines, so it comes after the scopes and before the refusals, which are on functions.
+  check_pairing(compilation, module);
+  FOR_FUNCTIONS (function, module) {
     if (family == FAMILY_NVIDIA)
       continue;
     check_function(compilation, function, target);

@@ -14,6 +14,48 @@ __OFFRAMP_DEVICE unsigned __in_warp(unsigned long __mask) {
   return (unsigned)(__mask >> __warp_start());
 }
 
+#ifdef __NVPTX__
+__OFFRAMP_DEVICE void __meet(unsigned, unsigned) {}
+#else
+// A lane that a mask names may be absent from the call because it ends without another. But if two
+// lanes have each missed the other, they were at different calls, which only NVIDIA can pair.
+// offramp-cc's pairing.c gives each lane this record, zeroed, and calls the next two functions.
+struct __absences {
+  unsigned __named, __needed, __line;
+};
+__OFFRAMP_DEVICE void __note_absences(__absences *__own, unsigned __mask, unsigned __needed,
+                                      unsigned __line) {
+  unsigned __absent = __mask & ~__in_warp(__gpu_lane_mask());
+  __own->__named |= __absent;
+  __own->__needed |= __absent & __needed;
+  __own->__line = __absent & __needed ? __line : __own->__line;
+}
+// Runs at the kernel's end, where a warp's lanes are together again.
+__OFFRAMP_DEVICE void __check_absences(const __absences *__own, const char *__file,
+                                       const char *__kernel) {
+  if (!__own->__named)
+    return;
+  unsigned long __here = __gpu_lane_mask();
+  unsigned __missed_by = 0;
+  for (unsigned __left = __in_warp(__here); __left; __left &= __left - 1) {
+    unsigned __other = __builtin_ctz(__left);
+    unsigned __theirs =
+        __gpu_shuffle_idx_u32(__in_wave(__in_warp(__here)), __other, __own->__named, 32);
+    __missed_by |= (__theirs >> __lane() & 1) << __other;
+  }
+  if (__own->__needed & __missed_by)
+    __assert_fail(
+        "off NVIDIA, lanes that name each other in their masks are at the same _sync call", __file,
+        __own->__line, __kernel);
+}
+extern "C" __device__ void __offramp_meet(unsigned, unsigned, decltype(__note_absences) *,
+                                          decltype(__check_absences) *);
+// Marks a _sync call whose result depends on the lanes `__needed`.
+__OFFRAMP_DEVICE void __meet(unsigned __mask, unsigned __needed) {
+  __offramp_meet(__mask, __needed, __note_absences, __check_absences);
+}
+#endif
+
 enum __shuffle { __by_index, __up, __down, __by_xor };
 
 // A lane whose source would lie beyond its run of `__width` keeps its own value. Only an earlier
@@ -35,6 +77,7 @@ __OFFRAMP_DEVICE unsigned __shuffle_word(unsigned __mask, unsigned __x, unsigned
                       : _Kind == __down   ? (__place + __by > __last ? __own : __own + __by)
                       : (__own ^ __by) > (__own | __last) ? __own
                                                           : __own ^ __by;
+  __meet(__mask, 1U << __source);
   // The same mask in both halves stays a constant, and no lane reads the other half.
   unsigned long __both = __gpu_num_lanes() > 32 ? __mask * 0x100000001UL : __mask;
   return __gpu_shuffle_idx_u32(__both, __source, __x, 32);
@@ -65,6 +108,7 @@ __OFFRAMP_DEVICE _Type __reduce_runs(unsigned __mask, _Type __x, _Combine &&__co
 // Likewise for the lanes of any mask that have not ended.
 template <class _Type, class _Combine>
 __OFFRAMP_DEVICE _Type __reduce_lanes(unsigned __mask, _Type __x, _Combine &&__combine) {
+  __meet(__mask, __mask);
   unsigned __left = __in_warp(__gpu_ballot(__in_wave(__mask), true));
   if (__left == ~0U)
     return __reduce_runs(~0U, __x, __combine, 32);
@@ -78,10 +122,12 @@ __OFFRAMP_DEVICE _Type __reduce_lanes(unsigned __mask, _Type __x, _Combine &&__c
 
 __OFFRAMP_DEVICE unsigned __activemask() { return __offramp::__in_warp(__gpu_lane_mask()); }
 __OFFRAMP_DEVICE void __syncwarp(unsigned __mask = ~0U) {
+  __offramp::__meet(__mask, __mask);
   __gpu_sync_lane(__offramp::__in_wave(__mask));
 }
 
 __OFFRAMP_DEVICE unsigned __ballot_sync(unsigned __mask, int __holds) {
+  __offramp::__meet(__mask, __mask);
   return __offramp::__in_warp(__gpu_ballot(__offramp::__in_wave(__mask), __holds));
 }
 __OFFRAMP_DEVICE int __any_sync(unsigned __mask, int __holds) {
@@ -108,10 +154,12 @@ __OFFRAMP_DEVICE int __uni_sync(unsigned __mask, int __holds) {
 #define __OFFRAMP_EXCHANGES(__type, __bits, __match)                                               \
   __OFFRAMP_SHUFFLES(__type)                                                                       \
   __OFFRAMP_DEVICE unsigned __match_any_sync(unsigned __mask, __type __x) {                        \
+    __offramp::__meet(__mask, __mask);                                                             \
     return __offramp::__in_warp(                                                                   \
         __match(__offramp::__in_wave(__mask), __offramp::__as<__bits>(__x)));                      \
   }                                                                                                \
   __OFFRAMP_DEVICE unsigned __match_all_sync(unsigned __mask, __type __x, int *__are_alike) {      \
+    __offramp::__meet(__mask, __mask);                                                             \
     *__are_alike =                                                                                 \
         __gpu_match_all_u64(__offramp::__in_wave(__mask), __offramp::__as<__bits>(__x)) != 0;      \
     return *__are_alike ? __mask : 0;                                                              \
