@@ -406,6 +406,9 @@ TEST(a_renewal_keeps_no_copy_through_another_pin_waiting) {
   pin(renewed, SIZE);
   check_upload(other, SIZE);
   dismiss(bystander);
+  // A kernel waits for the renewal, since the stand-in crashes if a range goes as it is pinned.
+  step(queue, new_word(OL_ALLOC_TYPE_DEVICE, 0), 1, 1);
+  OK(olSyncQueue(queue));
   unpin_and_unmap(renewed, SIZE);
   unpin_and_unmap(other, SIZE);
 }

@@ -188,8 +188,10 @@ enum stage marker_poll(struct marker *marker) {
 
   enum progress progress = PROGRESS_PENDING;
   bool is_dry = false;
+  // NOLINTBEGIN(clang-analyzer-core.NullDereference): one with no queue always has a fence here
   ol_result_t error = marker->fence ? ops_of(marker)->fence_query(marker->fence, &progress)
                                     : ops_of(marker)->query(marker->queue->stream, &is_dry);
+  // NOLINTEND(clang-analyzer-core.NullDereference)
   if (error || is_dry || progress == PROGRESS_DONE)
     marker_finish(marker, error);
   else if (progress == PROGRESS_RUNNING)
