@@ -1,4 +1,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+if(OFFRAMP_HAS_FAT_OBJECTS)
+  add_link_options(-fno-lto)
+endif()
 
 add_subdirectory(conformance)
 add_subdirectory(cuda)

@@ -12,6 +12,8 @@ enum { CUDA_FILL_ITEMS_PER_SM = 1024 };
 
 __attribute__((visibility("hidden"))) extern const char cuda_fill_image[], cuda_fill_image_end[];
 __asm__(".pushsection .rodata\n"
+        ".globl cuda_fill_image, cuda_fill_image_end\n"
+        ".hidden cuda_fill_image, cuda_fill_image_end\n"
         ".balign 16\n"
         "cuda_fill_image: .incbin \"" FILL_IMAGE "\"\n"
         "cuda_fill_image_end: .byte 0\n"
