@@ -195,7 +195,7 @@ struct plugin_stream_ops {
   enum batching (*open_batches)(struct plugin_device *device);
   // Whether a command may go in a batch. It may then be put off, so a refusal should be unlikely.
   // It is a launch that is not cooperative, or a COPY, WRITE or FILL within the device's own DEVICE
-  // and HOST allocations.
+  // and HOST allocations. In a batch it must wait for nothing that it would not wait for alone.
   bool (*can_batch)(const struct plugin_stream *stream, const struct command *command);
   // As `submit`, for 1 to BATCH_COMMANDS such commands, of which the first is a launch. An error
   // gives how many were taken before it.

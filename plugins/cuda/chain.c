@@ -264,6 +264,16 @@ static struct chain *find_or_build(struct chain_cache *cache, const struct plugi
 
 //===-- Copies and fills --------------------------------------------------------------------===//
 
+// Whether it would need a free SM outside a chain too. The others proceed while another stream's
+// kernel fills the GPU, and that kernel may be waiting for them. Nor can they be copy nodes: those
+// save nothing, and one of 4 bytes was seen to wait for such a kernel too.
+static bool is_plainly_a_kernel(const struct command *command) {
+  if (command->kind == COMMAND_FILL)
+    return cuda_fill_is_kernel(command);
+  return command->kind == COMMAND_COPY && command->transfer.target.owner &&
+         command->transfer.source.owner;
+}
+
 bool cuda_can_batch(const struct plugin_stream *stream, const struct command *command) {
   const struct plugin_device *root = stream->root;
   if (root->has_faulted)
@@ -272,7 +282,8 @@ bool cuda_can_batch(const struct plugin_stream *stream, const struct command *co
     const struct plugin_kernel *kernel = command->launch.kernel;
     return cuda_has_accepted(kernel, cuda_shape_of(command)) && !kernel->avoids_graphs;
   }
-  return command->transfer.height == 1 && command->transfer.width <= CHAINED_TRANSFER_BYTES &&
+  const struct transfer *row = &command->transfer;
+  return is_plainly_a_kernel(command) && row->height == 1 && row->width <= CHAINED_TRANSFER_BYTES &&
          command->data_size <= TRANSFER_INLINE_BYTES &&
          !root->chains->transfer_kernel.avoids_graphs;
 }

@@ -2,9 +2,9 @@
 //
 // A *chain* is a graph of one or more kernels in a row. Each GPU keeps those for the sequences that
 // it has seen often, and gives their nodes new arguments and grids before each launch. A small
-// copy or fill becomes a launch of our own kernel, since a graph is quick only while all its nodes
-// are kernels. Commands that have no chain go the plain way. Three traits of the driver, all seen
-// on an H100, shape the cache:
+// copy or fill that would be a kernel anyway becomes a launch of our own, since a graph is quick
+// only while all its nodes are kernels. Commands that have no chain go the plain way. Three traits
+// of the driver, all seen on an H100, shape the cache:
 //
 // - It has room for so many graphs, and making more room waits for every running kernel and blocks
 //   every other thread's launches. It never gives room back. So all of the cache's places are

@@ -54,8 +54,10 @@ static inline ol_result_t cuda_attribute(const struct plugin_device *device,
 ol_result_t cuda_query(struct plugin_device *device, ol_device_info_t name, struct answer *answer);
 ol_result_t cuda_create_device(size_t index, struct plugin_device **out_device);
 
-// fill.c. The root's context is current for both.
-// Does nothing if it is loaded already.
+// fill.c
+// Whether a fill runs as a kernel, ours or the driver's.
+bool cuda_fill_is_kernel(const struct command *command);
+// The root's context is current for these two. The first does nothing if it is loaded already.
 ol_result_t cuda_load_fill_kernel(struct plugin_device *root);
 ol_result_t cuda_submit_fill(struct plugin_stream *stream, const struct command *command);
 

@@ -9,6 +9,8 @@
 // The size of the fill kernel's grid. Fills of 8 MiB and 256 MiB, 1,024: 6.0 and 90 us, 2,048: 7.5
 // and 94 us, 4,096: 10.7 and 90 us.
 enum { CUDA_FILL_ITEMS_PER_SM = 1024 };
+// The driver's memset takes no SM up to this size, and is a kernel beyond it. Seen on an H200.
+enum { CUDA_INLINE_MEMSET = 4 * KIB };
 
 __attribute__((visibility("hidden"))) extern const char cuda_fill_image[], cuda_fill_image_end[];
 __asm__(".pushsection .rodata\n"
@@ -70,20 +72,33 @@ static bool repeats_every(const char *pattern, size_t size, size_t period) {
   return size % period == 0 && memcmp(pattern, pattern + period, size - period) == 0;
 }
 
+// The unit of the driver's memset that does the fill, or 0 if there is none.
+static size_t memset_unit(const struct command *command) {
+  const struct transfer *fill = &command->transfer;
+  if (fill->height != 1 || !fill->target.owner)
+    return 0;
+  if (repeats_every(command->data, command->data_size, 1))
+    return 1;
+  bool is_of_words = repeats_every(command->data, command->data_size, sizeof(uint32_t)) &&
+                     (uintptr_t)fill->target.address % sizeof(uint32_t) == 0;
+  return is_of_words ? sizeof(uint32_t) : 0;
+}
+
+bool cuda_fill_is_kernel(const struct command *command) {
+  return command->transfer.width > CUDA_INLINE_MEMSET || !memset_unit(command);
+}
+
 ol_result_t cuda_submit_fill(struct plugin_stream *stream, const struct command *command) {
   const struct transfer *fill = &command->transfer;
   const char *pattern = command->data;
-  size_t period = command->data_size;
+  size_t period = command->data_size, unit = memset_unit(command);
   CUdeviceptr target = (CUdeviceptr)fill->target.address;
-
-  if (fill->height == 1 && fill->target.owner) {
+  if (unit == 1)
+    return CU(MemsetD8Async, target, (unsigned char)*pattern, fill->width, stream->handle);
+  if (unit) {
     uint32_t word;
-    if (repeats_every(pattern, period, 1))
-      return CU(MemsetD8Async, target, (unsigned char)*pattern, fill->width, stream->handle);
-    if (repeats_every(pattern, period, sizeof word) && target % sizeof word == 0) {
-      memcpy(&word, pattern, sizeof word);
-      return CU(MemsetD32Async, target, word, fill->width / sizeof word, stream->handle);
-    }
+    memcpy(&word, pattern, sizeof word);
+    return CU(MemsetD32Async, target, word, fill->width / sizeof word, stream->handle);
   }
 
   TRY(cuda_load_fill_kernel(stream->root));

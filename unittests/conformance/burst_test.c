@@ -133,7 +133,7 @@ static void random_transfer(uint64_t *seed, bool is_small, uint8_t *data) {
   ol_device_handle_t sides[] = {device, host};
   for (size_t i = 0; i < size && i < 512; i++)
     data[i] = (uint8_t)random_below(seed, 256);
-  switch (random_below(seed, 3)) {
+  switch (random_below(seed, 4)) {
   case 0:
     OK(olMemcpy(queue, blocks.at[to] + at, sides[to], blocks.at[!to] + from, sides[!to], size));
     memcpy(blocks.expected[to] + at, blocks.expected[!to] + from, size);
@@ -141,6 +141,11 @@ static void random_transfer(uint64_t *seed, bool is_small, uint8_t *data) {
   case 1:
     OK(olMemcpy(queue, blocks.at[0] + at, device, data, host, size));
     memcpy(blocks.expected[0] + at, data, size);
+    break;
+  case 2:
+    size = size < BYTES / 3 ? size : BYTES / 3;
+    OK(olMemcpy(queue, blocks.at[0] + at, device, blocks.at[0] + BYTES / 2 + from, device, size));
+    memcpy(blocks.expected[0] + at, blocks.expected[0] + BYTES / 2 + from, size);
     break;
   default: {
     size_t period = unit * (1 + random_below(seed, is_small ? 8 : 70));

@@ -50,25 +50,26 @@ CUDA_TEST(a_frequent_kernel_gets_a_graph_and_a_burst_gets_chains) {
   IN_NEW_PROCESS("OFFRAMP_BATCH=1", count_graphs);
 }
 
-// Replays rounds of a launch, a write, a fill and a copy. Returns the counts of the last replay.
+// Replays rounds of a launch, two fills and a copy. Returns the counts of the last replay.
 static struct graph_counts run_mixed_rounds(ol_queue_handle_t on, ol_alloc_type_t type) {
-  uint32_t *words = allocate(type, 3 * sizeof *words), *copy = allocate(OL_ALLOC_TYPE_HOST, 12);
-  uint32_t source = 0;
+  enum { LARGE = 2000 };
+  uint32_t *words = allocate(type, (3 + LARGE) * sizeof *words), *copy = words + 3, seen[4];
   ol_graph_handle_t graph;
   OK(olBeginGraphRecording(on));
   for (uint32_t i = 1; i <= BATCH; i++) {
     step(on, words, 1, 1);
-    OK(olMemcpy(on, &words[1], device, &source, host, sizeof source));
-    OK(olMemFill(on, &words[2], sizeof i, &i, sizeof i));
-    OK(olMemcpy(on, copy, host, words, device, 3 * sizeof *words));
+    OK(olMemFill(on, &words[1], 2 * sizeof i, (uint32_t[]){BURST, i}, 2 * sizeof i));
+    OK(olMemFill(on, copy, sizeof i, &(uint32_t){2 * i}, LARGE * sizeof i));
+    OK(olMemcpy(on, copy, device, words, device, 3 * sizeof *words));
   }
   OK(olEndGraphRecording(on, &graph));
-  for (source = 0; source < 3; source++) {
+  for (int replay = 0; replay < 3; replay++) {
     OK(olMemFill(NULL, words, 1, "", sizeof *words));
     take_counts();
     OK(olLaunchGraph(on, graph));
     OK(olSyncQueue(on));
-    assert_memory_equal(copy, ((uint32_t[]){BATCH, source, BATCH}), 3 * sizeof *copy);
+    OK(olMemcpy(NULL, seen, host, copy, device, sizeof seen));
+    assert_memory_equal(seen, ((uint32_t[]){BATCH, BURST, BATCH, 2 * BATCH}), sizeof seen);
   }
   OK(olDestroyGraph(graph));
   return take_counts();
@@ -81,7 +82,7 @@ static void count_chained_transfers(void) {
   assert_int_equal(counts.launches, 4);
   assert_int_equal(run_mixed_rounds(own, OL_ALLOC_TYPE_MANAGED).kernels, BATCH);
 
-  uint32_t *word = new_word(OL_ALLOC_TYPE_DEVICE, 0);
+  uint32_t *word = new_word(OL_ALLOC_TYPE_HOST, 0);
   struct gate *gate = block_queue(own);
   for (uint32_t i = 0; i < BURST; i++)
     OK(olMemFill(own, word, sizeof i, &i, sizeof i));

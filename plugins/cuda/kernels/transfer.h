@@ -8,7 +8,8 @@
 #define TRANSFER_KERNEL_NAME "offramp_transfer"
 
 enum {
-  TRANSFER_GROUP_ITEMS = 256,
+  // One warp, so that it fits on a crowded GPU wherever the driver's own kernel would.
+  TRANSFER_GROUP_ITEMS = 32,
   // Makes the arguments 256 bytes. They are all compared and copied at each launch of a chain.
   TRANSFER_INLINE_BYTES = 232,
 };

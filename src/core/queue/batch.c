@@ -116,6 +116,12 @@ static bool is_in_burst(struct queue *queue, const struct command *command) {
   return is_close;
 }
 
+void batch_note_transfer(struct queue *queue) {
+  struct batch *batch = &queue->batch;
+  if ((batch->streak || batch->watch) && queue->enqueued - queue->last_kernel <= BATCH_STEP)
+    set_time(&batch->burst_time, now_ns());
+}
+
 // Counts a launch of a burst, and wakes the poller once the burst is long enough to pay for that.
 static void count_launch(struct queue *queue) {
   struct batch *batch = &queue->batch;

@@ -13,9 +13,7 @@
 //   that has waited long enough. Waking the poller takes longer than a command may wait, so until
 //   it has answered, commands go one by one.
 //
-// A batch always starts with a launch. A plugin may run a batch's copies as kernels, and those need
-// a free compute unit. The launch ahead of them needs one anyway, but a lone copy must proceed even
-// while another queue's kernel fills the device and waits for that very copy.
+// A batch always starts with a launch, since copies and fills alone gain little from one.
 #pragma once
 
 #include "core/object/poller.h"
@@ -54,6 +52,8 @@ static inline bool batch_is_concerned(const struct batch *batch, const struct wo
 
 // Issues a command that the plugin's `can_batch` has accepted. The error is the plugin's refusal.
 ol_result_t batch_issue(struct queue *queue, const struct work *work);
+// Call after a copy or fill has gone straight to the stream, so that it does not end a burst.
+void batch_note_transfer(struct queue *queue);
 // Gives the stream the batch's commands. One that the plugin refuses now opens a failure.
 void batch_flush(struct queue *queue);
 // Ends batching for good: the application has the stream, and expects to find its commands there.

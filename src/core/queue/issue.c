@@ -132,6 +132,14 @@ __attribute__((cold)) static ol_result_t submit_checked(struct queue *queue,
   return OL_SUCCESS;
 }
 
+__attribute__((noinline)) static ol_result_t submit_between_batches(struct queue *queue,
+                                                                    const struct command *command) {
+  queue->load += load_of(command);
+  TRY(queue->ops->submit(queue->stream, command));
+  batch_note_transfer(queue);
+  return OL_SUCCESS;
+}
+
 ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,
                   struct marker *marker) {
   if (batch_is_concerned(&queue->batch, work)) {
@@ -140,6 +148,8 @@ ol_result_t issue(struct queue *queue, const struct work *work, uint64_t positio
       return batch_issue(queue, work);
     }
     batch_flush(queue);
+    if (work->kind == WORK_COMMAND && !work_is_kernel(work) && !failure_at(queue, position))
+      return submit_between_batches(queue, &work->command);
   }
   TRY(start_timing(queue, marker));
   if (work->kind == WORK_COMMAND && !failure_at(queue, position)) {

@@ -25,6 +25,7 @@ enum {
   GPU_COUNT = 2,
   ARCHITECTURE = 90,
   SM_COUNT = 32,
+  SM_GROUPS = 32,
   LOCAL_MEMORY = 232448,
   MAX_PITCH = INT32_MAX
 };
@@ -60,6 +61,7 @@ struct CUctx_st {
   CUstream default_stream;
   size_t graph_room; // by how many executable graphs it has grown
   bool has_launched_graph;
+  bool is_full; // of a running kernel's groups, so that no other kernel can start
 };
 
 struct CUgreenCtx_st {
@@ -150,7 +152,7 @@ struct kernel_run {
   const struct twin *twin;
   CUmodule module;
   unsigned groups[3], items[3];
-  bool is_cooperative;
+  bool is_cooperative, has_started;
   _Alignas(8) char arguments[]; // as many as the twin takes
 };
 

@@ -7,7 +7,12 @@
 #include <sys/mman.h>
 
 enum type { DEVICE_MEMORY, MANAGED_MEMORY, HOST_MEMORY, PINNED_RANGE, VARIABLE };
-enum { PREFETCH_ENTRIES = 18, INLINE_MAX = 64 * KIB, LARGE_PAGE = 2 * MIB };
+enum {
+  PREFETCH_ENTRIES = 18,
+  INLINE_MAX = 64 * KIB,
+  INLINE_MEMSET = 4 * KIB,
+  LARGE_PAGE = 2 * MIB
+};
 
 struct mapping {
   void *start;
@@ -307,11 +312,13 @@ struct move {
   struct operation operation;
   CUdeviceptr target, source;
   size_t target_pitch, source_pitch, width, height, data_size;
+  CUcontext kernel_of; // if an H200's driver does it with a kernel
   char data[];
 };
 
 static CUresult run_move(struct operation *operation) {
   const struct move *move = (struct move *)operation;
+  EXPECT(!move->kernel_of || !move->kernel_of->is_full, NOT_READY);
   size_t last = move->height - 1;
   char *target = translate(move->target, last * move->target_pitch + move->width);
   const char *source =
@@ -358,6 +365,8 @@ static CUresult copy(CUstream stream, struct move move) {
   }
   if (on_host == COUNT_OF(sides))
     misuse("a copy from the host to the host would block");
+  if (!on_host && sides[0]->object.context == sides[1]->object.context)
+    move.kernel_of = current;
   EXPECT(move.target_pitch <= MAX_PITCH && move.source_pitch <= MAX_PITCH, INVALID_VALUE);
   return enqueue_move(stream, move, NULL);
 }
@@ -418,18 +427,20 @@ CUresult MemcpyHtoDAsync(CUdeviceptr target, const void *data, size_t size, CUst
   return enqueue_move(stream, move, data);
 }
 
+static CUresult set(CUstream stream, CUdeviceptr target, const void *value, size_t unit,
+                    size_t count) {
+  EXPECT(target % unit == 0, INVALID_VALUE);
+  struct move move = {.target = target, .width = count * unit, .height = 1, .data_size = unit};
+  move.kernel_of = move.width > INLINE_MEMSET ? current : NULL;
+  return enqueue_move(stream, move, value);
+}
+
 CUresult MemsetD8Async(CUdeviceptr target, unsigned char value, size_t count, CUstream stream) {
   ENTER(CONTEXT);
-  return enqueue_move(
-      stream, (struct move){.target = target, .width = count, .height = 1, .data_size = 1}, &value);
+  return set(stream, target, &value, sizeof value, count);
 }
 
 CUresult MemsetD32Async(CUdeviceptr target, unsigned value, size_t count, CUstream stream) {
   ENTER(CONTEXT);
-  EXPECT(target % sizeof value == 0, INVALID_VALUE);
-  return enqueue_move(
-      stream,
-      (struct move){
-          .target = target, .width = count * sizeof value, .height = 1, .data_size = sizeof value},
-      &value);
+  return set(stream, target, &value, sizeof value, count);
 }

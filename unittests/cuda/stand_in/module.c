@@ -283,7 +283,13 @@ static CUresult run_kernel(struct operation *operation) {
   struct kernel_run *run = (struct kernel_run *)operation;
   if (!object_find(run->module, MODULE))
     misuse("kernel '%s' runs after its module was unloaded", run->twin->name);
-  return run->twin->run(run);
+  CUcontext context = ((struct object *)run->module)->context;
+  EXPECT(run->has_started || !context->is_full, NOT_READY);
+  run->has_started = true;
+  CUresult status = run->twin->run(run);
+  if (run->groups[0] >= SM_COUNT * SM_GROUPS)
+    context->is_full = status == CUDA_ERROR_NOT_READY;
+  return status;
 }
 
 CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *launch, struct kernel_run **out_run,

@@ -3,6 +3,8 @@
 //
 // Streams run by themselves and in order, and the CPU cannot touch device memory. It does not
 // execute GPU code: kernels.c has twins of a few kernels, and looking up any other is UNSUPPORTED.
+// While a kernel of 1,024 groups or more runs, no other kernel starts, nor does a copy within the
+// GPU or a memset of over 4 KiB.
 // A kernel or a copy that traps or leaves its memory faults the context, until that is released.
 //
 // It aborts with a message on what the real driver would forgive or punish only now and then: a
