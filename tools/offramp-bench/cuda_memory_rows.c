@@ -74,6 +74,12 @@ static void launch_and_copy(struct trial *trial) {
   copy(trial);
 }
 
+static void launch_six_and_copy(struct trial *trial) {
+  for (int i = 0; i < 5; i++)
+    trial_launch(trial, 0);
+  launch_and_copy(trial);
+}
+
 static void fill(struct trial *trial) {
   const struct call_row *row = trial->row;
   char *to = trial->buffers[row->to];
@@ -195,6 +201,9 @@ static const struct call_row rows[] = {
     MOVE("copy, 8 bytes to managed + sync", copy_and_sync, 8, 1, MANAGED, PAGEABLE),
     MOVE("copy, 64 MiB to managed + sync", copy_and_sync, TRIAL_BYTES, 1, MANAGED, PAGEABLE),
     MOVE("copy, 8 bytes up after each launch", launch_and_copy, 8, 1, ON_DEVICE, PAGEABLE),
+    MOVE("copy, 8 bytes up after six launches", launch_six_and_copy, 8, 1, ON_DEVICE, PAGEABLE),
+    MOVE("copy, 8 bytes on the GPU after each launch", launch_and_copy, 8, 1, ALSO_ON_DEVICE,
+         ON_DEVICE),
     MOVE("copy, 16 KiB back after each launch", launch_and_copy, 16 * KIB, 1, PINNED, ON_DEVICE),
     COPIES_IN_ROWS("on the GPU", ALSO_ON_DEVICE, ON_DEVICE),
     COPIES_IN_ROWS("from pinned", ON_DEVICE, PINNED),

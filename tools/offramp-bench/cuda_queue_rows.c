@@ -334,6 +334,8 @@ static const struct call_row rows[] = {
     ROW("launch, native commands, streamed", native_command),
     {COUNTED_ROW("call: held launch, last of its burst", 0, 200), await_held_launch, .size = 0},
     {COUNTED_ROW("call: held launch, first of a fast burst", 0, 200), await_held_launch, .size = 1},
+    {COUNTED_ROW("call: held launch, first of a steady burst", 0, 200), await_held_launch,
+     .size = 300},
     {COUNTED_ROW("call: held launch, first of a slow burst", 0, 200), await_held_launch,
      .size = 2000},
     ROW("graph of 4, record + run once", use_graph_once, 4),

@@ -16,7 +16,7 @@ struct poll {
   // Returns true to end the watch, and may then have freed or added this poll. It must be quick.
   // `round` is the same for all that are checked in one pass, oldest first.
   bool (*check)(struct poll *poll, uint64_t round);
-  uint64_t due;   // not checked before this time; 0 for no timer
+  uint64_t due;   // not checked before this time; 0 for no timer. `check` may move it.
   bool is_urgent; // the poller does not sleep while it has this
 };
 

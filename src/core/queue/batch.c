@@ -11,7 +11,7 @@ enum {
   // little.
   BURST_GAP_NS = 3000,
   // How long a command may stay during a burst. The enqueuing thread tries to flush before then, at
-  // a multiple of BATCH_STEP: batches that the poller cuts have any length, and so seldom repeat.
+  // a round length: batches that the poller cuts have any length, and so seldom repeat.
   // With the flush itself, which takes up to 11 us on an H100, a command is at most 20 us late.
   BATCH_WAIT_NS = 8000,
   // The poller keeps watching this long after a burst, so that the watch lasts through a sync of
@@ -40,6 +40,7 @@ void batch_flush(struct queue *queue) {
   if (!batch->count)
     return;
   const struct command *commands = batch->store->commands;
+  set_time(&batch->deadline, 0);
   size_t taken;
   ol_result_t refusal = queue->ops->submit_batch(queue->stream, commands, batch->count, &taken);
   if (refusal)
@@ -47,7 +48,6 @@ void batch_flush(struct queue *queue) {
   batch->count = 0;
   batch->data_bytes = 0;
   batch->is_flush_promised = false;
-  set_time(&batch->deadline, 0);
 }
 
 void batch_turn_off(struct queue *queue) {
@@ -79,7 +79,10 @@ static bool on_poll(struct poll *poll, uint64_t round) {
   uint64_t now = now_ns();
   if (batch->watch == WATCH_ASKED)
     batch->watch = WATCH_ON;
-  if (now < find_due(batch) || pthread_mutex_trylock(&queue->lock) != 0)
+  // Each look takes the batch from the cache of the enqueuing thread. A command that comes after
+  // this look is not due for BURST_GAP_NS.
+  poll->due = smaller(find_due(batch), now + BURST_GAP_NS);
+  if (now < poll->due || pthread_mutex_trylock(&queue->lock) != 0)
     return false;
   bool is_due = now >= find_due(batch), is_over = is_due && !batch->count;
   if (is_over)
@@ -105,12 +108,13 @@ static void ask_for_watch(struct queue *queue) {
 
 // Whether the application's command closely follows the last, with no sync between them. Copies and
 // fills keep a burst going only for a few commands after its last launch.
-static bool is_in_burst(struct queue *queue, const struct command *command) {
+static bool is_in_burst(struct queue *queue, const struct command *command, uint64_t *out_now) {
   struct batch *batch = &queue->batch;
   if (queue->completed == command->position - 1 || command->is_awaited ||
       (command->kind != COMMAND_LAUNCH && command->position - queue->last_kernel > BATCH_STEP))
     return false;
-  bool is_close = now_ns() - batch->burst_time <= BURST_GAP_NS;
+  *out_now = now_ns();
+  bool is_close = *out_now - batch->burst_time <= BURST_GAP_NS;
   if (!is_close)
     batch->streak = 0;
   return is_close;
@@ -133,12 +137,12 @@ static void count_launch(struct queue *queue) {
 
 //===-- Collecting --------------------------------------------------------------------------===//
 
-// Returns false if there is no memory for it.
-static bool add(struct batch *batch, const struct command *command) {
+// Returns false if there is no memory for it. `now` is 0 if the clock has not been read.
+static bool add(struct batch *batch, const struct command *command, uint64_t now) {
   if (!batch->store && !(batch->store = malloc(sizeof *batch->store)))
     return false;
   if (!batch->count)
-    set_time(&batch->deadline, now_ns() + BATCH_WAIT_NS);
+    set_time(&batch->deadline, (now ? now : now_ns()) + BATCH_WAIT_NS);
   struct command *kept = &batch->store->commands[batch->count++];
   *kept = *command;
   if (command->data_size)
@@ -153,11 +157,13 @@ static bool is_full(const struct batch *batch) {
 }
 
 // Whether it has a round number of commands, and at their pace would not get to the next in time.
-static bool is_ripe(const struct batch *batch) {
-  if (batch->count % BATCH_STEP)
+// The round numbers are 2, 4 and the multiples of BATCH_STEP.
+static bool is_ripe(const struct batch *batch, uint64_t now) {
+  unsigned count = batch->count, step = smaller(lowest_bit(count), BATCH_STEP);
+  if (count == 1 || (step != count && step != BATCH_STEP))
     return false;
-  uint64_t waited = now_ns() - (batch->deadline - BATCH_WAIT_NS);
-  return waited * (batch->count + BATCH_STEP) > (uint64_t)BATCH_WAIT_NS * batch->count;
+  uint64_t waited = now - (batch->deadline - BATCH_WAIT_NS);
+  return waited * (count + step - 1) > (uint64_t)BATCH_WAIT_NS * (count - 1);
 }
 
 // The batch is empty.
@@ -173,20 +179,21 @@ ol_result_t batch_issue(struct queue *queue, const struct work *work) {
   bool is_launch = command->kind == COMMAND_LAUNCH;
   bool is_promised = work->is_followed || batch->is_flush_promised;
   bool needs_watch = !is_promised && batch->mode == BATCHING_BURSTS;
-  bool continues_burst = needs_watch && is_in_burst(queue, command);
+  uint64_t now = 0;
+  bool continues_burst = needs_watch && is_in_burst(queue, command, &now);
   if (continues_burst && is_launch)
     count_launch(queue);
   bool may_stay =
       !work->ends_batch && (is_promised || (continues_burst && batch->watch == WATCH_ON));
 
   ol_result_t refusal = OL_SUCCESS;
-  if ((!batch->count && !(may_stay && is_launch)) || !add(batch, command))
+  if ((!batch->count && !(may_stay && is_launch)) || !add(batch, command, now))
     refusal = submit_alone(queue, command);
-  else if (!may_stay || is_full(batch) || (needs_watch && is_ripe(batch)))
+  else if (!may_stay || is_full(batch) || (needs_watch && is_ripe(batch, now)))
     batch_flush(queue);
   else
     batch->is_flush_promised = is_promised;
   if (continues_burst || (needs_watch && is_launch))
-    set_time(&batch->burst_time, now_ns());
+    set_time(&batch->burst_time, batch->count ? now : now_ns()); // the plugin's time is no gap
   return refusal;
 }

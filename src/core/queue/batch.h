@@ -40,7 +40,10 @@ struct batch {
   size_t served;               // launches that have stayed because of this watch
   _Atomic uint64_t burst_time; // when the call for the burst's latest command returned
   _Atomic uint64_t deadline;   // for flushing, or 0 if the batch is empty
+  // The poller writes to `poll` all the time, so that shares its cache lines with nothing.
+  char before_poll[CACHE_LINE];
   struct poll poll;
+  char after_poll[CACHE_LINE];
 };
 
 // The caller of these holds the queue's lock.
