@@ -15,6 +15,8 @@
 //   CUDA_STAND_IN_VERSION     the driver's version, such as 12020; by default 13000
 //   CUDA_STAND_IN_INIT_ERROR  a CUresult for cuInit to fail with
 //   CUDA_STAND_IN_MEMORY      each GPU's bytes of memory; by default 8 GiB
+//   CUDA_STAND_IN_GRAPH_ROOM  the bytes of that which each 43 executable graphs take; by default 0.
+//                             Those of destroyed graphs go only to an allocation that needs them.
 //   CUDA_STAND_IN_QUIRK       one thing that a driver may do, though an H100's was not seen to:
 //     few-functions     it gives no optional entry point, whatever its version
 //     combined-alias    GPUs know write-combined memory by another address than the host does
@@ -40,8 +42,8 @@
 // fail.
 uint64_t stand_in_fail_call(uint64_t n);
 
-// Calls `function` once, as if another thread ran just then: at the start of the next MemcpyAsync,
-// or at the end of the next MemHostRegister, whichever `call` names.
+// Calls `function` once, as if another thread ran just then: at the start of the next MemcpyAsync
+// or StreamWriteValue32, or at the end of the next MemHostRegister, whichever `call` names.
 void stand_in_interrupt(const char *call, void (*function)(void));
 
 // Makes the current context answer with `status` from now on, as it does after a fault.
@@ -55,6 +57,9 @@ struct graph_counts {
   size_t launches, kernels;
 };
 struct graph_counts stand_in_take_graph_counts(void);
+
+// How many times a stream has been asked to write a word, since the last call.
+size_t stand_in_take_word_writes(void);
 
 // Contexts, streams, events, modules, functions, graphs, allocations and pinned ranges.
 size_t stand_in_live_objects(void);

@@ -332,11 +332,22 @@ static CUresult write_word(struct operation *operation) {
   return CUDA_SUCCESS;
 }
 
+static size_t word_writes;
+
+size_t stand_in_take_word_writes(void) {
+  LOCK();
+  size_t taken = word_writes;
+  word_writes = 0;
+  return taken;
+}
+
 // Whoever calls this watches the word and makes no query, so this also runs what is ready.
 CUresult StreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value,
                             unsigned flags) {
   ENTER(CONTEXT);
   EXPECT(!flags, INVALID_VALUE);
+  allow_interruption(__func__);
+  word_writes++;
   struct word_write write = {{.run = write_word}, address, value};
   CHECK(enqueue(stream, &write.operation, sizeof write));
   advance();
