@@ -100,6 +100,14 @@ struct plugin_memory_ops {
   bool (*is_device_memory)(struct plugin_device *device, const void *address);
   // Optional. Whether the application has had the driver pin or manage `address`.
   bool (*is_pinned_or_managed)(const void *address);
+
+  // Optional, all three or none. The plugin's *cache* is DEVICE memory that it holds only for
+  // speed. The most that it may hold now.
+  size_t (*cached_bytes)(struct plugin_device *device);
+  // These two may wait for running kernels, as `free` and the next `allocate` may. The second takes
+  // back what it can of what the first gave up, and is quick if that is nothing.
+  void (*empty_cache)(struct plugin_device *device);
+  void (*restore_cache)(struct plugin_device *device);
 };
 
 //===-- Commands ----------------------------------------------------------------------------===//

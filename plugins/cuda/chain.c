@@ -13,6 +13,8 @@ enum {
   // The driver takes 10 MiB for these, and another 2 MiB for each 1,200 nodes past the first 1,000.
   // Unlike room for more graphs, it gets that without waiting for running kernels.
   CACHED_CHAINS = 96,
+  // Well above what they were seen to take, since another driver may take more.
+  MOST_CACHED_BYTES = 64 * MIB,
   // A chain is built once the launches that it could have served would have paid for it. It costs
   // 27 us and 3 us for each node, and saves 1 to 2 us for each launch.
   BUILD_LAUNCHES = 24,
@@ -41,7 +43,7 @@ struct node {
 };
 
 struct chain {
-  CUgraphExec exec; // of `graph`, or else of the cache's placeholder; NULL if that failed
+  CUgraphExec exec; // of `graph`, or else of the cache's placeholder; NULL if the place has no room
   CUgraph graph;
   size_t count;
   struct node *nodes;           // followed by their arguments
@@ -53,6 +55,7 @@ struct chain {
 struct chain_cache {
   CUgraph placeholder;
   struct plugin_kernel transfer_kernel;
+  atomic_bool is_retired; // none of its chains is to be used again, whatever `hashes` says
   // Guards the rest. A chain that is running stays as it is, so its stream patches it with no lock.
   pthread_mutex_t lock;
   uint64_t launches;
@@ -248,6 +251,8 @@ static void avoid_graphs(const struct command *launches, size_t count) {
 
 static struct chain *find_or_build(struct chain_cache *cache, const struct plugin_stream *stream,
                                    const struct command *launches, size_t count) {
+  if (cache->is_retired && atomic_exchange(&cache->is_retired, false))
+    memset(cache->hashes, 0, sizeof cache->hashes);
   uint64_t hash = hash_of(launches, count);
   struct chain *chain = find(cache, stream, hash, launches, count);
   if (chain || !has_earned_chain(cache, hash, count) || !(chain = find_place(cache, count)))
@@ -377,6 +382,15 @@ ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command
 
 //===-- Opening and forgetting --------------------------------------------------------------===//
 
+// Gives each place that has no room a placeholder. Returns whether all of them have room now.
+static bool take_room(struct chain_cache *cache) {
+  for (struct chain *chain = cache->chains; chain < cache->chains + CACHED_CHAINS; chain++) {
+    if (!chain->exec && !instantiate(chain, cache->placeholder))
+      return false;
+  }
+  return true;
+}
+
 // The placeholders are never launched, so any kernel will do.
 static bool fill_with_placeholders(struct chain_cache *cache) {
   struct transfer_arguments arguments;
@@ -388,10 +402,8 @@ static bool fill_with_placeholders(struct chain_cache *cache) {
   if (cuda.GraphCreate(&graph, 0))
     return false;
   cache->placeholder = graph;
-  bool is_fine = !cuda.GraphAddKernelNode(&(CUgraphNode){0}, graph, NULL, 0, &parameters.driver);
-  for (size_t i = 0; i < CACHED_CHAINS && is_fine; i++)
-    is_fine = instantiate(&cache->chains[i], graph);
-  return is_fine;
+  return !cuda.GraphAddKernelNode(&(CUgraphNode){0}, graph, NULL, 0, &parameters.driver) &&
+         take_room(cache);
 }
 
 // A graph's kernels run in the context that they were loaded in, so a sub-device has no chains.
@@ -450,10 +462,43 @@ void cuda_chains_forget_kernels(struct plugin_device *root, struct plugin_kernel
 }
 
 void cuda_chains_retire(struct plugin_device *root) {
+  if (root->chains && !root->chains->is_retired)
+    root->chains->is_retired = true;
+}
+
+//===-- Giving way to an allocation ---------------------------------------------------------===//
+
+size_t cuda_chains_bytes(struct plugin_device *root) {
+  struct chain_cache *cache = root->chains;
+  if (!cache)
+    return 0;
+  bool has_room = false;
+  pthread_mutex_lock(&cache->lock);
+  for (size_t i = 0; i < CACHED_CHAINS; i++)
+    has_room |= cache->chains[i].exec != NULL;
+  pthread_mutex_unlock(&cache->lock);
+  return has_room ? MOST_CACHED_BYTES : 0;
+}
+
+void cuda_chains_empty(struct plugin_device *root) {
+  struct chain_cache *cache = root->chains;
+  IN_CONTEXT(root->context);
+  pthread_mutex_lock(&cache->lock);
+  for (size_t i = 0; i < CACHED_CHAINS; i++) {
+    if (!is_running(&cache->chains[i])) {
+      cache->hashes[i] = 0;
+      clear(&cache->chains[i]);
+    }
+  }
+  pthread_mutex_unlock(&cache->lock);
+}
+
+void cuda_chains_restore(struct plugin_device *root) {
   struct chain_cache *cache = root->chains;
   if (!cache)
     return;
+  IN_CONTEXT(root->context);
   pthread_mutex_lock(&cache->lock);
-  memset(cache->hashes, 0, sizeof cache->hashes);
+  take_room(cache);
   pthread_mutex_unlock(&cache->lock);
 }

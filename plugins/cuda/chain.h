@@ -7,9 +7,9 @@
 // of the driver, all seen on an H100, shape the cache:
 //
 // - It has room for so many graphs, and making more room waits for every running kernel and blocks
-//   every other thread's launches. It never gives room back. So all of the cache's places are
-//   filled with placeholders as the GPU is opened, and a new chain replaces one that is not
-//   running.
+//   every other thread's launches. So all of the cache's places are filled with placeholders as
+//   the GPU is opened, and a new chain replaces one that is not running. The room of destroyed
+//   graphs stays taken, until an allocation finds no other.
 // - Changing a node's kernel costs six times what new arguments do, so a chain's kernels stay.
 // - Launches of one graph run one after another, so a chain serves one stream at a time.
 #pragma once
@@ -21,6 +21,11 @@ enum batching cuda_open_batches(struct plugin_device *device);
 bool cuda_can_batch(const struct plugin_stream *stream, const struct command *command);
 ol_result_t cuda_submit_batch(struct plugin_stream *stream, const struct command *commands,
                               size_t count, size_t *out_taken);
+
+// See `plugin_memory_ops` for these three.
+size_t cuda_chains_bytes(struct plugin_device *root);
+void cuda_chains_empty(struct plugin_device *root);
+void cuda_chains_restore(struct plugin_device *root);
 
 // The root's context is current for these. Each does nothing if it has no cache.
 void cuda_chains_forget_stream(struct plugin_stream *stream);

@@ -74,16 +74,6 @@ ol_result_t cuda_set_limit(struct plugin_device *device, ol_device_limit_t limit
 ol_result_t cuda_get_limit(struct plugin_device *device, ol_device_limit_t limit,
                            size_t *out_value);
 
-// What the driver knows about an address. The type is 0 if it is ordinary host memory.
-struct pointer_info {
-  unsigned type, is_managed;
-  int ordinal;
-  CUdeviceptr start;
-  size_t size;
-};
-
-ol_result_t cuda_look_up(const void *address, struct pointer_info *info);
-
 extern const struct plugin_device_ops cuda_device_ops;
 extern const struct plugin_memory_ops cuda_memory_ops;
 extern const struct plugin_stream_ops cuda_stream_ops;

@@ -132,3 +132,13 @@ ol_result_t cuda_open_driver(void) {
   TRY(resolve(library));
   return CU(Init, 0);
 }
+
+ol_result_t cuda_look_up(const void *address, struct pointer_info *info) {
+  CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                 CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                 CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                 CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  void *values[] = {&info->type, &info->is_managed, &info->ordinal, &info->start, &info->size};
+  *info = (struct pointer_info){0};
+  return CU(PointerGetAttributes, COUNT_OF(names), names, values, (CUdeviceptr)address);
+}

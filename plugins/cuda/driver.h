@@ -113,6 +113,16 @@ static inline ol_result_t cuda_result(CUresult status, const char *call) {
 // Calls the driver, and gives an `ol_result_t`.
 #define CU(name, ...) cuda_result(cuda.name(__VA_ARGS__), "cu" #name)
 
+// What the driver knows about an address. The type is 0 if it is ordinary host memory.
+struct pointer_info {
+  unsigned type, is_managed;
+  int ordinal;
+  CUdeviceptr start;
+  size_t size;
+};
+
+ol_result_t cuda_look_up(const void *address, struct pointer_info *info);
+
 struct context_visit {
   CUcontext before, during;
 };

@@ -1,6 +1,6 @@
 // Allocating and pinning memory.
 #include "base/stale_pins.h"
-#include "device.h"
+#include "chain.h"
 
 #include <stdlib.h>
 
@@ -42,16 +42,6 @@ static void release(struct plugin_device *device, ol_alloc_type_t type, void *ad
     cuda.MemFreeHost(address);
   else
     cuda.MemFree((CUdeviceptr)address);
-}
-
-ol_result_t cuda_look_up(const void *address, struct pointer_info *info) {
-  CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                 CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                                 CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                 CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  void *values[] = {&info->type, &info->is_managed, &info->ordinal, &info->start, &info->size};
-  *info = (struct pointer_info){0};
-  return CU(PointerGetAttributes, COUNT_OF(names), names, values, (CUdeviceptr)address);
 }
 
 static bool is_device_memory(struct plugin_device *device, const void *address) {
@@ -138,4 +128,7 @@ const struct plugin_memory_ops cuda_memory_ops = {
     .unpin = unpin,
     .is_device_memory = is_device_memory,
     .is_pinned_or_managed = is_pinned_or_managed,
+    .cached_bytes = cuda_chains_bytes,
+    .empty_cache = cuda_chains_empty,
+    .restore_cache = cuda_chains_restore,
 };

@@ -1,5 +1,6 @@
 // Launches that go through the cache of graphs. Those that wait behind a host function are issued
 // together, so they make batches whatever the machine's speed.
+#include "base/macros.h"
 #include "helpers.h"
 
 #include <string.h>
@@ -241,6 +242,66 @@ static void fill_the_cache_with_full_chains(void) {
 
 CUDA_TEST(a_cache_of_full_chains_is_built_beside_a_kernel_that_waits_for_the_host) {
   IN_NEW_PROCESS("OFFRAMP_BATCH=1", fill_the_cache_with_full_chains);
+}
+
+// Returns NULL if there is no room.
+static void *try_allocating(size_t size) {
+  void *block = NULL;
+  ol_result_t refusal = olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, size, &block);
+  if (refusal)
+    FAILS(OUT_OF_RESOURCES, "CUDA_ERROR_OUT_OF_MEMORY", refusal);
+  return refusal ? NULL : block;
+}
+
+static void expect_chains(ol_queue_handle_t on, uint32_t *word, bool has_cache) {
+  for (int pass = 0; pass < 2; pass++) {
+    if (is_stand_in())
+      take_counts();
+    struct gate *gate = block_queue(on);
+    uint32_t expected = steps(on, word, *word, BURST);
+    open_gate(gate);
+    OK(olSyncQueue(on));
+    assert_int_equal(*word, expected);
+  }
+  if (is_stand_in())
+    assert_int_equal(take_counts().kernels, has_cache ? BURST : 0);
+}
+
+// The application takes what the driver has left, so that only the cache's memory can be had.
+static void allocate_the_caches_memory(void) {
+  enum { PIECE = 2 * MIB, MOST_PIECES = 32 };
+  ol_queue_handle_t own = new_queue(device, 0), busy = new_queue(device, 0);
+  uint32_t *word = new_word(OL_ALLOC_TYPE_HOST, 1);
+  expect_chains(own, word, true);
+  set_flag(keep_busy(busy));
+  OK(olSyncQueue(busy));
+  uint64_t unused = INFO(uint64_t, olGetDeviceInfo, device, OL_DEVICE_INFO_GLOBAL_MEM_FREE);
+  void *most = try_allocating(unused - 16 * MIB);
+  assert_non_null(most);
+  assert_null(try_allocating(48 * MIB));
+  expect_chains(own, word, true); // nothing was gained, so the cache is back
+
+  CUdeviceptr pieces[MOST_PIECES];
+  size_t count = 0;
+  driver_use(device);
+  while (count < MOST_PIECES && !DRIVER_STATUS(MemAlloc, 3020, &pieces[count], PIECE))
+    count++;
+  uint32_t *flag = keep_busy(busy);
+  assert_null(try_allocating(PIECE)); // rather than wait for ever
+  set_flag(flag);
+  assert_non_null(try_allocating(PIECE));
+  expect_chains(own, word, false);
+
+  while (count)
+    DRIVER(MemFree, 3020, pieces[--count]);
+  OK(olMemFree(most));
+  expect_chains(own, word, true);
+}
+
+CUDA_TEST(the_cache_gives_way_to_an_allocation_and_returns_after_a_free) {
+  IN_NEW_PROCESS("OFFRAMP_BATCH=1 OFFRAMP_POOL=0 CUDA_STAND_IN_MEMORY=0x4000000 "
+                 "CUDA_STAND_IN_GRAPH_ROOM=0x200000",
+                 allocate_the_caches_memory);
 }
 
 static void fault_in_a_chain(void) {

@@ -56,7 +56,10 @@ static void on_drained(struct drain *drain) {
   pthread_mutex_unlock(&lock);
   if (is_released) {
     struct device *root = backing->root;
-    root->plugin->memory->free(root->driver_device, backing->type, backing->address);
+    const struct plugin_memory_ops *ops = root->plugin->memory;
+    ops->free(root->driver_device, backing->type, backing->address);
+    if (ops->restore_cache && backing->type == OL_ALLOC_TYPE_DEVICE)
+      ops->restore_cache(root->driver_device); // an allocation may have emptied it
     free(backing);
   }
 }

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/thread.h"
+#include "base/wait.h"
 #include "core/memory/slab.h"
 #include "core/object/checker.h"
 
@@ -249,6 +250,40 @@ static bool is_out_of_resources(ol_result_t result) {
   return result && result->Code == OL_ERRC_OUT_OF_RESOURCES;
 }
 
+// An allocation that is tried once more, with the plugin's cache out of its way.
+struct last_try {
+  struct drain drain;
+  const struct block_request *request;
+  struct block *block;
+  ol_result_t result;
+};
+
+static void take_from_plugins_cache(struct drain *drain) {
+  struct last_try *last = CONTAINER_OF(drain, struct last_try, drain);
+  const struct plugin_memory_ops *ops = drain->root->plugin->memory;
+  ops->empty_cache(drain->root->driver_device);
+  if ((last->result = take_alone(last->request, &last->block)))
+    ops->restore_cache(drain->root->driver_device);
+}
+
+// That takes a pause between kernels. So it is not tried for a block that could not fit anyway, and
+// is given up for a kernel that goes on, which may be waiting for the caller.
+static ol_result_t take_at_last(const struct block_request *request, struct block **out_block) {
+  enum { PATIENCE_NS = 2 * NS_PER_SECOND };
+  struct last_try last = {.drain.run = take_from_plugins_cache, request};
+  last.result = take_alone(request, &last.block); // it may fit where its class's slab does not
+  struct device *root = request->device->root;
+  const struct plugin_memory_ops *ops = root->plugin->memory;
+  bool may_gain = is_out_of_resources(last.result) && request->type == OL_ALLOC_TYPE_DEVICE;
+  uint64_t cached = may_gain && ops->cached_bytes ? ops->cached_bytes(root->driver_device) : 0;
+  uint64_t unused;
+  if (cached && !device_query_number(root, OL_DEVICE_INFO_GLOBAL_MEM_FREE, &unused) &&
+      request->size <= unused + cached)
+    drain_try_for_driver(root, &last.drain, PATIENCE_NS);
+  *out_block = last.block;
+  return last.result;
+}
+
 ol_result_t heap_allocate(const struct block_request *request, void **out_address) {
   struct block *block = NULL;
   ol_result_t result = take(request, &block);
@@ -262,8 +297,8 @@ ol_result_t heap_allocate(const struct block_request *request, void **out_addres
     drain_wait_for_drivers();
     result = take(request, &block);
   }
-  if (is_out_of_resources(result)) // the block may fit where its class's slab does not
-    result = take_alone(request, &block);
+  if (is_out_of_resources(result))
+    result = take_at_last(request, &block);
   TRY(is_out_of_resources(result) ? reclaim_explain(result) : result);
 
   struct usm_pool *pool = request->pool;

@@ -146,6 +146,11 @@ void drain_for_driver(struct device *device, struct drain *drain) {
     drain->run(drain);
 }
 
+void drain_try_for_driver(struct device *device, struct drain *drain, uint64_t patience) {
+  *drain = (struct drain){.root = device->root, .run = drain->run};
+  try_steps(&for_drivers, drain, patience);
+}
+
 void drain_exposed(struct drain *drain) { add(&for_exposed, drain); }
 
 static bool is_inside_native_command(struct queue *queue, void *unused) {

@@ -24,6 +24,8 @@ struct drain {
 // Each runs the step at once if the streams are dry. The caller holds no lock.
 // For a step that gives something back to the device's driver.
 void drain_for_driver(struct device *device, struct drain *drain);
+// Runs such a step on this thread, unless a kernel is still running after `patience` nanoseconds.
+void drain_try_for_driver(struct device *device, struct drain *drain, uint64_t patience);
 // For a step that must follow the application's own work.
 void drain_exposed(struct drain *drain);
 // Waits for the steps that `drain_for_driver` has been given so far.

@@ -55,6 +55,19 @@ bool graphs_use(CUmodule module) {
   return false;
 }
 
+static size_t room_bytes(void) { return setting("CUDA_STAND_IN_GRAPH_ROOM", 0); }
+size_t graph_bytes(void) { return current->graph_rooms * room_bytes(); }
+
+void graphs_give_back(void) {
+  while (graph_bytes() &&
+         current->owned[GRAPH_EXEC] <= FIRST_ROOM + (current->graph_rooms - 1) * MORE_ROOM) {
+    if (has_running_work())
+      misuse("an allocation takes the room of graphs while work is running, which would block");
+    current->graph_rooms--;
+    current->has_given_room_back = true;
+  }
+}
+
 static CUresult append(CUgraph graph, const struct kernel_run *run, size_t size) {
   struct kernel_run *copy = malloc(size);
   EXPECT(copy, OUT_OF_MEMORY);
@@ -100,10 +113,11 @@ CUresult GraphAddKernelNode(CUgraphNode *out_node, CUgraph graph, const CUgraphN
 CUresult GraphInstantiateWithFlags(CUgraphExec *out_exec, CUgraph graph, unsigned long long flags) {
   ENTER(CONTEXT);
   EXPECT(object_find(graph, GRAPH) && !flags, INVALID_VALUE);
-  if (current->owned[GRAPH_EXEC] == FIRST_ROOM + current->graph_room) {
-    if (current->has_launched_graph)
+  if (current->owned[GRAPH_EXEC] == FIRST_ROOM + current->graph_rooms * MORE_ROOM) {
+    EXPECT(free_bytes() >= room_bytes(), OUT_OF_MEMORY);
+    if (current->has_given_room_back ? has_running_work() : current->has_launched_graph)
       misuse("the room for graphs grows, which waits for any kernel that is running");
-    current->graph_room += MORE_ROOM;
+    current->graph_rooms++;
   }
   CUgraphExec exec = object_create(GRAPH_EXEC, sizeof *exec);
   EXPECT(exec, OUT_OF_MEMORY);

@@ -59,8 +59,8 @@ struct CUctx_st {
   bool reaches_peer;
   unsigned greetings; // in the driver's printf buffer
   CUstream default_stream;
-  size_t graph_room; // by how many executable graphs it has grown
-  bool has_launched_graph;
+  size_t graph_rooms; // how many times it has grown, for more executable graphs
+  bool has_launched_graph, has_given_room_back;
   bool is_full; // of a running kernel's groups, so that no other kernel can start
 };
 
@@ -142,6 +142,8 @@ void streams_end(CUcontext context);
 void *translate(CUdeviceptr address, size_t size);
 // Fills `size` bytes, which are a whole number of patterns.
 void repeat(char *target, size_t size, const void *pattern, size_t period);
+// Of the current context's GPU.
+size_t free_bytes(void);
 CUresult allocate_variable(size_t size, CUdeviceptr *out_address);
 void free_variable(CUdeviceptr address);
 
@@ -167,6 +169,9 @@ CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *launch, struct kernel_ru
                          size_t *out_size);
 // graph.c
 bool graphs_use(CUmodule module);
+// What the current context's room for graphs takes. The second gives back what is not in use.
+size_t graph_bytes(void);
+void graphs_give_back(void);
 
 const struct twin *twin_find(const char *name);
 // What the pointer of that name in a module holds, or 0 if it has not been looked up.

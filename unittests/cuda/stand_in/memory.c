@@ -35,6 +35,7 @@ static struct range_map memories;
 static size_t bytes_used[GPU_COUNT];
 
 static size_t capacity(void) { return setting("CUDA_STAND_IN_MEMORY", 8192 * MIB); }
+size_t free_bytes(void) { return capacity() - bytes_used[current->gpu] - graph_bytes(); }
 static bool is_gpus_own(enum type type) { return type == DEVICE_MEMORY || type == VARIABLE; }
 
 static struct memory *memory_at(CUdeviceptr address, size_t size) {
@@ -70,8 +71,9 @@ static void discard(struct memory *memory) {
 static CUresult add(enum type type, size_t size, void *address) {
   EXPECT(size, INVALID_VALUE);
   bool is_counted = type == DEVICE_MEMORY || type == MANAGED_MEMORY;
-  EXPECT(size < SIZE_MAX / 2 && (!is_counted || bytes_used[current->gpu] + size <= capacity()),
-         OUT_OF_MEMORY);
+  if (is_counted && size > free_bytes())
+    graphs_give_back();
+  EXPECT(size < SIZE_MAX / 2 && (!is_counted || size <= free_bytes()), OUT_OF_MEMORY);
   struct memory *memory = object_create(MEMORY, sizeof *memory);
   EXPECT(memory, OUT_OF_MEMORY);
   memory->type = type;
@@ -215,7 +217,7 @@ CUresult DeviceTotalMem(size_t *out_size, CUdevice gpu) {
 CUresult MemGetInfo(size_t *out_free, size_t *out_total) {
   ENTER(CONTEXT);
   *out_total = capacity();
-  *out_free = capacity() - bytes_used[current->gpu];
+  *out_free = free_bytes();
   return CUDA_SUCCESS;
 }
 
