@@ -19,6 +19,9 @@ struct kernel_environment {
 };
 enum { KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23 = 40 };
 
+// offramp-cc makes a parallel region with more arguments take them as one array.
+enum { MAX_REGION_ARGUMENTS = 64 };
+
 // The library fills in a variable of one of these names, which also tells whose runtime it is.
 #define OWN_DEVICE_ENVIRONMENT "__offramp_device_environment"
 #define LLVM_DEVICE_ENVIRONMENT "__omp_rtl_device_environment"

@@ -2,15 +2,20 @@
 // REQUIRES: amdgpu-sim
 // RUN: %{omp-amd} -DLIBRARY -c %s -o %t.o
 // RUN: rm -f %t.a && llvm-ar rcs %t.a %t.o
-// RUN: %{omp-amd} %s %t.a -lm -o %t
+// RUN: %{omp-amd} -D_FORTIFY_SOURCE=2 %s %t.a -lm -o %t
 // RUN: %{run} LIBOMPTARGET_HEAP_SIZE=262144 amdgpu-sim %t | FileCheck %s
 // CHECK: text 42 2.5
+// CHECK-NEXT: 2 2 xt 4!
 
 // RUN: not --crash %{run} amdgpu-sim %t assert 2>&1 | FileCheck --check-prefix=ASSERT %s
 // ASSERT: gpu_library.c:{{.*}}assertion failed: count < 0
 
 // RUN: not --crash %{run} amdgpu-sim %t lock 2>&1 | FileCheck --check-prefix=LOCK %s
 // LOCK: no two threads of an AMD wave compete for a lock
+
+// RUN: not --crash %{run} LIBOMPTARGET_HEAP_SIZE=262144 amdgpu-sim %t a-long-word 2>&1 \
+// RUN:   | FileCheck --check-prefix=ROOM %s
+// ROOM: _FORTIFY_SOURCE{{.*}}the target has room
 
 // The configuration keeps the names of items, though there is no -g.
 // RUN: not --crash %{run} amdgpu-sim %t present 2>&1 | FileCheck --check-prefix=NAME %s
@@ -99,11 +104,16 @@ int main(int count, char **words) {
   other_files_share_the_state();
   math_agrees_with_the_host();
   the_heap_is_reused_and_runs_out();
-  char word[] = "te";
+  char word[16];
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.strcpy): the longest word fits
+  strcpy(word, count > 1 ? wanted : "te");
 #pragma omp target
   {
     char text[8];
     printf("%s %d %g\n", strcat(strcpy(text, word), "xt"), 40 + (int)strlen(word), 2.5);
+    printf("%zu %zu %s %td", strspn(text, word), strcspn(text, "yx"), strpbrk(text, "yx"),
+           stpcpy(word, text) - word);
+    putchar('!');
   }
 }
 #endif

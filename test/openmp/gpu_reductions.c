@@ -20,9 +20,7 @@ static void across_teams(int teams, int threads, int n) {
   }
   EXPECT(sum == 0.5 + (double)n * (n - 1) / 2 && most == n - 1);
   EXPECT(bins[0] == (n + 2) / 3 && bins[2] == n / 3);
-#if __clang_major__ != 23 // which loses a lastprivate variable beside a reduction
   EXPECT(last == n - 1);
-#endif
 #pragma omp target teams distribute parallel for num_teams(2) schedule(dynamic, 3)                 \
     lastprivate(last) map(last)
   for (int i = 0; i < n; i++)

@@ -128,6 +128,16 @@ int printf(const char *format, ...) {
   return result;
 }
 
+#ifdef FOR_OPENMP // see fortify.c
+int __printf_chk(int, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int result = send(GPU_PRINT_OUTPUT, format, arguments);
+  va_end(arguments);
+  return result;
+}
+#endif
+
 int putchar(int letter) { return printf("%c", letter) < 0 ? EOF : (unsigned char)letter; }
 int puts(const char *text) { return printf("%s\n", text); }
 
@@ -160,3 +170,16 @@ __attribute__((noinline)) void __assert_fail(const char *expression, const char 
     continue;
   __builtin_trap();
 }
+
+// libstdc++'s templates throw through these, and nothing on a GPU could catch it.
+#define THROWS(exception, function, ...)                                                           \
+  void function(__VA_ARGS__) {                                                                     \
+    __assert_fail("no exception is thrown", "libstdc++", 0, "std::" #exception);                   \
+  }
+THROWS(bad_alloc, _ZSt17__throw_bad_allocv)
+THROWS(bad_array_new_length, _ZSt28__throw_bad_array_new_lengthv)
+THROWS(bad_function_call, _ZSt25__throw_bad_function_callv)
+THROWS(length_error, _ZSt20__throw_length_errorPKc, const char *)
+THROWS(logic_error, _ZSt19__throw_logic_errorPKc, const char *)
+THROWS(out_of_range, _ZSt20__throw_out_of_rangePKc, const char *)
+THROWS(out_of_range, _ZSt24__throw_out_of_range_fmtPKcz, const char *, ...)

@@ -46,6 +46,11 @@ char *strcpy(char *restrict to, const char *restrict from) {
   return memcpy(to, from, strlen(from) + 1);
 }
 
+char *stpcpy(char *restrict to, const char *restrict from) {
+  size_t length = strlen(from);
+  return (char *)memcpy(to, from, length + 1) + length;
+}
+
 char *strncpy(char *restrict to, const char *restrict from, size_t size) {
   size_t length = strnlen(from, size);
   memset(to + length, 0, size - length);
@@ -76,4 +81,20 @@ char *strstr(const char *text, const char *part) {
     if (!*text)
       return NULL;
   return (char *)text;
+}
+
+// The length of the start of `text` whose letters are all in `set`, or all outside it.
+static size_t span(const char *text, const char *set, bool is_inside) {
+  size_t length = 0;
+  while (text[length] && (strchr(set, text[length]) != NULL) == is_inside)
+    length++;
+  return length;
+}
+
+size_t strspn(const char *text, const char *set) { return span(text, set, true); }
+size_t strcspn(const char *text, const char *set) { return span(text, set, false); }
+
+char *strpbrk(const char *text, const char *set) {
+  text += strcspn(text, set);
+  return *text ? (char *)text : NULL;
 }

@@ -34,13 +34,14 @@ endfunction()
 function(offramp_device_archive triple libclc_file)
   set(target_flags ${ARGN})
   # Optimised only with the program, when what the compiler passes is known.
-  foreach(name calls copyprivate fortran kernel loops memory reduction routines sync tasks detach)
+  foreach(name arguments calls copyprivate fortran kernel loops memory ompx reduction routines
+               sync tasks detach)
     offramp_device_member(openmp/${name}.c -Xclang -disable-llvm-passes -Wall -Wextra
                           $<$<BOOL:${OFFRAMP_WERROR}>:-Werror>)
   endforeach()
   # It overrides some of the others, so it stays out of the archive.
   list(POP_BACK members detach)
-  foreach(name allocation stdio stdlib string)
+  foreach(name allocation fortify stdio stdlib string)
     offramp_device_member(libc/${name}.c -w)
   endforeach()
   if(triple MATCHES amdgcn)

@@ -4,8 +4,6 @@
 
 #include "runtime.h"
 
-enum { MAX_ARGUMENTS = 64 };
-
 // ONES_n(X, i) is X(i) to X(i + n - 1), and EIGHTS_n(X) is X(0) to X(8n - 1).
 #define ONES_0(X, i)
 #define ONES_1(X, i) X(i)

@@ -1,8 +1,6 @@
 // What only flang calls. It passes a loop's body as a function of the iteration, counted from 0.
 #include "runtime.h"
 
-#include <string.h>
-
 //===-- Loops -------------------------------------------------------------------------------===//
 
 // A body's index has the type of the loop's count.
@@ -78,17 +76,6 @@ LOOPS(8u, uint64_t)
 
 INLINE void __offramp_omp_sync_block(void) { __gpu_sync_threads(); }
 
-// flang writes no function through which the workers enter a region.
-static void enter_region(uint16_t, uint32_t) {
-  void **shared;
-  __kmpc_get_shared_variables(&shared);
-  ((void (*)(int32_t *, int32_t *, void *))shared[0])(&(int32_t){0}, &(int32_t){0}, shared[1]);
-}
-
-static void call_with(int32_t *gtid, int32_t *zero, void *function, void *argument) {
-  ((void (*)(int32_t *, int32_t *, void *))function)(gtid, zero, argument);
-}
-
 // offramp-cc calls this in place of __kmpc_parallel_60, once it has put the main thread's variables
 // where the workers can reach them. Only the struct of the region's arguments is still to move, and
 // the place of the wrapper has its size.
@@ -96,11 +83,6 @@ INLINE void __offramp_omp_parallel_on_workers(loc location, int32_t gtid, int32_
                                               int32_t threads, int32_t binding, void *function,
                                               void *size, void **arguments, size_t,
                                               int32_t is_strict) {
-  keep_generic();
-  void *copy = stack_push((size_t)size);
-  if (size)
-    memcpy(copy, arguments[0], (size_t)size);
-  __kmpc_parallel_60(location, gtid, is_wanted, threads, binding, call_with, enter_region,
-                     (void *[]){function, copy}, 2, is_strict);
-  stack_pop(copy, (size_t)size);
+  parallel_with_block(location, gtid, is_wanted, threads, binding, function,
+                      size ? arguments[0] : NULL, (size_t)size, is_strict);
 }

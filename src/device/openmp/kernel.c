@@ -16,7 +16,7 @@ SHARED uint32_t part_size, part_barrier;
 //===-- Workers -----------------------------------------------------------------------------===//
 
 // The main thread sets these while the workers wait. A null wrapper ends them.
-static SHARED pointer work_wrapper, work_arguments[MAX_ARGUMENTS];
+static SHARED pointer work_wrapper, work_arguments[MAX_REGION_ARGUMENTS];
 static SHARED uint16_t work_state;
 
 // The optimiser calls these too, where it makes a kernel SPMD or writes its own loop for workers.
@@ -137,7 +137,7 @@ INLINE static void run_on_workers(void *wrapper, unsigned inner, uint32_t size, 
 INLINE void __kmpc_parallel_60(loc, int32_t, int32_t is_wanted, int32_t threads, int32_t,
                                void *function, void *wrapper, void **arguments, size_t count,
                                int32_t is_strict) {
-  if (count > MAX_ARGUMENTS)
+  if (count > MAX_REGION_ARGUMENTS)
     REFUSE("a parallel region on a GPU uses at most 64 variables from outside it");
   struct context outer = save_context();
   uint32_t size = choose_size(outer, is_wanted && (wrapper || !is_generic), threads);

@@ -32,12 +32,17 @@ INLINE static uint64_t divide_up(uint64_t a, uint64_t b) { return a ? (a - 1) / 
 // team's flag is set only for the thread that had it. The flag has the same address in each thread.
 static SHARED pointer team_is_last;
 
+// offramp-cc adds a call of this where clang 23 has no loop over the teams.
+INLINE void __offramp_omp_find_last_thread(int32_t *is_last) {
+  team_is_last = is_last;
+  set_state(state() | REPORTS_LAST);
+}
+
 INLINE static void leave_last_to_threads(int32_t *is_last) {
   if (!(state() & HAS_TEAM_PRIVATES) || !*is_last || __gpu_num_threads_x() == 1)
     return;
   *is_last = false;
-  team_is_last = is_last;
-  set_state(state() | REPORTS_LAST);
+  __offramp_omp_find_last_thread(is_last);
 }
 
 INLINE static void report_last(const int32_t *is_last) {

@@ -135,6 +135,13 @@ INLINE static inline uint32_t team_size(void) {
 // The hardware's barrier cannot leave out some lanes of a warp. Here the threads' additions sum to
 // the top bit, so that flips when the last arrives and the other bits are zero again.
 INLINE static inline void sync_part(void) {
+#ifdef __NVPTX__
+  // Whole warps can have one of its other barriers.
+  if (part_size % __gpu_num_lanes() == 0) {
+    __nvvm_barrier_sync_cnt(1, part_size);
+    return;
+  }
+#endif
   const uint32_t top = UINT32_C(1) << 31;
   __scoped_atomic_thread_fence(__ATOMIC_RELEASE, __MEMORY_SCOPE_WRKGRP);
   uint32_t before =
@@ -161,7 +168,12 @@ void __kmpc_parallel_60(loc location, int32_t gtid, int32_t is_wanted, int32_t t
                         int32_t binding, void *function, void *wrapper, void **arguments,
                         size_t count, int32_t is_strict);
 void __kmpc_get_shared_variables(void ***out_arguments);
+void __kmpc_barrier_simple_generic(loc location, int32_t gtid);
 void __kmpc_barrier(loc location, int32_t gtid);
+// In arguments.c. `function` gets a copy of the block, which the workers can reach.
+void parallel_with_block(loc location, int32_t gtid, int32_t is_wanted, int32_t threads,
+                         int32_t binding, void *function, const void *block, size_t size,
+                         int32_t is_strict) OURS(parallel_with_block);
 
 // The stretches of a thread's work whose tasks can be waited for. These do nothing, unless the
 // program has `detach`: all other tasks are complete once they are made.

@@ -92,16 +92,19 @@ LLVMContextRef create_context(void) {
 
 bool llvm_reported_error(void) { return error_reported; }
 
-LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name) {
-  size_t size;
-  const char *bytes = read_file(path, &size);
-  if (!bytes)
-    return NULL;
+LLVMModuleRef parse_bitcode(LLVMContextRef context, const char *bytes, size_t size,
+                            const char *name) {
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, size, name, false);
   LLVMModuleRef module = NULL;
   bool failed = LLVMParseBitcodeInContext2(context, buffer, &module);
   LLVMDisposeMemoryBuffer(buffer);
   return failed ? NULL : module;
+}
+
+LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name) {
+  size_t size;
+  const char *bytes = read_file(path, &size);
+  return bytes ? parse_bitcode(context, bytes, size, name) : NULL;
 }
 
 LLVMModuleRef read_ir(LLVMContextRef context, const char *path, const char *layout) {

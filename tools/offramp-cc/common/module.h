@@ -19,7 +19,14 @@ unsigned attribute_kind(const char *name);
 #define FOR_VARIABLES(variable, module)                                                            \
   for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;                               \
        (variable) = LLVMGetNextGlobal(variable))
+// `user` is a variable of the caller's.
+#define FOR_USERS(user, value)                                                                     \
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use && ((user) = LLVMGetUser(use));                \
+       use = LLVMGetNextUse(use))
 
+static inline LLVMValueRef function_of(LLVMValueRef instruction) {
+  return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+}
 // Steps through a function: the first instruction follows NULL, and NULL follows the last.
 LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction);
 
@@ -48,6 +55,8 @@ bool llvm_reported_error(void);
 void run_own_passes(LLVMModuleRef module, const char *pipeline);
 
 // `name` is for messages.
+LLVMModuleRef parse_bitcode(LLVMContextRef context, const char *bytes, size_t size,
+                            const char *name);
 LLVMModuleRef read_bitcode(LLVMContextRef context, const char *path, const char *name);
 // Reads IR as text or as bitcode.
 // Text that has no data layout gets `layout`, unless that is NULL: LLVM gives each access its

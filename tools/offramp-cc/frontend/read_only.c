@@ -17,10 +17,6 @@ struct visits {
 static bool follow(LLVMValueRef value, unsigned depth, struct visits *visits);
 static bool trace(LLVMValueRef address, unsigned depth, struct visits *visits);
 
-#define FOR_USERS(user, value)                                                                     \
-  for (LLVMUseRef use = LLVMGetFirstUse(value); use && ((user) = LLVMGetUser(use));                \
-       use = LLVMGetNextUse(use))
-
 static bool is_call_of(LLVMValueRef user, LLVMValueRef function) {
   return LLVMIsACallInst(user) && LLVMGetCalledValue(user) == function &&
          LLVMGetCalledFunctionType(user) == LLVMGlobalGetValueType(function);

@@ -10,13 +10,13 @@
 static const struct {
   const char *file, *patterns;
 } parts[] = {
-    {"stdio.c", "printf putchar puts __assert_fail"},
+    {"stdio.c", "printf putchar puts __assert_fail _ZSt*__throw_*"},
     {"stdlib.c", "abort abs labs llabs __cxa_*"},
     {"allocation.c", "calloc _Zn[wa]m* _Zd[la]Pv*"},
     {"amd_heap.c", "malloc free"},
     {"complex.c", "cabs* carg* cimag* creal* cacos* casin* catan* ccos* cexp* clog* conj* cpow* "
                   "cproj* csin* csqrt* ctan* __mul[sd]c3 __div[sd]c3"},
-    {"string.c", "mem* str*"},
+    {"string.c", "mem* stpcpy str*"},
     {"math.c", "*"},
 };
 enum { PART_COUNT = COUNT_OF(parts), MATH_PART = PART_COUNT - 1 };

@@ -48,9 +48,6 @@ struct map {
 void *map_get(const struct map *map, const void *key);
 void map_put(struct map *map, const void *key, void *value);
 
-static inline LLVMValueRef function_of(LLVMValueRef instruction) {
-  return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
-}
 // The function that an instruction calls directly, or NULL.
 LLVMValueRef callee_of(LLVMValueRef instruction);
 bool is_call_to(LLVMValueRef instruction, const char *name);

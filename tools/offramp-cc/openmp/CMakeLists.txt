@@ -1,5 +1,6 @@
 target_sources(offramp-cc PRIVATE
-  command.c fortran.c link.c recursion.c reductions.c runtime_calls.c tools.c)
+  accesses.c command.c fortran.c kernels.c link.c originals.c private_globals.c recursion.c
+  runtime_calls.c team_variables.c tools.c)
 
 # The folders in which clang and flang find offramp-cc under the names of their tools.
 foreach(tool clang/clang-linker-wrapper link/ld link/ld.lld link/clang-nvlink-wrapper

@@ -10,11 +10,8 @@
 #include <llvm-c/Target.h>
 #include <string.h>
 
-enum {
-  LOCAL_ADDRESS_SPACE = 3,
-  // A third of the local memory that any GPU has. With more variables, a region gets one thread.
-  MOST_SHARED_BYTES = 16 * KIB,
-};
+// A third of the local memory that any GPU has. With more variables, a region gets one thread.
+enum { MOST_SHARED_BYTES = 16 * KIB };
 
 // flang makes a function of each construct's body, and names it after the kernel.
 static bool is_part_of(LLVMValueRef function, LLVMValueRef kernel) {
@@ -23,38 +20,12 @@ static bool is_part_of(LLVMValueRef function, LLVMValueRef kernel) {
 
 //===-- The kernel's environment ------------------------------------------------------------===//
 
-// Where the compiler's structs have what kernel_environment describes.
-enum { CONFIGURATION = 0, HAS_STATE_MACHINE = 0, MODE = 2, MAX_THREADS = 4, MOST_FIELDS = 16 };
-
-static LLVMValueRef with_field(LLVMValueRef constant, unsigned index, LLVMValueRef value) {
-  LLVMValueRef fields[MOST_FIELDS];
-  unsigned count = LLVMCountStructElementTypes(LLVMTypeOf(constant));
-  for (unsigned i = 0; i < count && i < MOST_FIELDS; i++)
-    fields[i] = i == index ? value : LLVMGetAggregateElement(constant, i);
-  return LLVMConstNamedStruct(LLVMTypeOf(constant), fields, count);
-}
-
-static LLVMValueRef configuration_of(LLVMValueRef environment) {
-  return LLVMGetAggregateElement(LLVMGetInitializer(environment), CONFIGURATION);
-}
-
-static uint64_t setting(LLVMValueRef environment, unsigned index) {
-  return LLVMConstIntGetZExtValue(LLVMGetAggregateElement(configuration_of(environment), index));
-}
-
-static void change_setting(LLVMValueRef environment, unsigned index, uint64_t value) {
-  LLVMValueRef old = configuration_of(environment);
-  LLVMTypeRef type = LLVMStructGetTypeAtIndex(LLVMTypeOf(old), index);
-  LLVMSetInitializer(environment,
-                     with_field(LLVMGetInitializer(environment), CONFIGURATION,
-                                with_field(old, index, LLVMConstInt(type, value, false))));
-}
-
 // The main thread has a warp to itself, which flang's limit for the team does not count.
 static void add_main_warp(LLVMValueRef kernel, LLVMValueRef environment, unsigned lanes) {
   enum { LARGEST_BLOCK = 1024 };
-  uint64_t threads = smaller(setting(environment, MAX_THREADS) + lanes, LARGEST_BLOCK);
-  change_setting(environment, MAX_THREADS, threads);
+  uint64_t threads =
+      smaller(kernel_setting(environment, SETTING_MAX_THREADS) + lanes, LARGEST_BLOCK);
+  change_setting(environment, SETTING_MAX_THREADS, threads);
   const char *const limits[][2] = {
       {"omp_target_thread_limit", ""}, {"nvvm.maxntid", ""}, {"amdgpu-flat-work-group-size", "1,"}};
   FOR_FUNCTIONS (part, LLVMGetGlobalParent(kernel))
@@ -92,11 +63,8 @@ static uint64_t movable_size(LLVMModuleRef module, LLVMValueRef variable) {
 // One thread of a team runs the function, and it does not recurse, so one copy is enough.
 static void move_to_local_memory(LLVMModuleRef module, LLVMValueRef variable) {
   LLVMContextRef context = LLVMGetModuleContext(module);
-  LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(context), movable_size(module, variable));
-  LLVMValueRef local = LLVMAddGlobalInAddressSpace(module, type, "shared", LOCAL_ADDRESS_SPACE);
-  LLVMSetLinkage(local, LLVMInternalLinkage);
-  LLVMSetInitializer(local, LLVMGetPoison(type));
-  LLVMSetAlignment(local, LLVMGetAlignment(variable));
+  LLVMValueRef local =
+      add_local_variable(module, movable_size(module, variable), LLVMGetAlignment(variable));
   LLVMValueRef address = LLVMConstAddrSpaceCast(local, LLVMPointerTypeInContext(context, 0));
   for (LLVMUseRef use = LLVMGetFirstUse(variable), next; use; use = next) {
     next = LLVMGetNextUse(use);
@@ -121,10 +89,10 @@ static bool has_stack_pointer(LLVMTypeRef structure) {
 
 // A region takes its arguments as one struct, which the runtime copies for the workers.
 static void hand_to_workers(struct sharing *sharing, LLVMValueRef call) {
-  enum { REGION = 5, WRAPPER = 6, ARGUMENTS = 2 };
-  LLVMValueRef region = LLVMGetOperand(call, REGION);
-  LLVMUseRef use =
-      LLVMCountParams(region) > ARGUMENTS ? LLVMGetFirstUse(LLVMGetParam(region, ARGUMENTS)) : NULL;
+  LLVMValueRef region = LLVMGetOperand(call, PARALLEL_FUNCTION);
+  LLVMUseRef use = LLVMCountParams(region) > THREAD_PARAMETERS
+                       ? LLVMGetFirstUse(LLVMGetParam(region, THREAD_PARAMETERS))
+                       : NULL;
   LLVMValueRef field = use ? LLVMIsAGetElementPtrInst(LLVMGetUser(use)) : NULL;
   LLVMTypeRef type = field ? LLVMGetGEPSourceElementType(field) : NULL;
   if (use && (!type || LLVMGetTypeKind(type) != LLVMStructTypeKind || has_stack_pointer(type)))
@@ -135,7 +103,7 @@ static void hand_to_workers(struct sharing *sharing, LLVMValueRef call) {
   LLVMValueRef size =
       LLVMConstInt(LLVMInt64TypeInContext(LLVMGetModuleContext(module)),
                    type ? LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type) : 0, false);
-  LLVMSetOperand(call, WRAPPER, LLVMConstIntToPtr(size, LLVMTypeOf(region)));
+  LLVMSetOperand(call, PARALLEL_WRAPPER, LLVMConstIntToPtr(size, LLVMTypeOf(region)));
   change_callee(call, "__offramp_omp_parallel_on_workers");
 }
 
@@ -173,19 +141,12 @@ static void wait_before_start(LLVMValueRef kernel) {
   LLVMValueRef start = NULL;
   while (!matches(callee_of(start = next_instruction(kernel, start)), "__kmpc_target_init")) {
   }
-  LLVMModuleRef module = LLVMGetGlobalParent(kernel);
-  LLVMContextRef context = LLVMGetModuleContext(module);
-  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false);
-  LLVMValueRef barrier = declare_function(module, "__offramp_omp_sync_block", type);
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
-  LLVMPositionBuilderBefore(builder, start);
-  LLVMBuildCall2(builder, type, barrier, NULL, 0, "");
-  LLVMDisposeBuilder(builder);
+  call_before(start, "__offramp_omp_sync_block", NULL, NULL, 0);
 }
 
 static void make_generic(LLVMValueRef kernel, LLVMValueRef environment, unsigned lanes) {
-  change_setting(environment, MODE, MODE_GENERIC);
-  change_setting(environment, HAS_STATE_MACHINE, true);
+  change_setting(environment, SETTING_MODE, MODE_GENERIC);
+  change_setting(environment, SETTING_HAS_STATE_MACHINE, true);
   struct sharing sharing = {.kernel = kernel};
   if (!share_part(&sharing, kernel) || sharing.bytes > MOST_SHARED_BYTES)
     return;
@@ -211,15 +172,13 @@ void mend_fortran(LLVMModuleRef module, unsigned lanes) {
   rename_locks(module);
   FOR_FUNCTIONS (function, module) {
     const char *name = name_of(function);
-    LLVMValueRef environment = LLVMGetNamedGlobal(module, format("%s_kernel_environment", name));
-    if (environment && setting(environment, MODE) & MODE_GENERIC)
+    LLVMValueRef environment = environment_of(function);
+    if (environment && kernel_setting(environment, SETTING_MODE) & MODE_GENERIC)
       make_generic(function, environment, lanes);
     if (matches(name, "__kmpc_distribute_static_loop_*"))
       set_name(function, own_name_for(name));
     // flang does not mark what may hold a barrier, and the optimiser could then copy the call.
     if (!LLVMGetIntrinsicID(function))
-      LLVMAddAttributeAtIndex(
-          function, LLVMAttributeFunctionIndex,
-          LLVMCreateEnumAttribute(LLVMGetModuleContext(module), attribute_kind("convergent"), 0));
+      mark_convergent(function);
   }
 }

@@ -35,15 +35,16 @@ static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
       continue;
     if (!(modules[i] = read_bitcode(context, path, path)))
       return false;
-    is_right &= check_reductions(modules[i]);
-    has_indirect |= has_indirect_functions(modules[i]);
+    is_right &= (modules[i] = consult_original(modules[i], path)) != NULL;
+    has_indirect |= modules[i] && has_indirect_functions(modules[i]);
   }
   const char *detach = NULL;
   for (size_t i = 1; is_right && i < run->command.count; i++) {
-    if (!modules[i] || !matches(LLVMGetTarget(modules[i]), "nvptx* amdgcn*"))
+    if (!modules[i] || !is_for_gpu(modules[i]))
       continue;
     run->compilation.target.family = *LLVMGetTarget(modules[i]) == 'n' ? FAMILY_NVIDIA : FAMILY_AMD;
     use_math_library(modules[i]);
+    pack_long_argument_lists(modules[i]);
     describe_private_variables(modules[i]);
     protect_recursive_variables(modules[i], modules, run->command.count);
     if (has_indirect)

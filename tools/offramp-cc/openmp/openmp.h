@@ -33,18 +33,76 @@ bool is_bitcode_file(const char *path);
 // link.c: in place of the linker of a device's image.
 bool link_image(struct tool_run *run);
 
+// originals.c. openmp.cfg has clang keep a file's code as it was before any optimisation, since
+// only that shows some of clang's faults. Returns the module to link, or NULL if the file is
+// refused.
+LLVMModuleRef consult_original(LLVMModuleRef module, const char *path);
+
+// Of such an original.
+// private_globals.c. Refuses a construct that clang has made use the original of a private copy.
+bool check_private_globals(LLVMModuleRef module);
+// team_variables.c
+struct mending {
+  bool is_right, is_changed;
+};
+struct mending mend_team_variables(LLVMModuleRef module);
+
+// accesses.c
+enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ESCAPE, ACCESS_REDUCTION };
+struct access {
+  enum access_kind kind;
+  LLVMValueRef at;
+  LLVMValueRef site;     // the instruction of the first function that leads there
+  LLVMValueRef region;   // the call that starts the parallel region that it lies in, or NULL
+  LLVMValueRef handover; // the store of the variable's address among that region's arguments
+  bool is_in_teams;      // a `teams` construct lies on the way
+  bool is_of_clause;     // clang has written it for a clause, such as `reduction`
+  bool is_below_clause;  // its function was called so
+};
+struct accesses {
+  struct access *at;
+  size_t count, capacity;
+};
+#define FOR_ACCESSES(each, all)                                                                    \
+  for (const struct access *(each) = (all).at; (size_t)((each) - (all).at) < (all).count; (each)++)
+// Those of `function`, and of all that it passes the variable to. Constructors and destructors
+// do not count.
+struct accesses find_accesses(LLVMValueRef variable, LLVMValueRef function);
+// What an address is an offset from, or a cast of.
+LLVMValueRef variable_at(LLVMValueRef address);
+
 // Of a file's module, before it is linked.
-// reductions.c. Refuses a loop that clang has made update the original of its reduction.
-bool check_reductions(LLVMModuleRef module);
 // recursion.c. `modules` are all of the program's, and NULLs.
 void protect_recursive_variables(LLVMModuleRef module, const LLVMModuleRef *modules, size_t count);
 // runtime_calls.c. These give the device runtime what clang leaves out.
 void describe_private_variables(LLVMModuleRef module);
+void pack_long_argument_lists(LLVMModuleRef module);
 bool has_indirect_functions(LLVMModuleRef module);
 void look_up_indirect_calls(LLVMModuleRef module);
 
 // fortran.c. Takes a module that nothing has optimised yet.
 void mend_fortran(LLVMModuleRef module, unsigned lanes);
+
+// kernels.c. The places of what `struct kernel_environment` describes.
+enum setting {
+  SETTING_HAS_STATE_MACHINE = 0,
+  SETTING_MODE = 2,
+  SETTING_MAX_THREADS = 4,
+  SETTING_MAX_TEAMS = 6
+};
+// NULL unless the function is a kernel.
+LLVMValueRef environment_of(LLVMValueRef function);
+uint64_t kernel_setting(LLVMValueRef environment, enum setting index);
+void change_setting(LLVMValueRef environment, enum setting index, uint64_t value);
+LLVMValueRef add_local_variable(LLVMModuleRef module, uint64_t size, unsigned alignment);
+
+// Two arguments of __kmpc_parallel_60. The first function has two parameters before the region's
+// own.
+enum { PARALLEL_FUNCTION = 5, PARALLEL_WRAPPER = 6, THREAD_PARAMETERS = 2 };
+
+static inline bool is_for_gpu(LLVMModuleRef module) {
+  return matches(LLVMGetTarget(module), "nvptx* amdgcn*");
+}
 
 // The name of the function that an instruction calls, or "".
 static inline const char *callee_of(LLVMValueRef instruction) {
@@ -60,3 +118,8 @@ static inline const char *own_name_for(const char *name) {
 // runtime_calls.c. The second makes a call go to another function of the same type.
 LLVMValueRef declare_function(LLVMModuleRef module, const char *name, LLVMTypeRef type);
 void change_callee(LLVMValueRef call, const char *name);
+// Calls the device runtime. `result` is NULL for void.
+LLVMValueRef call_before(LLVMValueRef place, const char *name, LLVMTypeRef result,
+                         LLVMValueRef *arguments, unsigned count);
+// It may hold a barrier.
+void mark_convergent(LLVMValueRef function);

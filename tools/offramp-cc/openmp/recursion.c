@@ -3,19 +3,14 @@
 // itself. So the calls in such a function get names that the optimiser does not know.
 #include "openmp/openmp.h"
 
-#include <search.h>
 #include <string.h>
 
 struct search {
   const LLVMModuleRef *modules;
   size_t count;
   LLVMValueRef start;
-  void *seen; // a tree of functions
+  void *seen;
 };
-
-static int compare_addresses(const void *left, const void *right) {
-  return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
-}
 
 static LLVMValueRef definition_of(const struct search *search, LLVMValueRef function) {
   for (size_t i = 0; i < search->count && LLVMIsDeclaration(function); i++) {
@@ -36,9 +31,8 @@ static bool may_reach_start(struct search *search, LLVMValueRef function) {
     for (int i = 0; callee && i < LLVMGetNumOperands(at); i++) {
       LLVMValueRef next = LLVMIsAFunction(LLVMGetOperand(at, (unsigned)i));
       next = next ? definition_of(search, next) : NULL;
-      if (!next || tfind(next, &search->seen, compare_addresses))
+      if (!next || !is_first_visit(&search->seen, next))
         continue;
-      tsearch(next, &search->seen, compare_addresses);
       // Each file may have a copy of an inline function.
       if (!strcmp(name_of(next), name_of(search->start)) || may_reach_start(search, next))
         return true;
@@ -47,15 +41,13 @@ static bool may_reach_start(struct search *search, LLVMValueRef function) {
   return false;
 }
 
-static void keep(void *function) { (void)function; }
-
 static bool may_recurse(const LLVMModuleRef *modules, size_t count, LLVMValueRef function) {
   if (LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                                   attribute_kind("norecurse")))
     return false;
   struct search search = {modules, count, function, NULL};
   bool is_found = may_reach_start(&search, function);
-  tdestroy(search.seen, keep);
+  forget_visits(search.seen);
   return is_found;
 }
 

@@ -1,4 +1,5 @@
 // Calls of the device runtime that clang 22 should make, but does not.
+#include "formats/openmp_device.h"
 #include "openmp/openmp.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -13,6 +14,75 @@ void change_callee(LLVMValueRef call, const char *name) {
   LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetCalledValue(call));
   LLVMSetOperand(call, LLVMGetNumArgOperands(call),
                  declare_function(module, name, LLVMGetCalledFunctionType(call)));
+}
+
+void mark_convergent(LLVMValueRef function) {
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(context, attribute_kind("convergent"), 0));
+}
+
+LLVMValueRef call_before(LLVMValueRef place, const char *name, LLVMTypeRef result,
+                         LLVMValueRef *arguments, unsigned count) {
+  LLVMModuleRef module = LLVMGetGlobalParent(function_of(place));
+  LLVMTypeRef *types = (LLVMTypeRef *)allocate(count * sizeof(void *));
+  result = result ? result : LLVMVoidTypeInContext(LLVMGetModuleContext(module));
+  for (unsigned i = 0; i < count; i++)
+    types[i] = LLVMTypeOf(arguments[i]);
+  LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
+  LLVMValueRef function = declare_function(module, name, type);
+  mark_convergent(function);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+  LLVMPositionBuilderBefore(builder, place);
+  LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(place));
+  LLVMValueRef call = LLVMBuildCall2(builder, type, function, arguments, count, "");
+  LLVMDisposeBuilder(builder);
+  return call;
+}
+
+//===-- Parallel regions with many arguments ------------------------------------------------===//
+
+// A function that takes the arguments of `region` as an array.
+static LLVMValueRef spread_arguments(LLVMBuilderRef builder, LLVMValueRef region) {
+  LLVMModuleRef module = LLVMGetGlobalParent(region);
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMTypeRef pointer = LLVMTypeOf(region), i64 = LLVMInt64TypeInContext(context);
+  LLVMValueRef spread = LLVMAddFunction(module, format("%s_spread", name_of(region)),
+                                        LLVMFunctionType(LLVMVoidTypeInContext(context),
+                                                         (LLVMTypeRef[]){pointer, pointer, pointer},
+                                                         THREAD_PARAMETERS + 1, false));
+  LLVMSetLinkage(spread, LLVMInternalLinkage);
+  mark_convergent(spread);
+  LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, spread, ""));
+  unsigned count = LLVMCountParams(region);
+  LLVMValueRef *values = (LLVMValueRef *)allocate(count * sizeof(void *));
+  LLVMGetParams(spread, values);
+  LLVMValueRef list = values[THREAD_PARAMETERS];
+  for (unsigned i = THREAD_PARAMETERS; i < count; i++) {
+    LLVMValueRef index = LLVMConstInt(i64, i - THREAD_PARAMETERS, false);
+    values[i] = LLVMBuildLoad2(builder, LLVMTypeOf(LLVMGetParam(region, i)),
+                               LLVMBuildGEP2(builder, pointer, list, &index, 1, ""), "");
+  }
+  LLVMBuildCall2(builder, LLVMGlobalGetValueType(region), region, values, count, "");
+  LLVMBuildRetVoid(builder);
+  return spread;
+}
+
+void pack_long_argument_lists(LLVMModuleRef module) {
+  LLVMValueRef parallel = LLVMGetNamedFunction(module, "__kmpc_parallel_60");
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+  for (LLVMUseRef use = parallel ? LLVMGetFirstUse(parallel) : NULL, next; use; use = next) {
+    next = LLVMGetNextUse(use);
+    LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
+    LLVMValueRef region = call ? LLVMIsAFunction(LLVMGetOperand(call, PARALLEL_FUNCTION)) : NULL;
+    if (!region || LLVMCountParams(region) <= THREAD_PARAMETERS + MAX_REGION_ARGUMENTS)
+      continue;
+    LLVMSetOperand(call, PARALLEL_FUNCTION, spread_arguments(builder, region));
+    change_callee(call, LLVMIsNull(LLVMGetOperand(call, PARALLEL_WRAPPER))
+                            ? "__offramp_omp_long_parallel"
+                            : "__offramp_omp_long_parallel_on_workers");
+  }
+  LLVMDisposeBuilder(builder);
 }
 
 //===-- copyprivate -------------------------------------------------------------------------===//

@@ -1,0 +1,69 @@
+// What a parallel region gets from outside it, where the compiler's own way does not do. offramp-cc
+// adds the calls of these functions.
+#include "runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+//===-- Arguments in one block --------------------------------------------------------------===//
+
+// The workers enter a region through this.
+static void enter_region(uint16_t, uint32_t) {
+  void **shared;
+  __kmpc_get_shared_variables(&shared);
+  ((void (*)(int32_t *, int32_t *, void *))shared[0])(&(int32_t){0}, &(int32_t){0}, shared[1]);
+}
+
+static void call_with(int32_t *gtid, int32_t *zero, void *function, void *argument) {
+  ((void (*)(int32_t *, int32_t *, void *))function)(gtid, zero, argument);
+}
+
+INLINE void parallel_with_block(loc location, int32_t gtid, int32_t is_wanted, int32_t threads,
+                                int32_t binding, void *function, const void *block, size_t size,
+                                int32_t is_strict) {
+  keep_generic();
+  void *copy = stack_push(size);
+  if (size)
+    memcpy(copy, block, size);
+  __kmpc_parallel_60(location, gtid, is_wanted, threads, binding, call_with, enter_region,
+                     (void *[]){function, copy}, 2, is_strict);
+  stack_pop(copy, size);
+}
+
+// These two stand for __kmpc_parallel_60, and `function` takes all the arguments as one array.
+INLINE void __offramp_omp_long_parallel(loc location, int32_t gtid, int32_t is_wanted,
+                                        int32_t threads, int32_t binding, void *function, void *,
+                                        void **arguments, size_t, int32_t is_strict) {
+  __kmpc_parallel_60(location, gtid, is_wanted, threads, binding, function, NULL,
+                     (void *[]){(void *)arguments}, 1, is_strict);
+}
+
+INLINE void __offramp_omp_long_parallel_on_workers(loc location, int32_t gtid, int32_t is_wanted,
+                                                   int32_t threads, int32_t binding, void *function,
+                                                   void *, void **arguments, size_t count,
+                                                   int32_t is_strict) {
+  parallel_with_block(location, gtid, is_wanted, threads, binding, function, (void *)arguments,
+                      count * sizeof *arguments, is_strict);
+}
+
+//===-- A team's variables in an SPMD kernel ------------------------------------------------===//
+
+// The whole block calls these two around a region. Returns a copy of thread 0's variable, which
+// lies at `place` unless that is NULL.
+INLINE void *__offramp_omp_share_variable(const void *own, void *place, size_t size) {
+  static SHARED pointer on_heap;
+  __gpu_sync_threads();
+  if (thread_id() == 0)
+    memcpy(place ? place : (on_heap = heap_allocate(size)), own, size);
+  __gpu_sync_threads();
+  return place ? place : on_heap;
+}
+
+INLINE void __offramp_omp_unshare_variable(void *own, void *copy, size_t size) {
+  __gpu_sync_threads();
+  if (thread_id() != 0)
+    return;
+  memcpy(own, copy, size);
+  if (!__gpu_is_ptr_local(copy))
+    free(copy);
+}

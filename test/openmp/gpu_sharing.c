@@ -1,0 +1,97 @@
+// What a parallel region on a GPU shares with the code around it.
+// REQUIRES: amdgpu-sim
+// RUN: %{omp-amd} %s -o %t && %{run} amdgpu-sim %t
+// RUN: %{omp-amd} -g -O1 %s -o %t && %{run} amdgpu-sim %t
+
+// RUN: not %{omp-amd} -DUNMAPPED %s -o %t 2>&1 | FileCheck %s
+#include "check.h"
+
+#include <stdbool.h>
+
+enum { THREADS = 70, TEAMS = 2 };
+int seen[TEAMS * THREADS];
+#define OWN seen[omp_get_team_num() * THREADS + omp_get_thread_num()]
+
+static bool all_saw(int threads, int value) {
+  for (int i = 0; i < threads; i++)
+    if (seen[i] != value)
+      return false;
+  return true;
+}
+
+static void add_one(int *counter) {
+#pragma omp atomic
+  ++*counter;
+}
+
+// clang writes these kernels as SPMD, where each thread has its own copy of such variables.
+static void threads_share_the_teams_variables(void) {
+  int count = 0, sum = 0, small[4] = {3}, large[600] = {3};
+#pragma omp target
+#pragma omp parallel num_threads(THREADS)
+  {
+    add_one(&count);
+#pragma omp for reduction(+ : sum)
+    for (int i = 0; i < 100; i++)
+      sum += i;
+    OWN = count + sum;
+  }
+  EXPECT(all_saw(THREADS, THREADS + 4950));
+
+#pragma omp target teams num_teams(TEAMS) thread_limit(THREADS) firstprivate(small, large)         \
+    reduction(+ : count)
+#pragma omp parallel
+  {
+    add_one(&count);
+#pragma omp single
+    small[3] = large[599] = 7;
+    OWN = small[0] + small[3] + large[0] + large[599];
+  }
+  EXPECT(all_saw(TEAMS * THREADS, 20) && count == TEAMS * THREADS);
+}
+
+#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define SEVENTY_TWO(X)                                                                             \
+  EIGHT(X, 1)                                                                                      \
+  EIGHT(X, 2) EIGHT(X, 3) EIGHT(X, 4) EIGHT(X, 5) EIGHT(X, 6) EIGHT(X, 7) EIGHT(X, 8) EIGHT(X, 9)
+#define DECLARE(n) int v##n = (n) + seed;
+#define WEIGH(n) +((n) * v##n) // NOLINT(bugprone-macro-parentheses): a term of a sum
+
+static void a_region_takes_any_number_of_variables(int seed) {
+  SEVENTY_TWO(DECLARE)
+  int wanted = SEVENTY_TWO(WEIGH);
+#pragma omp target parallel num_threads(THREADS)
+  OWN = SEVENTY_TWO(WEIGH);
+  EXPECT(all_saw(THREADS, wanted));
+#pragma omp target
+  {
+    v10 += 2;
+#pragma omp parallel num_threads(THREADS)
+    OWN = SEVENTY_TWO(WEIGH);
+  }
+  EXPECT(all_saw(THREADS, wanted + 20));
+}
+
+#ifdef UNMAPPED
+void take_turns(int next) {
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region updates 'next' atomically{{.*}}'map' clause
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < THREADS; i++) {
+#pragma omp atomic capture
+    seen[i] = next++;
+  }
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region updates 'next' atomically
+#pragma omp target
+#pragma omp teams distribute parallel for
+  for (int i = 0; i < THREADS; i++) {
+#pragma omp atomic capture
+    seen[i] = next++;
+  }
+}
+#endif
+
+int main(int count, char **words) {
+  require_offramp();
+  threads_share_the_teams_variables();
+  a_region_takes_any_number_of_variables(count + !words);
+}
