@@ -141,6 +141,27 @@ void devices_open(unsigned gpus) {
   opened |= gpus;
 }
 
+// A context takes 0.15 s to make, which would otherwise fall into the program's first construct,
+// and so into its own timings. Of several GPUs, a process often uses just one, and each context
+// would take some hundred MiB.
+void devices_wake_only_gpu(const struct library *library) {
+  if (policy == OFFLOAD_DISABLED)
+    return;
+  const struct device *only = NULL;
+  size_t count = 0;
+  pthread_mutex_lock(&numbering_lock);
+  FOR_VECTOR (struct device *, device, candidates) {
+    if ((*device)->backend == OL_PLATFORM_BACKEND_CUDA && !count++)
+      only = *device;
+  }
+  pthread_mutex_unlock(&numbering_lock);
+  // A failure is reported at the first use.
+  ol_queue_handle_t queue;
+  if (count == 1 && library_image(library, only, &(struct image){0}) &&
+      !olCreateQueue(only->handle, &queue))
+    olDestroyQueue(queue);
+}
+
 void devices_visit(void (*visit)(struct device *, void *), void *argument) {
   for (int number = 0; number < numbered_count; number++)
     visit(numbered[number], argument);

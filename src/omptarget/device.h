@@ -72,6 +72,9 @@ enum {
 
 // Starts the runtime once, unless offloading is disabled, and opens the drivers of these GPUs.
 void devices_open(unsigned gpus);
+// Makes the context of an NVIDIA GPU now, if there is just one and the library has an image for it.
+struct library;
+void devices_wake_only_gpu(const struct library *library);
 
 // Numbers are given when first asked for, and a device keeps its own. So the count, which is also
 // the number of the initial device, grows only if a library with a new kind of image is loaded.

@@ -72,6 +72,8 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   // destructors, which may still offload.
   if (gpus)
     devices_open(gpus);
+  if (gpus & NVIDIA_GPUS)
+    devices_wake_only_gpu(library);
 }
 
 EXPORT void __tgt_unregister_lib(const struct descriptor *descriptor) {
