@@ -3,6 +3,7 @@
 // the result.
 #include "host/host.h"
 #include "frontend/frontend.h"
+#include "host/optimize.h"
 #include "host/pipeline.h"
 #include "host/prepare/prepare.h"
 
@@ -79,6 +80,13 @@ static void add_backend_options(struct words *command, const struct words *optio
   }
 }
 
+static bool has_vectors(void) {
+  FOR_EACH (function, defined_functions())
+    if (*text_attribute(function, ALL_VECTORS))
+      return true;
+  return false;
+}
+
 static bool link_image(const struct compilation *compilation, const char *output_path) {
   const char *bitcode = scratch_file("groups.bc");
   if (has_lines_to_explain(compilation))
@@ -88,16 +96,22 @@ static bool link_image(const struct compilation *compilation, const char *output
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
   // To save registers, the scheduler would put interleaved chains one after the other again.
   WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
-  // An item's own loops are mostly short. A sparse product takes 1.13 times as long if they are
-  // unrolled.
   if (!is_plain_ir(ir.module))
-    WORDS_ADD(&command, "-mllvm", "-unroll-runtime=false");
+    WORDS_ADD(&command, "-mllvm", NO_RUNTIME_UNROLLING);
   // An index would list the entries alone, and gdb would then look no further.
   WORDS_ADD(&command, "-mllvm", "-accel-tables=Disable");
   // A loop that became a memset would have no source line in a report.
   if (compilation->sanitizers)
     WORDS_ADD(&command, "-mllvm", "-disable-loop-idiom-all");
-  add_backend_options(&command, &compilation->options);
+  struct words own = {0};
+  add_backend_options(&own, &compilation->options);
+  words_extend(&command, &own);
+  // Only clang's optimiser heeds those options.
+  if (has_vectors() && !own.count && strcmp(optimization_flag(compilation), "-O3") == 0) {
+    if (!optimize_module())
+      return false;
+    WORDS_ADD(&command, "-Xclang", "-disable-llvm-passes");
+  }
   WORDS_ADD(&command, bitcode, "-o", output_path, "-Wl,-Bsymbolic,--build-id,--as-needed");
   // A sanitizer's functions, and OpenMP's, come from the program that loads the image.
   if (!compilation->sanitizers && !is_plain_ir(ir.module))

@@ -341,8 +341,9 @@ bool run_passes(const char *pipeline) { return run_passes_on(NULL, pipeline); }
 
 bool run_passes_on(LLVMValueRef function, const char *pipeline) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, pipeline, NULL, options)
-                                : LLVMRunPasses(ir.module, pipeline, NULL, options);
+  LLVMPassBuilderOptionsSetSLPVectorization(options, true);
+  LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, pipeline, ir.machine, options)
+                                : LLVMRunPasses(ir.module, pipeline, ir.machine, options);
   LLVMDisposePassBuilderOptions(options);
   if (!error)
     return !llvm_reported_error();

@@ -5,12 +5,14 @@
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
 #include <stdint.h>
 
 extern struct ir {
   LLVMContextRef context;
   LLVMModuleRef module;
   LLVMTargetDataRef layout;
+  LLVMTargetMachineRef machine; // that passes tune the code for, or NULL
   LLVMBuilderRef builder;
   LLVMTypeRef none, i1, i8, i32, i64, pointer;
 } ir;

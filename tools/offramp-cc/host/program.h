@@ -32,6 +32,8 @@ enum { ID_LANE = ID_COUNT, ID_SLOT };
 static inline bool differs_by_item(uint64_t id) { return id < ID_GROUP || id >= ID_LANE; }
 
 #define ITEM_FUNCTION_SUFFIX ".unpack"
+// An attribute of an entry, and of its parts, whose versions with vectors have no scalar region.
+#define ALL_VECTORS "offramp-all-vectors"
 #define MODEL_FUNCTION "offramp.model"
 
 struct kernel {

@@ -9,8 +9,10 @@
 // the OR along, and one that cannot now seems to differ from round to round.
 #include "host/emit/emit.h"
 
+// The vectoriser leaves alone a loop that already has vectors.
 static bool may_fault(LLVMValueRef instruction) {
-  return is_division(instruction) && !LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
+  return is_division(instruction) && !is_kind(LLVMTypeOf(instruction), LLVMVectorTypeKind) &&
+         !LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
 }
 
 static LLVMValueRef build_hidden_zero(LLVMTypeRef type, struct map *zeros) {

@@ -233,7 +233,17 @@ static void close_frame(const struct frame *frame) {
   LLVMBuildRet(ir.builder, LLVMBuildLoad2(ir.builder, ir.i32, frame->result, ""));
 }
 
+static bool is_all_vectors(const struct kernel *kernel) {
+  const struct version *first = kernel->versions;
+  for (unsigned i = 0; i < first->plan->region_count; i++)
+    if (!first->regions[i].shapes)
+      return false;
+  return true;
+}
+
 static void emit_entry(const struct program *program, struct kernel *kernel) {
+  if (is_all_vectors(kernel)) // the entry and its parts take the item function's attributes
+    set_text_attribute(kernel->item, ALL_VECTORS, "true");
   struct frame frame = {.program = program, .kernel = kernel};
   open_frame(&frame);
   add_memory(&frame);
