@@ -28,6 +28,24 @@ def search(scope: Scope) -> Lines | None:
     return [f"u32 {name} = 0;", *lines]
 
 
+@statement(2, "loops")
+def loop_with_joint_exit(scope: Scope) -> Lines | None:
+    """It ends only where two tests agree, and the counter of one has wrapped around by then."""
+    if not may_nest(scope):
+        return None
+    name, total = scope.name("k"), scope.name("v")
+    inner = replace(scope.nested(diverges=True), may_break=True)
+    one = f"{name} < 8 + ({expression(scope, 'u32', 0, scope.chance(0.5))} & 7)"
+    other = scope.pick([f"{name} % 8", f"{name} % 8 < d", f"{name} % 8 != d"])
+    inner.variables.append(Variable(name, "u32", is_uniform=True, is_writable=False))
+    body = [f"{total} += in[{name} % 8];", *(block(inner, 1) if scope.chance(0.5) else [])]
+    scope.variables += [Variable(name, "u32"), Variable(total, "u32")]
+    return [f"u32 {name} = 0, {total} = 0;", *scope.pick([
+        braces(f"for (; {one} || {other}; {name}++)", body),
+        braces("do", body, f"}} while ({name}++, {one} || {other});"),
+        braces(f"for (;; {name}++)", [f"if (!({one})) if (!({other})) break;", *body])])]
+
+
 @statement(5, "gotos")
 def loop_with_two_entries(scope: Scope) -> Lines | None:
     if not may_nest(scope):

@@ -69,6 +69,22 @@ void move_variable(LLVMValueRef variable, unsigned space) {
   set_name(moved, name);
 }
 
+LLVMValueRef build_hidden_zero(LLVMBuilderRef builder, LLVMTypeRef type) {
+  enum { GPU_GLOBAL_SPACE = 1 };
+  LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+  const char *name = format("offramp.zero%u", LLVMGetIntTypeWidth(type));
+  LLVMValueRef zero = LLVMGetNamedGlobal(module, name);
+  if (!zero) {
+    bool is_gpu = matches(LLVMGetTarget(module), "nvptx* amdgcn*");
+    zero = LLVMAddGlobalInAddressSpace(module, type, name, is_gpu ? GPU_GLOBAL_SPACE : 0);
+    LLVMSetInitializer(zero, LLVMConstNull(type));
+    LLVMSetLinkage(zero, LLVMPrivateLinkage);
+    LLVMSetGlobalConstant(zero, true);
+    LLVMSetExternallyInitialized(zero, true);
+  }
+  return LLVMBuildLoad2(builder, type, zero, "");
+}
+
 static bool error_reported;
 
 static void print_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *unused) {

@@ -46,6 +46,9 @@ void forget_visits(void *set);
 // Replaces a variable by one in this address space, unless it is there.
 void move_variable(LLVMValueRef variable, unsigned space);
 
+// Loads an integer that is 0, though no optimiser can tell.
+LLVMValueRef build_hidden_zero(LLVMBuilderRef builder, LLVMTypeRef type);
+
 // A context whose diagnostics are printed as ours are.
 LLVMContextRef create_context(void);
 // Whether LLVM has reported an error in any such context.

@@ -9,7 +9,8 @@ bool add_gpu_images(const struct compilation *compilation, struct kernel_file *f
   LLVMModuleRef module = compile_sources(compilation, context, &program.flags);
   bool complete = module &&
                   complete_program(compilation, vendor, module, &program.flags, &program.math) &&
-                  write_bitcode(module, program.bitcode);
+                  (compilation->optimization == '0' ? write_bitcode
+                                                    : write_for_optimizer)(module, program.bitcode);
   LLVMContextDispose(context);
   return complete && vendor->add_images(compilation, &program, file);
 }

@@ -96,6 +96,9 @@ static bool link_image(const struct compilation *compilation, const char *output
             format("--ld-path=%s", llvm_tool("ld.lld")), "-Wno-unused-command-line-argument");
   // To save registers, the scheduler would put interleaved chains one after the other again.
   WORDS_ADD(&command, "-mllvm", "-misched-regpressure=false");
+  // Its time is quadratic in a block's accesses, up to this many. With LLVM's 1,000, kernels with
+  // 64 lanes of SSE take 1.6 times as long to compile.
+  WORDS_ADD(&command, "-mllvm", "-dag-maps-huge-region=128");
   if (!is_plain_ir(ir.module))
     WORDS_ADD(&command, "-mllvm", NO_RUNTIME_UNROLLING);
   // An index would list the entries alone, and gdb would then look no further.
@@ -118,7 +121,11 @@ static bool link_image(const struct compilation *compilation, const char *output
     words_append(&command, "-Wl,-z,defs");
   words_extend(&command, &compilation->link_options);
   WORDS_ADD(&command, "-lm", "-latomic");
-  return write_bitcode(ir.module, bitcode) && run_tool(compilation, &command);
+  // These two have not been through the step "simplify".
+  bool is_raw = (compilation->check || is_plain_ir(ir.module)) &&
+                strcmp(optimization_flag(compilation), "-O0") != 0;
+  return (is_raw ? write_for_optimizer : write_bitcode)(ir.module, bitcode) &&
+         run_tool(compilation, &command);
 }
 
 static struct program program_for(const struct compilation *compilation) {

@@ -1,6 +1,7 @@
 // Conveniences over LLVM's C API, for the one module being compiled.
 #pragma once
 
+#include "common/lists.h"
 #include "common/module.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -20,35 +21,9 @@ extern struct ir {
 void ir_open(LLVMModuleRef module);
 void ir_close(void);
 
-// Zero is the empty list; otherwise NULL follows the last value.
-struct values {
-  LLVMValueRef *at;
-  size_t count, capacity;
-};
-void values_add(struct values *list, LLVMValueRef value);
-bool values_contain(const struct values *list, LLVMValueRef value);
-
-#define FOR_EACH(name, list)                                                                       \
-  for (LLVMValueRef name, *name##_at = (list).at; name##_at && ((name) = *name##_at); name##_at++)
-
 // These are copies, so the module may change during a walk.
 struct values defined_functions(void);
 struct values global_variables(void);
-struct values instructions_of(LLVMValueRef function);
-struct values calls_of(LLVMValueRef function);
-struct values users_of(LLVMValueRef value);
-struct values operands_of(LLVMValueRef value);
-
-// From pointers to pointers. Zero is the empty map.
-struct map {
-  struct map_entry {
-    const void *key;
-    void *value;
-  } *entries;
-  size_t count, capacity;
-};
-void *map_get(const struct map *map, const void *key);
-void map_put(struct map *map, const void *key, void *value);
 
 // The function that an instruction calls directly, or NULL.
 LLVMValueRef callee_of(LLVMValueRef instruction);

@@ -42,11 +42,16 @@ static bool finds_write(struct node *node, bool is_forward, LLVMValueRef shared,
   return false;
 }
 
+static bool is_constant_memory(LLVMValueRef address) {
+  return LLVMIsAGlobalVariable(base_of(address)) && LLVMIsGlobalConstant(base_of(address));
+}
+
 bool may_race(struct cfg *cfg, const struct value_info *load) {
   LLVMValueRef address = LLVMGetOperand(load->value, 0);
   unsigned after = ++cfg->mark, before = ++cfg->mark;
-  return !is_in_arguments(load->value) && (finds_write(load->node, true, address, after) ||
-                                           finds_write(load->node, false, address, before));
+  return !is_in_arguments(load->value) && !is_constant_memory(address) &&
+         (finds_write(load->node, true, address, after) ||
+          finds_write(load->node, false, address, before));
 }
 
 // Whether a way back from the start of `node` to `definition` passes a cut.

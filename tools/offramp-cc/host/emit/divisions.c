@@ -15,28 +15,15 @@ static bool may_fault(LLVMValueRef instruction) {
          !LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
 }
 
-static LLVMValueRef build_hidden_zero(LLVMTypeRef type, struct map *zeros) {
-  LLVMValueRef zero = map_get(zeros, type);
-  if (!zero) {
-    map_put(zeros, type, zero = LLVMAddGlobal(ir.module, type, "offramp.zero"));
-    LLVMSetInitializer(zero, LLVMConstNull(type));
-    LLVMSetLinkage(zero, LLVMPrivateLinkage);
-    LLVMSetGlobalConstant(zero, true);
-    LLVMSetExternallyInitialized(zero, true);
-  }
-  return LLVMBuildLoad2(ir.builder, type, zero, "");
-}
-
 bool hide_quotients(struct program *program) {
   if (!program->is_optimized)
     return true;
-  struct map zeros = {0};
   FOR_EACH (function, defined_functions())
     FOR_EACH (division, instructions_of(function)) {
       if (!may_fault(division))
         continue;
       build_before(LLVMGetNextInstruction(division));
-      LLVMValueRef zero = build_hidden_zero(LLVMTypeOf(division), &zeros);
+      LLVMValueRef zero = build_hidden_zero(ir.builder, LLVMTypeOf(division));
       LLVMValueRef hidden = LLVMBuildOr(ir.builder, zero, zero, "");
       LLVMReplaceAllUsesWith(division, hidden);
       LLVMSetOperand(hidden, 0, division);

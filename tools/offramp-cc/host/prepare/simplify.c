@@ -1,4 +1,5 @@
 // Inlines and optimises the item functions, as far as that helps to cut and vectorise them.
+#include "frontend/frontend.h"
 #include "host/prepare/prepare.h"
 
 // How many operations deep share_counter looks for an item's id in a loop's first value. A
@@ -183,6 +184,7 @@ bool simplify(struct program *program) {
   if (!run_passes("always-inline,function(lower-expect," CLEAN_UP "),always-inline,globaldce,"
                   "function(" CLEAN_UP ")"))
     return false;
+  hide_joint_exits(ir.module);
   FOR_EACH (function, defined_functions())
     spare_unrolling(function);
   if (!run_passes("function(loop(loop-unroll-full)," FINISH ")"))
