@@ -52,6 +52,16 @@ uint32_t __offramp_set_status(uint32_t status) {
   return before;
 }
 
+// Says why the item is about to trap. A library may call back again before it returns.
+void __offramp_refuse_barrier(void) {
+  const struct host_position *at = &__offramp_outlined_state()->position;
+  if (__offramp_status() == ITEM_RUNNING)
+    dprintf(2,
+            "group (%u, %u, %u), item (%u, %u, %u): a barrier or a lane function was reached by "
+            "recursion, or from a library, which the host cannot run\n",
+            at->group[0], at->group[1], at->group[2], at->item[0], at->item[1], at->item[2]);
+}
+
 // Each row has `row` slots, of which the first `items` are items.
 __attribute__((noinline)) void __offramp_begin_schedule(struct schedule *schedule, uint32_t slots,
                                                         uint32_t row, uint32_t items) {

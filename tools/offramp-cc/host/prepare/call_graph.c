@@ -69,12 +69,23 @@ bool may_call_back(LLVMValueRef call) {
   return false;
 }
 
+// A function with a barrier is called directly; see promote_indirect_calls. Only a library, or that
+// function itself, still calls it through a pointer, and its barrier then traps.
+static unsigned effects_through_pointer(LLVMValueRef call, LLVMValueRef function) {
+  unsigned effects = function_effects(function);
+  bool may_reach =
+      callee_of(call) || (function_of(call) == function &&
+                          LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function));
+  if (effects & EFFECT_BARRIER && may_reach)
+    effects |= EFFECT_EXIT;
+  return effects & ~(EFFECT_BARRIER | EFFECT_LANES);
+}
+
 unsigned call_effects(LLVMValueRef call) {
   unsigned effects = callee_of(call) ? function_effects(callee_of(call)) : 0;
   if (may_call_back(call))
     FOR_EACH (function, address_taken)
-      effects |= function_effects(function) &
-                 ~(EFFECT_BARRIER | EFFECT_LANES); // see promote_indirect_calls
+      effects |= effects_through_pointer(call, function);
   return effects;
 }
 

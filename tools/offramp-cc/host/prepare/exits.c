@@ -43,6 +43,8 @@ static void lower_exiting_call(LLVMValueRef function, bool is_item, LLVMValueRef
   if (is_item && is_trap(call)) {
     LLVMBuildUnreachable(ir.builder);
   } else if (is_exit || is_trap(call) || waits_for_others(call)) {
+    if (waits_for_others(call))
+      build_call(named_function("__offramp_refuse_barrier"), NULL);
     if (!is_item)
       build_set_status(is_exit ? ITEM_EXITED : ITEM_TRAPPED);
     build_any_return(function);
@@ -71,7 +73,7 @@ bool lower_exits(struct program *program) {
     bool is_item = is_item_function(program, function);
     struct summary *summary = summary_of(function);
     FOR_EACH (call, summary->calls) {
-      // Only library code could still get to a barrier outside an item function, so that traps.
+      // A barrier outside an item function cannot be cut, so it traps.
       if (!(call_effects(call) & EFFECT_EXIT) && (is_item || !waits_for_others(call)))
         continue;
       remove_attribute(function, "noreturn");
