@@ -39,13 +39,14 @@ struct checked_kernel {
   uint64_t local_count;
   uint64_t lanes; // 32 or 64
   uint64_t prints;
+  uint64_t pairs_any_calls; // lanes meet at calls of one kind and mask, wherever those are
 };
 
 typedef const struct checked_kernel *checked_kernel_entry(void);
 
 // A *site* describes an operation in 64 bits. From the lowest: the index of its line, the logarithm
 // of an access's alignment, flags, and a serial number. A meeting's serial number gives its place
-// in the program, and only items at the same one meet.
+// in the program, and only items at the same one meet, but for `pairs_any_calls`.
 enum {
   SITE_LINE_BITS = 16,
   SITE_ALIGNMENT_SHIFT = 16,

@@ -192,11 +192,15 @@ static void complete(struct run *run, struct item *lanes, uint64_t members) {
     order_lanes(run, lanes, members, first->mask, ORDER_OF_WRITES);
 }
 
-static uint64_t companions(const struct item *lanes, uint64_t waiting, const struct item *item) {
+static uint64_t companions(const struct run *run, const struct item *lanes, uint64_t waiting,
+                           const struct item *item) {
   uint64_t members = 0;
-  FOR_LANES (lane, waiting)
-    if (site_serial(lanes[lane].site) == site_serial(item->site) && lanes[lane].mask == item->mask)
-      members |= (uint64_t)1 << lane;
+  FOR_LANES (lane, waiting) {
+    bool is_alike = run->pairs_any_calls && item->mask
+                        ? lanes[lane].operation == item->operation
+                        : site_serial(lanes[lane].site) == site_serial(item->site);
+    members |= (uint64_t)(is_alike && lanes[lane].mask == item->mask) << lane;
+  }
   return members;
 }
 
@@ -222,7 +226,7 @@ void meet_lanes(struct run *run, struct item *lanes, uint32_t count, struct warp
   bool has_met = false;
   for (uint64_t left = waiting & ~unmasked, members; left; left &= ~members) {
     const struct item *first = &lanes[__builtin_ctzl(left)];
-    members = companions(lanes, left, first);
+    members = companions(run, lanes, left, first);
     if (first->mask & live & ~members)
       continue;
     if (first->mask & past)
@@ -236,7 +240,7 @@ void meet_lanes(struct run *run, struct item *lanes, uint32_t count, struct warp
   // Lanes that name nobody go on now. If there are none, the warp is stuck.
   warp->polling_turns = 0;
   const struct item *first = hindmost(lanes, unmasked ? unmasked : waiting);
-  uint64_t members = companions(lanes, waiting, first);
+  uint64_t members = companions(run, lanes, waiting, first);
   if (!unmasked)
     report_absence(run, first, &lanes[__builtin_ctzl(first->mask & live & ~members)]);
   complete(run, lanes, members);

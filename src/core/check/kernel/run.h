@@ -105,7 +105,7 @@ struct run {
   const void *arguments;
   struct launch launch;
   uint32_t item_count;
-  bool finds_races;
+  bool finds_races, pairs_any_calls;
   size_t *local_offsets, local_size; // by number
 
   struct item *item; // that is running

@@ -251,6 +251,8 @@ ol_result_t checked_kernel_run(const char *name, const void *entry, const struct
   run->arguments = command->data;
   run->launch = command->launch;
   run->finds_races = report_is_wanted(REPORT_RACE);
+  run->pairs_any_calls = run->kernel->size > offsetof(struct checked_kernel, pairs_any_calls) &&
+                         run->kernel->pairs_any_calls;
   run->item_count = size.x * size.y * size.z;
   if (!objects_lay_out_locals(run) || !shadow_start(run))
     run_stop(run, out_of_memory());

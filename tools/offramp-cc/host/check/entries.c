@@ -110,7 +110,8 @@ bool describe_checked_kernels(struct program *program) {
                               add_array(describe_locals(program, kernel, functions)),
                               int64(program->local_count),
                               int64(program->compilation->lanes),
-                              int64(!!(function_effects(kernel->item) & EFFECT_PRINT))};
+                              int64(!!(function_effects(kernel->item) & EFFECT_PRINT)),
+                              int64(words_match(&program->compilation->sources, CUDA_SOURCES))};
     _Static_assert(sizeof members == sizeof(struct checked_kernel), "one for each member");
     add_entry(kernel, add_constant(constant_struct(members, COUNT_OF(members))));
     kernel->info.size = sizeof kernel->info;
