@@ -151,7 +151,7 @@ static struct text read_parameter(struct text *text, size_t *size, FILE *out) {
     signature_write_parameter(out,
                               (struct kernel_parameter){(uint32_t)offset, (uint32_t)(count * width),
                                                         kind_of(type, is_pointer, is_array),
-                                                        name.at, false},
+                                                        .name = name.at},
                               length_of(name));
   return token;
 }

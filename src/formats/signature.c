@@ -4,6 +4,8 @@
 #include <string.h>
 
 #define READ_ONLY "read-only"
+#define POINTERS "pointers="
+#define QUIET "quiet="
 
 static bool fits_a_line(const char *name, size_t length) {
   return length && !memchr(name, '\n', length) && !memchr(name, '\t', length) &&
@@ -21,6 +23,10 @@ void signature_write_parameter(FILE *out, struct kernel_parameter parameter, siz
   fprintf(out, "\t%u %u %d", parameter.offset, parameter.size, parameter.kind);
   if (fits_a_line(parameter.name, name_length))
     fprintf(out, " %.*s", (int)name_length, parameter.name);
+  if (parameter.pointers)
+    fprintf(out, "\t" POINTERS "%s", parameter.pointers);
+  if (parameter.quiet_unit)
+    fprintf(out, "\t" QUIET "%u", parameter.quiet_unit);
   fputs(parameter.is_read_only ? "\t" READ_ONLY "\n" : "\n", out);
 }
 
@@ -34,6 +40,15 @@ static bool take_number(char **at, uint32_t *out_number) {
   return number <= INT32_MAX;
 }
 
+static void read_word(struct kernel_parameter *parameter, const char *word) {
+  parameter->is_read_only |= strcmp(word, READ_ONLY) == 0;
+  if (strncmp(word, POINTERS, strlen(POINTERS)) == 0)
+    parameter->pointers = word + strlen(POINTERS);
+  if (strlen(word) == strlen(QUIET) + 1 && strncmp(word, QUIET, strlen(QUIET)) == 0 &&
+      strchr("1248", word[strlen(QUIET)]))
+    parameter->quiet_unit = (uint32_t)(word[strlen(QUIET)] - '0');
+}
+
 static bool add_parameter(struct signature *kernel, char *line) {
   struct kernel_parameter *parameter = &kernel->parameters[kernel->count++];
   uint32_t kind;
@@ -43,7 +58,7 @@ static bool add_parameter(struct signature *kernel, char *line) {
   parameter->kind = kind < OL_KERNEL_PARAMETER_KIND_LAST ? kind : OL_KERNEL_PARAMETER_KIND_UNKNOWN;
   parameter->name = strsep(&line, "\t");
   while (line)
-    parameter->is_read_only |= strcmp(strsep(&line, "\t"), READ_ONLY) == 0;
+    read_word(parameter, strsep(&line, "\t"));
   if (parameter->size)
     kernel->size = (size_t)parameter->offset + parameter->size;
   return true;

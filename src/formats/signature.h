@@ -6,7 +6,13 @@
 //
 // KIND is an ol_kernel_parameter_kind_t; one that a reader does not know counts as unknown. A
 // parameter's line may go on with words, each after a further tab, and a reader ignores those that
-// it does not know. `read-only` says that the kernel never writes through that pointer.
+// it does not know. The checking mode uses these:
+//
+//   read-only       The kernel never writes through that pointer.
+//   pointers=A,B    The struct has pointers at these offsets, in ascending order, and the kernel
+//                   uses them.
+//   quiet=N         On the first parameter, of the whole kernel: it cannot signal the host or wait
+//                   for it, and it writes global memory only in aligned units of N bytes, up to 8.
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +24,8 @@ struct kernel_parameter {
   ol_kernel_parameter_kind_t kind;
   const char *name; // empty if it is not known
   bool is_read_only;
+  uint32_t quiet_unit;  // or 0
+  const char *pointers; // or NULL
 };
 
 struct signature {

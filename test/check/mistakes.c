@@ -79,6 +79,24 @@ static void pointer_past_the_end(void) {
   show(launch(NULL, "idle", (struct arguments){out + COUNT + is_wrong, NULL, 0}));
 }
 
+// Only the members that the kernel uses as pointers are judged.
+// CHECK-LABEL: case pointer_in_a_struct
+// CHECK-NEXT: offramp: {{argument|portability}}: kernel 'scale', {{.*}}: the pointer at offset 8 of argument 0 ('job') is 0x{{.*}}, which is ordinary memory
+// CHECK-NEXT: offramp: freed: kernel 'scale', {{.*}}: the pointer at offset 32 of argument 0 ('job')
+// CHECK-NEXT: fails: {{argument|portability}}
+static void pointer_in_a_struct(void) {
+  unsigned *freed = allocate(OL_ALLOC_TYPE_DEVICE, SIZE);
+  MUST(olMemFree(freed));
+  struct {
+    struct {
+      unsigned *on_host, *on_device, count;
+    } out, in;
+    unsigned long factor;
+  } job = {{ordinary, is_wrong ? ordinary : out, 64}, {freed, is_wrong ? freed : in, 0}, 3};
+  show(launch_with(NULL, "scale", &job, sizeof job,
+                   (ol_kernel_launch_size_args_t){1, {1, 1, 1}, {64, 1, 1}, 0}));
+}
+
 // A program's variable is no allocation, but is fine.
 static void variable(void) {
   ol_symbol_handle_t symbol;
@@ -121,6 +139,22 @@ static void graph_after_free(void) {
   ol_graph_handle_t graph;
   MUST(olBeginGraphRecording(queue));
   MUST(twice(queue, out, block, COUNT));
+  MUST(olEndGraphRecording(queue, &graph));
+  MUST(is_wrong ? olMemFree(block) : OL_SUCCESS);
+  show(olLaunchGraph(queue, graph));
+  MUST(is_wrong ? OL_SUCCESS : olMemFree(block));
+  MUST(olDestroyGraph(graph));
+  sync_both();
+}
+
+// CHECK-LABEL: case graph_copy_after_free
+// CHECK-NEXT: offramp: freed: {{.*}}: command 0 of the graph names 0x{{.*}}, which was freed after it was recorded: a DEVICE allocation of 4000 bytes
+// CHECK-NEXT: fails: freed
+static void graph_copy_after_free(void) {
+  unsigned *block = allocate(OL_ALLOC_TYPE_DEVICE, SIZE);
+  ol_graph_handle_t graph;
+  MUST(olBeginGraphRecording(queue));
+  MUST(olMemcpy(queue, out, device, block, device, SIZE));
   MUST(olEndGraphRecording(queue, &graph));
   MUST(is_wrong ? olMemFree(block) : OL_SUCCESS);
   show(olLaunchGraph(queue, graph));
@@ -264,9 +298,11 @@ int main(int count, char **arguments) {
   RUN_CASE(malloc_pointer);
   RUN_CASE(wrong_order);
   RUN_CASE(pointer_past_the_end);
+  RUN_CASE(pointer_in_a_struct);
   variable();
   RUN_CASE(use_after_free);
   RUN_CASE(graph_after_free);
+  RUN_CASE(graph_copy_after_free);
   RUN_CASE(write_past_the_end);
   RUN_CASE(poison);
   RUN_CASE(result_before_its_sync);

@@ -5,7 +5,7 @@ add_executable(offramp-cc
   frontend/arguments.c frontend/debug_types.c frontend/frontend.c frontend/ir_input.c
   frontend/launch_header.c frontend/local_pointers.c frontend/local_values.c
   frontend/parameter_types.c frontend/rules.c frontend/template_kernels.c frontend/tokens.c
-  frontend/loop_exits.c frontend/read_only.c
+  frontend/loop_exits.c frontend/memory_use.c frontend/read_only.c
   frontend/cuda/arithmetic.c frontend/cuda/host_code.c frontend/cuda/lockstep.c
   frontend/cuda/outline.c frontend/cuda/pairing.c frontend/cuda/portable.c
   frontend/cuda/source.c frontend/cuda/symbols.c

@@ -37,6 +37,8 @@ void arguments_stop(void) {
     range_map_remove(&variables, range);
 }
 
+bool address_is_in_variable(uintptr_t address) { return range_map_at(&variables, (void *)address); }
+
 bool address_is_mapped(uintptr_t address) {
   return mincore((void *)(address & -(uintptr_t)PAGE), 1, &(unsigned char){0}) == 0;
 }
@@ -46,6 +48,19 @@ bool address_is_mapped(uintptr_t address) {
 static bool is_from_openmp(const struct symbol *kernel) {
   static const char prefix[] = "__omp_offloading_";
   return strncmp(kernel->name, prefix, strlen(prefix)) == 0;
+}
+
+unsigned launch_quiet_unit(const struct work *launch) {
+  const struct signature *signature = launch->kernel->signature;
+  return signature && signature->count ? signature->parameters[0].quiet_unit : 0;
+}
+
+// `list` has numbers with commas between them, or is NULL.
+static bool is_listed(const char *list, size_t number) {
+  for (char *end; list; list = *end == ',' ? end + 1 : NULL)
+    if (strtoul(list, &end, 10) == number && end != list)
+      return true;
+  return false;
 }
 
 bool arguments_next(struct argument_walk *walk, struct pointer_argument *out_argument) {
@@ -62,7 +77,10 @@ bool arguments_next(struct argument_walk *walk, struct pointer_argument *out_arg
     size_t end = smaller((size_t)parameter->offset + parameter->size, command->data_size);
     walk->offset = larger(walk->offset, round_up(parameter->offset, WORD));
     while (walk->offset + WORD <= end) {
+      size_t offset = walk->offset - parameter->offset;
       *out_argument = (struct pointer_argument){.index = walk->index,
+                                                .offset = offset,
+                                                .is_member = is_listed(parameter->pointers, offset),
                                                 .is_certain = is_pointer && !is_from_openmp(kernel),
                                                 .is_read_only = parameter->is_read_only};
       memcpy(&out_argument->value, (const char *)command->data + walk->offset, WORD);
@@ -106,7 +124,7 @@ static bool is_registered(const struct device *device, uintptr_t address) {
 // Whether the device reaches it, though Offramp did not allocate it for that.
 static bool is_known_otherwise(const struct device *device, uintptr_t address) {
   pthread_mutex_lock(&check_lock);
-  bool is_variable = range_map_at(&variables, (void *)address);
+  bool is_variable = address_is_in_variable(address);
   pthread_mutex_unlock(&check_lock);
   const struct plugin_memory_ops *ops = device->plugin->memory;
   for (size_t i = 0; ops->is_device_memory && i < device->platform->device_count; i++)
@@ -177,18 +195,21 @@ static ol_result_t refuse(const struct work *launch, const struct pointer_argume
   const char *kernel = launch->kernel_name;
   const char *name = launch->kernel->signature->parameters[argument->index].name;
   struct phrase where = origin_describe(origin_of_call());
+  struct phrase which = *name ? phrase("argument %zu ('%s')", argument->index, name)
+                              : phrase("argument %zu", argument->index);
+  if (argument->is_member)
+    which = phrase("the pointer at offset %zu of %s", argument->offset, which.text);
   return report_error(report(verdict->kind, OL_ERRC_INVALID_ARGUMENT,
-                             phrase("%s %zu %s", where.text, argument->index, kernel).text,
-                             "kernel '%s', launched at %s: argument %zu%s%s%s is %#lx, %s", kernel,
-                             where.text, argument->index, *name ? " ('" : "", name,
-                             *name ? "')" : "", argument->value, verdict->reason.text));
+                             phrase("%s %s %s", where.text, which.text, kernel).text,
+                             "kernel '%s', launched at %s: %s is %#lx, %s", kernel, where.text,
+                             which.text, argument->value, verdict->reason.text));
 }
 
 ol_result_t arguments_admit(struct device *device, const struct work *launch) {
   ol_result_t result = OL_SUCCESS;
   struct pointer_argument argument;
   for (struct argument_walk walk = {.launch = launch}; arguments_next(&walk, &argument);) {
-    if (!argument.is_certain && !is_surely_freed(launch->kernel, &argument))
+    if (!argument.is_certain && !argument.is_member && !is_surely_freed(launch->kernel, &argument))
       continue;
     struct verdict verdict = judge(device, argument.value);
     ol_result_t error = verdict.is_wrong && report_is_wanted(verdict.kind)

@@ -4,6 +4,7 @@
 #include "core/check/blocks.h"
 #include "core/check/commands.h"
 #include "core/check/kernel/schedule.h"
+#include "core/check/pauses.h"
 #include "core/check/progress.h"
 #include "core/check/protection.h"
 #include "core/check/signals.h"
@@ -13,19 +14,26 @@
 
 static void runs_host_code(bool is_starting) { protection_set(!is_starting); }
 
+static ol_result_t after_wait(struct queue *queue) {
+  ol_result_t early = pauses_take_error(queue), error = blocks_after_wait(queue);
+  return early ? early : error;
+}
+
 static const struct checker hooks = {
     .allocate = blocks_allocate,
-    .free = blocks_free,
+    .free = commands_free,
     .keeps = blocks_keep,
     .before_trim = blocks_end_quarantine,
     .slab_changes = protection_slab_changes,
     .note_variable = arguments_note_variable,
     .admit_transfer = commands_admit_transfer,
     .note_transfer = commands_note_transfer,
+    .refuse_replay = commands_refuse_replay,
     .enqueue = commands_enqueue,
     .follow_launch = progress_follow_launch,
     .note_done = commands_note_done,
-    .after_wait = blocks_after_wait,
+    .before_look = pauses_look,
+    .after_wait = after_wait,
     .forget_queue = commands_forget_queue,
     .runs_host_code = runs_host_code,
 };
@@ -68,6 +76,7 @@ static void list_leaked_handles(void) {
 void check_finish(void) {
   if (!checker)
     return;
+  pauses_stop();
   progress_explain(OL_SUCCESS);
   blocks_finish();
   list_leaked_handles();
@@ -88,11 +97,21 @@ ol_result_t check_stop(void) {
   return reports_stop();
 }
 
+// With a native stream or event the application can wait for work, and order it, unseen.
+static bool deals_in_native_work(const char *name) {
+  return strstr(name, "NativeHandle") && !strstr(name, "Device");
+}
+
 void check_enter(struct call *call) {
+  const char *name = call->function->name;
   // These spend their time in the application's callback.
-  bool calls_back = strncmp(call->function->name, "olIterate", strlen("olIterate")) == 0;
+  bool calls_back = strncmp(name, "olIterate", strlen("olIterate")) == 0;
   call->is_checked = true;
   call->had_device_memory = protection_set(true);
+  if (!call->outer)
+    pauses_enter_call();
+  if (deals_in_native_work(name) || strcmp(name, "olShutDown") == 0)
+    pauses_look_everywhere();
   if (calls_back)
     protection_set(call->had_device_memory);
 }
@@ -100,8 +119,13 @@ void check_enter(struct call *call) {
 ol_result_t check_leave(const struct call *call, ol_result_t result) {
   const char *name = call->function->name;
   protection_set(call->had_device_memory);
-  if (!result && strstr(name, "NativeHandle") && !strstr(name, "Device"))
+  if (!result && deals_in_native_work(name))
     commands_allow_any_order();
-  bool may_be_fault = result && result->Code == OL_ERRC_BACKEND_FAILURE;
-  return may_be_fault && !call->function->is_lifecycle ? progress_explain(result) : result;
+  if (strstr(name, "olCreateEvent"))
+    pauses_note_event();
+  if (result && result->Code == OL_ERRC_BACKEND_FAILURE && !call->function->is_lifecycle)
+    result = progress_explain(result);
+  if (!call->outer)
+    pauses_leave_call();
+  return result;
 }

@@ -1,13 +1,17 @@
 #include "core/check/commands.h"
 
+#include "base/arithmetic.h"
 #include "core/check/arguments.h"
 #include "core/check/blocks.h"
 #include "core/check/names.h"
+#include "core/check/pauses.h"
 #include "core/check/progress.h"
+#include "core/memory/pinning.h"
 #include "core/queue/marker.h"
 
-// The largest copy or fill that counts as setting a flag; see history.h.
-enum { FLAG_BYTES = 8 };
+// A paused queue keeps the sources of its copies, and the blocks that are freed meanwhile. Its
+// pause ends before either comes to this much.
+enum { MAX_PAUSED_BYTES = 64 * MIB };
 
 static struct use_list ordinary_uses; // of all that is in no allocation; guarded by check_lock
 static atomic_bool is_any_order_allowed;
@@ -52,6 +56,36 @@ static ol_result_t admit_use(struct checked_block *block, const struct use *use)
                           : "sync that queue first, or enqueue this there"));
 }
 
+// The OpenMP library waits for all that it enqueues before its caller goes on.
+static bool can_pause(struct queue *queue) {
+  if (is_any_order_allowed || !report_is_wanted(REPORT_RACE) ||
+      queue_kept_bytes(queue) >= MAX_PAUSED_BYTES)
+    return false;
+  pthread_mutex_lock(&check_lock);
+  struct history *history = history_of(queue);
+  if (history && history->caller == CALLER_UNKNOWN)
+    history->caller = call_is_from_openmp() ? CALLER_OPENMP : CALLER_OTHER;
+  bool is_other = history && history->caller == CALLER_OTHER;
+  pthread_mutex_unlock(&check_lock);
+  return is_other;
+}
+
+ol_result_t commands_free(void *address) {
+  static size_t freed_bytes; // since pauses last ended for that; guarded by check_lock
+  pthread_mutex_lock(&check_lock);
+  const struct checked_block *block = block_at((uintptr_t)address);
+  if (block) {
+    results_forget_range(block->range);
+    freed_bytes += block->span.size;
+  }
+  bool is_too_much = freed_bytes >= MAX_PAUSED_BYTES;
+  freed_bytes = is_too_much ? 0 : freed_bytes;
+  pthread_mutex_unlock(&check_lock);
+  if (is_too_much)
+    pauses_look_everywhere();
+  return blocks_free(address);
+}
+
 //===-- Copies and fills --------------------------------------------------------------------===//
 
 static struct use side_of(const struct transfer *transfer, bool is_target, struct use use) {
@@ -74,6 +108,34 @@ static ol_result_t admit_side(struct use use) {
                              where.text, describe_use(&use).text, block_describe(block).text));
 }
 
+// Caller holds check_lock. A copy from ordinary memory is often done by the call itself.
+static bool brings_result(const struct transfer *transfer) {
+  uintptr_t source = (uintptr_t)transfer->source.address;
+  const struct checked_block *target = block_at((uintptr_t)transfer->target.address);
+  return host_reaches(target) &&
+         (source ? block_at(source) || address_is_in_variable(source) : target != NULL);
+}
+
+// Caller holds check_lock. Of the small ones, a copy is more often a result and a fill a flag.
+static void watch_transfer(const struct transfer *transfer, const struct use *target) {
+  bool is_small = target->width * target->height <= FLAG_BYTES;
+  if (is_small)
+    target->history->last_flag = target->position;
+  if (is_small && !(transfer->source.address && brings_result(transfer))) {
+    pauses_shorten(target->history);
+    return;
+  }
+  struct pause *pause =
+      brings_result(transfer) ? pause_ahead_of(target->history, target->position) : NULL;
+  if (!pause)
+    return;
+  struct rows rows = {target->address, target->width, target->height, target->pitch};
+  unsigned unit = (rows.begin | rows.width) % sizeof(uint32_t) ? 1 : sizeof(uint32_t);
+  results_watch((struct result){pause, NULL, rows_at(rows, rows.height - 1), unit});
+  if (rows.height > 1)
+    results_watch((struct result){pause, NULL, rows_at(rows, 0), unit});
+}
+
 ol_result_t commands_admit_transfer(struct queue *queue, const struct transfer *transfer) {
   if (queue && queue_is_recording(queue))
     return OL_SUCCESS;
@@ -84,8 +146,18 @@ ol_result_t commands_admit_transfer(struct queue *queue, const struct transfer *
     result = admit_side(side_of(transfer, true, use));
   if (!result)
     result = admit_side(side_of(transfer, false, use));
+  bool has_result = brings_result(transfer);
   pthread_mutex_unlock(&check_lock);
-  return result;
+  if (result || !queue)
+    return result;
+  size_t size = transfer->width * transfer->height;
+  if (!has_result && queue_kept_bytes(queue) + size >= MAX_PAUSED_BYTES)
+    pauses_look(queue, UINT64_MAX);
+  else
+    pauses_end_overdue(queue);
+  if (has_result && can_pause(queue))
+    pauses_add(queue);
+  return OL_SUCCESS;
 }
 
 void commands_note_transfer(struct queue *queue, const struct transfer *transfer) {
@@ -101,8 +173,23 @@ void commands_note_transfer(struct queue *queue, const struct transfer *transfer
       uses_add(&from->uses, &source);
     if (to && host_reaches(to) && target.width <= FLAG_BYTES)
       use.history->last_signal = use.position;
+    if (host_reaches(to))
+      watch_transfer(transfer, &target);
   }
   pthread_mutex_unlock(&check_lock);
+}
+
+ol_result_t commands_refuse_replay(const void *freed, ol_result_t error) {
+  struct phrase where = origin_describe(origin_of_call());
+  pthread_mutex_lock(&check_lock);
+  const struct checked_block *block = block_at((uintptr_t)freed);
+  struct phrase which = block && block->state != BLOCK_LIVE
+                            ? phrase(": %s", block_describe(block).text)
+                            : (struct phrase){""};
+  pthread_mutex_unlock(&check_lock);
+  ol_result_t reported = report_error(report(REPORT_FREED, error->Code, where.text, "%s: %s%s",
+                                             where.text, error->Details, which.text));
+  return reported ? reported : error;
 }
 
 //===-- Launches ----------------------------------------------------------------------------===//
@@ -133,6 +220,57 @@ static ol_result_t admit_launch(struct queue *queue, const struct work *launch) 
   }
   pthread_mutex_unlock(&check_lock);
   return result;
+}
+
+// Caller holds check_lock. The bytes that the host reaches and that a kernel may write through an
+// argument, as far as they are known; or none.
+static struct range result_range(const struct device *device,
+                                 const struct pointer_argument *argument, unsigned unit) {
+  struct use use;
+  const struct checked_block *block = block_of(argument, &use);
+  struct range first = {argument->value, argument->value + unit};
+  bool is_reached = block ? host_reaches(block)
+                          : (argument->is_certain || argument->is_member) &&
+                                !block_at(argument->value) &&
+                                (device_is_host(device) || pinned_for_a_gpu(first));
+  if (!is_reached || argument->is_read_only)
+    return (struct range){0};
+  return block ? (struct range){use.address, use.address + use.width} : first;
+}
+
+static void pause_for_launch(struct queue *queue, const struct work *launch) {
+  bool has_result = false;
+  struct pointer_argument argument;
+  pthread_mutex_lock(&check_lock);
+  for (struct argument_walk walk = {.launch = launch};
+       !has_result && arguments_next(&walk, &argument);)
+    has_result = result_range(queue_device(queue), &argument, 1).end;
+  pthread_mutex_unlock(&check_lock);
+  pauses_end_overdue(queue);
+  if (has_result && can_pause(queue))
+    pauses_add(queue);
+}
+
+// Caller holds check_lock. A trial waits for the kernel, so nothing ahead may wait for the host.
+static void watch_launch(struct queue *queue, struct history *history, const struct work *launch) {
+  uint64_t position = launch->command.position;
+  unsigned unit = launch_quiet_unit(launch);
+  if (!unit) {
+    history->last_flag = position;
+    pauses_shorten(history);
+  }
+  if (!unit && history->gates.kernel == position) {
+    history->last_handshake = position;
+    pauses_forget_kernels(history);
+  }
+  struct pause *pause =
+      unit && larger(history->last_handshake, history->gates.other) <= history->finished
+          ? pause_ahead_of(history, position)
+          : NULL;
+  struct pointer_argument argument;
+  for (struct argument_walk walk = {.launch = launch}; pause && arguments_next(&walk, &argument);)
+    results_watch((struct result){pause, launch->kernel_name,
+                                  result_range(queue_device(queue), &argument, unit), unit});
 }
 
 // Caller holds check_lock.
@@ -173,18 +311,28 @@ static void note(struct queue *queue, const struct work *work) {
     note_launch(history, work);
   else if (history)
     history->gates.other = position;
+  if (history && work->type == OL_COMMAND_KERNEL_LAUNCH)
+    watch_launch(queue, history, work);
+  else if (history && history->gates.other == position)
+    pauses_forget_kernels(history);
   pthread_mutex_unlock(&check_lock);
 }
 
 ol_result_t commands_enqueue(struct queue *queue, struct work *work,
                              ol_result_t (*enqueue)(struct queue *, struct work *)) {
-  if (queue_is_recording(queue) || (!work_is_opaque(work) && work->kind != WORK_WAIT))
+  if (queue_is_recording(queue) || (!work_is_opaque(work) && work->type != OL_COMMAND_EVENTS_WAIT))
     return enqueue(queue, work);
   if (work->type == OL_COMMAND_KERNEL_LAUNCH) {
     work->kernel_name = lasting_kernel_name(work->kernel_name);
     TRY(admit_launch(queue, work));
     if (!device_is_host(queue_device(queue)))
       progress_prepare(queue);
+    if (!work->command.is_awaited)
+      pause_for_launch(queue, work);
+  } else if (work->kind != WORK_WAIT) {
+    pauses_look(queue, UINT64_MAX);
+  } else if (work->awaited->queue) {
+    pauses_look(work->awaited->queue, work->awaited->position);
   }
   TRY(enqueue(queue, work));
   note(queue, work);
@@ -206,6 +354,7 @@ void commands_forget_queue(struct queue *queue) {
     FOR_LIST (node, &history->launched_on)
       list_remove(node);
     progress_end(history->log);
+    report_postpone(history->early_touch);
     history_end(history);
   }
   pthread_mutex_unlock(&check_lock);

@@ -5,8 +5,10 @@
 
 ol_result_t commands_admit_transfer(struct queue *queue, const struct transfer *transfer);
 void commands_note_transfer(struct queue *queue, const struct transfer *transfer);
+ol_result_t commands_refuse_replay(const void *freed, ol_result_t error);
 ol_result_t commands_enqueue(struct queue *queue, struct work *work,
                              ol_result_t (*enqueue)(struct queue *, struct work *));
+ol_result_t commands_free(void *address);
 void commands_note_done(struct queue *queue, uint64_t position);
 void commands_forget_queue(struct queue *queue);
 

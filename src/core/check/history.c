@@ -11,6 +11,7 @@ struct history *history_of(struct queue *queue) {
   if (slot && !*slot && (*slot = calloc(1, sizeof **slot))) {
     (*slot)->references = 1;
     list_init(&(*slot)->launched_on);
+    list_init(&(*slot)->pauses);
   }
   return slot ? *slot : NULL;
 }

@@ -22,6 +22,7 @@ extern pthread_mutex_t check_lock;
 
 enum {
   MAX_WAITS = 32, // other queues that one is known to follow
+  FLAG_BYTES = 8, // the largest copy or fill that counts as setting a flag
   MAX_USES = 8,   // unfinished commands that are remembered for an allocation
 };
 
@@ -41,6 +42,12 @@ struct history {
     uint64_t since;        // this queue's
   } waits[MAX_WAITS];
   size_t wait_count;
+  // For pauses.h. A flag is any command that may tell the host how far the queue is. A handshake is
+  // such a kernel that was given the host's memory.
+  uint64_t last_flag, last_handshake;
+  struct list pauses;      // oldest first
+  ol_result_t early_touch; // a report that no wait has returned yet
+  enum { CALLER_UNKNOWN, CALLER_OPENMP, CALLER_OTHER } caller;
   struct list launched_on;  // see blocks.h
   struct progress_log *log; // see progress.h; or NULL
 };

@@ -67,13 +67,23 @@ static bool is_ours(const void *code) {
          range_contains(openmp_code, byte);
 }
 
-static bool is_in_c_library(const void *code) {
-  return strncmp(file_of(code).name.text, "libc.so", strlen("libc.so")) == 0;
+bool code_is_known(const void *code) { return *file_of(code).name.text; }
+
+bool code_is_in_c_library(const void *code) {
+  struct phrase name = file_of(code).name;
+  return strstr(name.text, "libc.so") == name.text || strstr(name.text, "ld-linux") == name.text;
 }
 
-// A return address lies just behind its call, and so perhaps on the next line.
-static struct origin call_before(const void *returns_to) {
-  return (struct origin){.code = (const char *)returns_to - 1};
+struct origin origin_before(const void *code) {
+  return (struct origin){.code = (const char *)code - 1};
+}
+
+bool call_is_from_openmp(void) {
+  void *frames[MAX_FRAMES];
+  for (int i = openmp_code.end ? backtrace(frames, MAX_FRAMES) : 0; i--;)
+    if ((uintptr_t)frames[i] - openmp_code.begin < range_size(openmp_code))
+      return true;
+  return false;
 }
 
 struct origin origin_of_call(void) {
@@ -84,7 +94,7 @@ struct origin origin_of_call(void) {
   bool was_inside = false; // a sanitizer's frame may come first
   for (int i = 0, count = backtrace(frames, MAX_FRAMES); i < count; i++) {
     if (was_inside && !is_ours(frames[i]))
-      return call_before(frames[i]);
+      return origin_before(frames[i]);
     was_inside |= is_ours(frames[i]);
   }
   return (struct origin){0};
@@ -92,12 +102,12 @@ struct origin origin_of_call(void) {
 
 struct origin origin_of_fault(const void *code) {
   void *frames[MAX_FRAMES];
-  int count = is_in_c_library(code) ? backtrace(frames, MAX_FRAMES) : 0, i = 0;
+  int count = code_is_in_c_library(code) ? backtrace(frames, MAX_FRAMES) : 0, i = 0;
   while (i < count && frames[i] != code)
     i++;
-  while (i < count && is_in_c_library(frames[i]))
+  while (i < count && code_is_in_c_library(frames[i]))
     i++;
-  return i < count ? call_before(frames[i]) : (struct origin){.code = code};
+  return i < count ? origin_before(frames[i]) : (struct origin){.code = code};
 }
 
 bool origin_is_ours(struct origin origin) { return is_ours(origin.code); }

@@ -15,6 +15,13 @@ void origins_start(void);
 struct origin origin_of_call(void);
 // For a signal handler: the code that faulted at `code`, or its caller if that is the C library.
 struct origin origin_of_fault(const void *code);
+// The instruction that ends at `code`, such as a call, given its return address.
+struct origin origin_before(const void *code);
+// Whether this thread is in a call that the OpenMP library made.
+bool call_is_from_openmp(void);
+// The first says whether any loaded file has that code.
+bool code_is_known(const void *code);
+bool code_is_in_c_library(const void *code);
 // Whether it is in this library or in the OpenMP one.
 bool origin_is_ours(struct origin origin);
 // As "FILE:LINE", or as "PROGRAM+0xOFFSET", which addr2line takes.

@@ -2,6 +2,7 @@
 
 #include "core/check/blocks.h"
 #include "core/check/names.h"
+#include "core/check/pauses.h"
 #include "core/check/protection.h"
 
 #include <setjmp.h>
@@ -13,7 +14,7 @@ enum {
   NULL_REACH = 64 * KIB,     // Linux maps nothing below this
 };
 
-static const int caught[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+static const int caught[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 static pthread_mutex_t install_lock; // held to change the next four
 static atomic_bool is_installed;
@@ -72,10 +73,15 @@ static void report_host_code(uintptr_t address, const ucontext_t *context) {
       what.text, is_freed ? "" : "; on a GPU only olMemcpy reaches that")));
 }
 
-static void pass_on(int signal, siginfo_t *info, void *context) {
+static size_t index_of(int signal) {
   size_t i = 0;
   while (caught[i] != signal)
     i++;
+  return i;
+}
+
+static void pass_on(int signal, siginfo_t *info, void *context) {
+  size_t i = index_of(signal);
   if (earlier[i].sa_handler != SIG_DFL && earlier[i].sa_handler != SIG_IGN) {
     earlier[i].sa_sigaction(signal, info, context);
     return;
@@ -103,6 +109,8 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   }
   if (is_fault && plain_kernels_running)
     report_kernel(last_plain_kernel, fault);
+  if (signal == SIGABRT || earlier[index_of(signal)].sa_handler == SIG_DFL)
+    pauses_before_the_end();
   pass_on(signal, info, context);
 }
 

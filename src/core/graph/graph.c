@@ -6,6 +6,7 @@
 // call. Its speed comes from the queue's batch, which gets each run of launches, and of small
 // copies and fills, in one piece.
 #include "core/memory/place.h"
+#include "core/object/checker.h"
 #include "core/program/program.h"
 #include "core/queue/queue.h"
 
@@ -137,10 +138,13 @@ static ol_result_t check_memory(const struct graph *graph) {
     const struct place_identity *freed = place_was_freed(step->target)   ? &step->target
                                          : place_was_freed(step->source) ? &step->source
                                                                          : NULL;
-    if (freed)
-      return fail(OL_ERRC_INVALID_ARGUMENT,
-                  "command %zu of the graph names %p, which was freed after it was recorded", i,
-                  freed->address);
+    if (!freed)
+      continue;
+    ol_result_t error =
+        fail(OL_ERRC_INVALID_ARGUMENT,
+             "command %zu of the graph names %p, which was freed after it was recorded", i,
+             freed->address);
+    return checker ? checker->refuse_replay(freed->address, error) : error;
   }
   return OL_SUCCESS;
 }

@@ -27,6 +27,8 @@ struct checker {
   // source is NULL, and so may `queue` be.
   ol_result_t (*admit_transfer)(struct queue *queue, const struct transfer *transfer);
   void (*note_transfer)(struct queue *queue, const struct transfer *transfer);
+  // A graph cannot be replayed, since a copy or fill names freed memory. Gives the error to return.
+  ol_result_t (*refuse_replay)(const void *freed, ol_result_t error);
   // Around `enqueue`, for any work.
   ol_result_t (*enqueue)(struct queue *queue, struct work *work,
                          ol_result_t (*enqueue)(struct queue *, struct work *));
@@ -36,6 +38,9 @@ struct checker {
                             const struct work *launch);
   // The core has learnt that a position was reached. Any lock may be held.
   void (*note_done)(struct queue *queue, uint64_t position);
+  // The application is about to learn whether the queue has reached a position, or is giving up the
+  // means to. No lock is held.
+  void (*before_look)(struct queue *queue, uint64_t position);
   // The application has waited for work of the queue, with success. No lock is held.
   ol_result_t (*after_wait)(struct queue *queue);
   void (*forget_queue)(struct queue *queue);
@@ -46,7 +51,12 @@ struct checker {
 
 extern const struct checker *checker; // constant while the runtime is up
 
-// `queue` may be NULL.
+// In these two `queue` may be NULL.
+static inline void checker_before_look(struct queue *queue, uint64_t position) {
+  if (checker && queue)
+    checker->before_look(queue, position);
+}
+
 static inline ol_result_t checker_after_wait(struct queue *queue, ol_result_t result) {
   return checker && queue && !result ? checker->after_wait(queue) : result;
 }

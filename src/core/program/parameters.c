@@ -22,7 +22,7 @@ static ol_result_t ask_driver(const struct program *program, struct symbol *kern
   for (size_t i = 0; i < count; i++) {
     ops->locate_parameter(loaded, i, &offset, &size);
     own->parameters[i] = (struct kernel_parameter){(uint32_t)offset, (uint32_t)size,
-                                                   OL_KERNEL_PARAMETER_KIND_UNKNOWN, "", false};
+                                                   OL_KERNEL_PARAMETER_KIND_UNKNOWN, .name = ""};
   }
   kernel->signature = kernel->own_signature = own;
   return OL_SUCCESS;

@@ -140,6 +140,7 @@ static ol_result_t acquire_all(const ol_event_handle_t *handles, size_t count,
 }
 
 ol_result_t api_sync_event(struct event *event) {
+  checker_before_look(event->marker->queue, event->marker->position);
   ol_result_t error = marker_wait(event->marker);
   if (timeline_is_on() && event->marker->queue)
     timeline_collect(event->marker->queue);
@@ -235,6 +236,7 @@ ol_result_t api_set_event_callback(struct event *event, ol_event_status_t status
   while (stage < STAGE_DONE && statuses[stage] != status)
     stage++;
   TRY(tasks_prepare());
+  checker_before_look(event->marker->queue, event->marker->position);
   struct callback *callback = malloc(sizeof *callback);
   if (!callback)
     return out_of_memory();
@@ -254,6 +256,7 @@ ol_result_t api_set_event_callback(struct event *event, ol_event_status_t status
 }
 
 static enum stage stage_now(struct marker *marker) {
+  checker_before_look(marker->queue, marker->position);
   enum stage stage = marker_poll(marker);
   return stage != STAGE_DONE && device_await_output(marker->device) ? marker_poll(marker) : stage;
 }

@@ -181,7 +181,7 @@ static void note_accepted(struct queue *queue, const struct work *work, bool was
   queue->last_type = work->type;
   if (work_is_kernel(work))
     atomic_store_explicit(&queue->last_kernel, queue->enqueued, memory_order_relaxed);
-  if (work->kind == WORK_WAIT)
+  if (work->type == OL_COMMAND_EVENTS_WAIT)
     atomic_store_explicit(&queue->last_wait, queue->enqueued, memory_order_relaxed);
   atomic_store_explicit(&queue->kept_bytes, (was_idle ? 0 : queue->kept_bytes) + kept_size(work),
                         memory_order_relaxed);
@@ -261,6 +261,12 @@ static inline ol_result_t enqueue(struct queue *queue, struct work *work) {
 
 ol_result_t queue_enqueue(struct queue *queue, struct work *work) {
   return checker ? checker->enqueue(queue, work, enqueue) : enqueue(queue, work);
+}
+
+void queue_resume(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  move_on(queue, ROLE_POLLER, 0);
+  pthread_mutex_unlock(&queue->lock);
 }
 
 void queue_flush(struct queue *queue) {

@@ -17,6 +17,7 @@ bool queue_is_busy(const struct queue *queue) {
 }
 
 static void queue_close(void *object) {
+  checker_before_look(object, UINT64_MAX);
   queue_end(object);
   object_release(queue_end_recording(object));
 }
@@ -143,12 +144,19 @@ ol_result_t api_create_queue_with_native_handle(struct device *device, ol_native
 }
 
 ol_result_t api_destroy_queue(struct queue *queue) { return object_destroy_handle(queue); }
-ol_result_t api_sync_queue(struct queue *queue) {
-  TRY(queue_check_not_recording(queue));
+
+__attribute__((cold)) static ol_result_t sync_checked(struct queue *queue) {
+  checker_before_look(queue, UINT64_MAX);
   return checker_after_wait(queue, queue_sync(queue));
 }
 
+ol_result_t api_sync_queue(struct queue *queue) {
+  TRY(queue_check_not_recording(queue));
+  return checker ? sync_checked(queue) : queue_sync(queue);
+}
+
 static bool is_idle_now(struct queue *queue) {
+  checker_before_look(queue, UINT64_MAX);
   return queue_poll(queue) || (device_await_output(queue->device) && queue_poll(queue));
 }
 
@@ -192,6 +200,7 @@ static ol_result_t query(struct queue *queue, ol_queue_info_t name, struct answe
   case OL_QUEUE_INFO_EMPTY:
     return answer_number(answer, is_idle_now(queue));
   case OL_QUEUE_INFO_ERROR:
+    checker_before_look(queue, UINT64_MAX);
     return answer_number(answer, (uintptr_t)queue_peek_failure(queue));
   case OL_QUEUE_INFO_CONTEXT:
     return answer_handle(answer, queue->context);

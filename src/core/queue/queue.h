@@ -12,6 +12,10 @@ struct device *queue_device(const struct queue *queue);
 // the queue.
 uint64_t queue_enqueued(const struct queue *queue);
 struct history **queue_history(struct queue *queue);
+// Also for that mode. The first issues at once the work that a finished marker was blocking. The
+// second waits for a position and for all that is on the stream, but not beyond a time of now_ns().
+void queue_resume(struct queue *queue);
+void queue_await_until(struct queue *queue, uint64_t position, uint64_t deadline);
 
 // Adds work to the queue, and keeps all that it needs of it. On success the queue also owns the
 // work's `named` references and its `captured` buffer.

@@ -67,6 +67,16 @@ void queue_await(struct queue *queue, uint64_t position) {
   await_marker(queue, marker, position);
 }
 
+void queue_await_until(struct queue *queue, uint64_t position, uint64_t deadline) {
+  pthread_mutex_lock(&queue->lock);
+  struct marker *marker = queue_mark_early(queue, position);
+  pthread_mutex_unlock(&queue->lock);
+  for (struct spin spin = {0}; marker && marker_poll(marker) != STAGE_DONE && now_ns() < deadline;)
+    if (!spin_again(&spin))
+      sleep_ns(SPIN_NS);
+  marker_release(marker);
+}
+
 bool queue_await_transfers(struct queue *queue) {
   pthread_mutex_lock(&queue->lock);
   uint64_t position = queue->enqueued;

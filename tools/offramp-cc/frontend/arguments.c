@@ -17,6 +17,7 @@ enum { NVIDIA_MAX_ALIGNMENT = 16, AMD_ARGUMENT_ADDRESS_SPACE = 4 };
 struct parameter {
   LLVMValueRef value;
   bool is_in_memory; // `value` is the address of the argument
+  LLVMTypeRef type;  // in C, as far as LLVM tells
   ol_kernel_parameter_kind_t kind;
   uint64_t size; // in C, as the alignment is
   unsigned alignment;
@@ -92,6 +93,7 @@ static struct parameter describe(LLVMValueRef function, unsigned index) {
   LLVMTypeRef type = in_memory ? LLVMGetTypeAttributeValue(in_memory) : LLVMTypeOf(value);
   const struct parameter natural = {.value = value,
                                     .is_in_memory = in_memory,
+                                    .type = type,
                                     .kind = kind_of(type),
                                     .size = LLVMABISizeOfType(layout, type),
                                     .alignment = LLVMABIAlignmentOfType(layout, type)};
@@ -108,7 +110,8 @@ static struct parameter describe(LLVMValueRef function, unsigned index) {
         parameter.alignment != assumed || assumed < natural.alignment ? AS_BYTES : KEPT;
   } else if (variable && size >= LLVMStoreSizeOfType(layout, type)) {
     parameter.size = size;
-    parameter.kind = kind_of(LLVMGetAllocatedType(variable));
+    parameter.type = LLVMGetAllocatedType(variable);
+    parameter.kind = kind_of(parameter.type);
     parameter.alignment = named ? named : LLVMGetAlignment(variable);
     if (size != natural.size || parameter.alignment != natural.alignment || is_odd_integer(type))
       parameter.form = AS_BYTES;
@@ -335,10 +338,15 @@ static void write_signature(const struct kernel *kernel, FILE *out) {
     end = offset + parameter->size;
     bool only_reads = parameter->kind == OL_KERNEL_PARAMETER_KIND_POINTER &&
                       !parameter->is_in_memory && is_read_only(parameter->value);
-    signature_write_parameter(out,
-                              (struct kernel_parameter){(uint32_t)offset, (uint32_t)parameter->size,
-                                                        parameter->kind, name, only_reads},
-                              strlen(name));
+    struct kernel_parameter described = {(uint32_t)offset,
+                                         (uint32_t)parameter->size,
+                                         parameter->kind,
+                                         name,
+                                         only_reads,
+                                         .quiet_unit = i ? 0 : quiet_unit(kernel->function),
+                                         .pointers =
+                                             used_pointers(kernel->function, parameter->type)};
+    signature_write_parameter(out, described, strlen(name));
   }
 }
 

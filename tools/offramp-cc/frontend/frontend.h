@@ -62,6 +62,10 @@ bool hide_joint_exits(LLVMModuleRef module);
 bool write_for_optimizer(LLVMModuleRef module, const char *path);
 // read_only.c. Whether nothing is ever written through a pointer parameter.
 bool is_read_only(LLVMValueRef parameter);
+// memory_use.c. The values of a signature's `quiet`, or 0; and of `pointers` for a parameter of
+// that type, or NULL.
+unsigned quiet_unit(LLVMValueRef kernel);
+const char *used_pointers(LLVMValueRef kernel, LLVMTypeRef type);
 // arguments.c. The first gives the name in the source, or "". The second makes each kernel read its
 // arguments as a C struct of its parameters, and writes their signatures.
 const char *parameter_name(LLVMValueRef kernel, unsigned index);
