@@ -24,3 +24,13 @@ __gpu_kernel void count(int *lock, int *total) {
   ++*total;
   __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
 }
+
+// Few lanes would be at work, and each of them on a gather.
+// CHECK-NEXT: remark: kernel 'visit': {{.*}} one item at a time, since too much of its work is lane by lane
+__gpu_kernel void visit(int *levels, const int *starts, const int *neighbours) {
+  uint32_t node = __gpu_thread_id_x();
+  if (levels[node] == 1)
+    for (int edge = starts[node]; edge < starts[node + 1]; edge++)
+      if (!levels[neighbours[edge]])
+        levels[neighbours[edge]] = 2;
+}

@@ -80,3 +80,9 @@ extern "C" __gpu_kernel void escape(int *counts, const float *values) {
 extern "C" __gpu_kernel void warp_sum(float *values) {
   values[id()] = __gpu_lane_sum_f32(__gpu_lane_mask(), values[id()]);
 }
+
+// AVX2 has no instruction for this, and LLVM would convert each lane alone.
+// RUN: %{show} %t to_double | grep 'vaddpd.*%ymm'
+extern "C" __gpu_kernel void to_double(double *out, const int64_t *in) {
+  out[id()] = (double)in[id()];
+}

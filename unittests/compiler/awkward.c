@@ -561,3 +561,17 @@ static uint32_t halve_if_small(uint32_t value) {
 uint32_t (*checked_operation)(uint32_t) = halve_if_small;
 
 KERNEL(function_behind_a_pointer_that_could_trap) { out[id()] = checked_operation(in[id()]); }
+
+static uint32_t digest(double value) {
+  uint64_t bits;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return (uint32_t)(bits >> 32) * 31 + (uint32_t)bits;
+}
+
+// Of every length and sign, and with runs of equal low bits, so that some are ties.
+KERNEL(long_integers_to_doubles) {
+  uint64_t bits = (uint64_t)in[id()] << 32 | in[id() + 1024];
+  bits = bits >> in[id() + 2048] % 64 << in[id() + 3072] % 16;
+  out[id()] = digest((double)bits) + 3 * digest((double)(int64_t)bits) +
+              5 * digest((double)(int64_t)-bits) + 7 * digest((double)~bits);
+}

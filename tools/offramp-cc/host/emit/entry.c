@@ -4,9 +4,6 @@
 #include "host/emit/emit.h"
 #include "host/emit/emitter.h"
 
-// A padded vector needs a row of this many items to beat the scalar version.
-enum { CC_SHORTEST_ROW = 4 };
-
 // A vector may be read and written whole where only some of its lanes are in a local variable.
 enum { LOCAL_MARGIN = MAX_WIDTH * sizeof(uint64_t) };
 
@@ -133,7 +130,7 @@ static LLVMValueRef build_fits(const struct emitter *emitter) {
     fits = LLVMBuildOr(ir.builder, is_unpadded,
                        LLVMBuildICmp(ir.builder, LLVMIntEQ, emitter->slots, emitter->row, ""), "");
   } else {
-    fits = compare(LLVMIntUGE, size[0], CC_SHORTEST_ROW);
+    fits = compare(LLVMIntUGE, size[0], version->shortest_row);
   }
   for (unsigned axis = version->axes; axis < AXES; axis++)
     fits = both(fits, compare(LLVMIntEQ, size[axis], 1));

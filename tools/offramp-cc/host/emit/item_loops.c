@@ -1,6 +1,6 @@
 // The loops over a group's items, and the way from one region to the next.
 #include "device/host/schedule.h"
-#include "host/emit/emitter.h"
+#include "host/emit/vector/vectorizer.h"
 
 static LLVMValueRef load_word(LLVMValueRef base, size_t offset) {
   return LLVMBuildLoad2(ir.builder, ir.i32, build_offset(base, offset), "");
@@ -97,6 +97,26 @@ static LLVMValueRef bits_of_items(const struct emitter *emitter, struct piece_id
                          some, LLVMConstAllOnes(integer_type(piece)), "");
 }
 
+static LLVMValueRef bits_of_padded_vector(const struct emitter *emitter,
+                                          const struct piece_ids *ids, unsigned width,
+                                          unsigned piece) {
+  LLVMTypeRef type = integer_type(width);
+  // Rows of 8 need no padding, and are common enough to be spared the rest.
+  LLVMValueRef spare = LLVMBuildOr(
+      ir.builder, LLVMBuildXor(ir.builder, emitter->row, emitter->frame->ids[ID_GROUP_SIZE], ""),
+      LLVMBuildAnd(ir.builder, emitter->slots, int32(width - 1), ""), "");
+  struct fork fork = open_if(emitter->frame, LLVMBuildIsNull(ir.builder, spare, ""), ODDS_UNKNOWN);
+  open_else(&fork);
+  LLVMValueRef bits = LLVMConstNull(type);
+  for (unsigned i = 0; i < width / piece; i++) {
+    LLVMValueRef own = LLVMBuildZExt(ir.builder, bits_of_items(emitter, ids[i], piece), type, "");
+    bits = LLVMBuildOr(ir.builder, LLVMBuildShl(ir.builder, own, int_like(own, i * piece), ""),
+                       bits, "");
+  }
+  close_if(&fork);
+  return join_sides(&fork, LLVMConstAllOnes(type), bits);
+}
+
 // A bit for each slot of the vector that runs the region, or NULL if all do.
 static LLVMValueRef running_bits(struct emitter *emitter, const struct piece_ids *ids,
                                  unsigned width, unsigned piece) {
@@ -105,14 +125,9 @@ static LLVMValueRef running_bits(struct emitter *emitter, const struct piece_ids
                      build_offset(buffer_address(emitter, BUFFER_SCHEDULE),
                                   offsetof(struct schedule, is_chosen)),
                      width);
-  LLVMValueRef bits = NULL;
-  for (unsigned i = 0; emitter->version->kind == VERSION_PADDED && i < width / piece; i++) {
-    LLVMValueRef own =
-        LLVMBuildZExt(ir.builder, bits_of_items(emitter, ids[i], piece), integer_type(width), "");
-    bits = i ? LLVMBuildOr(ir.builder, bits,
-                           LLVMBuildShl(ir.builder, own, int_like(own, i * piece), ""), "")
-             : own;
-  }
+  LLVMValueRef bits = emitter->version->kind == VERSION_PADDED
+                          ? bits_of_padded_vector(emitter, ids, width, piece)
+                          : NULL;
   if (!emitter->region->nodes.at[0]->follows_early_return)
     return bits;
   LLVMValueRef left = load_bits(emitter, buffer_address(emitter, BUFFER_IS_RUNNING), width);

@@ -63,6 +63,7 @@ struct version {
   unsigned axes;                 // that may have more than one item
   unsigned piece;                // rows are padded to a multiple of this
   unsigned width;                // of the widest vector
+  unsigned shortest_row;         // with which a padded version beats the scalar one
   bool needs_true_slots;         // so that slots give the lanes, only a single row may be padded
   bool has_parts;                // each region is a function of its own
   bool is_unoptimized;           // those functions are, to save time in compiling
@@ -85,8 +86,14 @@ void print_versions(FILE *file, const struct program *program);
 void explain_kernel(const struct kernel *kernel, const struct version *whole);
 
 // widths.c
-// Whether vectors would be slower than one item at a time. If so, gives the dearest instruction.
-LLVMValueRef find_undue_cost(const struct machine *machine, const struct vector_region *region);
+// A region's rough time for each slot, in vectors and one item at a time. `is_padded` if no vector
+// is full.
+struct cost {
+  double vector, scalar;
+  LLVMValueRef dearest; // instruction, in vectors
+};
+struct cost estimate_cost(const struct machine *machine, const struct vector_region *region,
+                          bool is_padded);
 unsigned choose_width(const struct machine *machine, const struct vector_region *region);
 
 // fission.c. How many of a loop's results each pass of it gives, or 0 if it runs once.

@@ -1,4 +1,5 @@
 // Chooses a kernel's versions, and for each region of each whether it runs in vectors.
+#include "base/arithmetic.h"
 #include "host/plan/vectors.h"
 
 #include <string.h>
@@ -13,6 +14,9 @@ enum {
   WHOLE_WIDTH = 32,
   // The piece of a kernel that asks for y, since tiles are most often 16 wide.
   WHOLE_ROW_PIECE = 16,
+  // However cheap its code, a padded vector needs a row of this many items to beat the scalar
+  // version.
+  CC_SHORTEST_ROW = 4,
   // An optimised kernel that has more instructions than this, in all its regions, is emitted in
   // parts.
   CC_ENTRY_SIZE = 2000,
@@ -88,10 +92,11 @@ static struct vector_region plan_region(const struct program *program,
   region.shapes = find_shapes(cfg, width, version->piece, is_whole);
   choose_methods(&region);
   if (!needs_warp) {
-    LLVMValueRef culprit = find_undue_cost(machine, &region);
-    if (culprit)
-      return (struct vector_region){
-          .reason = "too much of its work is lane by lane for vectors to pay", .culprit = culprit};
+    struct cost cost = estimate_cost(machine, &region, false);
+    if (cost.vector > cost.scalar)
+      return (struct vector_region){.reason =
+                                        "too much of its work is lane by lane for vectors to pay",
+                                    .culprit = cost.dearest};
     if (choose_width(machine, &region) != width) {
       region.shapes = find_shapes(cfg, choose_width(machine, &region), version->piece, is_whole);
       choose_methods(&region);
@@ -118,6 +123,20 @@ static uint64_t size_of_plan(const struct plan *plan) {
   return size;
 }
 
+// Padding takes its share of a vector's time.
+static unsigned find_shortest_row(const struct machine *machine, const struct version *version) {
+  struct cost total = {0};
+  for (unsigned i = 0; i < version->plan->region_count; i++) {
+    if (!version->regions[i].shapes)
+      continue;
+    struct cost cost = estimate_cost(machine, &version->regions[i], true);
+    total.vector += cost.vector * version->regions[i].shapes->piece;
+    total.scalar += cost.scalar;
+  }
+  uint64_t row = larger((uint64_t)(total.vector / total.scalar) + 1, CC_SHORTEST_ROW);
+  return smaller(row, smaller(version->piece, version->width));
+}
+
 static struct version *plan_version(const struct program *program, struct version model) {
   struct version *version = allocate(sizeof *version);
   *version = model;
@@ -140,6 +159,8 @@ static struct version *plan_version(const struct program *program, struct versio
   for (unsigned i = 0; ruin && i < plan->region_count; i++)
     version->regions[i] = *ruin;
   version->width = ruin ? 0 : version->width;
+  if (version->kind == VERSION_PADDED && version->width)
+    version->shortest_row = find_shortest_row(&program->machine, version);
   return version;
 }
 

@@ -8,14 +8,19 @@ enum {
   CC_SCALAR_BRANCH_COST = 40, // that depends on data, and so is often mispredicted
   // In a loop, neighbouring items' addresses go on together, so one item's are often far apart.
   CC_SCALAR_MISS_COST = 60,
+  CC_SCALAR_CHAIN_COST = 80, // of a load whose address comes from the last round's, as in a search
   CC_SHUFFLED_COST = 4,
   CC_GATHER_COST = 12,
+  CC_MASKED_GATHER_COST = 24,
   CC_LANE_COST = 30,
   // A loop is taken to go round this often. If its lanes leave as their data says, a vector goes
   // round this many times as often as the average item.
   CC_ROUNDS = 16,
   CC_IDLE_FACTOR = 3,
 };
+
+// How many instructions are searched for such a chain.
+enum { CC_CHAIN_SEARCH = 64 };
 
 // Limits on the width in a loop. The times are with AVX2.
 enum {
@@ -42,8 +47,9 @@ static double scalar_cost(LLVMValueRef instruction) {
                                                                            : CC_SCALAR_COST;
 }
 
+// `is_masked` if few of the vectors that come there are full.
 static double vector_cost(const struct machine *machine, const struct vector_region *region,
-                          LLVMValueRef instruction) {
+                          LLVMValueRef instruction, bool is_masked) {
   double cost = scalar_cost(instruction);
   switch (operation_of(region, instruction)->method) {
   case METHOD_ONCE:
@@ -55,7 +61,9 @@ static double vector_cost(const struct machine *machine, const struct vector_reg
   case METHOD_GROUPED:
     return CC_SHUFFLED_COST;
   case METHOD_GATHER:
-    return CC_GATHER_COST;
+    return !is_masked                     ? CC_GATHER_COST
+           : LLVMIsALoadInst(instruction) ? CC_MASKED_GATHER_COST
+                                          : CC_LANE_COST;
   default:
     return 1.5 * cost * sizeof(float) / machine->vector_bytes;
   }
@@ -75,29 +83,63 @@ static bool has_idle_lanes(const struct shapes *shapes, const struct node *node)
   return false;
 }
 
-LLVMValueRef find_undue_cost(const struct machine *machine, const struct vector_region *region) {
+// Whether `value` is computed from `load`, as far as the search goes.
+static bool follows_from(LLVMValueRef value, LLVMValueRef load, struct map *seen) {
+  if (value == load)
+    return true;
+  if (!LLVMIsAInstruction(value) || seen->count > CC_CHAIN_SEARCH || map_get(seen, value))
+    return false;
+  map_put(seen, value, value);
+  FOR_EACH (operand, operands_of(value))
+    if (follows_from(operand, load, seen))
+      return true;
+  return false;
+}
+
+// What one item at a time waits for a load in a loop, and a vector does not.
+static double scalar_wait(const struct vector_region *region, LLVMValueRef instruction) {
+  enum method method = operation_of(region, instruction)->method;
+  if (method == METHOD_CONTIGUOUS && !is_in_frame(address_of(instruction)))
+    return CC_SCALAR_MISS_COST;
+  return method == METHOD_GATHER && LLVMIsALoadInst(instruction) &&
+                 follows_from(address_of(instruction), instruction, &(struct map){0})
+             ? CC_SCALAR_CHAIN_COST
+             : 0;
+}
+
+struct cost estimate_cost(const struct machine *machine, const struct vector_region *region,
+                          bool is_padded) {
   const struct shapes *shapes = region->shapes;
-  double scalar = 2 * CC_SCALAR_COST, vector = 0, dearest = 0;
-  LLVMValueRef culprit = NULL;
+  struct cost total = {.scalar = 2 * CC_SCALAR_COST};
+  double dearest = 0;
+  bool *is_masked = allocate(shapes->cfg->nodes.count * sizeof *is_masked);
   FOR_NODES (node, shapes->cfg->nodes) {
-    double rounds = is_fatal(node) ? 0 : rounds_of(node);
-    double vector_rounds = has_idle_lanes(shapes, node) ? CC_IDLE_FACTOR * rounds : rounds;
-    if (flow_of(shapes, node)->branch == PARTS_BY_DATA)
-      scalar += rounds * CC_SCALAR_BRANCH_COST;
+    if (is_fatal(node))
+      continue;
+    const struct flow *flow = flow_of(shapes, node);
+    is_masked[node->index] =
+        !flow->parent
+            ? is_padded
+            : is_masked[flow->parent->index] ||
+                  (flow->is_follower ? flow->partial : flow_of(shapes, flow->parent)->branch) ==
+                      PARTS_BY_DATA;
+    bool is_idle = has_idle_lanes(shapes, node);
+    double rounds = rounds_of(node), vector_rounds = is_idle ? CC_IDLE_FACTOR * rounds : rounds;
+    if (flow->branch == PARTS_BY_DATA)
+      total.scalar += rounds * CC_SCALAR_BRANCH_COST;
     FOR_EACH (instruction, node->body) {
-      double cost = vector_rounds * vector_cost(machine, region, instruction);
-      scalar += rounds * scalar_cost(instruction);
-      if (node->loop && operation_of(region, instruction)->method == METHOD_CONTIGUOUS &&
-          !is_in_frame(address_of(instruction)))
-        scalar += rounds * CC_SCALAR_MISS_COST;
-      vector += cost;
+      double cost = vector_rounds *
+                    vector_cost(machine, region, instruction, is_idle || is_masked[node->index]);
+      total.scalar +=
+          rounds * (scalar_cost(instruction) + (node->loop ? scalar_wait(region, instruction) : 0));
+      total.vector += cost;
       if (cost > dearest) {
         dearest = cost;
-        culprit = instruction;
+        total.dearest = instruction;
       }
     }
   }
-  return vector > scalar ? culprit : NULL;
+  return total;
 }
 
 // The most lanes that suit a loop.

@@ -106,6 +106,24 @@ LLVMValueRef build_advance(LLVMValueRef value, LLVMValueRef amount) {
              : LLVMBuildGEP2(ir.builder, ir.i8, value, &amount, 1, "");
 }
 
+LLVMValueRef build_pinned(LLVMValueRef vector) {
+  static const char constraints[] = "=v,0";
+  LLVMTypeRef type = LLVMTypeOf(vector);
+  if (is_kind(LLVMGetElementType(type), LLVMPointerTypeKind))
+    return vector;
+  LLVMTypeRef floats =
+      LLVMVectorType(LLVMFloatTypeInContext(ir.context), size_of(type) / sizeof(float));
+  LLVMTypeRef signature = LLVMFunctionType(floats, &floats, 1, false);
+  LLVMValueRef nothing = LLVMGetInlineAsm(signature, "", 0, constraints, sizeof constraints - 1,
+                                          false, false, LLVMInlineAsmDialectATT, false);
+  vector = LLVMBuildBitCast(ir.builder, vector, floats, "");
+  vector = LLVMBuildCall2(ir.builder, signature, nothing, &vector, 1, "");
+  static const char *const attributes[] = {"memory", "nounwind", "willreturn"};
+  for (size_t i = 0; i < COUNT_OF(attributes); i++)
+    LLVMAddCallSiteAttribute(vector, LLVMAttributeFunctionIndex, make_attribute(attributes[i], 0));
+  return LLVMBuildBitCast(ir.builder, vector, type, "");
+}
+
 struct fork open_if(const struct frame *frame, LLVMValueRef condition, enum odds odds) {
   enum { OFTEN = 100 };
   LLVMBasicBlockRef then = add_block(frame);

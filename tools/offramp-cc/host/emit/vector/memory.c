@@ -74,8 +74,12 @@ static struct results gather(struct vectorizer *v, const struct access *access) 
   if (!is_full(v) || !v->shapes->is_whole || v->emitter->version->has_parts) {
     struct lane_loop loop =
         open_lane_loop(v, MIN_PIECE, is_full(v) ? NULL : lowest_lane(v->mask->bits));
-    return (struct results){
-        {close_lane_loop(v, &loop, access_round(v, access, &loop), access->type)}};
+    LLVMValueRef loaded = access_round(v, access, &loop);
+    // LLVM would store its halves apart, and a load of the whole would then wait for the cache.
+    if (loaded && access->size == sizeof(float) &&
+        v->machine->vector_bytes >= MIN_PIECE * sizeof(float))
+      loaded = build_pinned(loaded);
+    return (struct results){{close_lane_loop(v, &loop, loaded, access->type)}};
   }
   LLVMValueRef parts[MAX_PIECES];
   for (unsigned i = 0; i < v->width / MIN_PIECE; i++)
@@ -208,6 +212,38 @@ static bool needs_full_mask(const struct vectorizer *v, const struct access *acc
          !(access->is_load ? has_masked_move(v, access) : v->machine->has_mask_registers);
 }
 
+// Whether a load of whole pieces would stay within pages that active lanes read, and so cannot
+// fault.
+static LLVMValueRef stays_in_pages(struct vectorizer *v, const struct access *access) {
+  enum { PAGE = 4096 };
+  int64_t stride = shape_in(v, access->address).stride, low = 0, high = 0;
+  for (unsigned i = 0; i < access->count; i++) {
+    int64_t offset = access->members[i].offset * access->size;
+    low = offset < low ? offset : low;
+    high = offset > high ? offset : high;
+  }
+  *(stride < 0 ? &low : &high) += stride * (v->piece - 1);
+  LLVMValueRef holds = LLVMConstAllOnes(ir.i1);
+  for (unsigned i = 0; i < v->pieces; i++) {
+    LLVMValueRef start = LLVMBuildPtrToInt(
+        ir.builder, build_advance(first_of(v, access->address, i), int64(low)), ir.i64, "");
+    LLVMValueRef fits = LLVMBuildICmp(
+        ir.builder, LLVMIntSLE,
+        LLVMBuildAnd(ir.builder, LLVMBuildFreeze(ir.builder, start, ""), int64(PAGE - 1), ""),
+        int64(PAGE - (high - low + access->size)), "");
+    holds = LLVMBuildAnd(
+        ir.builder, LLVMBuildAnd(ir.builder, fits, is_piece_active(v, v->mask, i), ""), holds, "");
+  }
+  return holds;
+}
+
+// Where data chooses the lanes, few masks are full. LLVM must not know the size of the memory.
+static bool may_read_idle_lanes(const struct vectorizer *v, const struct access *access) {
+  LLVMValueRef base = base_of(access->address);
+  return access->is_load && !v->mask->is_likely_full && !v->is_cold && LLVMIsALoadInst(base) &&
+         is_in_arguments(base);
+}
+
 static struct results join_results(struct fork *fork, struct results fast, struct results slow) {
   close_if(fork);
   for (unsigned i = 0; i < MAX_MEMBERS && fast.at[i]; i++)
@@ -230,6 +266,8 @@ static struct results access_linear(struct vectorizer *v, const struct access *a
   }
   const struct mask *mask = v->mask;
   LLVMValueRef is_fast = LLVMBuildICmp(ir.builder, LLVMIntEQ, mask->bits, v->all, "");
+  if (may_read_idle_lanes(v, access))
+    is_fast = LLVMBuildOr(ir.builder, is_fast, stays_in_pages(v, access), "");
   struct fork fork =
       open_if(v->frame, guard ? LLVMBuildAnd(ir.builder, is_fast, guard, "") : is_fast,
               mask->is_likely_full ? ODDS_LIKELY : ODDS_UNKNOWN);

@@ -89,6 +89,24 @@ static LLVMValueRef build_division(LLVMValueRef division, LLVMValueRef dividend,
                         LLVMBuildSelect(ir.builder, faults, LLVMConstNeg(ones), divisor, ""), "");
 }
 
+// Only AVX-512 converts vectors of 64-bit integers. Here each half becomes the low bits of a double
+// whose exponent is in its place. Taking the exponents away is exact, so only the sum rounds.
+static LLVMValueRef build_wide_conversion(LLVMValueRef integers, bool is_signed, unsigned width) {
+  LLVMTypeRef real = LLVMDoubleTypeInContext(ir.context), reals = LLVMVectorType(real, width);
+  uint64_t sign = (uint64_t)is_signed << 31;
+  LLVMValueRef constants[] = {int64(UINT32_MAX), int64(0x4330000000000000), int64(32),
+                              int64(0x4530000000000000 | sign),
+                              LLVMConstReal(real, 0x1p84 + 0x1p52 + 0x1p32 * (double)sign)};
+  for (size_t i = 0; i < COUNT_OF(constants); i++)
+    constants[i] = build_spread(&constants[i], 1, width);
+  LLVMValueRef low = LLVMBuildOr(ir.builder, LLVMBuildAnd(ir.builder, integers, constants[0], ""),
+                                 constants[1], "");
+  LLVMValueRef high = LLVMBuildXor(
+      ir.builder, LLVMBuildLShr(ir.builder, integers, constants[2], ""), constants[3], "");
+  high = LLVMBuildFSub(ir.builder, LLVMBuildBitCast(ir.builder, high, reals, ""), constants[4], "");
+  return LLVMBuildFAdd(ir.builder, high, LLVMBuildBitCast(ir.builder, low, reals, ""), "");
+}
+
 // Between a short vector and any other type of its size, by way of an integer.
 static LLVMValueRef build_reshaping(LLVMValueRef value, LLVMTypeRef from, LLVMTypeRef to,
                                     unsigned width) {
@@ -133,7 +151,9 @@ static LLVMValueRef build_vector_call(LLVMValueRef call, LLVMValueRef *operands,
       operands);
 }
 
-LLVMValueRef build_vector(LLVMValueRef instruction, LLVMValueRef *operands, unsigned width) {
+LLVMValueRef build_vector(const struct vectorizer *v, LLVMValueRef instruction,
+                          LLVMValueRef *operands) {
+  unsigned width = v->width;
   LLVMTypeRef type = LLVMTypeOf(instruction), from = LLVMTypeOf(LLVMGetOperand(instruction, 0));
   switch (opcode_of(instruction)) {
   case LLVMExtractValue:
@@ -146,6 +166,11 @@ LLVMValueRef build_vector(LLVMValueRef instruction, LLVMValueRef *operands, unsi
     return with_member(operands[0], operands[1], constant_operand(instruction, 2));
   case LLVMCall:
     return with_float_flags(build_vector_call(instruction, operands, width), instruction, operands);
+  case LLVMSIToFP:
+  case LLVMUIToFP:
+    if (from == ir.i64 && is_kind(type, LLVMDoubleTypeKind) && !v->machine->has_mask_registers)
+      return build_wide_conversion(operands[0], opcode_of(instruction) == LLVMSIToFP, width);
+    break;
   default:
     break;
   }

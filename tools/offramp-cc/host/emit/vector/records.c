@@ -52,23 +52,9 @@ static unsigned place_of(const struct records *records, const struct member *mem
          start_of_chunk(records, chunk);
 }
 
-// Passes a register through an empty asm, or LLVM would merge the shuffles on its two sides.
+// Otherwise LLVM would merge the shuffles on its two sides.
 static LLVMValueRef pin(const struct records *records, LLVMValueRef vector) {
-  static const char constraints[] = "=v,0";
-  LLVMTypeRef type = LLVMTypeOf(vector);
-  if (records->lanes == records->part || is_kind(LLVMGetElementType(type), LLVMPointerTypeKind))
-    return vector;
-  LLVMTypeRef floats =
-      LLVMVectorType(LLVMFloatTypeInContext(ir.context), size_of(type) / sizeof(float));
-  LLVMTypeRef signature = LLVMFunctionType(floats, &floats, 1, false);
-  LLVMValueRef nothing = LLVMGetInlineAsm(signature, "", 0, constraints, sizeof constraints - 1,
-                                          false, false, LLVMInlineAsmDialectATT, false);
-  vector = LLVMBuildBitCast(ir.builder, vector, floats, "");
-  vector = LLVMBuildCall2(ir.builder, signature, nothing, &vector, 1, "");
-  static const char *const attributes[] = {"memory", "nounwind", "willreturn"};
-  for (size_t i = 0; i < COUNT_OF(attributes); i++)
-    LLVMAddCallSiteAttribute(vector, LLVMAttributeFunctionIndex, make_attribute(attributes[i], 0));
-  return LLVMBuildBitCast(ir.builder, vector, type, "");
+  return records->lanes == records->part ? vector : build_pinned(vector);
 }
 
 static LLVMValueRef build_shuffle(const struct values *registers, LLVMValueRef *indices,

@@ -30,7 +30,7 @@ LLVMValueRef emit_elementwise(struct vectorizer *v, LLVMValueRef instruction) {
                          ? first_of(v, operands.at[i], 0)
                          : vector_of(v, operands.at[i]);
   }
-  return build_vector(instruction, operands.at, v->width);
+  return build_vector(v, instruction, operands.at);
 }
 
 static LLVMValueRef expand(struct vectorizer *v, LLVMValueRef value) {

@@ -145,7 +145,8 @@ LLVMValueRef emit_elementwise(struct vectorizer *v, LLVMValueRef instruction);
 LLVMValueRef build_scalar(LLVMValueRef instruction, LLVMValueRef *operands);
 // The operands are vectors, but for the uniform ones of an address and a select's uniform
 // condition.
-LLVMValueRef build_vector(LLVMValueRef instruction, LLVMValueRef *operands, unsigned width);
+LLVMValueRef build_vector(const struct vectorizer *v, LLVMValueRef instruction,
+                          LLVMValueRef *operands);
 
 //===-- build.c -----------------------------------------------------------------------------===//
 
@@ -169,6 +170,8 @@ LLVMValueRef sequence(LLVMTypeRef element, unsigned count, unsigned period, int6
 LLVMValueRef build_advance(LLVMValueRef value, LLVMValueRef amount);
 // The integer type of an amount that is added to such a value.
 LLVMTypeRef amount_type(LLVMTypeRef type);
+// Passes a vector that fills a register through an empty asm, so that LLVM leaves it whole.
+LLVMValueRef build_pinned(LLVMValueRef vector);
 
 // An if, with or without an else.
 struct fork {

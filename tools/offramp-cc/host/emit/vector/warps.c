@@ -30,7 +30,7 @@ static LLVMValueRef low_bits_of(struct vectorizer *v, LLVMValueRef value, unsign
   for (size_t i = 0; i < operands.count; i++)
     if (!(operands.at[i] = low_bits_of(v, operands.at[i], depth - 1)))
       return NULL;
-  return build_vector(value, operands.at, v->width);
+  return build_vector(v, value, operands.at);
 }
 
 LLVMValueRef find_lane_constant(struct vectorizer *v, LLVMValueRef value) {
