@@ -11,8 +11,9 @@ enum {
   OPENMP_TEAMS = 3200,
   OPENMP_WARPS_PER_TEAM = 4,
   // With our device runtime an SPMD loop gets more, for each compute unit. On an H200 a triad of
-  // 2^25 doubles took 221 us with 3,200 teams, and 202 us from 128 for each unit up.
-  LOOP_TEAMS_PER_UNIT = 128,
+  // 2^25 doubles took 221 us with 3,200 teams, 199 us with 128 for each unit, 194 us with 500, and
+  // 196 us with one iteration for each thread.
+  LOOP_TEAMS_PER_UNIT = 512,
   // A loop that reduces gets as many as run at once, or this many if the device cannot tell. A dot
   // product of 2^25 doubles took 146 us so, and 154 us with twice as many.
   REDUCING_TEAMS_PER_UNIT = 16,
