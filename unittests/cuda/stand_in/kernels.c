@@ -57,6 +57,19 @@ static CUresult store_byte(struct kernel_run *run) {
   return CUDA_SUCCESS;
 }
 
+// As an OpenMP kernel that reduces, whose first argument is the teams' slots.
+static CUresult add_to_both(struct kernel_run *run) {
+  CUdeviceptr arguments[3];
+  memcpy(arguments, run->arguments, sizeof arguments);
+  EXPECT(translate(arguments[0], run->groups[0] * sizeof(int64_t)), ILLEGAL_ADDRESS);
+  for (int i = 1; i <= 2 && arguments[i]; i++) {
+    int64_t *original = translate(arguments[i], sizeof *original);
+    EXPECT(original, ILLEGAL_ADDRESS);
+    *original += i;
+  }
+  return CUDA_SUCCESS;
+}
+
 static CUresult pass_around(struct kernel_run *run) {
   EXPECT(run->is_cooperative, LAUNCH_FAILED);
   uint32_t groups = run->groups[0], rounds;
@@ -149,6 +162,7 @@ const struct twin *twin_find(const char *name) {
       {"trap_if", trap_if, {4}},
       {"take_nanoseconds", take_nanoseconds, {8}},
       {"store_byte", store_byte, {8, 1}},
+      {"add_to_both", add_to_both, {8, 8, 8}},
       {"pass_around", pass_around, {8, 4}},
       {"mark_sm", mark_sm, {8}},
       {"print_greeting", print_greeting, {0}},
