@@ -90,12 +90,22 @@ static void builtins_are_the_librarys(double x) {
   EXPECT(fabs(sine - sin(x)) < 1e-15 && rest == fmod(x * 1e22, 7) && fraction == 0.5);
 }
 
+// LLVM takes each of the two tests for the loop's only end, and so drops the `% 64`.
+static void a_loop_ends_where_two_tests_agree(unsigned count) {
+  unsigned table[256] = {[5] = 1, [69] = 100}, sum = 0;
+#pragma omp target map(sum)
+  for (unsigned s = 0; s < count || s % 64; s++)
+    sum += table[s % 64] * (unsigned)exp2(count - 69);
+  EXPECT(sum == 4);
+}
+
 int main(int argc, char **argv) {
   (void)argv;
   require_offramp();
   each_path_keeps_its_value();
   packed_doubles_keep_their_low_byte(argc + 2);
   builtins_are_the_librarys(argc + 0.5);
+  a_loop_ends_where_two_tests_agree(argc > 2 ? 1 : 70);
   int count = argc > 1 ? 5000 : 5, sum;
 #pragma omp target map(from : sum)
   sum = sum_up_to(count);

@@ -45,8 +45,12 @@ INLINE static void check(uint32_t end) {
 }
 
 INLINE void stack_check(void) { check(end_of_frame()); }
-// Before a function calls itself, since the new call saves registers ahead of its own check.
-INLINE void stack_check_next(void) { check(2 * end_of_frame() - start_of_frame()); }
+// Before a function calls itself, since the new call saves registers ahead of its own check. So
+// does a small function that it calls in turn, such as malloc.
+INLINE void stack_check_next(void) {
+  enum { SMALL_FRAME = 256 };
+  check(2 * end_of_frame() - start_of_frame() + SMALL_FRAME);
+}
 
 INLINE PRIVATE void *stack_allocate(uint64_t count, uint64_t each, uint64_t alignment) {
   uint32_t top = *lowest_array(), array = (uint32_t)((top - count * each) & -alignment);

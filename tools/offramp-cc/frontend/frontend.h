@@ -55,10 +55,12 @@ bool note_parameter_types(const struct compilation *compilation, LLVMModuleRef m
                           LLVMModuleRef described);
 // The alignment that was noted for a kernel's parameter, or 0.
 unsigned declared_alignment(LLVMValueRef kernel, unsigned parameter);
-// loop_exits.c. Both keep LLVM from miscompiling loops that end only where two tests agree. The
+// loop_exits.c. These keep LLVM from miscompiling loops that end only where two tests agree. The
 // first is for a module that has been inlined and simplified, and tells whether it has such loops.
-// The second writes any other as bitcode, and simplifies it only if it has.
+// The second gives a simplified copy of any other, or NULL if it has none. The third writes that
+// copy as bitcode, or else the module.
 bool hide_joint_exits(LLVMModuleRef module);
+LLVMModuleRef copy_with_hidden_exits(LLVMModuleRef module);
 bool write_for_optimizer(LLVMModuleRef module, const char *path);
 // read_only.c. Whether nothing is ever written through a pointer parameter.
 bool is_read_only(LLVMValueRef parameter);

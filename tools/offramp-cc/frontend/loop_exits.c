@@ -205,11 +205,20 @@ bool hide_joint_exits(LLVMModuleRef module) {
   return is_changed;
 }
 
-bool write_for_optimizer(LLVMModuleRef module, const char *path) {
+LLVMModuleRef copy_with_hidden_exits(LLVMModuleRef module) {
   LLVMModuleRef copy = LLVMCloneModule(module);
   run_own_passes(copy, "cgscc(inline,function(lower-expect,sroa,simplifycfg,"
                        "instcombine<no-verify-fixpoint>,simplifycfg))");
-  bool is_written = write_bitcode(hide_joint_exits(copy) ? copy : module, path);
+  if (hide_joint_exits(copy))
+    return copy;
   LLVMDisposeModule(copy);
+  return NULL;
+}
+
+bool write_for_optimizer(LLVMModuleRef module, const char *path) {
+  LLVMModuleRef copy = copy_with_hidden_exits(module);
+  bool is_written = write_bitcode(copy ? copy : module, path);
+  if (copy)
+    LLVMDisposeModule(copy);
   return is_written;
 }

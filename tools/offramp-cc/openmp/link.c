@@ -40,17 +40,20 @@ static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
   }
   const char *detach = NULL;
   for (size_t i = 1; is_right && i < run->command.count; i++) {
-    if (!modules[i] || !is_for_gpu(modules[i]))
+    if (!modules[i])
       continue;
-    run->compilation.target.family = *LLVMGetTarget(modules[i]) == 'n' ? FAMILY_NVIDIA : FAMILY_AMD;
-    use_math_library(modules[i]);
-    pack_long_argument_lists(modules[i]);
-    describe_private_variables(modules[i]);
-    protect_recursive_variables(modules[i], modules, run->command.count);
-    if (has_indirect)
-      look_up_indirect_calls(modules[i]);
-    if (LLVMGetNamedFunction(modules[i], "__kmpc_task_allow_completion_event"))
-      detach = resource(format("openmp/%s/detach.bc", LLVMGetTarget(modules[i])));
+    if (is_for_gpu(modules[i])) {
+      run->compilation.target.family =
+          *LLVMGetTarget(modules[i]) == 'n' ? FAMILY_NVIDIA : FAMILY_AMD;
+      use_math_library(modules[i]);
+      pack_long_argument_lists(modules[i]);
+      describe_private_variables(modules[i]);
+      protect_recursive_variables(modules[i], modules, run->command.count);
+      if (has_indirect)
+        look_up_indirect_calls(modules[i]);
+      if (LLVMGetNamedFunction(modules[i], "__kmpc_task_allow_completion_event"))
+        detach = resource(format("openmp/%s/detach.bc", LLVMGetTarget(modules[i])));
+    }
     run->command.at[i] = scratch_file("file.o");
     is_right = write_bitcode(modules[i], run->command.at[i]);
   }

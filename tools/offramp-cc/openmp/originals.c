@@ -1,5 +1,6 @@
 // A file's code as clang's front end wrote it, which -fembed-bitcode keeps inside the optimised
 // code.
+#include "frontend/frontend.h"
 #include "openmp/openmp.h"
 
 // Deletes a variable that only the list of those to keep names.
@@ -46,6 +47,19 @@ static bool mend_nothrow_new(LLVMModuleRef module) {
   return is_changed;
 }
 
+// OpenMP's optimiser sees through a hidden zero unless another image might define it instead.
+static LLVMModuleRef expose_hidden_zeros(LLVMModuleRef module) {
+  static const char prefix[] = "offramp.zero";
+  FOR_VARIABLES (variable, module) {
+    if (!starts_with(name_of(variable), prefix))
+      continue;
+    set_name(variable, format("__offramp_zero%s", name_of(variable) + sizeof prefix - 1));
+    LLVMSetLinkage(variable, LLVMWeakAnyLinkage);
+    LLVMSetVisibility(variable, LLVMProtectedVisibility);
+  }
+  return module;
+}
+
 LLVMModuleRef consult_original(LLVMModuleRef module, const char *path) {
   LLVMValueRef variable = LLVMGetNamedGlobal(module, "llvm.embedded.module");
   if (!variable || !LLVMIsAConstantDataArray(LLVMGetInitializer(variable)))
@@ -58,9 +72,11 @@ LLVMModuleRef consult_original(LLVMModuleRef module, const char *path) {
   struct mending mending = mend_team_variables(original);
   if (!mending.is_right)
     return NULL;
+  mending.is_changed |= mend_nothrow_new(original);
   // The link optimises the whole program again, so a mended file loses little.
-  if (mend_nothrow_new(original) || mending.is_changed)
-    return original;
+  LLVMModuleRef simplified = copy_with_hidden_exits(original);
+  if (simplified || mending.is_changed)
+    return simplified ? expose_hidden_zeros(simplified) : original;
   LLVMDisposeModule(original);
   drop_kept_variable(module, variable);
   return module;
