@@ -113,13 +113,12 @@ static void copy_to_the_stack(void) {
 // CHECK: offramp: race: {{.*}} a copy or fill of 4000 bytes
 // CHECK-NEXT: fails: race
 static void copy_to_the_heap(void) {
-  unsigned *result = calloc(1, SIZE), kept[COUNT];
+  unsigned *result = calloc(1, SIZE);
   volatile size_t size = SIZE;
   MUST(olMemcpy(queue, result, host, on_device, device, SIZE));
   wait_for_queue();
   // LINE: results.c:[[@LINE+1]]
-  memcpy(kept, result, size);
-  expect(kept[3], GIVEN);
+  expect(memcmp(result, in, size), 0);
   finish();
   free(result);
 }
@@ -225,6 +224,20 @@ static void flags(void) {
   MUST(olMemFree(words));
 }
 
+static void await(void *semaphore) { sem_wait(semaphore); }
+
+static void behind_a_host_function(void) {
+  sem_t go;
+  sem_init(&go, 0, 0);
+  unsigned result[4] = {OLD};
+  MUST(olLaunchHostFunction(queue, await, &go));
+  launch("twice", out, in, COUNT);
+  MUST(olMemcpy(queue, result, host, on_device, device, sizeof result));
+  expect(result[0] + out[0], 2 * OLD);
+  sem_post(&go);
+  finish();
+}
+
 static void check_and_post(void *semaphore) {
   expect(out[0], 2 * GIVEN);
   sem_post(semaphore);
@@ -301,6 +314,7 @@ int main(int count, char **arguments) {
     inputs_and_other_bytes();
     system_calls_and_strings();
     flags();
+    behind_a_host_function();
     other_ways_to_wait();
   }
   MUST(olMemFree(in));

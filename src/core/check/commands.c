@@ -116,6 +116,13 @@ static bool brings_result(const struct transfer *transfer) {
          (source ? block_at(source) || address_is_in_variable(source) : target != NULL);
 }
 
+// Caller holds check_lock. The pause under which the queue's last command can be watched, or NULL.
+// Behind one that waits for the host, that may use the memory in safety, and a trial could not end.
+static struct pause *pause_to_watch(struct history *history, uint64_t position) {
+  bool is_gated = larger(history->last_handshake, history->gates.other) > history->finished;
+  return is_gated ? NULL : pause_ahead_of(history, position);
+}
+
 // Caller holds check_lock. Of the small ones, a copy is more often a result and a fill a flag.
 static void watch_transfer(const struct transfer *transfer, const struct use *target) {
   bool is_small = target->width * target->height <= FLAG_BYTES;
@@ -126,7 +133,7 @@ static void watch_transfer(const struct transfer *transfer, const struct use *ta
     return;
   }
   struct pause *pause =
-      brings_result(transfer) ? pause_ahead_of(target->history, target->position) : NULL;
+      brings_result(transfer) ? pause_to_watch(target->history, target->position) : NULL;
   if (!pause)
     return;
   struct rows rows = {target->address, target->width, target->height, target->pitch};
@@ -251,7 +258,7 @@ static void pause_for_launch(struct queue *queue, const struct work *launch) {
     pauses_add(queue);
 }
 
-// Caller holds check_lock. A trial waits for the kernel, so nothing ahead may wait for the host.
+// Caller holds check_lock.
 static void watch_launch(struct queue *queue, struct history *history, const struct work *launch) {
   uint64_t position = launch->command.position;
   unsigned unit = launch_quiet_unit(launch);
@@ -263,10 +270,7 @@ static void watch_launch(struct queue *queue, struct history *history, const str
     history->last_handshake = position;
     pauses_forget_kernels(history);
   }
-  struct pause *pause =
-      unit && larger(history->last_handshake, history->gates.other) <= history->finished
-          ? pause_ahead_of(history, position)
-          : NULL;
+  struct pause *pause = unit ? pause_to_watch(history, position) : NULL;
   struct pointer_argument argument;
   for (struct argument_walk walk = {.launch = launch}; pause && arguments_next(&walk, &argument);)
     results_watch((struct result){pause, launch->kernel_name,

@@ -169,9 +169,14 @@ void results_watch(struct result result) {
 
 //===-- Touches -----------------------------------------------------------------------------===//
 
-static bool is_near_an_end(const struct word *word) {
-  return word->address - word->result.range.begin < STRING_REACH ||
-         word->result.range.end - word->address <= STRING_REACH;
+// For a hit in the C library: the word is too far inside for a string to be beside it, or the
+// function has the word and a size that fits the result, as memcmp does when it begins.
+static bool is_meant(const struct word *word, const struct hit *hit) {
+  size_t before = word->address - word->result.range.begin;
+  size_t after = word->result.range.end - word->address, size = hit->arguments[2];
+  return (before >= STRING_REACH && after > STRING_REACH) ||
+         ((hit->arguments[0] == word->address || hit->arguments[1] == word->address) && size &&
+          size <= after && !before);
 }
 
 static void take_hits(const struct watcher *watcher, struct word *word) {
@@ -179,7 +184,7 @@ static void take_hits(const struct watcher *watcher, struct word *word) {
     if (watcher->is_in_call || !word->result.pause || word->is_polled)
       continue;
     bool is_in_library = code_is_in_c_library(hit.code);
-    if (is_in_library && is_near_an_end(word))
+    if (is_in_library && !is_meant(word, &hit))
       continue;
     const void *code = is_in_library && code_is_known(hit.stack_top) ? hit.stack_top : hit.code;
     word->is_polled = code == word->toucher;

@@ -14,8 +14,9 @@ struct watchpoint {
 };
 
 struct hit {
-  const void *code;      // just behind the instruction
-  const void *stack_top; // in a function that calls no other, this is its return address
+  const void *code;       // just behind the instruction
+  const void *stack_top;  // in a function that calls no other, this is its return address
+  uintptr_t arguments[3]; // the registers in which functions get their first three
 };
 
 // For the calling thread, which must always be the same. `size` is 1, 2, 4 or 8, and divides
