@@ -5,13 +5,29 @@
 // RUN: env OFFRAMP_CHECK=1 %t right 2>&1 | count 0
 // RUN: env OFFRAMP_CHECK=1 not --crash %t null 2>&1 | FileCheck %s --check-prefix=NULL
 // RUN: env OFFRAMP_CHECK=1 not --crash %t overrun 2>&1 | FileCheck %s --check-prefix=BOUNDS
+// RUN: env OFFRAMP_CHECK=1 not --crash %t freed 2>&1 | FileCheck %s --check-prefix=FREED
+// RUN: env OFFRAMP_CHECK=1 %t freed-far 2>&1 | FileCheck %s --check-prefix=AT-EXIT
 // RUN: %if amdgpu-sim %{ %{omp-amd} %{omp-link} %s -o %t.amd %}
 // RUN: %if amdgpu-sim %{ env OFFRAMP_CHECK=1 amdgpu-sim --gpus=1 %t.amd right 2>&1 | count 0 %}
 // RUN: %if amdgpu-sim %{ env OFFRAMP_CHECK=1 not --crash amdgpu-sim --gpus=1 %t.amd overrun 2>&1 | FileCheck %s --check-prefix=BOUNDS %}
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { COUNT = 400, FIRST = 300 };
+
+static void write_to_block(const char *how) {
+  enum { SIZE = 10000 };
+  int device = omp_get_default_device(), is_freed = strstr(how, "freed") != NULL;
+  int at = strstr(how, "far") ? SIZE - 1 : 3;
+  char *block = omp_target_alloc(SIZE, device);
+  omp_target_free(is_freed ? block : NULL, device);
+  // FREED: offramp: freed: kernel '{{.*}}_l[[@LINE+2]]' wrote to offset 3 of a DEVICE allocation of 10000 bytes
+  // AT-EXIT: offramp: freed: something wrote to offset 9999 of a DEVICE allocation
+#pragma omp target is_device_ptr(block)
+  block[at] = 1;
+  omp_target_free(is_freed ? NULL : block, device);
+}
 
 int main(int count, char **arguments) {
   static int numbers[COUNT];
@@ -28,5 +44,6 @@ int main(int count, char **arguments) {
   for (int i = FIRST; i < end; i++)
     part[i] = is_null ? *(volatile int *)none : i + (unmapped == part); // NOLINT: the mistake
   free(unmapped);
+  write_to_block(arguments[1]);
   return numbers[COUNT - 1] != COUNT - 1;
 }

@@ -133,12 +133,36 @@ static void forget(struct checked_block *block) {
   free(block);
 }
 
+// Reads at most `limit` bytes of a freed block, which the caller keeps from leaving.
+static ol_result_t read_poison(const struct checked_block *block, size_t limit, const char *who) {
+  struct span span = poisoned_part(block);
+  span.size = smaller(span.size, limit);
+  size_t offset = probe_find_other(span, POISON_FREED);
+  if (offset == SIZE_MAX)
+    return OL_SUCCESS;
+  probe_fill(poisoned_part(block), POISON_FREED);
+  return report_error(report(REPORT_FREED, OL_ERRC_BACKEND_FAILURE,
+                             origin_describe(block->made_at).text, "%s wrote to %s", who,
+                             block_describe_address(block, block->range.begin + offset).text));
+}
+
+// The caller of these two holds check_lock.
+static void enter_quarantine(struct checked_block *block) {
+  block->state = BLOCK_QUARANTINED;
+  list_append(&blocks.quarantine, &block->link);
+  blocks.quarantined_blocks++;
+  blocks.quarantined_bytes += block->span.size;
+}
+
+static void leave_quarantine(struct checked_block *block) {
+  block->state = BLOCK_SETTLED;
+  list_remove(&block->link);
+  blocks.quarantined_blocks--;
+  blocks.quarantined_bytes -= block->span.size;
+}
+
 static void release(struct checked_block *block) {
-  size_t offset = probe_find_other(poisoned_part(block), POISON_FREED);
-  if (offset != SIZE_MAX)
-    report_postpone(report_error(report(
-        REPORT_FREED, OL_ERRC_BACKEND_FAILURE, origin_describe(block->made_at).text,
-        "something wrote to %s", block_describe_address(block, block->range.begin + offset).text)));
+  report_postpone(read_poison(block, SIZE_MAX, "something"));
   struct resource *resource = block->resource;
   pthread_mutex_lock(&check_lock);
   forget(block);
@@ -154,9 +178,7 @@ static void shorten_quarantine(bool ends_it) {
     struct checked_block *oldest = NULL;
     if (is_over || (ends_it && blocks.quarantined_blocks)) {
       oldest = CONTAINER_OF(blocks.quarantine.next, struct checked_block, link);
-      list_remove(&oldest->link);
-      blocks.quarantined_blocks--;
-      blocks.quarantined_bytes -= oldest->span.size;
+      leave_quarantine(oldest);
     }
     pthread_mutex_unlock(&check_lock);
     if (!oldest)
@@ -182,9 +204,7 @@ static ol_result_t tend(void) {
     probe_fill(poisoned_part(block), POISON_FREED);
     pthread_mutex_lock(&check_lock);
     list_remove(node);
-    list_append(&blocks.quarantine, node);
-    blocks.quarantined_blocks++;
-    blocks.quarantined_bytes += block->span.size;
+    enter_quarantine(block);
     pthread_mutex_unlock(&check_lock);
   }
   shorten_quarantine(false);
@@ -294,8 +314,22 @@ ol_result_t blocks_free(void *address) {
   return error ? error : later;
 }
 
-// Takes a block off the queue's list, with a reference, if its launches there have finished.
-static struct checked_block *take_finished(struct queue *queue) {
+// OpenMP's shifted pointers may point into a freed block at every launch, so this reads little.
+static ol_result_t read_poison_and_return(struct checked_block *block) {
+  pthread_mutex_lock(&check_lock);
+  struct phrase who = describe_suspects(block, block->suspects);
+  block->suspects = (struct suspects){0};
+  pthread_mutex_unlock(&check_lock);
+  ol_result_t result = read_poison(block, PROBE_PAGE, who.text);
+  pthread_mutex_lock(&check_lock);
+  enter_quarantine(block);
+  pthread_mutex_unlock(&check_lock);
+  return result;
+}
+
+// Takes a block off the queue's list if its launches there have finished. It comes with a
+// reference, or else out of the quarantine.
+static struct checked_block *take_finished(struct queue *queue, bool *out_is_freed) {
   struct checked_block *taken = NULL;
   pthread_mutex_lock(&check_lock);
   struct history *history = *queue_history(queue);
@@ -305,7 +339,10 @@ static struct checked_block *take_finished(struct queue *queue) {
     if (block->last_launch > history->finished)
       break;
     list_remove(&block->launch_link);
-    taken = resource_try_retain(block->resource) ? block : NULL;
+    *out_is_freed = block->state == BLOCK_QUARANTINED;
+    if (*out_is_freed)
+      leave_quarantine(block);
+    taken = *out_is_freed || resource_try_retain(block->resource) ? block : NULL;
   }
   pthread_mutex_unlock(&check_lock);
   return taken;
@@ -315,8 +352,9 @@ ol_result_t blocks_after_wait(struct queue *queue) {
   if (probe_is_running())
     return OL_SUCCESS;
   ol_result_t result = OL_SUCCESS;
-  for (struct checked_block *block; (block = take_finished(queue));) {
-    ol_result_t error = read_guard_and_release(block);
+  bool is_freed;
+  for (struct checked_block *block; (block = take_finished(queue, &is_freed));) {
+    ol_result_t error = is_freed ? read_poison_and_return(block) : read_guard_and_release(block);
     result = result ? result : error;
   }
   ol_result_t error = tend();
@@ -348,6 +386,17 @@ void blocks_finish(void) {
   if (leaks.count > MAX_LISTED_LEAKS && report_is_wanted(REPORT_LEAK))
     report_line(REPORT_LEAK, "in all, %zu allocations of %zu bytes together were never freed",
                 leaks.count, leaks.bytes);
+}
+
+// A GPU's driver may have gone by now.
+void blocks_at_exit(void) {
+  pthread_mutex_lock(&check_lock);
+  FOR_LIST (node, &blocks.quarantine) {
+    const struct checked_block *block = CONTAINER_OF(node, struct checked_block, link);
+    if (device_is_host(block->span.root))
+      read_poison(block, SIZE_MAX, "something");
+  }
+  pthread_mutex_unlock(&check_lock);
 }
 
 void blocks_stop(void) {

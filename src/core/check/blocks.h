@@ -6,7 +6,8 @@
 //
 // Reading a guard on a GPU takes a copy, so that is not done after each launch. It is done when the
 // application has waited for the launches that were given the block, and as the block is freed
-// and settles.
+// and settles. A block in quarantine is read after such a wait too: a launch is let through with a
+// word that points into it, if that word need not be a pointer to it.
 #pragma once
 
 #include "core/check/history.h"
@@ -22,7 +23,7 @@ struct suspects {
   bool are_more;
 };
 
-enum block_state { BLOCK_LIVE, BLOCK_FREED, BLOCK_SETTLED };
+enum block_state { BLOCK_LIVE, BLOCK_FREED, BLOCK_SETTLED, BLOCK_QUARANTINED };
 
 // The first group is constant; check_lock guards the rest.
 struct checked_block {
@@ -61,5 +62,7 @@ ol_result_t blocks_after_wait(struct queue *queue);
 // For shutdown. The first reads every guard, ends the quarantine and lists the live blocks.
 void blocks_finish(void);
 void blocks_stop(void);
+// For a process that exits with the runtime up: reads the quarantine of the host device.
+void blocks_at_exit(void);
 
 const char *alloc_type_name(ol_alloc_type_t type);

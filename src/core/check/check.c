@@ -11,6 +11,9 @@
 #include "core/object/checker.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+static pid_t process; // that turned the mode on
 
 static void runs_host_code(bool is_starting) { protection_set(!is_starting); }
 
@@ -53,6 +56,7 @@ ol_result_t check_start(void) {
   origins_start();
   signals_start();
   host_checks.guard = signals_guard_kernel;
+  process = getpid();
   checker = &hooks;
   return OL_SUCCESS;
 }
@@ -80,6 +84,15 @@ void check_finish(void) {
   progress_explain(OL_SUCCESS);
   blocks_finish();
   list_leaked_handles();
+}
+
+// Many programs, and all of OpenMP's, never call olShutDown.
+__attribute__((destructor)) static void check_at_exit(void) {
+  if (!checker || current_call || process != getpid()) // a call may hold check_lock
+    return;
+  bool was_open = protection_set(true);
+  blocks_at_exit();
+  protection_set(was_open);
 }
 
 ol_result_t check_stop(void) {

@@ -295,8 +295,9 @@ static void note_launch(struct history *history, const struct work *launch) {
     history->last_signal = use.position;
   for (struct argument_walk walk = {.launch = launch}; arguments_next(&walk, &argument);) {
     struct checked_block *block = block_of(&argument, &use);
-    if (block && use.writes)
-      block_note_launch(block, &use);
+    struct checked_block *any = block_at(argument.value);
+    if (!argument.is_read_only && (block || (any && any->state == BLOCK_QUARANTINED)))
+      block_note_launch(any, &use);
     use.is_signal = flags > (use.writes && host_reaches(block));
     if (block && argument.is_certain)
       uses_add(&block->uses, &use);
