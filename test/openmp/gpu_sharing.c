@@ -1,9 +1,9 @@
 // What a parallel region on a GPU shares with the code around it.
 // REQUIRES: amdgpu-sim
-// RUN: %{omp-amd} %s -o %t && %{run} amdgpu-sim %t
-// RUN: %{omp-amd} -g -O1 %s -o %t && %{run} amdgpu-sim %t
+// RUN: %{omp-amd} %s -lm -o %t && %{run} amdgpu-sim %t
+// RUN: %{omp-amd} -g -O1 -DNO_SCAN %s -lm -o %t && %{run} amdgpu-sim %t
 
-// RUN: not %{omp-amd} -DUNMAPPED %s -o %t 2>&1 | FileCheck %s
+// RUN: not %{omp-amd} -DREFUSED %s -o %t 2>&1 | FileCheck %s
 #include "check.h"
 
 #include <stdbool.h>
@@ -72,7 +72,42 @@ static void a_region_takes_any_number_of_variables(int seed) {
   EXPECT(all_saw(THREADS, wanted + 20));
 }
 
-#ifdef UNMAPPED
+#define SCAN(count)                                                                                \
+  for (int i = 0; i < (count); i++) {                                                              \
+    sum += i;                                                                                      \
+    _Pragma("omp scan inclusive(sum)") seen[i] = sum;                                              \
+  }
+
+static void a_scan_sees_all_iterations(__attribute__((unused)) int count) {
+#ifndef NO_SCAN // on which clang crashes with -g
+  int sum = 0;
+#pragma omp target map(sum)
+#pragma omp parallel for reduction(inscan, + : sum) num_threads(THREADS)
+  SCAN(count)
+  EXPECT(sum == count * (count - 1) / 2 && seen[count - 1] == sum && seen[80] == 3240);
+#pragma omp target map(sum)
+  {
+    sum = 0;
+#pragma omp parallel for reduction(inscan, + : sum) num_threads(THREADS)
+    SCAN(90)
+  }
+  EXPECT(sum == 4005 && seen[89] == sum);
+#endif
+}
+
+#ifdef REFUSED
+void lose_values(int sum, int j) {
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang lets each thread of a 'for' scan only its own
+#pragma omp target parallel map(sum)
+#pragma omp for reduction(inscan, + : sum)
+  SCAN(90)
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the last value of a counter
+#pragma omp target parallel for collapse(2) lastprivate(j) map(j)
+  for (int i = 0; i < 9; i++)
+    for (j = i; j < 12; j += 2)
+      seen[i * 12 + j] = 1;
+}
+
 void take_turns(int next) {
   // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region updates 'next' atomically{{.*}}'map' clause
 #pragma omp target teams distribute parallel for
@@ -94,4 +129,5 @@ int main(int count, char **words) {
   require_offramp();
   threads_share_the_teams_variables();
   a_region_takes_any_number_of_variables(count + !words);
+  a_scan_sees_all_iterations(count + 99);
 }

@@ -5,11 +5,11 @@
 // DEFINE: %{check} = FileCheck --implicit-check-not=offramp-cc: %s
 // RUN: not %{cc} %{cpu} -g0 -DINSIDE 2>&1 | %{check}
 // RUN: not %{cc} --offload-arch=gfx90a -O0 -DINSIDE 2>&1 | %{check}
-// CHECK-DAG: offramp-cc: error: {{.*}}private_globals.c: in 'add_up', {{.*}} use 'total' itself
-// CHECK-DAG: offramp-cc: error: {{.*}} in 'count_through', {{.*}} use 'counter' itself
-// CHECK-DAG: offramp-cc: error: {{.*}} in 'scribble', {{.*}} use 'scratch' itself
-// CHECK-DAG: offramp-cc: error: {{.*}} in 'scribble', {{.*}} use 'row' itself
-// CHECK-DAG: offramp-cc: error: {{.*}} in a task, {{.*}} use 'scratch' itself
+// CHECK-DAG: offramp-cc: error: {{.*}}private_globals.c, in 'add_up': {{.*}} use 'total' itself
+// CHECK-DAG: offramp-cc: error: {{.*}} in 'count_through': {{.*}} use 'counter' itself
+// CHECK-DAG: offramp-cc: error: {{.*}} in 'scribble': {{.*}} use 'scratch' itself
+// CHECK-DAG: offramp-cc: error: {{.*}} in 'scribble': {{.*}} use 'row' itself
+// CHECK-DAG: offramp-cc: error: {{.*}} in a task: {{.*}} use 'scratch' itself
 
 // RUN: %{cc} %{cpu} && %{run} %t
 #include "check.h"

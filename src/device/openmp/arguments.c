@@ -46,6 +46,29 @@ INLINE void __offramp_omp_long_parallel_on_workers(loc location, int32_t gtid, i
                       count * sizeof *arguments, is_strict);
 }
 
+//===-- The array of a scan -----------------------------------------------------------------===//
+
+// Whether every thread runs the code outside `parallel`, as if it were the only one.
+INLINE static bool is_whole_block_here(void) { return is_born_spmd && !(state() & LEVEL); }
+
+INLINE void *__offramp_omp_start_scan(size_t count, size_t each) {
+  static SHARED pointer array;
+  keep_generic();
+  if (!is_whole_block_here())
+    return heap_allocate(count * each);
+  if (thread_id() == 0)
+    array = heap_allocate(count * each);
+  __gpu_sync_threads();
+  return array;
+}
+
+INLINE void __offramp_omp_end_scan(void *array) {
+  if (is_whole_block_here())
+    __gpu_sync_threads();
+  if (!is_whole_block_here() || thread_id() == 0)
+    free(array);
+}
+
 //===-- A team's variables in an SPMD kernel ------------------------------------------------===//
 
 // The whole block calls these two around a region. Returns a copy of thread 0's variable, which

@@ -1,5 +1,5 @@
 target_sources(offramp-cc PRIVATE
-  accesses.c command.c fortran.c kernels.c link.c originals.c private_globals.c recursion.c
+  accesses.c command.c fortran.c kernels.c link.c loops.c originals.c private_globals.c recursion.c
   runtime_calls.c team_variables.c tools.c)
 
 # The folders in which clang and flang find offramp-cc under the names of their tools.

@@ -1,5 +1,8 @@
-// What clang's and flang's kernels have in common: an environment, and local memory.
+// What clang's and flang's kernels have in common: an environment, local memory and names.
 #include "openmp/openmp.h"
+
+#include <ctype.h>
+#include <string.h>
 
 // The settings are the first member of the compiler's struct.
 enum { CONFIGURATION = 0, MOST_FIELDS = 16 };
@@ -41,4 +44,19 @@ LLVMValueRef add_local_variable(LLVMModuleRef module, uint64_t size, unsigned al
   LLVMSetInitializer(local, LLVMGetPoison(type));
   LLVMSetAlignment(local, alignment);
   return local;
+}
+
+// A kernel's name ends in its line, and a construct's function is named after the one around it.
+const char *place_of(LLVMValueRef function) {
+  const char *file = LLVMGetSourceFileName(LLVMGetGlobalParent(function), &(size_t){0});
+  const char *name = name_of(function), *line = NULL, *end = strstr(name, "omp_outlined");
+  for (const char *at = name; starts_with(name, "__omp_offloading_") && (at = strstr(at, "_l"));
+       at++)
+    line = isdigit(at[2]) ? at + 2 : line;
+  if (line)
+    return format("%s:%.*s", file, (int)strspn(line, "0123456789"), line);
+  if (end && end <= name + 1)
+    return format("%s, in a task", file);
+  return format("%s, in '%s'", file,
+                readable_name(end ? format("%.*s", (int)(end - name - 1), name) : name));
 }

@@ -41,11 +41,12 @@ LLVMModuleRef consult_original(LLVMModuleRef module, const char *path);
 // Of such an original.
 // private_globals.c. Refuses a construct that clang has made use the original of a private copy.
 bool check_private_globals(LLVMModuleRef module);
-// team_variables.c
+// team_variables.c and loops.c. They mend what they can, and refuse the rest.
 struct mending {
   bool is_right, is_changed;
 };
-struct mending mend_team_variables(LLVMModuleRef module);
+void mend_team_variables(struct mending *mending, LLVMModuleRef module);
+void mend_loops(struct mending *mending, LLVMModuleRef module);
 
 // accesses.c
 enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ESCAPE, ACCESS_REDUCTION };
@@ -95,6 +96,8 @@ LLVMValueRef environment_of(LLVMValueRef function);
 uint64_t kernel_setting(LLVMValueRef environment, enum setting index);
 void change_setting(LLVMValueRef environment, enum setting index, uint64_t value);
 LLVMValueRef add_local_variable(LLVMModuleRef module, uint64_t size, unsigned alignment);
+// For messages: where a function stands in the source.
+const char *place_of(LLVMValueRef function);
 
 // Two arguments of __kmpc_parallel_60. The first function has two parameters before the region's
 // own.

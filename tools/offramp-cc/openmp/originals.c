@@ -69,7 +69,9 @@ LLVMModuleRef consult_original(LLVMModuleRef module, const char *path) {
   LLVMModuleRef original = parse_bitcode(LLVMGetModuleContext(module), bytes, size, path);
   if (!original || !check_private_globals(original))
     return NULL;
-  struct mending mending = mend_team_variables(original);
+  struct mending mending = {.is_right = true};
+  mend_loops(&mending, original);
+  mend_team_variables(&mending, original);
   if (!mending.is_right)
     return NULL;
   mending.is_changed |= mend_nothrow_new(original);

@@ -153,14 +153,6 @@ static bool has_unused_copy(LLVMValueRef function, const struct use *use) {
   return false;
 }
 
-// The program's function that a construct's lies in, as far as its name tells.
-static const char *source_name(LLVMValueRef function) {
-  const char *name = name_of(function), *end = strstr(name, "omp_outlined");
-  if (end && end <= name + 1)
-    return "a task";
-  return format("'%s'", readable_name(end ? format("%.*s", (int)(end - name - 1), name) : name));
-}
-
 bool check_private_globals(LLVMModuleRef module) {
   bool is_right = true;
   FOR_FUNCTIONS (function, module) {
@@ -170,11 +162,10 @@ bool check_private_globals(LLVMModuleRef module) {
     for (size_t i = 0; i < uses.count; i++)
       if (has_unused_copy(function, &uses.at[i]))
         is_right = report_error(
-            "%s: in %s, clang lets a construct use '%s' itself in place of its private copy; use a "
+            "%s: clang lets a construct use '%s' itself in place of its private copy; use a "
             "local variable, or define the function outside 'begin declare target' and name it in "
             "'declare target enter'",
-            LLVMGetSourceFileName(module, &(size_t){0}), source_name(function),
-            readable_name(name_of(uses.at[i].variable)));
+            place_of(function), readable_name(name_of(uses.at[i].variable)));
   }
   return is_right;
 }

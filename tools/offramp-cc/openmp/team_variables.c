@@ -4,7 +4,6 @@
 #include "formats/openmp_device.h"
 #include "openmp/openmp.h"
 
-#include <ctype.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
@@ -144,15 +143,11 @@ static bool mend_lastprivate(LLVMValueRef function) {
 }
 
 static bool refuse_copies(LLVMValueRef variable) {
-  const char *name = name_of(variable), *function = name_of(function_of(variable));
-  const char *line = "?";
-  for (const char *at = function; (at = strstr(at, "_l")); at++)
-    line = isdigit(at[2]) ? at + 2 : line;
+  const char *name = name_of(variable);
   return report_error(
-      "%s:%.*s: the region updates '%.*s' atomically, but it is firstprivate there, and clang "
+      "%s: the region updates '%.*s' atomically, but it is firstprivate there, and clang "
       "gives each team or thread a copy of its own; name it in a 'map' clause",
-      LLVMGetSourceFileName(LLVMGetGlobalParent(function_of(variable)), &(size_t){0}),
-      (int)strcspn(line, "_"), line, (int)strcspn(name, "."), name);
+      place_of(function_of(variable)), (int)strcspn(name, "."), name);
 }
 
 // A scalar with no clause is firstprivate in `target`, and shared in the constructs inside. But if
@@ -198,14 +193,12 @@ static void mend_part(struct mending *mending, LLVMValueRef function, LLVMValueR
   }
 }
 
-struct mending mend_team_variables(LLVMModuleRef module) {
-  struct mending mending = {.is_right = true};
+void mend_team_variables(struct mending *mending, LLVMModuleRef module) {
   FOR_FUNCTIONS (function, module) {
     LLVMValueRef environment = environment_of(function);
     if (environment)
-      mend_part(&mending, function, environment);
+      mend_part(mending, function, environment);
     else if (matches(name_of(function), "__omp_offloading_*_omp_outlined*"))
-      mending.is_right &= check_passed_values(function);
+      mending->is_right &= check_passed_values(function);
   }
-  return mending;
 }

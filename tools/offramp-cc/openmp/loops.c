@@ -1,0 +1,71 @@
+// Loops with a `scan`, and with a lastprivate counter whose bounds depend on another's.
+#include "openmp/openmp.h"
+
+#include <llvm-c/Target.h>
+
+static bool is_in_block(LLVMValueRef instruction, const char *pattern) {
+  return matches(LLVMGetBasicBlockName(LLVMGetInstructionParent(instruction)), pattern);
+}
+
+// Where the threads' sums are combined in the array, or NULL if it is not that of a scan.
+static const struct access *find_scan(LLVMValueRef array) {
+  struct accesses accesses = find_accesses(array, function_of(array));
+  FOR_ACCESSES (access, accesses)
+    if (is_in_block(access->at, "omp.inner.log.scan.body*"))
+      return access;
+  return NULL;
+}
+
+// Where the function gives back an array's stack.
+static LLVMValueRef end_of_life(LLVMValueRef array) {
+  LLVMValueRef at = array;
+  for (int depth = 1; depth && (at = next_instruction(function_of(array), at));)
+    depth +=
+        matches(callee_of(at), "llvm.stacksave*") - matches(callee_of(at), "llvm.stackrestore*");
+  return at;
+}
+
+// clang keeps a value for each iteration in an array on the stack, which on a GPU no other thread
+// can reach.
+static void move_to_heap(LLVMValueRef array) {
+  LLVMModuleRef module = LLVMGetGlobalParent(function_of(array));
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMValueRef count = LLVMGetOperand(array, 0), user;
+  LLVMValueRef each = LLVMConstInt(
+      LLVMTypeOf(count),
+      LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGetAllocatedType(array)), false);
+  LLVMValueRef block =
+      call_before(array, "__offramp_omp_start_scan", LLVMPointerTypeInContext(context, 0),
+                  (LLVMValueRef[]){count, each}, 2);
+  call_before(end_of_life(array), "__offramp_omp_end_scan", NULL, &block, 1);
+  // Where the stack has an address space of its own, code uses the array through a cast.
+  FOR_USERS (user, array)
+    if (LLVMIsAAddrSpaceCastInst(user))
+      LLVMReplaceAllUsesWith(user, block);
+  if (LLVMTypeOf(array) == LLVMTypeOf(block))
+    LLVMReplaceAllUsesWith(array, block);
+}
+
+void mend_loops(struct mending *mending, LLVMModuleRef module) {
+  FOR_FUNCTIONS (function, module) {
+    const char *problem = NULL;
+    for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
+      const struct access *scan =
+          LLVMIsAAllocaInst(at) && starts_with(name_of(at), "vla") ? find_scan(at) : NULL;
+      if (scan && function_of(scan->at) == function) {
+        problem =
+            "clang lets each thread of a 'for' scan only its own iterations; write 'parallel for'";
+      } else if (scan && is_for_gpu(module)) {
+        move_to_heap(at);
+        mending->is_changed = true;
+      }
+      if (LLVMIsALoadInst(at) && is_in_block(at, ".omp.lastprivate.then*") &&
+          matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower* .upper*"))
+        problem =
+            "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
+            "copy the counter to another lastprivate variable";
+    }
+    if (problem)
+      mending->is_right = report_error("%s: %s", place_of(function), problem);
+  }
+}
