@@ -22,6 +22,11 @@ static ol_result_t after_wait(struct queue *queue) {
   return early ? early : error;
 }
 
+static ol_result_t sync_queue(struct queue *queue, ol_result_t (*sync)(struct queue *)) {
+  TRY(pauses_sync(queue, sync));
+  return after_wait(queue);
+}
+
 static const struct checker hooks = {
     .allocate = blocks_allocate,
     .free = commands_free,
@@ -35,6 +40,7 @@ static const struct checker hooks = {
     .enqueue = commands_enqueue,
     .follow_launch = progress_follow_launch,
     .note_done = commands_note_done,
+    .sync = sync_queue,
     .before_look = pauses_look,
     .after_wait = after_wait,
     .forget_queue = commands_forget_queue,

@@ -45,6 +45,7 @@ struct history {
   // For pauses.h. A flag is any command that may tell the host how far the queue is. A handshake is
   // such a kernel that was given the host's memory.
   uint64_t last_flag, last_handshake;
+  unsigned syncs;          // threads that are in one
   struct list pauses;      // oldest first
   ol_result_t early_touch; // a report that no wait has returned yet
   enum { CALLER_UNKNOWN, CALLER_OPENMP, CALLER_OTHER } caller;

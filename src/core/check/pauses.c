@@ -128,6 +128,21 @@ void pauses_look(struct queue *queue, uint64_t position) {
   pthread_mutex_unlock(&check_lock);
 }
 
+ol_result_t pauses_sync(struct queue *queue, ol_result_t (*sync)(struct queue *)) {
+  pthread_mutex_lock(&check_lock);
+  struct history *history = history_of(queue);
+  if (history)
+    history->syncs++;
+  end_through(queue, UINT64_MAX, true);
+  pthread_mutex_unlock(&check_lock);
+  ol_result_t result = sync(queue);
+  pthread_mutex_lock(&check_lock);
+  if (history)
+    history->syncs--;
+  pthread_mutex_unlock(&check_lock);
+  return result;
+}
+
 void pauses_end_overdue(struct queue *queue) { pauses_look(queue, 0); }
 
 void pauses_look_everywhere(void) {
@@ -309,7 +324,8 @@ void pauses_add(struct queue *queue) {
   struct marker *gate = NULL;
   pthread_mutex_lock(&check_lock);
   struct history *history = history_of(queue);
-  struct pause *pause = history && !last_will_do(history) ? create(queue, history) : NULL;
+  struct pause *pause =
+      history && !history->syncs && !last_will_do(history) ? create(queue, history) : NULL;
   if (pause) {
     gate = marker_retain(pause->gate);
     limit_length(pause, LONG_PAUSE);

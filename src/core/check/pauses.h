@@ -21,6 +21,8 @@ void pauses_add(struct queue *queue);
 void pauses_end_overdue(struct queue *queue);
 // The hook of object/checker.h.
 void pauses_look(struct queue *queue, uint64_t position);
+// Looks, and calls `sync`. No pause begins meanwhile, or that might wait for it to run out.
+ol_result_t pauses_sync(struct queue *queue, ol_result_t (*sync)(struct queue *));
 void pauses_look_everywhere(void);
 // A report about the queue's results that no call has returned, or OL_SUCCESS.
 ol_result_t pauses_take_error(struct queue *queue);

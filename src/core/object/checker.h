@@ -38,6 +38,8 @@ struct checker {
                             const struct work *launch);
   // The core has learnt that a position was reached. Any lock may be held.
   void (*note_done)(struct queue *queue, uint64_t position);
+  // Around `sync`, for olSyncQueue. It takes in the next two.
+  ol_result_t (*sync)(struct queue *queue, ol_result_t (*sync)(struct queue *));
   // The application is about to learn whether the queue has reached a position, or is giving up the
   // means to. No lock is held.
   void (*before_look)(struct queue *queue, uint64_t position);

@@ -145,14 +145,9 @@ ol_result_t api_create_queue_with_native_handle(struct device *device, ol_native
 
 ol_result_t api_destroy_queue(struct queue *queue) { return object_destroy_handle(queue); }
 
-__attribute__((cold)) static ol_result_t sync_checked(struct queue *queue) {
-  checker_before_look(queue, UINT64_MAX);
-  return checker_after_wait(queue, queue_sync(queue));
-}
-
 ol_result_t api_sync_queue(struct queue *queue) {
   TRY(queue_check_not_recording(queue));
-  return checker ? sync_checked(queue) : queue_sync(queue);
+  return checker ? checker->sync(queue, queue_sync) : queue_sync(queue);
 }
 
 static bool is_idle_now(struct queue *queue) {
