@@ -19,6 +19,7 @@
 #define LANES() get_sub_group_size()
 #define LANE() get_sub_group_local_id()
 #define SHUFFLE(value, lane) sub_group_shuffle(value, lane)
+#define POPCOUNT(value) popcount(value)
 #define cosf cos
 #define erff erf
 #define expf exp
@@ -29,11 +30,13 @@
 #define logf log
 #define sinf sin
 #define sqrtf sqrt
+#define tanhf tanh
 
 #else
 
 #include <gpuintrin.h>
 #include <math.h>
+#include <stddef.h>
 
 #define KERNEL __gpu_kernel
 #define GLOBAL
@@ -48,6 +51,7 @@
 #define LANES() __gpu_num_lanes()
 #define LANE() __gpu_lane_id()
 #define SHUFFLE(value, lane) __gpu_shuffle_idx_f32(~0ULL >> (64 - LANES()), lane, value, LANES())
+#define POPCOUNT(value) __builtin_popcount(value)
 typedef float float4 __attribute__((ext_vector_type(4)));
 static inline int min(int a, int b) { return a < b ? a : b; }
 static inline int max(int a, int b) { return a > b ? a : b; }
