@@ -575,3 +575,20 @@ KERNEL(long_integers_to_doubles) {
   out[id()] = digest((double)bits) + 3 * digest((double)(int64_t)bits) +
               5 * digest((double)(int64_t)-bits) + 7 * digest((double)~bits);
 }
+
+// Rows of every length, so that a vector's lanes are neighbours in runs of every length.
+KERNEL(flat_index_taken_apart) {
+  uint32_t sum = 0;
+  for (int side = 1; side < 70; side++) {
+    int column = (int)id() % side, row = (int)id() / side;
+    const uint32_t *from = in + row % 16 * (side + 3) + column;
+    for (uint32_t i = 0; i <= n % 3; i++)
+      for (uint32_t j = 0; j <= n % 2; j++, from += 5)
+        sum = sum * 3 + (in[id() + side] % 16 ? *from : 1);
+    sum += ((const uint8_t *)in)[row * 2 + column];
+  }
+  int side = (int)n % 32 + 11, at = (int)id() / side * (side + 1) + (int)id() % side;
+  out[at] = sum;
+  if (sum % 32)
+    ((uint16_t *)out)[at + 2048] = (uint16_t)sum;
+}

@@ -7,8 +7,8 @@ target_sources(offramp-cc PRIVATE
   analysis/recomputing.c analysis/shape_rules.c analysis/shapes.c analysis/uniformity.c
   analysis/waits.c
   plan/buffers.c plan/calls.c plan/explain.c plan/fission.c plan/methods.c plan/plan.c
-  plan/prefetch.c plan/regions.c plan/serial.c plan/size_cuts.c plan/vector_print.c plan/versions.c
-  plan/widths.c
+  plan/prefetch.c plan/regions.c plan/runs.c plan/serial.c plan/size_cuts.c plan/vector_print.c
+  plan/versions.c plan/widths.c
   emit/atomics.c emit/buffers.c emit/debug_records.c emit/description.c emit/divisions.c
   emit/entry.c emit/exchange.c emit/frame.c emit/item_body.c emit/item_loops.c emit/outlined.c
   emit/parts.c emit/region_functions.c emit/values.c emit/vector_math.c

@@ -212,6 +212,7 @@ void choose_methods(struct vector_region *region) {
     FOR_EACH (instruction, node->body) {
       struct operation *operation = allocate(sizeof *operation);
       operation->method = method_of(region->shapes, instruction);
+      operation->has_runs = has_runs(region->shapes, instruction, operation->method);
       map_put(&region->operations, instruction, operation);
     }
     group_accesses(region, &node->body, LLVMLoad);

@@ -21,7 +21,8 @@ struct stretch find_serial_stretch(const struct vector_region *region, const str
   for (size_t i = node->body.count; i--;) {
     LLVMValueRef value = node->body.at[i];
     enum method method = operation_of(region, value)->method;
-    bool is_slow = method == METHOD_GATHER || method == METHOD_BY_LANE;
+    bool is_slow = (method == METHOD_GATHER && !operation_of(region, value)->has_runs) ||
+                   method == METHOD_BY_LANE;
     bool is_varying = shape_of(shapes, value).kind == SHAPE_VARYING;
     if (!members.count && !is_slow)
       continue;

@@ -41,6 +41,7 @@ enum { MAX_MEMBERS = 8 };
 struct operation {
   enum method method;
   bool prefetches;
+  bool has_runs; // see runs.c
   // A strided access does those to the other members of the same records too, itself among them.
   unsigned member_count;
   struct member {
@@ -107,6 +108,10 @@ struct stretch {
   size_t first, end;
 };
 struct stretch find_serial_stretch(const struct vector_region *region, const struct node *node);
+
+// runs.c. Whether a gather, or a contiguous access whose guard fails, should look for runs of
+// neighbours.
+bool has_runs(const struct shapes *shapes, LLVMValueRef access, enum method method);
 
 // prefetch.c. Marks the accesses that prefetch for later groups along x.
 void choose_prefetches(const struct vector_region *region);

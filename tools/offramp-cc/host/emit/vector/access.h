@@ -7,7 +7,7 @@ struct access {
   LLVMValueRef instruction, address;
   LLVMTypeRef type;
   int64_t size;
-  bool is_load;
+  bool is_load, has_runs;
   unsigned count; // of its members
   const struct member *members;
 };

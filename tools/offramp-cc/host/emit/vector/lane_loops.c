@@ -88,6 +88,12 @@ LLVMValueRef round_vector(struct vectorizer *v, struct lane_loop *loop, LLVMValu
               LLVMTypeOf(value));
 }
 
+LLVMValueRef stored_lane_value(struct vectorizer *v, struct lane_loop *loop, LLVMValueRef value,
+                               unsigned offset) {
+  return take(v, &(struct span){index_in_round(loop, offset), 1, spill(v, loop, value)},
+              LLVMTypeOf(value));
+}
+
 // An address is cheaper to put together for each lane than as a vector, whose elements would be
 // wide. A lane at a time, so is a guess that has failed.
 static bool is_done_by_lane(const struct vectorizer *v, const struct lane_loop *loop,
@@ -119,8 +125,7 @@ LLVMValueRef lane_value(struct vectorizer *v, struct lane_loop *loop, LLVMValueR
     result =
         LLVMBuildExtractElement(ir.builder, vector_of(v, value), index_in_round(loop, offset), "");
   } else {
-    result = take(v, &(struct span){index_in_round(loop, offset), 1, spill(v, loop, value)},
-                  LLVMTypeOf(value));
+    result = stored_lane_value(v, loop, value, offset);
   }
   map_put(&loop->values[offset], value, result);
   return result;

@@ -38,6 +38,8 @@ static LLVMValueRef access_lane(struct vectorizer *v, const struct access *acces
 
 static struct results access_in_loop(struct vectorizer *v, const struct access *access) {
   struct lane_loop loop = open_lane_loop(v, 1, NULL);
+  if (access->has_runs) // dividing for each lane would cost more
+    map_put(&loop.values[0], access->address, stored_lane_value(v, &loop, access->address, 0));
   LLVMValueRef loaded = NULL;
   LLVMTypeRef types[MAX_MEMBERS];
   for (unsigned i = 0; access->is_load && i < access->count; i++) {
@@ -87,6 +89,62 @@ static struct results gather(struct vectorizer *v, const struct access *access) 
                             &(struct lane_loop){.step = MIN_PIECE, .index = int32(i * MIN_PIECE)});
   return (struct results){
       {access->is_load ? build_concatenation(parts, v->width / MIN_PIECE) : NULL}};
+}
+
+//===-- Runs of neighbours ------------------------------------------------------------------===//
+
+// Whether the MIN_PIECE lanes from `first` on are active, and have neighbouring addresses.
+static LLVMValueRef is_run(struct vectorizer *v, LLVMValueRef addresses, unsigned first,
+                           int64_t size) {
+  LLVMTypeRef byte = integer_type(MIN_PIECE);
+  LLVMValueRef expected = build_advance(build_slice(addresses, (int)first, MIN_PIECE, 0),
+                                        sequence(ir.i64, MIN_PIECE, MIN_PIECE, size));
+  LLVMValueRef holds = LLVMBuildICmp(
+      ir.builder, LLVMIntEQ, build_slice(addresses, (int)first, MIN_PIECE, 1), expected, "");
+  LLVMValueRef active = LLVMBuildTrunc(
+      ir.builder, LLVMBuildLShr(ir.builder, v->mask->bits, int_like(v->all, first), ""), byte, "");
+  holds = LLVMBuildAnd(ir.builder, LLVMBuildBitCast(ir.builder, holds, byte, ""), active, "");
+  return LLVMBuildICmp(ir.builder, LLVMIntEQ, holds, LLVMConstAllOnes(byte), "");
+}
+
+// Each run is one access. Lanes that are in none use scratch memory for that, and then go one by
+// one.
+static struct results access_in_runs(struct vectorizer *v, const struct access *access) {
+  LLVMValueRef addresses = LLVMBuildFreeze(ir.builder, vector_of(v, access->address), "");
+  LLVMValueRef spare =
+      LLVMBuildAddrSpaceCast(ir.builder, scratch_buffer(v, 0), LLVMTypeOf(access->address), "");
+  LLVMValueRef parts[MAX_PIECES], left = v->mask->bits;
+  for (unsigned first = 0; first < v->width; first += MIN_PIECE) {
+    LLVMValueRef holds = is_run(v, addresses, first, access->size);
+    LLVMValueRef at = LLVMBuildSelect(ir.builder, holds, build_member(addresses, first), spare, "");
+    if (access->is_load)
+      parts[first / MIN_PIECE] =
+          build_load(LLVMVectorType(access->type, MIN_PIECE), at, access->instruction, false);
+    else
+      build_store(build_slice(vector_of(v, stored_value(access, 0)), (int)first, MIN_PIECE, 1), at,
+                  access->instruction, false);
+    uint64_t lanes = (((uint64_t)1 << MIN_PIECE) - 1) << first;
+    left = LLVMBuildSelect(ir.builder, holds,
+                           LLVMBuildAnd(ir.builder, left, int_like(left, (int64_t)~lanes), ""),
+                           left, "");
+  }
+  LLVMValueRef runs = access->is_load ? build_concatenation(parts, v->width / MIN_PIECE) : NULL;
+
+  const struct mask *mask = v->mask;
+  struct fork fork = open_if(v->frame, LLVMBuildIsNull(ir.builder, left, ""), ODDS_UNKNOWN);
+  open_else(&fork);
+  v->mask = &(struct mask){.bits = left};
+  LLVMValueRef all = access_in_loop(v, access).at[0];
+  v->mask = mask;
+  if (all)
+    all = build_blend(vector_of_bits(v, left, 0, v->width, access->type), all, runs);
+  close_if(&fork);
+  return (struct results){{all ? join_sides(&fork, runs, all) : NULL}};
+}
+
+// For an access whose guard has failed.
+static struct results access_slowly(struct vectorizer *v, const struct access *access) {
+  return (access->has_runs ? access_in_runs : access_in_loop)(v, access);
 }
 
 //===-- Contiguous --------------------------------------------------------------------------===//
@@ -262,7 +320,7 @@ static struct results access_linear(struct vectorizer *v, const struct access *a
     struct fork fork = open_if(v->frame, guard, ODDS_LIKELY);
     struct results fast = access_linear(v, access, method, NULL);
     open_else(&fork);
-    return join_results(&fork, fast, access_in_loop(v, access));
+    return join_results(&fork, fast, access_slowly(v, access));
   }
   const struct mask *mask = v->mask;
   LLVMValueRef is_fast = LLVMBuildICmp(ir.builder, LLVMIntEQ, mask->bits, v->all, "");
@@ -280,7 +338,7 @@ static struct results access_linear(struct vectorizer *v, const struct access *a
   else if (has_middle)
     store_by_register(v, access);
   else
-    slow = access_in_loop(v, access);
+    slow = access_slowly(v, access);
   return join_results(&fork, fast, slow);
 }
 
@@ -291,6 +349,7 @@ void emit_access(struct vectorizer *v, LLVMValueRef instruction) {
                           accessed_type(instruction),
                           (int64_t)size_of(accessed_type(instruction)),
                           LLVMIsALoadInst(instruction) != NULL,
+                          operation->has_runs,
                           operation->member_count ? operation->member_count : 1,
                           operation->member_count ? operation->members
                                                   : &(struct member){instruction, 0}};
@@ -306,9 +365,10 @@ void emit_access(struct vectorizer *v, LLVMValueRef instruction) {
     prefetch(v, &access);
   LLVMValueRef guard =
       shape_in(v, access.address).guess_depth ? lanes_for(v, access.address)->guard : NULL;
-  struct results results = operation->method == METHOD_GATHER
-                               ? gather(v, &access)
-                               : access_linear(v, &access, operation->method, guard);
+  struct results results = operation->method != METHOD_GATHER
+                               ? access_linear(v, &access, operation->method, guard)
+                           : access.has_runs ? access_in_runs(v, &access)
+                                             : gather(v, &access);
   for (unsigned i = 0; access.is_load && i < access.count; i++)
     lanes_for(v, access.members[i].access)->vector = results.at[i];
 }

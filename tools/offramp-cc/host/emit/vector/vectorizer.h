@@ -94,6 +94,9 @@ LLVMValueRef close_lane_loop(struct vectorizer *v, struct lane_loop *loop, LLVMV
 // The value in lane `offset` of the round.
 LLVMValueRef lane_value(struct vectorizer *v, struct lane_loop *loop, LLVMValueRef value,
                         unsigned offset);
+// The same, but read from the value's vector, however that was computed.
+LLVMValueRef stored_lane_value(struct vectorizer *v, struct lane_loop *loop, LLVMValueRef value,
+                               unsigned offset);
 // The vector of a value in the round's lanes.
 LLVMValueRef round_vector(struct vectorizer *v, struct lane_loop *loop, LLVMValueRef value);
 // Makes the frame's ids those of a lane.
