@@ -6,6 +6,9 @@
 // the new one. Such a load, and all that is computed from it, is called racy.
 #include "host/analysis/analysis.h"
 
+// A load with more nodes than this around it is taken to be racy, which keeps the time linear.
+enum { CC_SEARCHED_NODES = 256 };
+
 // Whether a pointer is known to be into the program's variables or into memory from the host.
 static bool is_global(LLVMValueRef base) {
   return LLVMIsAGlobalVariable(base) || is_in_arguments(base);
@@ -30,14 +33,17 @@ static bool may_write(LLVMValueRef instruction, LLVMValueRef shared) {
   return LLVMIsACallInst(instruction) && !is_pure_call(instruction) && !is_trap(instruction);
 }
 
-static bool finds_write(struct node *node, bool is_forward, LLVMValueRef shared, unsigned mark) {
+static bool finds_write(struct node *node, bool is_forward, LLVMValueRef shared, unsigned mark,
+                        unsigned *steps) {
   node->mark = mark;
+  if (++*steps > CC_SEARCHED_NODES)
+    return true;
   FOR_EACH (instruction, node->body)
     if (may_write(instruction, shared))
       return true;
   FOR_NODES (other, is_forward ? node->next : node->previous)
     if (other->mark != mark && !(is_forward ? node : other)->is_cut &&
-        finds_write(other, is_forward, shared, mark))
+        finds_write(other, is_forward, shared, mark, steps))
       return true;
   return false;
 }
@@ -48,10 +54,10 @@ static bool is_constant_memory(LLVMValueRef address) {
 
 bool may_race(struct cfg *cfg, const struct value_info *load) {
   LLVMValueRef address = LLVMGetOperand(load->value, 0);
-  unsigned after = ++cfg->mark, before = ++cfg->mark;
+  unsigned after = ++cfg->mark, before = ++cfg->mark, steps = 0;
   return !is_in_arguments(load->value) && !is_constant_memory(address) &&
-         (finds_write(load->node, true, address, after) ||
-          finds_write(load->node, false, address, before));
+         (finds_write(load->node, true, address, after, &steps) ||
+          finds_write(load->node, false, address, before, &steps));
 }
 
 // Whether a way back from the start of `node` to `definition` passes a cut.
