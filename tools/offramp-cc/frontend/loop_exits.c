@@ -149,12 +149,31 @@ static struct values find_ends(const struct loop *loop, LLVMValueRef block) {
   return map_get(&around.is_member, loop->head) ? (struct values){0} : found;
 }
 
-// A counter may still be in memory, so any comparison of integers may turn out to be of one.
+static bool moves(const struct loop *loop, LLVMValueRef address, unsigned depth) {
+  if (!is_in(loop, address) || LLVMIsALoadInst(address) || LLVMIsACallInst(address))
+    return false;
+  if (LLVMIsAPHINode(address))
+    return true;
+  FOR_EACH (operand, operands_of(address))
+    if (depth && moves(loop, operand, depth - 1))
+      return true;
+  return false;
+}
+
+// A counter may still be in memory, but then it is at the same address in every round.
+static bool may_count(const struct loop *loop, LLVMValueRef value) {
+  while (LLVMIsACastInst(value) ||
+         (LLVMIsABinaryOperator(value) && LLVMIsAConstant(LLVMGetOperand(value, 1))))
+    value = LLVMGetOperand(value, 0);
+  return is_in(loop, value) &&
+         !(LLVMIsALoadInst(value) && moves(loop, LLVMGetOperand(value, 0), SEARCH_DEPTH));
+}
+
 static void find_comparisons(const struct loop *loop, struct values *tests) {
   FOR_EACH (block, loop->members)
     for (LLVMValueRef at = terminator_of(block); at; at = LLVMGetPreviousInstruction(at))
       if (LLVMIsAICmpInst(at) && is_number(LLVMGetOperand(at, 0)) &&
-          (is_in(loop, LLVMGetOperand(at, 0)) || is_in(loop, LLVMGetOperand(at, 1))))
+          (may_count(loop, LLVMGetOperand(at, 0)) || may_count(loop, LLVMGetOperand(at, 1))))
         values_add(tests, at);
 }
 
