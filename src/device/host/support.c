@@ -88,6 +88,16 @@ __attribute__((noinline)) void __offramp_exchange(struct schedule *schedule) {
   schedule->ballot = ballot;
 }
 
+// Lets all items go on from their barriers. Returns whether any is left.
+static bool pass_barrier(struct schedule *schedule, uint32_t count) {
+  uint32_t any = 0;
+#pragma clang loop unroll(disable)
+  for (uint32_t slot = 0; slot < count; slot++)
+    any |= schedule->positions[slot] &= ~(uint32_t)AT_BARRIER;
+  schedule->first = 0;
+  return any;
+}
+
 // Chooses the lanes that run next, and returns their region, or 0 if all items have ended. A warp
 // runs until each of its lanes is at a barrier. Regions are numbered in the order of the code, and
 // the lanes that are furthest behind go first, so lanes that have parted meet again as soon as they
@@ -111,14 +121,26 @@ __attribute__((noinline)) uint32_t __offramp_choose_lanes(struct schedule *sched
       schedule->end = schedule->first + __OFFRAMP_LANES;
       return least + 1;
     }
-    uint32_t any = 0;
-#pragma clang loop unroll(disable)
-    for (uint32_t slot = 0; slot < count; slot++)
-      any |= schedule->positions[slot] &= ~(uint32_t)AT_BARRIER;
-    if (!any)
+    if (!pass_barrier(schedule, count))
       return 0;
-    schedule->first = 0;
   }
+}
+
+// The same for a kernel with a lock, in which one item runs until it is at a barrier.
+__attribute__((noinline)) uint32_t __offramp_choose_item(struct schedule *schedule,
+                                                         uint32_t count) {
+  do {
+    for (; schedule->first < count; schedule->first++) {
+      uint32_t position = schedule->positions[schedule->first];
+      if (!position || position & AT_BARRIER)
+        continue;
+      schedule->positions[schedule->first] = 0;
+      schedule->is_chosen[schedule->first] = true;
+      schedule->end = schedule->first + 1;
+      return position;
+    }
+  } while (pass_barrier(schedule, count));
+  return 0;
 }
 
 void __asan_poison_memory_region(const volatile void *start, size_t size);

@@ -2,7 +2,7 @@
 #include "host/analysis/analysis.h"
 
 void analyze(struct cfg *cfg) {
-  cfg->has_divergent_barriers = cfg->has_lane_cuts;
+  cfg->has_divergent_barriers = cfg->has_lane_cuts || cfg->has_lone_items;
   find_post_dominators(cfg);
   find_uniformity(cfg);
   find_recomputed_values(cfg);

@@ -90,6 +90,8 @@ struct cfg {
   // Items of one group may wait at different barriers. Then each item has its own position in the
   // code, and no value is kept once for the whole group.
   bool has_divergent_barriers;
+  // Likewise, and an item stops only at barriers: at any other cut it goes on at once.
+  bool has_lone_items;
   // A walk takes the next number, and stores it in the `mark` of whatever it has visited.
   unsigned mark;
 };

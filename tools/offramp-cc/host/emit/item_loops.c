@@ -188,8 +188,10 @@ static void emit_scheduled_regions(struct emitter *emitter, LLVMBasicBlockRef do
   LLVMBasicBlockRef choose = add_block(frame);
   LLVMBuildBr(ir.builder, choose);
   build_in(choose);
-  LLVMValueRef chosen = build_call(named_function("__offramp_choose_lanes"),
-                                   (LLVMValueRef[]){schedule, emitter->slots});
+  const char *chooser =
+      emitter->cfg->has_lone_items ? "__offramp_choose_item" : "__offramp_choose_lanes";
+  LLVMValueRef chosen =
+      build_call(named_function(chooser), (LLVMValueRef[]){schedule, emitter->slots});
   LLVMValueRef first = load_word(schedule, offsetof(struct schedule, first));
   LLVMValueRef end = load_word(schedule, offsetof(struct schedule, end));
   LLVMValueRef choice = LLVMBuildSwitch(ir.builder, chosen, done, emitter->plan->region_count);

@@ -107,7 +107,10 @@ void explain_kernel(const struct kernel *kernel, const struct version *whole) {
   struct explanation explanation = {.kernel = kernel};
   if (!whole) {
     say(&explanation, place_near(kernel->item, NULL),
-        "runs one item at a time, since it is not optimised, or has a sanitizer or -fno-vectorize");
+        kernel->plan->cfg->has_lone_items
+            ? "runs one item at a time, since it is very long and has a lock"
+            : "runs one item at a time, since it is not optimised, or has a sanitizer or "
+              "-fno-vectorize");
     return;
   }
   const struct plan *plan = whole->plan;

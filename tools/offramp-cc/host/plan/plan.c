@@ -4,7 +4,8 @@
 bool plan_kernels(struct program *program) {
   FOR_KERNELS (kernel, program) {
     kernel->plan = find_regions(cut_for_size(kernel->cfg));
-    kernel->vector_plan = program->is_vectorized ? kernel->plan : NULL;
+    kernel->vector_plan =
+        program->is_vectorized && !kernel->plan->cfg->has_lone_items ? kernel->plan : NULL;
     if (!program->is_vectorized || !kernel->cfg->has_lane_cuts)
       continue;
     // A vector holds a whole warp, so its lanes need not stop for each other.

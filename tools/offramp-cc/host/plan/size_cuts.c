@@ -11,6 +11,9 @@ enum {
   // And after a loop with a barrier, if a block of this size follows. The region before the loop
   // would have a copy of it too.
   CC_TAIL_SIZE = 40,
+  // Cuts cost a kernel with a lock its vectors, so it gets them only if it needs this many. Just
+  // below that, it takes about a second to compile.
+  CC_LONE_CUTS = 12,
 };
 
 // Items that go here only end, so it does not matter that they skip a cut.
@@ -88,11 +91,13 @@ struct cfg *cut_for_size(struct cfg *cfg) {
   for (int is_strict = has_lanes || cfg->has_divergent_barriers; is_strict < 2; is_strict++) {
     struct cuts cuts = {cfg->has_lane_cuts, choose_blocks(cfg, is_strict)};
     // An item must not stop while it holds a lock.
-    if (!cuts.blocks.count || find_wait(cfg))
+    bool has_lock = cuts.blocks.count && find_wait(cfg);
+    if (!cuts.blocks.count || (has_lock && (has_lanes || cuts.blocks.count < CC_LONE_CUTS)))
       break;
     struct cfg *cut = build_cfg(cfg->function, cuts);
+    cut->has_lone_items = has_lock;
     analyze(cut);
-    if (cut->has_divergent_barriers == cfg->has_divergent_barriers)
+    if (has_lock || cut->has_divergent_barriers == cfg->has_divergent_barriers)
       return cut;
   }
   return cfg;
