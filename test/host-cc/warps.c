@@ -2,7 +2,7 @@
 // RUN: %client %{launcher} -o %t.launch
 // RUN: for options in -g -O2 '-g --lanes=64' '-O2 --lanes=64'; do \
 // RUN:   offramp-cc --arch=host $options %s -o %t || exit 1; \
-// RUN:   for kernel in butterfly rounds callees locks barriers; do for items in 1 7 64 75; do \
+// RUN:   for kernel in butterfly rounds callees locks barriers halves; do for items in 1 7 64 75; do \
 // RUN:     %t.launch %t $kernel 2 $items || exit 1; \
 // RUN:   done; done; \
 // RUN:   not %t.launch %t fails 1 64 | grep -F 'item (37, 0, 0)' || exit 1; \
@@ -107,6 +107,19 @@ __gpu_kernel void barriers(int *values) {
   } else {
     __gpu_sync_threads();
   }
+}
+
+// So do the lanes of one warp, which then meet again.
+__gpu_kernel void halves(int *values) {
+  int *own = &values[__gpu_block_id_x() * __gpu_num_threads_x() + item()];
+  if (item() % 2) {
+    *own += 1;
+    __gpu_sync_threads();
+  } else {
+    __gpu_sync_threads();
+    *own *= 3;
+  }
+  EXPECT(__gpu_lane_mask() == LANES_WHERE(1));
 }
 
 __gpu_kernel void fails(int *values) {

@@ -63,10 +63,10 @@ static bool is_dropped(const struct emitter *emitter, LLVMValueRef instruction) 
 
 static LLVMValueRef emit_operation(struct emitter *emitter, LLVMValueRef instruction) {
   const struct frame *frame = emitter->frame;
+  if (emitter->cfg->has_lane_cuts && is_lane_operation(instruction))
+    return take_from_lanes(emitter, instruction);
   if (frame->is_region)
     return emit_copy(emitter, instruction);
-  if (is_lane_operation(instruction))
-    return take_from_lanes(emitter, instruction);
   if (is_local_update(instruction))
     return build_local_update(instruction, value_of(emitter, LLVMGetOperand(instruction, 0)),
                               value_of(emitter, LLVMGetOperand(instruction, 1)));

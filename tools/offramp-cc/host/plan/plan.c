@@ -1,6 +1,22 @@
 // Makes the plans of each kernel, and prints them.
 #include "host/plan/plan.h"
 
+// Whether lanes may come to a lane operation from different barriers, and so in different regions.
+// No lane is in the first region once any has passed a barrier.
+static bool splits_warps(const struct plan *plan) {
+  struct map is_taken = {0};
+  for (unsigned i = 1; is_scheduled(plan) && i < plan->region_count; i++)
+    FOR_NODES (node, plan->regions[i].nodes)
+      FOR_EACH (value, node->body) {
+        if (!is_lane_operation(value))
+          continue;
+        if (map_get(&is_taken, value))
+          return true;
+        map_put(&is_taken, value, value);
+      }
+  return false;
+}
+
 bool plan_kernels(struct program *program) {
   FOR_KERNELS (kernel, program) {
     kernel->plan = find_regions(cut_for_size(kernel->cfg));
@@ -8,10 +24,11 @@ bool plan_kernels(struct program *program) {
         program->is_vectorized && !kernel->plan->cfg->has_lone_items ? kernel->plan : NULL;
     if (!program->is_vectorized || !kernel->cfg->has_lane_cuts)
       continue;
-    // A vector holds a whole warp, so its lanes need not stop for each other.
+    // A vector holds a whole warp, so its lanes seldom need to stop for each other.
     struct cfg *cfg = build_cfg(kernel->item, (struct cuts){0});
     analyze(cfg);
-    kernel->vector_plan = find_regions(cut_for_size(cfg));
+    struct plan *plan = find_regions(cut_for_size(cfg));
+    kernel->vector_plan = splits_warps(plan) ? kernel->plan : plan;
   }
   return true;
 }
