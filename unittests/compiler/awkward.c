@@ -475,6 +475,40 @@ KERNEL(divisions_and_short_vectors) {
   out[id()] = sum + product;
 }
 
+KERNEL(long_vectors_divided_in_some_rows) {
+  typedef uint32_t eight __attribute__((vector_size(32)));
+  uint32_t row = __gpu_thread_id(1);
+  eight steps = {1, 2, 3, 4, 5, 6, 7, 8};
+  if (row != 1)
+    out[id()] = (steps * in[row] % (steps * (row - 1)))[x() % 8];
+}
+
+// Both ways out of the last branch lead to entries of the loop.
+KERNEL(loop_with_three_entries) {
+  uint32_t sum = x(), left = in[id()] & 7, step = 0;
+  if (__gpu_thread_id(1) & 1)
+    goto second;
+  if (x() & 2)
+    goto third;
+first:
+  sum += in[step++];
+  if (!left--)
+    goto done;
+second:
+  sum *= 3;
+  if (sum & 4)
+    goto first;
+third:
+  sum ^= step;
+  if (left--) {
+    if (sum & 8)
+      goto second;
+    goto first;
+  }
+done:
+  out[id()] = sum + step;
+}
+
 KERNEL(a_block_of_sums) {
   uint32_t sums[20] = {0};
   for (uint32_t k = 0; k < n % 11; k++)

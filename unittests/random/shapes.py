@@ -60,6 +60,27 @@ def loop_with_two_entries(scope: Scope) -> Lines | None:
 
 
 @statement(4, "gotos")
+def tangle(scope: Scope) -> Lines | None:
+    """A few labels, each of which may lead to any other."""
+    if not may_nest(scope):
+        return None
+    left, total, end = scope.name("k"), scope.name("v"), scope.name("past")
+    labels = [scope.name("at") for _ in range(scope.number(3, 4))]
+
+    def jump() -> str:
+        test = scope.pick([condition(scope, 0, scope.chance(0.3)), f"({total} & 4)"])
+        return f"if {test} goto {scope.pick(labels)};"
+
+    lines = [f"u32 {left} = {expression(scope, 'u32', 0, scope.chance(0.3))} & 7, {total} = t;"]
+    lines += [jump(), jump()]
+    for label in labels:
+        lines += [f"{label}: {total} = {total} * 3 + in[{left}];", f"if (!{left}--) goto {end};",
+                  *(jump() for _ in range(scope.number(0, 2)))]
+    scope.variables.append(Variable(total, "u32"))
+    return [*lines, f"goto {scope.pick(labels)};", f"{end}:;"]
+
+
+@statement(4, "gotos")
 def block_with_exit(scope: Scope) -> Lines | None:
     if not may_nest(scope):
         return None

@@ -287,6 +287,8 @@ static bool may_be_guessed(LLVMValueRef value) {
 static bool may_be_shared(LLVMValueRef value, bool is_uniform) {
   if (LLVMIsALoadInst(value) || LLVMIsAStoreInst(value))
     return is_plain_access(value);
+  if (is_division(value)) // only a scalar divisor is made safe for a piece with no active lane
+    return is_uniform || !is_kind(LLVMTypeOf(value), LLVMVectorTypeKind);
   if (!LLVMIsACallInst(value))
     return !LLVMIsAAtomicRMWInst(value) && !LLVMIsAAtomicCmpXchgInst(value) &&
            opcode_of(value) != LLVMVAArg;

@@ -11,8 +11,7 @@
 #define FIRST_PASSES "sroa,gvn<no-pre;no-load-pre>," TIDY ",simplifycfg"
 #define LAST_PASSES                                                                                \
   "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=16>,early-"       \
-  "cse," TIDY                                                                                      \
-  ",mldst-motion,early-cse,simplifycfg,adce,lower-switch,fix-irreducible,loop-simplify,lcssa"
+  "cse," TIDY ",mldst-motion,early-cse,simplifycfg,adce,lower-switch"
 
 // A loop that carries this many values is left for plan/fission.c. A product with 16 sums for each
 // item takes 5.8 ms that way, and 10.2 if it is unrolled.
@@ -48,6 +47,23 @@ static void mark_small_indices(LLVMValueRef address) {
                  LLVMMetadataAsValue(ir.context, LLVMMDNodeInContext2(ir.context, NULL, 0)));
     LLVMSetOperand(address, i, index);
   }
+}
+
+static bool has_loop_with_two_entries(LLVMValueRef function) {
+  FOR_NODES (node, build_cfg(function, (struct cuts){0})->nodes)
+    FOR_NODES (previous, node->previous) {
+      const struct loop *loop = node->is_loop_head ? node->loop->parent : node->loop;
+      if (loop && !loop_contains(loop, previous))
+        return true;
+    }
+  return false;
+}
+
+static bool simplify_loops(LLVMValueRef function) {
+  // LLVM 22 loses an edge of a branch that has two to redirect, so each gets a block of its own.
+  return (!has_loop_with_two_entries(function) ||
+          run_passes_on(function, "break-crit-edges,fix-irreducible")) &&
+         run_passes_on(function, "loop-simplify,lcssa");
 }
 
 static LLVMValueRef declare_builtin(const char *name, LLVMTypeRef result) {
@@ -96,7 +112,7 @@ static bool build_region_function(const struct program *program, struct kernel *
   if (!run_passes_on(frame.function, FIRST_PASSES))
     return false;
   keep_loops_of_sums(frame.function);
-  if (!run_passes_on(frame.function, LAST_PASSES))
+  if (!run_passes_on(frame.function, LAST_PASSES) || !simplify_loops(frame.function))
     return false;
   FOR_EACH (instruction, instructions_of(frame.function))
     if (LLVMIsAGetElementPtrInst(instruction) && LLVMIsInBounds(instruction) &&
