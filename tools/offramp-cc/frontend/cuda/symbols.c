@@ -46,12 +46,71 @@ static bool is_static_variable(LLVMValueRef variable) {
          (space == CONSTANT_SPACE || (space == GLOBAL_SPACE && !LLVMIsGlobalConstant(variable)));
 }
 
+static unsigned member_count(LLVMTypeRef type) {
+  return LLVMGetTypeKind(type) == LLVMStructTypeKind  ? LLVMCountStructElementTypes(type)
+         : LLVMGetTypeKind(type) == LLVMArrayTypeKind ? LLVMGetArrayLength(type)
+                                                      : 0;
+}
+
+static LLVMTypeRef member_type(LLVMTypeRef type, unsigned index) {
+  return LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMStructGetTypeAtIndex(type, index)
+                                                     : LLVMGetElementType(type);
+}
+
+// Gives a value a type that differs from its own only in the names of structs. NULL if it is none.
+static LLVMValueRef build_renamed(LLVMBuilderRef builder, LLVMValueRef value, LLVMTypeRef type) {
+  if (LLVMTypeOf(value) == type)
+    return value;
+  if (!member_count(type) || member_count(type) != member_count(LLVMTypeOf(value)))
+    return NULL;
+  LLVMValueRef whole = LLVMGetPoison(type);
+  for (unsigned i = 0; whole && i < member_count(type); i++) {
+    LLVMValueRef member =
+        build_renamed(builder, LLVMBuildExtractValue(builder, value, i, ""), member_type(type, i));
+    whole = member ? LLVMBuildInsertValue(builder, whole, member, i, "") : NULL;
+  }
+  return whole;
+}
+
+// The linker may leave a struct under two names, one for each source. Returns the value that stands
+// for the call afterwards, or NULL if its types really differ from the callee's.
+static LLVMValueRef mend_call(LLVMValueRef call, LLVMValueRef callee) {
+  unsigned count = LLVMGetNumArgOperands(call);
+  LLVMValueRef *arguments = (LLVMValueRef *)allocate(count * sizeof *arguments);
+  if (count != LLVMCountParams(callee) ||
+      LLVMTypeOf(call) == LLVMGetReturnType(LLVMGlobalGetValueType(callee)))
+    return NULL;
+  for (unsigned i = 0; i < count; i++)
+    if (LLVMTypeOf(arguments[i] = LLVMGetOperand(call, i)) != LLVMTypeOf(LLVMGetParam(callee, i)))
+      return NULL;
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(call));
+  LLVMPositionBuilderBefore(builder, call);
+  LLVMValueRef mended =
+      LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
+  for (unsigned i = 1; i <= count; i++) {
+    unsigned attribute_count = LLVMGetCallSiteAttributeCount(call, i);
+    LLVMAttributeRef *attributes =
+        (LLVMAttributeRef *)allocate(attribute_count * sizeof *attributes);
+    LLVMGetCallSiteAttributes(call, i, attributes);
+    for (unsigned j = 0; j < attribute_count; j++)
+      LLVMAddCallSiteAttribute(mended, i, attributes[j]);
+  }
+  LLVMValueRef result = build_renamed(builder, mended, LLVMTypeOf(call));
+  LLVMDisposeBuilder(builder);
+  if (result) {
+    LLVMReplaceAllUsesWith(call, result);
+    LLVMInstructionEraseFromParent(call);
+  }
+  return result;
+}
+
 // Each kind of source passes a struct in its own way.
 static bool check_calls(LLVMValueRef function) {
   for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
     LLVMValueRef callee = LLVMIsACallInst(at) ? LLVMIsAFunction(LLVMGetCalledValue(at)) : NULL;
     if (callee && !LLVMIsDeclaration(callee) &&
-        LLVMGetCalledFunctionType(at) != LLVMGlobalGetValueType(callee))
+        LLVMGetCalledFunctionType(at) != LLVMGlobalGetValueType(callee) &&
+        !(at = mend_call(at, callee)))
       return report_error("'%s' is called with other types than it is defined with; between CUDA "
                           "and C or C++, pass structs by pointer",
                           readable_name(name_of(callee)));
