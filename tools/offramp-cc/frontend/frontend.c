@@ -1,5 +1,6 @@
 #include "frontend/frontend.h"
 #include "frontend/cuda/cuda.h"
+#include "frontend/tokens.h"
 
 #include <llvm-c/Linker.h>
 #include <stdio.h>
@@ -75,8 +76,10 @@ static const char *preprocess(const struct compilation *compilation, struct word
   const char *output = scratch_file("source.ii");
   *out_rule = ask_for_rule(compilation, command);
   WORDS_ADD(command, "-x", source_language(source), source, "-o", output);
-  if (try_tool(compilation, command, out_messages))
-    return read_file(output, NULL);
+  if (try_tool(compilation, command, out_messages)) {
+    const char *text = read_file(output, NULL);
+    return text ? without_raw_strings(text) : NULL;
+  }
   fputs(*out_messages, stderr);
   report_error("for %s, %s failed", compilation->target.arch, command->at[0]);
   return NULL;

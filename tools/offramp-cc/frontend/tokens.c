@@ -3,6 +3,8 @@
 #include "common/compiler.h"
 
 #include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_' || c < 0; }
@@ -55,4 +57,47 @@ struct token closing_bracket(struct token token) {
     if ((depth += token_is_one_of(token, "([{") - token_is_one_of(token, ")]}")) <= 0)
       break;
   return token;
+}
+
+// Writes it as a plain string. Returns how many line ends it has.
+static size_t write_raw_string(FILE *file, struct token token, const char *quote) {
+  size_t delimiter = strcspn(quote, "(") + 1, count = 0;
+  fprintf(file, "%.*s\"", (int)(quote - 1 - token.start), token.start);
+  for (const char *at = quote + delimiter; at < token.end - delimiter; at++) {
+    count += *at == '\n';
+    if (!starts_with(at, "\r\n"))
+      fprintf(file, strchr("\n\r\"\\?", *at) ? "\\%03o" : "%c", *at);
+  }
+  fputc('"', file);
+  return count;
+}
+
+const char *without_raw_strings(const char *text) {
+  char *written = NULL, *done = (char *)format("%s", text);
+  size_t size;
+  FILE *file = strstr(text, "R\"") ? open_memstream(&written, &size) : NULL;
+  if (!file)
+    return text;
+  for (struct token at = next_token((struct token){done, done}); *at.start; at = next_token(at)) {
+    const char *quote = memchr(at.start, '"', (size_t)(at.end - at.start));
+    if (!quote || !is_word_character(*at.start))
+      continue;
+    fwrite(done, 1, (size_t)(at.start - done), file);
+    size_t count = write_raw_string(file, at, quote);
+    done = (char *)at.end;
+    // What follows on its last line gets that line's number, if the blank lines are there to move.
+    char *end = strchrnul(done, '\n');
+    bool has_marker = starts_with(end, "\n# ");
+    count = has_marker || strspn(end, "\n") > count ? count : 0;
+    for (size_t i = 0; i < count; i++) {
+      fputc('\n', file);
+      if (!has_marker)
+        end[i] = ' ';
+    }
+  }
+  fputs(done, file);
+  fclose(file);
+  text = format("%s", written);
+  free(written);
+  return text;
 }

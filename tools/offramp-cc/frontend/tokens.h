@@ -18,3 +18,7 @@ bool token_is(struct token token, const char *text);
 bool token_is_any(struct token token, const char *words);
 bool token_is_one_of(struct token token, const char *characters);
 bool is_word_character(char c);
+
+// clang's preprocessor prints a raw string with its line ends, but counts it as one line, and then
+// adds blank lines to make up for that. Returns the text with the line numbers that it should have.
+const char *without_raw_strings(const char *text);
