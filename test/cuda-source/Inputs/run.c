@@ -1,14 +1,17 @@
 // Usage: run FILE NAME...
-// On the first device, launches each named kernel in two blocks of 64 threads, with a pointer to zeroed
-// ints, and prints the first four. NAME=NUMBER sets a variable's first int instead.
+// On the first device that ONEAPI_DEVICE_SELECTOR leaves, launches each named kernel in two blocks of 64 threads, with a pointer to zeroed
+// ints, and prints the first four. NAME=NUMBER sets a variable's first int instead, and a
+// NUMBER alone the threads of later blocks.
 #include "../../../examples/common.h"
 #include "read_whole.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { COUNT = 128 };
 
 static char **names;
+static uint32_t threads = 64;
 
 static void set(ol_device_handle_t device, ol_device_handle_t host, ol_symbol_handle_t variable,
                 int value) {
@@ -23,20 +26,36 @@ static void launch(ol_device_handle_t device, ol_symbol_handle_t kernel, const c
   CHECK(olMemAlloc(device, OL_ALLOC_TYPE_HOST, COUNT * sizeof *out, (void **)&out));
   memset(out, 0, COUNT * sizeof *out);
   ol_kernel_launch_size_args_t shape = {
-      .NumGroups = {2, 1, 1}, .GroupSize = {64, 1, 1}, .DynSharedMemory = 256};
+      .NumGroups = {2, 1, 1}, .GroupSize = {threads, 1, 1}, .DynSharedMemory = 256};
   CHECK(olLaunchKernel(NULL, device, kernel, (void *)&out, sizeof out, &shape));
   printf("%s: %d %d %d %d\n", name, out[0], out[1], out[2], out[3]);
   CHECK(olMemFree(out));
+}
+
+static bool is_selected(ol_device_handle_t device) {
+  struct device_list list = {{0}, 0};
+  ol_platform_handle_t platform;
+  CHECK(olGetDeviceInfo(device, OL_DEVICE_INFO_PLATFORM, sizeof platform, (void *)&platform));
+  CHECK(olGetSelectedDevices(platform, OL_DEVICE_TYPE_ALL, sizeof list.devices / sizeof device,
+                             list.devices, &list.count));
+  for (size_t i = 0; i < list.count; i++)
+    if (list.devices[i] == device)
+      return true;
+  return false;
 }
 
 static bool run(ol_device_handle_t device, ol_device_handle_t host, const char *device_name,
                 ol_program_handle_t program) {
   (void)device_name;
   static bool has_run;
-  if (has_run)
+  if (has_run || !is_selected(device))
     return true;
   has_run = true;
   for (char **at = names; *at; at++) {
+    if (isdigit((unsigned char)**at)) {
+      threads = (uint32_t)strtoul(*at, NULL, 10);
+      continue;
+    }
     const char *value = strchr(*at, '=');
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(*at, "="), *at);
