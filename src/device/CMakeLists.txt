@@ -4,7 +4,7 @@
 #   libc     the C library for GPUs, and its headers
 #   host     what the host's kernels link, and their headers
 #   ir       what LLVM IR links, in place of <gpuintrin.h>
-#   cuda     the headers of CUDA sources
+#   cuda     the headers of CUDA sources, and what some of those link
 # The folder openmp, OpenMP's device runtime, is compiled by rules of its own.
 function(offramp_device_file file folder)
   cmake_path(GET file FILENAME name)
@@ -14,7 +14,7 @@ function(offramp_device_file file folder)
 endfunction()
 
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS include/* libc/* host/*
-     ir/* cuda/include/*)
+     ir/* cuda/include/* cuda/turns.*)
 list(FILTER files EXCLUDE REGEX "/\\.")
 foreach(file IN LISTS files)
   cmake_path(GET file PARENT_PATH folder)

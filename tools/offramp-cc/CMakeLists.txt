@@ -7,10 +7,11 @@ add_executable(offramp-cc
   frontend/parameter_types.c frontend/rules.c frontend/template_kernels.c frontend/tokens.c
   frontend/loop_exits.c frontend/memory_use.c frontend/read_only.c
   frontend/cuda/arithmetic.c frontend/cuda/host_code.c frontend/cuda/lockstep.c
-  frontend/cuda/outline.c frontend/cuda/pairing.c frontend/cuda/portable.c
+  frontend/cuda/outline.c frontend/cuda/portable.c
   frontend/cuda/source.c frontend/cuda/symbols.c
   gpu/amd.c gpu/amd_branches.c gpu/amd_exit.c gpu/amd_stack.c gpu/checks.c gpu/clang.c gpu/gpu.c
-  gpu/libc.c gpu/link.c gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c)
+  gpu/libc.c gpu/link.c gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c
+  warps/copy.c warps/frame.c warps/parting.c warps/turns.c warps/values.c warps/warps.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)
 target_include_directories(offramp-cc PRIVATE .)

@@ -25,6 +25,12 @@ LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction) {
   return block ? LLVMGetFirstInstruction(block) : NULL;
 }
 
+const char *source_file_of(LLVMValueRef instruction) {
+  unsigned length = 0;
+  const char *file = LLVMGetDebugLocFilename(instruction, &length);
+  return length ? format("%.*s", (int)length, file) : "";
+}
+
 void set_name(LLVMValueRef value, const char *name) {
   LLVMSetValueName2(value, name, strlen(name));
 }
@@ -42,10 +48,8 @@ static int compare_addresses(const void *left, const void *right) {
   return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
 }
 
-bool was_visited(void *set, LLVMValueRef value) { return tfind(value, &set, compare_addresses); }
-
 bool is_first_visit(void **set, LLVMValueRef value) {
-  return !was_visited(*set, value) && tsearch(value, set, compare_addresses);
+  return !tfind(value, set, compare_addresses) && tsearch(value, set, compare_addresses);
 }
 
 static void keep(void *value) { (void)value; }

@@ -29,6 +29,8 @@ static inline LLVMValueRef function_of(LLVMValueRef instruction) {
 }
 // Steps through a function: the first instruction follows NULL, and NULL follows the last.
 LLVMValueRef next_instruction(LLVMValueRef function, LLVMValueRef instruction);
+// "" if it has no source line.
+const char *source_file_of(LLVMValueRef instruction);
 
 bool is_kernel(LLVMValueRef function);
 // Whether a global variable is __gpu_local.
@@ -40,7 +42,6 @@ static inline bool is_local_variable(LLVMValueRef variable) {
 // A set of values, for walks over uses, is a pointer that starts out NULL. The first adds a value,
 // and tells whether the set lacked it.
 bool is_first_visit(void **set, LLVMValueRef value);
-bool was_visited(void *set, LLVMValueRef value);
 void forget_visits(void *set);
 
 // Replaces a variable by one in this address space, unless it is there.

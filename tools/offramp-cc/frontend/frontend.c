@@ -217,6 +217,13 @@ static LLVMModuleRef compile_users_source(const struct compilation *compilation,
   return is_valid ? module : NULL;
 }
 
+void add_machine_options(const struct compilation *compilation, struct words *flags) {
+  for (size_t i = 0; i < compilation->options.count; i++)
+    if (matches(compilation->options.at[i], "-m* --cuda-feature=* -f*cuda-* -fdenormal-*") &&
+        !matches(compilation->options.at[i], "-mllvm"))
+      words_append(flags, compilation->options.at[i]);
+}
+
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
                  const struct words *flags) {
   LLVMModuleRef more = compile_source(compilation, LLVMGetModuleContext(module), source, flags);

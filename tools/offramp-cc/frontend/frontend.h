@@ -43,6 +43,8 @@ LLVMModuleRef compile_source(const struct compilation *compilation, LLVMContextR
                              const char *source, const struct words *flags);
 bool link_source(const struct compilation *compilation, LLVMModuleRef module, const char *source,
                  const struct words *flags);
+// Such a file is the same whatever the user's macros and dialect, but must suit the same machine.
+void add_machine_options(const struct compilation *compilation, struct words *flags);
 // local_values.c. These refuse initial values; the second also makes the variable undefined.
 bool check_local_declarations(const char *preprocessed);
 bool clear_local(LLVMValueRef variable);

@@ -42,11 +42,7 @@ bool link_part(const struct compilation *compilation, LLVMModuleRef module, cons
                const struct words *flags) {
   struct words all = {0};
   words_extend(&all, flags);
-  // The library is the same whatever the user's macros and dialect, but must suit the same machine.
-  for (size_t i = 0; i < compilation->options.count; i++)
-    if (matches(compilation->options.at[i], "-m* --cuda-feature=* -f*cuda-* -fdenormal-*") &&
-        !matches(compilation->options.at[i], "-mllvm"))
-      words_append(&all, compilation->options.at[i]);
+  add_machine_options(compilation, &all);
   WORDS_ADD(&all, "-std=gnu23", "-w", compilation->fast_math ? "-ffast-math" : "-fno-fast-math",
             format("-DDESTRUCTOR_COUNT=%u", count_calls(module, "__cxa_atexit")));
   LLVMModuleRef library = compile_source(compilation, LLVMGetModuleContext(module),

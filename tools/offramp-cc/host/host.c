@@ -6,6 +6,7 @@
 #include "host/optimize.h"
 #include "host/pipeline.h"
 #include "host/prepare/prepare.h"
+#include "warps/warps.h"
 
 #include <string.h>
 
@@ -55,9 +56,10 @@ static bool open_items(const struct compilation *compilation, LLVMContextRef con
     words_append(&flags, "-w"); // the warnings have been given
     module = compile_sources(compilation, context, &flags);
   }
-  if (module)
-    ir_open(module);
-  return module;
+  if (!module || !let_lanes_wait(compilation, module, &flags))
+    return false;
+  ir_open(module);
+  return true;
 }
 
 static bool has_address_sanitizer(const struct compilation *compilation) {

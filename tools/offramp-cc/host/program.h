@@ -34,6 +34,7 @@ static inline bool differs_by_item(uint64_t id) { return id < ID_GROUP || id >= 
 #define ITEM_FUNCTION_SUFFIX ".unpack"
 // An attribute of an entry, and of its parts, whose versions with vectors have no scalar region.
 #define ALL_VECTORS "offramp-all-vectors"
+#define COPY_SUFFIX ".apart" // of what warps/copy.c makes of a kernel
 #define MODEL_FUNCTION "offramp.model"
 
 struct kernel {

@@ -11,7 +11,7 @@ public:
   unsigned __mask; // of the lanes
 
   __OFFRAMP_DEVICE thread_group(__kind_t __which, unsigned __members = 0)
-      : __kind(__which), __mask(__members) {}
+      : __kind(__which), __mask(__offramp::__cuda_warp_agreed(__members)) {}
   __OFFRAMP_DEVICE void sync() const;
   __OFFRAMP_DEVICE unsigned long long thread_rank() const;
   __OFFRAMP_DEVICE unsigned long long num_threads() const;
@@ -142,7 +142,9 @@ template <unsigned _Size> class __tile<_Size, false> : public __in_warp<__tile<_
 
 public:
   // Computed anew, so that it is a constant for a whole warp wherever the tile is passed.
-  __OFFRAMP_DEVICE static unsigned __members() { return ~0U >> (32 - _Size) << __first(); }
+  __OFFRAMP_DEVICE static unsigned __members() {
+    return __offramp::__cuda_warp_agreed(~0U >> (32 - _Size) << __first());
+  }
   __OFFRAMP_DEVICE static unsigned __ranks_of(unsigned __lanes) { return __lanes >> __first(); }
 
   __OFFRAMP_DEVICE explicit __tile(__partition __place) : __in_warp<__tile>(__members(), __place) {}

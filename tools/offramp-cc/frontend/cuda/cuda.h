@@ -32,7 +32,5 @@ void refuse_if_used(LLVMValueRef function, const char *message);
 
 // arithmetic.c. Gives shifts and conversions that C++ leaves undefined NVIDIA's results.
 void define_arithmetic(enum family family, LLVMModuleRef module);
-// pairing.c. Makes kernels fail whose lanes wait for each other at different _sync calls.
-void check_pairing(const struct compilation *compilation, LLVMModuleRef module);
 // lockstep.c. Makes a warp's lanes meet at their volatile stores to shared memory.
 void keep_lanes_in_step(LLVMModuleRef module);

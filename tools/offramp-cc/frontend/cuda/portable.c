@@ -1,7 +1,6 @@
 // Takes out of clang's IR for NVIDIA what the target at hand would not take, or would misread.
 #include "frontend/cuda/cuda.h"
 
-#include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
@@ -69,11 +68,9 @@ static void check_function(const struct compilation *compilation, LLVMValueRef f
       construct = "a struct with padding for an __int128";
     if (!construct)
       continue;
-    unsigned length = 0;
-    const char *file = LLVMGetDebugLocFilename(at, &length);
-    refuse_if_used(function, format("%.*s:%u: %s cannot be compiled for %s; put it under #ifdef "
+    refuse_if_used(function, format("%s:%u: %s cannot be compiled for %s; put it under #ifdef "
                                     "__NVPTX__, with another way for other devices",
-                                    (int)length, file, LLVMGetDebugLocLine(at), construct,
+                                    source_file_of(at), LLVMGetDebugLocLine(at), construct,
                                     compilation->target.arch));
     return;
   }
@@ -135,11 +132,8 @@ void make_portable(const struct compilation *compilation, LLVMModuleRef module,
                    const char *layout) {
   enum family family = compilation->target.family;
   LLVMTargetDataRef target = LLVMCreateTargetData(layout);
-  FOR_FUNCTIONS (function, module)
-    set_scopes(family, function);
-  // This inlines, so it comes after the scopes and before the refusals, which are on functions.
-  check_pairing(compilation, module);
   FOR_FUNCTIONS (function, module) {
+    set_scopes(family, function);
     if (family == FAMILY_NVIDIA)
       continue;
     check_function(compilation, function, target);
@@ -148,8 +142,6 @@ void make_portable(const struct compilation *compilation, LLVMModuleRef module,
       copy_arguments_in_callee(function);
   }
   LLVMDisposeTargetData(target);
-  if (!keeps_debug_info(compilation))
-    LLVMStripModuleDebugInfo(module);
   define_arithmetic(family, module);
   if (family == FAMILY_HOST)
     keep_lanes_in_step(module);

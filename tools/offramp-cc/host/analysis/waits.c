@@ -21,7 +21,8 @@ static bool synchronizes(LLVMValueRef instruction, struct map *seen) {
 static bool calls_synchronize(LLVMValueRef function, struct map *seen) {
   if (LLVMIsDeclaration(function) || starts_with(name_of(function), "__offramp_"))
     return !matches(name_of(function), never_wait);
-  if (map_get(seen, function))
+  // A copy is called for one lane after another, and its kernel has the same code.
+  if (map_get(seen, function) || matches(name_of(function), "*" COPY_SUFFIX))
     return false;
   map_put(seen, function, function);
   FOR_EACH (instruction, instructions_of(function))

@@ -54,6 +54,15 @@ static bool may_point_to(LLVMValueRef pointer, LLVMValueRef target, unsigned dep
   return false;
 }
 
+void call_directly(LLVMValueRef target) {
+  FOR_EACH (function, defined_functions())
+    FOR_EACH (call, calls_of(function))
+      if (is_indirect(call) && function != target &&
+          may_point_to(LLVMGetCalledValue(call), target, CHOICE_DEPTH) &&
+          LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(target))
+        try_target_first(call, target);
+}
+
 // Afterwards no call through a pointer reaches a barrier: it first compares the pointer with each
 // function that has one, and calls that directly. The caller then has a barrier too, so this
 // repeats until nothing changes. A function that really calls itself that way traps at its barrier.
@@ -66,12 +75,7 @@ static void promote_indirect_calls(void) {
       if (!(function_effects(target) & EFFECT_BARRIER) || values_contain(&done, target))
         continue;
       values_add(&done, target);
-      FOR_EACH (function, defined_functions())
-        FOR_EACH (call, calls_of(function))
-          if (is_indirect(call) && function != target &&
-              may_point_to(LLVMGetCalledValue(call), target, CHOICE_DEPTH) &&
-              LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(target))
-            try_target_first(call, target);
+      call_directly(target);
     }
   }
 }

@@ -32,6 +32,8 @@ bool adopt_locals(struct program *program);
 
 // inlining.c. Marks for inlining all that has a barrier, and whatever else should be.
 bool choose_inlining(struct program *program);
+// Has each call through a pointer in another function test for `target`, and call it directly.
+void call_directly(LLVMValueRef target);
 
 // simplify.c. Inlines, and brings the item functions into the form that cuts best.
 bool simplify(struct program *program);

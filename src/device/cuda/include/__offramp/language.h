@@ -45,8 +45,7 @@ __device__ unsigned __gpu_thread_id(int), __gpu_block_id(int), __gpu_num_threads
     __gpu_num_blocks(int), __gpu_num_lanes(), __gpu_lane_id(),
     __gpu_shuffle_idx_u32(unsigned long, unsigned, unsigned, unsigned);
 __device__ unsigned long __gpu_lane_mask(), __gpu_ballot(unsigned long, bool),
-    __gpu_match_any_u32(unsigned long, unsigned), __gpu_match_any_u64(unsigned long, unsigned long),
-    __gpu_match_all_u64(unsigned long, unsigned long);
+    __gpu_match_any_u32(unsigned long, unsigned);
 __device__ void __gpu_sync_threads(), __gpu_sync_lane(unsigned long), __gpu_thread_suspend(),
     offramp_sync_grid();
 __device__ bool __gpu_is_ptr_local(void *), __gpu_is_ptr_private(void *);
@@ -91,7 +90,9 @@ __OFFRAMP_BUILT_IN __offramp::__blocks_t gridDim = {};
 constexpr int warpSize = 32;
 
 namespace __offramp {
-__OFFRAMP_DEVICE unsigned __rank_in_block() {
+// offramp-cc's warps/ knows this by name.
+extern "C" __OFFRAMP_DEVICE unsigned __cuda_warp_rank() {
   return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
+__OFFRAMP_DEVICE unsigned __rank_in_block() { return __cuda_warp_rank(); }
 } // namespace __offramp

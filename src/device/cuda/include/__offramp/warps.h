@@ -14,47 +14,27 @@ __OFFRAMP_DEVICE unsigned __in_warp(unsigned long __mask) {
   return (unsigned)(__mask >> __warp_start());
 }
 
-#ifdef __NVPTX__
-__OFFRAMP_DEVICE void __meet(unsigned, unsigned) {}
-#else
-// A lane that a mask names may be absent from the call because it ends without another. But if two
-// lanes have each missed the other, they were at different calls, which only NVIDIA can pair.
-// offramp-cc's pairing.c gives each lane this record, zeroed, and calls the next two functions.
-struct __absences {
-  unsigned __named, __needed, __line;
-};
-__OFFRAMP_DEVICE void __note_absences(__absences *__own, unsigned __mask, unsigned __needed,
-                                      unsigned __line) {
-  unsigned __absent = __mask & ~__in_warp(__gpu_lane_mask());
-  __own->__named |= __absent;
-  __own->__needed |= __absent & __needed;
-  __own->__line = __absent & __needed ? __line : __own->__line;
+// Every _sync function is built on the next three, at which a lane waits for those of its mask.
+// offramp-cc's warps/ knows these six by name.
+extern "C" {
+__OFFRAMP_DEVICE unsigned __cuda_warp_wait(unsigned __mask, unsigned = 0, unsigned = 0) {
+  __gpu_sync_lane(__in_wave(__mask));
+  return 0;
 }
-// Runs at the kernel's end, where a warp's lanes are together again.
-__OFFRAMP_DEVICE void __check_absences(const __absences *__own, const char *__file,
-                                       const char *__kernel) {
-  if (!__own->__named)
-    return;
-  unsigned long __here = __gpu_lane_mask();
-  unsigned __missed_by = 0;
-  for (unsigned __left = __in_warp(__here); __left; __left &= __left - 1) {
-    unsigned __other = __builtin_ctz(__left);
-    unsigned __theirs =
-        __gpu_shuffle_idx_u32(__in_wave(__in_warp(__here)), __other, __own->__named, 32);
-    __missed_by |= (__theirs >> __lane() & 1) << __other;
-  }
-  if (__own->__needed & __missed_by)
-    __assert_fail(
-        "off NVIDIA, lanes that name each other in their masks are at the same _sync call", __file,
-        __own->__line, __kernel);
+__OFFRAMP_DEVICE unsigned __cuda_warp_vote(unsigned __mask, unsigned __holds, unsigned = 0) {
+  return __in_warp(__gpu_ballot(__in_wave(__mask), __holds));
 }
-extern "C" __device__ void __offramp_meet(unsigned, unsigned, decltype(__note_absences) *,
-                                          decltype(__check_absences) *);
-// Marks a _sync call whose result depends on the lanes `__needed`.
-__OFFRAMP_DEVICE void __meet(unsigned __mask, unsigned __needed) {
-  __offramp_meet(__mask, __needed, __note_absences, __check_absences);
+__OFFRAMP_DEVICE unsigned __cuda_warp_read(unsigned __mask, unsigned __x, unsigned __source) {
+  // The same mask in both halves stays a constant, and no lane reads the other half.
+  unsigned long __both = __gpu_num_lanes() > 32 ? __mask * 0x100000001UL : __mask;
+  return __gpu_shuffle_idx_u32(__both, __source, __x, 32);
 }
-#endif
+__OFFRAMP_DEVICE unsigned __cuda_warp_active() { return __in_warp(__gpu_lane_mask()); }
+// Marks a mask that each of its lanes has too.
+__OFFRAMP_DEVICE unsigned __cuda_warp_agreed(unsigned __mask) { return __mask; }
+// Marks one whose lanes have just met, and have since taken the same way.
+__OFFRAMP_DEVICE unsigned __cuda_warp_met(unsigned __mask) { return __mask; }
+}
 
 enum __shuffle { __by_index, __up, __down, __by_xor };
 
@@ -77,10 +57,7 @@ __OFFRAMP_DEVICE unsigned __shuffle_word(unsigned __mask, unsigned __x, unsigned
                       : _Kind == __down   ? (__place + __by > __last ? __own : __own + __by)
                       : (__own ^ __by) > (__own | __last) ? __own
                                                           : __own ^ __by;
-  __meet(__mask, 1U << __source);
-  // The same mask in both halves stays a constant, and no lane reads the other half.
-  unsigned long __both = __gpu_num_lanes() > 32 ? __mask * 0x100000001UL : __mask;
-  return __gpu_shuffle_idx_u32(__both, __source, __x, 32);
+  return __cuda_warp_read(__mask, __x, __source);
 #endif
 }
 
@@ -89,8 +66,8 @@ __OFFRAMP_DEVICE _Type __shuffle_value(unsigned __mask, _Type __x, unsigned __by
   unsigned __words[(sizeof __x + 3) / 4] = {};
   __builtin_memcpy(__words, &__x, sizeof __x);
 #pragma unroll
-  for (unsigned &__word : __words)
-    __word = __shuffle_word<_Kind>(__mask, __word, __by, __width);
+  for (unsigned __i = 0; __i < sizeof __words / 4; __i++)
+    __words[__i] = __shuffle_word<_Kind>(__mask, __words[__i], __by, __width);
   __builtin_memcpy((void *)&__x, __words, sizeof __x);
   return __x;
 }
@@ -108,27 +85,49 @@ __OFFRAMP_DEVICE _Type __reduce_runs(unsigned __mask, _Type __x, _Combine &&__co
 // Likewise for the lanes of any mask that have not ended.
 template <class _Type, class _Combine>
 __OFFRAMP_DEVICE _Type __reduce_lanes(unsigned __mask, _Type __x, _Combine &&__combine) {
-  __meet(__mask, __mask);
-  unsigned __left = __in_warp(__gpu_ballot(__in_wave(__mask), true));
+  unsigned __left = __cuda_warp_vote(__mask, true);
+  __mask = __cuda_warp_met(__mask);
   if (__left == ~0U)
-    return __reduce_runs(~0U, __x, __combine, 32);
+    return __reduce_runs(__cuda_warp_met(~0U), __x, __combine, 32);
   _Type __result = __shuffle_value<__by_index>(__mask, __x, __builtin_ctz(__left), 32);
   while (__left &= __left - 1)
     __result =
         __combine(__result, __shuffle_value<__by_index>(__mask, __x, __builtin_ctz(__left), 32));
   return __result;
 }
+
+// The lanes of the mask that hold the caller's value.
+__OFFRAMP_DEVICE unsigned __match(unsigned __mask, unsigned __x) {
+#ifdef __NVPTX__
+  return __gpu_match_any_u32(__mask, __x);
+#else
+  unsigned __found = 0, __left = __cuda_warp_vote(__mask, true);
+  __mask = __cuda_warp_met(__mask);
+  while (__left) {
+    bool __is_alike = __x == __cuda_warp_read(__mask, __x, __builtin_ctz(__left));
+    unsigned __same = __cuda_warp_vote(__mask, __is_alike);
+    __found = __is_alike ? __same : __found;
+    __left &= ~__same;
+  }
+  return __found;
+#endif
+}
+__OFFRAMP_DEVICE unsigned __match(unsigned __mask, unsigned long __x) {
+  unsigned __same_high = __match(__mask, (unsigned)(__x >> 32));
+  return __same_high & __match(__cuda_warp_met(__mask), (unsigned)__x);
+}
+template <class _Bits> __OFFRAMP_DEVICE bool __are_all_alike(unsigned __mask, _Bits __x) {
+  unsigned __first = __builtin_ctz(__cuda_warp_vote(__mask, true));
+  __mask = __cuda_warp_met(__mask);
+  return !__cuda_warp_vote(__mask, __x != __shuffle_value<__by_index>(__mask, __x, __first, 32));
+}
 } // namespace __offramp
 
-__OFFRAMP_DEVICE unsigned __activemask() { return __offramp::__in_warp(__gpu_lane_mask()); }
-__OFFRAMP_DEVICE void __syncwarp(unsigned __mask = ~0U) {
-  __offramp::__meet(__mask, __mask);
-  __gpu_sync_lane(__offramp::__in_wave(__mask));
-}
+__OFFRAMP_DEVICE unsigned __activemask() { return __offramp::__cuda_warp_active(); }
+__OFFRAMP_DEVICE void __syncwarp(unsigned __mask = ~0U) { __offramp::__cuda_warp_wait(__mask); }
 
 __OFFRAMP_DEVICE unsigned __ballot_sync(unsigned __mask, int __holds) {
-  __offramp::__meet(__mask, __mask);
-  return __offramp::__in_warp(__gpu_ballot(__offramp::__in_wave(__mask), __holds));
+  return __offramp::__cuda_warp_vote(__mask, __holds);
 }
 __OFFRAMP_DEVICE int __any_sync(unsigned __mask, int __holds) {
   return __ballot_sync(__mask, __holds) != 0;
@@ -151,27 +150,23 @@ __OFFRAMP_DEVICE int __uni_sync(unsigned __mask, int __holds) {
   __OFFRAMP_SHUFFLE(__shfl_down_sync, __down, __type, unsigned)                                    \
   __OFFRAMP_SHUFFLE(__shfl_xor_sync, __by_xor, __type, int)
 
-#define __OFFRAMP_EXCHANGES(__type, __bits, __match)                                               \
+#define __OFFRAMP_EXCHANGES(__type, __bits)                                                        \
   __OFFRAMP_SHUFFLES(__type)                                                                       \
   __OFFRAMP_DEVICE unsigned __match_any_sync(unsigned __mask, __type __x) {                        \
-    __offramp::__meet(__mask, __mask);                                                             \
-    return __offramp::__in_warp(                                                                   \
-        __match(__offramp::__in_wave(__mask), __offramp::__as<__bits>(__x)));                      \
+    return __offramp::__match(__mask, __offramp::__as<__bits>(__x));                               \
   }                                                                                                \
   __OFFRAMP_DEVICE unsigned __match_all_sync(unsigned __mask, __type __x, int *__are_alike) {      \
-    __offramp::__meet(__mask, __mask);                                                             \
-    *__are_alike =                                                                                 \
-        __gpu_match_all_u64(__offramp::__in_wave(__mask), __offramp::__as<__bits>(__x)) != 0;      \
+    *__are_alike = __offramp::__are_all_alike(__mask, __offramp::__as<__bits>(__x));               \
     return *__are_alike ? __mask : 0;                                                              \
   }
-__OFFRAMP_EXCHANGES(int, unsigned, __gpu_match_any_u32)
-__OFFRAMP_EXCHANGES(unsigned, unsigned, __gpu_match_any_u32)
-__OFFRAMP_EXCHANGES(float, unsigned, __gpu_match_any_u32)
-__OFFRAMP_EXCHANGES(long, unsigned long, __gpu_match_any_u64)
-__OFFRAMP_EXCHANGES(unsigned long, unsigned long, __gpu_match_any_u64)
-__OFFRAMP_EXCHANGES(long long, unsigned long, __gpu_match_any_u64)
-__OFFRAMP_EXCHANGES(unsigned long long, unsigned long, __gpu_match_any_u64)
-__OFFRAMP_EXCHANGES(double, unsigned long, __gpu_match_any_u64)
+__OFFRAMP_EXCHANGES(int, unsigned)
+__OFFRAMP_EXCHANGES(unsigned, unsigned)
+__OFFRAMP_EXCHANGES(float, unsigned)
+__OFFRAMP_EXCHANGES(long, unsigned long)
+__OFFRAMP_EXCHANGES(unsigned long, unsigned long)
+__OFFRAMP_EXCHANGES(long long, unsigned long)
+__OFFRAMP_EXCHANGES(unsigned long long, unsigned long)
+__OFFRAMP_EXCHANGES(double, unsigned long)
 #undef __OFFRAMP_EXCHANGES
 
 // The last argument combines __a and __b.
