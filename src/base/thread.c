@@ -6,6 +6,11 @@
 
 int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
                  void *(*run)(void *), void *argument) {
+  return thread_start_with_stack(out_thread, name, cpus, 0, run, argument);
+}
+
+int thread_start_with_stack(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
+                            size_t stack_size, void *(*run)(void *), void *argument) {
   // Faults belong to the thread that causes them, and profilers want to see every thread.
   static const int kept[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
   sigset_t blocked, before;
@@ -15,6 +20,9 @@ int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
 
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
+  size_t usual_size;
+  if (!pthread_attr_getstacksize(&attributes, &usual_size) && stack_size > usual_size)
+    pthread_attr_setstacksize(&attributes, stack_size);
   int error = cpus ? pthread_attr_setaffinity_np(&attributes, sizeof *cpus, cpus) : 0;
   if (!error) {
     pthread_sigmask(SIG_SETMASK, &blocked, &before);

@@ -18,6 +18,10 @@ enum { SHARD_COUNT = 16 };
 int thread_start(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
                  void *(*run)(void *), void *argument);
 
+// Likewise, with a stack of at least `stack_size` bytes.
+int thread_start_with_stack(pthread_t *out_thread, const char *name, const cpu_set_t *cpus,
+                            size_t stack_size, void *(*run)(void *), void *argument);
+
 // Initialises a mutex that spins before it sleeps, for locks held for well under a microsecond.
 void short_mutex_init(pthread_mutex_t *mutex);
 

@@ -155,6 +155,15 @@ void __kmpc_end_reduce(const struct location *location, int32_t thread, void *lo
 int32_t __kmpc_reduce_nowait(const struct location *location, int32_t thread, int32_t count,
                              size_t size, void *list, void *combine, void *lock);
 void __kmpc_end_reduce_nowait(const struct location *location, int32_t thread, void *lock);
+int32_t __kmpc_in_parallel(const struct location *location);
+uint64_t __kmpc_get_parent_taskid(void);
+struct task *__kmpc_omp_task_alloc(const struct location *location, int32_t thread, int32_t flags,
+                                   size_t task_size, size_t shared_size,
+                                   int32_t (*run)(int32_t, struct task *));
+void __kmpc_omp_task_begin_if0(const struct location *location, int32_t thread, struct task *task);
+void __kmpc_omp_task_complete_if0(const struct location *location, int32_t thread,
+                                  struct task *task);
+void __kmpc_set_thread_limit(const struct location *location, int32_t thread, int32_t limit);
 int __kmpc_get_target_offload(void);
 int32_t __kmpc_global_thread_num(const struct location *location);
 int32_t __kmpc_global_num_threads(const struct location *location);

@@ -55,7 +55,9 @@ ol_result_t fortran_run_teams(const struct kernel *kernel, const struct launch_r
                           .reduction_lock = PTHREAD_MUTEX_INITIALIZER,
                           .launch = launch,
                           .argument = argument};
-  return initial_threads_run(runners, run_teams, &league);
+  return initial_threads_run(
+      runners,
+      &(struct initial_task){run_teams, &league, .may_set_controls = kernel->may_set_controls});
 }
 
 // -1 tells the thread to run the region's code.

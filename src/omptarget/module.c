@@ -8,6 +8,7 @@
 #include "formats/host_image.h"
 #include "omptarget/cpu_image.h"
 #include "omptarget/indirect.h"
+#include "omptarget/leaf_kernel.h"
 #include "omptarget/read_only.h"
 #include "omptarget/settings.h"
 #include "omptarget/table.h"
@@ -314,7 +315,6 @@ static bool find_image(const void *dynamic, struct loaded_image *out_image, void
   return is_found;
 }
 
-// `bytes` is the loader's own copy of the image.
 // With its NUL, as a table of symbols has it.
 static bool mentions(const char *bytes, size_t size, const char *name) {
   return memmem(bytes, size, name, strlen(name) + 1);
@@ -337,6 +337,7 @@ static void provide_services(const struct device *device, const char *bytes, siz
          device->number);
 }
 
+// `bytes` is the loader's own copy of the image.
 static void create_program(struct device *device, struct module *module, char *bytes) {
   size_t size = module->image.size;
   uint64_t mark = 0;
@@ -446,8 +447,14 @@ static struct module *find_region(struct device *device, const void *region,
   return module;
 }
 
+static bool look_for_setter(const struct elf_symbol *import, void *out_is_found) {
+  *(bool *)out_is_found =
+      !strncmp(import->name, "omp_set_", strlen("omp_set_")) && !strstr(import->name, "lock");
+  return !*(bool *)out_is_found;
+}
+
 // A kernel that has no environment is an ompx_bare one, or on the CPU one from clang.
-static void read_environment(const struct module *module, struct kernel *kernel) {
+static void read_kernel(const struct module *module, struct kernel *kernel) {
   struct elf_image elf;
   struct elf_symbol symbol;
   char *name;
@@ -463,6 +470,10 @@ static void read_environment(const struct module *module, struct kernel *kernel)
       memcpy(&kernel->environment, bytes, sizeof kernel->environment);
     if (symbol.entry.st_size == KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23)
       kernel->environment.reduction_length = 0;
+  }
+  if (kernel->is_one_call) {
+    kernel->is_leaf = is_leaf_kernel(&elf, kernel->name);
+    elf_image_visit_imports(&elf, look_for_setter, &kernel->may_set_controls);
   }
   elf_image_close(&elf);
   free(name);
@@ -497,7 +508,7 @@ static struct kernel *add_kernel(struct device *device, const struct location *l
   must(olGetSymbol(module->program, name, OL_SYMBOL_KIND_KERNEL, &kernel->symbol), location,
        "find this region's kernel");
   kernel->is_one_call = device_is_cpu(device) && !is_from_offramp_cc(&module->image);
-  read_environment(module, kernel);
+  read_kernel(module, kernel);
   if (!device_is_cpu(device)) {
     kernel->has_own_runtime = module->has_own_runtime;
     if (kernel->environment.reduction_size && !kernel->environment.reduction_length &&

@@ -12,6 +12,8 @@ struct kernel {
   ol_symbol_handle_t symbol;
   // As clang builds it for the CPU, where libomp starts the teams. Any other runs over a grid.
   bool is_one_call;
+  bool is_leaf;          // as leaf_kernel.h has it
+  bool may_set_controls; // its image calls a routine such as omp_set_num_threads
   // Of a GPU's kernel. flang's for the CPU has an environment too.
   struct kernel_environment environment;
   uint32_t max_threads;
@@ -36,12 +38,6 @@ static inline void device_prepare(struct device *device) {
 struct kernel *kernel_of_region(struct device *device, const struct location *location,
                                 const void *region, bool is_deferred);
 void kernel_release(const struct kernel *kernel);
-
-// In cpu_image.c. An image for the CPU calls the host's libomp, which believes that it runs on the
-// initial device. This edits a copy so that it gets a device's answers, and returns what
-// `cpu_image_release` frees once the image is unloaded.
-void *cpu_image_bind(char *bytes, size_t size, int device_number);
-void cpu_image_release(void *binding);
 
 // bitcode_image.c. Returns an ELF image, which the caller frees, and changes `size` to its size.
 char *bitcode_image_compile(const struct device *device, const char *bitcode, size_t *size);

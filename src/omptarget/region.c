@@ -195,10 +195,12 @@ static ol_result_t submit_team(void *argument, uintptr_t environment) {
 
 static ol_result_t start(struct submission *submission) {
   const struct kernel *kernel = submission->kernel;
-  if (!kernel->is_one_call)
+  if (!kernel->is_one_call || kernel->is_leaf)
     return submit(submission);
   if (kernel->environment.mode == MODE_BARE)
-    return initial_threads_run(1, submit, submission);
+    return initial_threads_run(1,
+                               &(struct initial_task){submit, submission, kernel->may_set_controls,
+                                                      submission->request->threads[0]});
   return fortran_run_teams(kernel, submission->request, submit_team, submission);
 }
 
