@@ -1,5 +1,6 @@
 // What executables and shared libraries call as they are loaded and unloaded.
 #include "omptarget/cpu_image.h"
+#include "omptarget/host_teams.h"
 #include "omptarget/module.h"
 
 #include <omp.h>
@@ -54,6 +55,7 @@ EXPORT void __tgt_register_lib(const struct descriptor *descriptor) {
   struct library *library = allocated(malloc(sizeof *library));
   library->descriptor = descriptor;
   library->dynamic = dynamic_section_of(descriptor);
+  host_teams_mend(library->dynamic);
   FOR_ENTRIES (entry, library) {
     if (entry->kind == ENTRY_KIND_OPENMP && entry->flags & ENTRY_REQUIRES)
       require((unsigned)entry->data);
