@@ -109,6 +109,36 @@ static void find_lost_motion(struct construct *construct, size_t first, uint64_t
     element->lost_motion |= (uint8_t)(motion & ~passed);
 }
 
+static void map_rows(void *argument, struct request rectangle) {
+  struct expansion *expansion = argument;
+  const struct clauses *clauses = expansion->construct->clauses;
+  uint64_t type = (uint64_t)clauses->types[expansion->clause] & ~TYPE_STRIDED;
+  for (size_t i = 0; i < rectangle.rows; i++) {
+    char *row = (char *)rectangle.host.begin + i * rectangle.pitch;
+    clauses->mappers[expansion->clause](expansion, row, row, (int64_t)range_size(rectangle.host),
+                                        (int64_t)type, rectangle.name);
+  }
+}
+
+// Adds the items that the mapper of `item`, which is the last so far, makes of it.
+static void call_mapper(struct construct *construct, struct item *item, bool enters) {
+  const struct clauses *clauses = construct->clauses;
+  const struct item original = *item; // which moves as items are added
+  uint32_t i = item->clause;
+  item->role = ROLE_MAPPER;
+  construct->has_mapper = true;
+  struct expansion expansion = {
+      construct, i, enters, construct->items.count,
+      item->type & (TYPE_ALWAYS | TYPE_DELETE | TYPE_CLOSE | TYPE_PRESENT | TYPE_HOLD)};
+  if (original.role == ROLE_STRIDED)
+    strided_visit(construct, &original, (struct request){.rows = 1, .name = original.name},
+                  map_rows, &expansion);
+  else
+    clauses->mappers[i](&expansion, clauses->bases[i], clauses->begins[i], clauses->sizes[i],
+                        clauses->types[i], original.name);
+  find_lost_motion(construct, expansion.first, clauses->types[i] & (TYPE_TO | TYPE_FROM));
+}
+
 void construct_begin(struct construct *construct, struct device *device,
                      const struct location *location, const struct clauses *clauses, bool enters) {
   device_prepare(device);
@@ -131,19 +161,17 @@ void construct_begin(struct construct *construct, struct device *device,
   construct->allocations_told = 0;
 
   for (uint32_t i = 0; i < clauses->count; i++) {
-    const char *name = clauses->names ? clauses->names[i] : NULL;
-    struct item *item = add_item(construct, i, enters, clauses->bases[i], clauses->begins[i],
-                                 clauses->sizes[i], (uint64_t)clauses->types[i], name);
-    if (!clauses->mappers || !clauses->mappers[i] || item->role != ROLE_MAP || !clauses->sizes[i])
-      continue;
-    item->role = ROLE_MAPPER;
-    construct->has_mapper = true;
-    struct expansion expansion = {
-        construct, i, enters, construct->items.count,
-        item->type & (TYPE_ALWAYS | TYPE_DELETE | TYPE_CLOSE | TYPE_PRESENT | TYPE_HOLD)};
-    clauses->mappers[i](&expansion, clauses->bases[i], clauses->begins[i], clauses->sizes[i],
-                        clauses->types[i], name);
-    find_lost_motion(construct, expansion.first, clauses->types[i] & (TYPE_TO | TYPE_FROM));
+    uint32_t description = enters ? 0 : strided_description_size(clauses, i);
+    struct item *item =
+        add_item(construct, i, enters, clauses->bases[i], clauses->begins[i], clauses->sizes[i],
+                 (uint64_t)clauses->types[i] | (description ? TYPE_STRIDED : 0),
+                 clauses->names ? clauses->names[i] : NULL);
+    if (item->type & TYPE_POINTER_AND_OBJECT)
+      check_fortran_section(construct, item, false);
+    if (clauses->mappers && clauses->mappers[i] && clauses->sizes[i] &&
+        (item->role == ROLE_MAP || item->role == ROLE_STRIDED))
+      call_mapper(construct, item, enters);
+    i += description;
   }
 }
 

@@ -5,6 +5,7 @@
 // nothing while it waits, so constructs are atomic to one another and cannot deadlock.
 #pragma once
 
+#include "formats/openmp_section.h"
 #include "omptarget/table.h"
 #include "omptarget/tool.h"
 
@@ -137,10 +138,32 @@ static inline void construct_settle(struct construct *construct) {
 
 //===-- strided.c ---------------------------------------------------------------------------===//
 
-// Sets a strided item's `rank`, and its `host` to the range from its first byte to its last.
+// How many of the clauses after this one only describe it, as formats/openmp_section.h has it.
+static inline uint32_t strided_description_size(const struct clauses *clauses, uint32_t clause) {
+  uint32_t end = clause + 1;
+  while (end < clauses->count && has_section_mark(clauses->begins[end], SECTION_DIMENSION_MARK))
+    end++;
+  end += end < clauses->count && has_section_mark(clauses->begins[end], SECTION_NAME_MARK);
+  return end - clause - 1;
+}
+
+// Sets a strided item's `rank`, and its `host` to the range from its first byte to its last. A
+// described one also gets its `name`.
 void strided_measure(const struct construct *construct, struct item *item);
 // Ends the program if an item that clang passes as contiguous has a step in its name.
 void strided_check_contiguous(const struct construct *construct, const struct item *item);
-// Requests the copies of a strided item that lies inside `item->mapping`.
-void strided_request(struct construct *construct, const struct item *item,
-                     enum direction direction);
+// Calls `visit` for each rectangle of a strided item, which is `model` but for its rows.
+void strided_visit(const struct construct *construct, const struct item *item, struct request model,
+                   void (*visit)(void *argument, struct request rectangle), void *argument);
+
+//===-- cut_sections.c ----------------------------------------------------------------------===//
+
+// Ends the program if an update's source shows that clang has dropped an item's inner bounds.
+// Caller holds the device's lock.
+void check_cut_sections(const struct construct *construct);
+
+//===-- fortran_sections.c ------------------------------------------------------------------===//
+
+// Ends the program if the item's name shows that flang has passed other elements than it names.
+void check_fortran_section(const struct construct *construct, const struct item *item,
+                           bool is_update);

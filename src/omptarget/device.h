@@ -54,6 +54,7 @@ struct device {
   VECTOR(struct mirror, 1) mirrors;
   VECTOR(struct range, 1) read_only; // the host's segments, as of this `libraries_version`:
   unsigned read_only_version;
+  void *checked_updates; // a tsearch tree of the directives whose source has been read
 };
 
 // What tags ordinary host memory in a copy. Set by `devices_open`.

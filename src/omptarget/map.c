@@ -141,6 +141,10 @@ static _Noreturn void refuse_lost_motion(const struct construct *construct,
   fatal_end();
 }
 
+static void request_rectangle(void *construct, struct request rectangle) {
+  construct_request(construct, rectangle);
+}
+
 static void request_copy(struct construct *construct, const struct item *item,
                          enum direction direction) {
   if (mapping_is_in_place(item->mapping))
@@ -152,11 +156,11 @@ static void request_copy(struct construct *construct, const struct item *item,
   if ((direction == TO_HOST || item->mapping->kind == MAPPING_GLOBAL) &&
       is_read_only(construct->device, host.begin))
     return;
+  struct request request = {item->mapping, host, 1, 0, direction, item->name};
   if (item->role == ROLE_STRIDED)
-    strided_request(construct, item, direction);
+    strided_visit(construct, item, request, request_rectangle, construct);
   else if (host.begin < host.end)
-    construct_request(construct,
-                      (struct request){item->mapping, host, 1, 0, direction, item->name});
+    construct_request(construct, request);
 }
 
 // Whether the item maps its pointer as well. `use_device_ptr` overwrites the pointer's address, so
@@ -405,6 +409,7 @@ void map_exit(struct construct *construct, bool only_owned) {
 
 void map_update(struct construct *construct) {
   begin_step(construct, true);
+  check_cut_sections(construct);
   FOR_VECTOR (struct item, item, construct->items) {
     if (item->role != ROLE_MAP && item->role != ROLE_STRIDED)
       continue;
@@ -416,8 +421,10 @@ void map_update(struct construct *construct) {
       pass_over(construct, item);
       continue;
     }
-    if (item->role == ROLE_MAP)
+    if (item->role == ROLE_MAP) {
       strided_check_contiguous(construct, item);
+      check_fortran_section(construct, item, true);
+    }
     for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
       if (moves(item, direction))
         request_copy(construct, item, direction);

@@ -41,6 +41,11 @@ static bool is_from_flang(const struct fields *fields) {
          strcspn(fields->second, "./<") > (size_t)fields->second_size;
 }
 
+bool is_fortran_name(const char *name) {
+  struct fields fields;
+  return split(name, &fields) && is_from_flang(&fields);
+}
+
 struct phrase describe_expression(const char *name) {
   struct phrase phrase = {""};
   struct fields fields;
@@ -60,12 +65,31 @@ struct phrase describe_name(const char *name) {
   return phrase;
 }
 
+static struct position position_in(const char *text, bool is_name) {
+  struct position position = {0};
+  struct fields fields;
+  if (!split(text, &fields))
+    return position;
+  snprintf(position.file.text, sizeof position.file.text, "%.*s",
+           is_name ? fields.second_size : fields.first_size,
+           is_name ? fields.second : fields.first);
+  position.line = fields.line;
+  position.column = fields.column;
+  return position;
+}
+
+struct position position_of_location(const struct location *location) {
+  return position_in(location ? location->text : NULL, false);
+}
+
+struct position position_of_name(const char *name) { return position_in(name, true); }
+
 struct phrase describe_location(const struct location *location) {
   struct phrase phrase = {""};
-  struct fields fields;
-  if (location && split(location->text, &fields))
-    snprintf(phrase.text, sizeof phrase.text, "%.*s:%u:%u", fields.first_size, fields.first,
-             fields.line, fields.column);
+  struct position position = position_of_location(location);
+  if (position.line)
+    snprintf(phrase.text, sizeof phrase.text, "%.480s:%u:%u", position.file.text, position.line,
+             position.column);
   return phrase;
 }
 

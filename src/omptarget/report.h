@@ -15,8 +15,20 @@ struct phrase {
 struct phrase describe_name(const char *name);
 // The bare expression, or an empty text.
 struct phrase describe_expression(const char *name);
+// Whether flang has written the name.
+bool is_fortran_name(const char *name);
 // "file:line:column", or an empty text.
 struct phrase describe_location(const struct location *location);
+
+// The file is empty if it is not known.
+struct position {
+  struct phrase file;
+  unsigned line, column;
+};
+
+struct position position_of_location(const struct location *location);
+// Of the declaration of the variable that clang's name starts with.
+struct position position_of_name(const char *name);
 
 extern bool is_profiling; // set by `settings_read`
 ol_code_location_t *code_location_keep(const struct location *location);

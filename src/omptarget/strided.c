@@ -1,8 +1,9 @@
 // `target update` of array sections with strides.
 //
-// clang does not pass on all that it takes to place a section. Some of the rest is read from the
-// item's name, which a program has if it was compiled with -g. Where more than one reading is left,
-// the program ends: a guess would copy the wrong elements in silence.
+// clang does not pass on all that it takes to place a section. With openmp.cfg, offramp-cc
+// describes it in full. Otherwise some of the rest is read from the item's name, which a program
+// has if it was compiled with -g. Where more than one reading is left, the program ends: a guess
+// would copy the wrong elements in silence.
 #include "omptarget/construct.h"
 
 #include "omptarget/library.h"
@@ -84,6 +85,7 @@ static _Noreturn void refuse(const struct construct *construct, const struct ite
   fatal_begin(construct->location, "cannot update %s: clang does not pass on %s",
               describe_name(item->name).text, what);
   note("%s", cure);
+  note("With Offramp's openmp.cfg it needs no change.");
   fatal_end();
 }
 
@@ -151,6 +153,23 @@ static struct section section_of(const struct construct *construct, const struct
     refuse(construct, item, "enough to tell the section's shape",
            "Compile with -g and with one version of clang, or update each row by itself.");
   return section;
+}
+
+// Makes clang's records of an item that offramp-cc has described, and returns the rank; or else 0.
+static size_t read_description(const struct construct *construct, const struct item *item,
+                               struct dimension records[MAX_DIMENSIONS + 1]) {
+  const struct clauses *clauses = construct->clauses;
+  uint64_t size = (uint64_t)clauses->sizes[item->clause];
+  size_t rank = 0;
+  for (uint32_t i = item->clause + 1;
+       i < clauses->count && has_section_mark(clauses->begins[i], SECTION_DIMENSION_MARK); i++) {
+    if (rank == MAX_DIMENSIONS)
+      FATAL(construct->location, "a section has more than %d dimensions", MAX_DIMENSIONS);
+    uint64_t distance = (uintptr_t)clauses->begins[i] - (uint64_t)SECTION_DIMENSION_MARK;
+    records[rank++] = (struct dimension){0, (uint64_t)clauses->sizes[i], distance * size};
+  }
+  records[rank] = (struct dimension){0, 1, size};
+  return rank;
 }
 
 // The bytes from the first element to the end of the last, over the dimensions from `first` on.
@@ -244,49 +263,69 @@ void strided_check_contiguous(const struct construct *construct, const struct it
 }
 
 void strided_measure(const struct construct *construct, struct item *item) {
-  struct section section = section_of(construct, item);
+  const struct clauses *clauses = construct->clauses;
+  struct dimension records[MAX_DIMENSIONS + 1];
+  size_t described = read_description(construct, item, records);
+  struct section section = {
+      .dimensions = records, .rank = described, .element_size = records[described].stride};
+  if (!described)
+    section = section_of(construct, item);
+  else if (strided_description_size(clauses, item->clause) > described)
+    item->name = (const char *)((uintptr_t)clauses->begins[item->clause + described + 1] -
+                                (uint64_t)SECTION_NAME_MARK);
+  size_t span = span_of(&section, 0);
   for (size_t i = 0; i < section.rank; i++) {
-    if ((int64_t)section.dimensions[i].count < 0 || (int64_t)section.dimensions[i].stride < 0)
+    const struct dimension *dimension = &section.dimensions[i];
+    if ((int64_t)dimension->count < 0 || (int64_t)dimension->stride < 0)
       FATAL(construct->location, "dimension %zu of %s has a negative length or step", i + 1,
             describe_name(item->name).text);
+    if (span && dimension->count > 1 && !dimension->stride)
+      FATAL(construct->location,
+            "dimension %zu of %s has a step of 0, or its rows are reached through pointers. "
+            "Update each row by itself.",
+            i + 1, describe_name(item->name).text);
   }
-  size_t span = span_of(&section, 0);
-  uintptr_t first = span ? first_element(construct, item, &section) : item->base;
+  uintptr_t first = described ? item->host.begin
+                    : span    ? first_element(construct, item, &section)
+                              : item->base;
   item->host = (struct range){first, first + span};
   item->rank = (uint8_t)section.rank;
 }
 
 //===-- The copies --------------------------------------------------------------------------===//
 
-// Requests `rectangle` for each index of the `count` outer dimensions.
-static void repeat(struct construct *construct, struct request rectangle,
-                   const struct dimension *outer, size_t count) {
+// Visits `rectangle` for each index of the `count` outer dimensions.
+static void repeat(struct request rectangle, const struct dimension *outer, size_t count,
+                   void (*visit)(void *, struct request), void *argument) {
   if (!count) {
-    construct_request(construct, rectangle);
+    visit(argument, rectangle);
     return;
   }
   for (uint64_t i = 0; i < outer->count; i++) {
-    repeat(construct, rectangle, outer + 1, count - 1);
+    repeat(rectangle, outer + 1, count - 1, visit, argument);
     rectangle.host.begin += outer->stride;
     rectangle.host.end += outer->stride;
   }
 }
 
-void strided_request(struct construct *construct, const struct item *item,
-                     enum direction direction) {
+void strided_visit(const struct construct *construct, const struct item *item, struct request model,
+                   void (*visit)(void *argument, struct request rectangle), void *argument) {
   if (!range_size(item->host))
     return;
   uintptr_t first = item->host.begin;
 
   // Inner dimensions without gaps make up a row, and the next one makes the rows.
-  const struct dimension *dimensions = construct->clauses->begins[item->clause];
+  struct dimension records[MAX_DIMENSIONS + 1];
+  const struct dimension *dimensions = read_description(construct, item, records)
+                                           ? records
+                                           : construct->clauses->begins[item->clause];
   size_t rank = item->rank, width = dimensions[rank].count * dimensions[rank].stride;
   while (rank && (dimensions[rank - 1].stride == width || dimensions[rank - 1].count == 1))
     width *= dimensions[--rank].count;
-  struct request rectangle = {item->mapping, {first, first + width}, 1, 0, direction, item->name};
+  model.host = (struct range){first, first + width};
   if (rank) {
-    rectangle.rows = dimensions[--rank].count;
-    rectangle.pitch = dimensions[rank].stride;
+    model.rows = dimensions[--rank].count;
+    model.pitch = dimensions[rank].stride;
   }
-  repeat(construct, rectangle, dimensions, rank);
+  repeat(model, dimensions, rank, visit, argument);
 }

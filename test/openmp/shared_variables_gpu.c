@@ -6,6 +6,9 @@
 // RUN: %{omp-amd} -DDEFINES_TOO %s %t-variables.so -o %t-twice
 // RUN: not --crash %{run} amdgpu-sim %t-twice 2>&1 | FileCheck %s
 // CHECK: error: device 0 cannot have one copy of the declare-target variable 'counter'
+// RUN: not %{omp-amd} -DUSES %s %t-variables.so -o %t-uses 2>&1 | FileCheck %s --check-prefix USES
+// USES: undefined symbol: counter
+// USES: error: a GPU's image is linked alone
 #include "check.h"
 
 int read_linked(void);
@@ -15,6 +18,15 @@ int linked = 20;
 #ifdef DEFINES_TOO
 int counter = 5;
 #pragma omp declare target enter(counter)
+#endif
+
+#ifdef USES
+extern int counter;
+#pragma omp declare target enter(counter)
+void count(void) {
+#pragma omp target
+  counter++;
+}
 #endif
 
 int main(void) {

@@ -1,9 +1,10 @@
 target_sources(offramp-cc PRIVATE
-  accesses.c command.c fortran.c kernels.c link.c loops.c originals.c private_globals.c recursion.c
-  runtime_calls.c team_variables.c tools.c)
+  accesses.c command.c directives.c fortran.c fortran_sections.c front_end.c kernels.c link.c
+  loops.c originals.c private_globals.c recursion.c runtime_calls.c team_variables.c text.c tools.c)
 
 # The folders in which clang and flang find offramp-cc under the names of their tools.
-foreach(tool clang/clang-linker-wrapper link/ld link/ld.lld link/clang-nvlink-wrapper
+foreach(tool clang/clang-front-end clang/clang-linker-wrapper
+             link/ld link/ld.lld link/clang-nvlink-wrapper
              flang/flang flang/ptxas flang/clang-linker-wrapper)
   cmake_path(GET tool PARENT_PATH folder)
   set(links ${PROJECT_BINARY_DIR}/share/offramp/openmp)
@@ -11,3 +12,11 @@ foreach(tool clang/clang-linker-wrapper link/ld link/ld.lld link/clang-nvlink-wr
   file(CREATE_LINK ../../../../bin/offramp-cc ${links}/${tool} SYMBOLIC)
   install(FILES ${links}/${tool} DESTINATION ${CMAKE_INSTALL_DATADIR}/offramp/openmp/${folder})
 endforeach()
+
+# It runs inside clang, so it must not need a sanitizer's runtime.
+add_library(offramp_clang_plugin MODULE plugin.c)
+target_compile_definitions(offramp_clang_plugin PRIVATE _GNU_SOURCE)
+set_target_properties(offramp_clang_plugin PROPERTIES
+  PREFIX "" OUTPUT_NAME plugin LIBRARY_OUTPUT_DIRECTORY ${links}/clang)
+add_dependencies(offramp-cc offramp_clang_plugin)
+install(TARGETS offramp_clang_plugin DESTINATION ${CMAKE_INSTALL_DATADIR}/offramp/openmp/clang)

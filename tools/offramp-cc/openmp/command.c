@@ -3,6 +3,7 @@
 #include "openmp/openmp.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 // A driver puts a long command into a file, with each word in quotes and backslashes for escapes.
@@ -63,6 +64,12 @@ const char *ask_driver(const struct tool_run *run, const char *option) {
   WORDS_ADD(&question, run->driver, "--no-default-config", option);
   const char *answer = ask_tool(&run->compilation, &question);
   return answer ? format("%.*s", (int)strcspn(answer, "\n"), answer) : NULL;
+}
+
+bool ask_is_later(const struct tool_run *run, bool *out_is_later) {
+  const char *version = ask_driver(run, "-dumpversion");
+  *out_is_later = version && strtol(version, NULL, 10) > strtol(OFFRAMP_LLVM_VERSION, NULL, 10);
+  return version;
 }
 
 bool run_real_tool(const struct tool_run *run) {

@@ -34,7 +34,9 @@ static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
     if (i == run->output || !is_bitcode_file(path))
       continue;
     if (!(modules[i] = read_bitcode(context, path, path)))
-      return false;
+      return report_error("LLVM " OFFRAMP_LLVM_VERSION " cannot read '%s'; if a later clang has "
+                          "compiled it with -g, add -Xarch_device -g0",
+                          path);
     is_right &= (modules[i] = consult_original(modules[i], path)) != NULL;
     has_indirect |= modules[i] && has_indirect_functions(modules[i]);
   }
@@ -87,6 +89,18 @@ static bool link_up_to(const struct tool_run *run, const char *option, const cha
   return is_done;
 }
 
+// Runs a tool that finds what the image lacks.
+static bool complete_image(const struct tool_run *run, const struct words *command) {
+  const char *messages;
+  bool is_done = try_tool(&run->compilation, command, &messages);
+  fputs(messages, stderr);
+  if (!is_done && (strcasestr(messages, "undefined") || strstr(messages, "Unresolved")))
+    report_error("a GPU's image is linked alone, so it has neither the host's functions nor the "
+                 "declare-target variables and functions of a shared library; link that one's "
+                 "objects in, or declare its variable with 'link'");
+  return is_done;
+}
+
 // `object` has all that was bitcode, so the libraries add only what never was.
 static bool finish_link(const struct tool_run *run, const char *object) {
   struct words linker = {0};
@@ -94,7 +108,7 @@ static bool finish_link(const struct tool_run *run, const char *object) {
   for (size_t i = 1; i < run->command.count; i++)
     if (i == run->output || !is_bitcode_file(run->command.at[i]))
       words_append(&linker, run->command.at[i]);
-  return run_tool(&run->compilation, &linker);
+  return complete_image(run, &linker);
 }
 
 // Gives the compilation what the linker's command says of the code.
@@ -150,7 +164,7 @@ static bool assemble_ptx(const struct tool_run *run, const char *ptx) {
     words_append(&ptxas, words_match(&run->command, "-g") ? "-g" : "-O0");
   if (compilation->verbose)
     words_append(&ptxas, "-v");
-  return run_tool(compilation, &ptxas) && (is_whole || finish_link(run, cubin));
+  return complete_image(run, &ptxas) && (is_whole || finish_link(run, cubin));
 }
 
 // The linker's own passes leave the runtime's state in memory. A kernel's passes after them take
@@ -167,11 +181,10 @@ static bool generate_code(struct tool_run *run, LLVMContextRef context, const ch
 }
 
 static bool link_in(struct tool_run *run, LLVMContextRef context) {
-  const char *version = ask_driver(run, "-dumpversion");
-  if (!version)
-    return false;
   // A later linker may have bitcode that our LLVM cannot read. Then only its PTX can be mended.
-  bool is_later = strtol(version, NULL, 10) > strtol(OFFRAMP_LLVM_VERSION, NULL, 10);
+  bool is_later;
+  if (!ask_is_later(run, &is_later))
+    return false;
   if (is_later && matches(run->command.at[0], "*nvlink*"))
     run->compilation.target.family = FAMILY_NVIDIA;
   if (!is_later && !prepare_files(run, context))

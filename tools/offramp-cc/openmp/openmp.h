@@ -5,6 +5,8 @@
 
 #include "common/module.h"
 
+#include <stdio.h>
+
 // Whether `program` is such a name.
 bool is_openmp_tool(const char *program);
 // `command` is the whole command line.
@@ -22,6 +24,8 @@ struct tool_run {
 bool read_command(struct tool_run *run, const char *tool, const struct words *command);
 // The first line that the driver prints for an option, or NULL.
 const char *ask_driver(const struct tool_run *run, const char *option);
+// Tells whether the driver is of a later LLVM than ours, whose bitcode we may be unable to read.
+bool ask_is_later(const struct tool_run *run, bool *out_is_later);
 // Runs the command. If that fails, the tool's own messages are the only ones.
 bool run_real_tool(const struct tool_run *run);
 // The word after the last that matches `option`, or the rest of the last that starts with `prefix`.
@@ -29,6 +33,25 @@ bool run_real_tool(const struct tool_run *run);
 const char *value_after(const struct words *command, const char *option);
 const char *value_with(const struct words *command, const char *prefix);
 bool is_bitcode_file(const char *path);
+
+// text.c. A copy of some text, without the blanks at its ends.
+const char *trimmed(const char *begin, const char *end);
+// Text that is written piece by piece to a stream. It must not move while that is open.
+struct text {
+  FILE *stream;
+  char *bytes;
+  size_t size;
+};
+FILE *text_open(struct text *text);
+const char *text_close(struct text *text);
+bool write_text(const char *path, const char *text);
+
+// front_end.c: after clang has compiled a file for the host.
+bool follow_front_end(struct tool_run *run);
+// directives.c. Takes and returns preprocessed text.
+const char *rewrite_directives(const char *text, bool is_cxx, bool is_from_clang_23);
+// fortran_sections.c: in place of flang's front end, where that writes the host's bitcode.
+bool compile_fortran_for_host(struct tool_run *run);
 
 // link.c: in place of the linker of a device's image.
 bool link_image(struct tool_run *run);

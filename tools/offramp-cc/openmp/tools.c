@@ -12,6 +12,10 @@
 static bool compile_fortran(struct tool_run *run) {
   const char *triple = value_after(&run->command, "-triple");
   const char *arch = value_after(&run->command, "-target-cpu");
+  if (run->output && words_match(&run->command, "-emit-llvm-bc") &&
+      !words_match(&run->command, "-fopenmp-is-target-device") &&
+      matches(run->command.at[run->command.count - 2], "f95*"))
+    return compile_fortran_for_host(run);
   if (!triple || !arch || !matches(triple, "nvptx* amdgcn*") || !run->output ||
       !words_match(&run->command, "-S -emit-llvm-bc"))
     return run_real_tool(run);
@@ -64,6 +68,7 @@ static const struct tool {
   const char *names;
   bool (*run)(struct tool_run *run);
 } tools[] = {{"ld ld.lld clang-nvlink-wrapper", link_image},
+             {"clang-front-end", follow_front_end},
              {"flang", compile_fortran},
              {"ptxas", assemble},
              {"clang-linker-wrapper", link_program}};
@@ -90,7 +95,8 @@ bool run_openmp_tool(const struct words *command) {
     return report_error("as '%s', it is only for clang and flang to run", name);
   run.driver = format("%s", driver);
   // flang cannot be asked. It finds `ptxas` on the path, and the others beside itself.
-  const char *real = !matches(file_name(driver), "*flang*")
+  const char *real = matches(name, "clang-front-end") ? run.driver
+                     : !matches(file_name(driver), "*flang*")
                          ? ask_driver(&run, format("-print-prog-name=%s", name))
                      : matches(name, "ptxas") ? name
                                               : format("%s/%s", dirname(driver), name);

@@ -1,0 +1,84 @@
+! Sections of arrays of every kind are mapped and updated as they are written. The bounds are random,
+! and an assignment to the same section is the reference.
+module sections
+  implicit none
+  integer, parameter :: n = 5
+  type box
+    integer :: fixed(n, n, n)
+    real(8), allocatable :: held(:, :, :)
+  end type
+  integer :: i, j, k, l, wanted(n, n, n)
+contains
+  integer function random_index()
+    real :: value
+    call random_number(value)
+    random_index = 1 + int(value * n)
+  end function
+
+  subroutine expect(found, code)
+    integer, intent(inout) :: found(:, :, :)
+    integer, intent(in) :: code
+    if (any(found /= wanted)) error stop code
+    found = 0
+    wanted = 0
+  end subroutine
+
+  subroutine update_arguments(explicit, assumed, size, optional)
+    integer :: size, explicit(0:size - 1, size, size), assumed(:, :, :)
+    integer, optional :: optional(:, :, :)
+    !$omp target update from(explicit(i - 1, j, k))
+    wanted(i, j, k) = 1
+    call expect(explicit, 1)
+    !$omp target update from(assumed(i:j, k, 2:l)) nowait
+    !$omp taskwait
+    wanted(i:j, k, 2:l) = 1
+    call expect(assumed, 2)
+    !$omp target update from(optional(i, j, k:l))
+    wanted(i, j, k:l) = 1
+    call expect(optional, 3)
+  end subroutine
+end module
+
+program main
+  use sections
+  implicit none
+  integer, allocatable :: a(:, :, :)
+  integer :: round, total, held(n, n, n)
+  type(box) :: b
+  allocate(a(n, n, n), b%held(n, n, n))
+  do round = 1, n**3
+    a(mod(round - 1, n) + 1, mod((round - 1) / n, n) + 1, (round - 1) / n**2 + 1) = round
+  end do
+  i = 3
+  j = 4
+  !$omp target map(to: a(2:n, i, j)) map(from: total)
+  total = a(2, i, j) + a(n, i, j)
+  !$omp end target
+  if (total /= a(2, i, j) + a(n, i, j)) error stop 4
+
+  a = 1
+  b%fixed = 1
+  b%held = 1
+  !$omp target enter data map(to: a, b%fixed, b%held)
+  a = 0
+  b%fixed = 0
+  b%held = 0
+  wanted = 0
+  do round = 1, 40
+    i = random_index()
+    j = random_index()
+    k = random_index()
+    l = random_index()
+    call update_arguments(a, a, n, a)
+    !$omp target update from(a(i:j, k:l, 2:4))
+    wanted(i:j, k:l, 2:4) = 1
+    call expect(a, 5)
+    !$omp target update from(b%held(i, j, 1:k), b%fixed(l, i:j, k))
+    wanted(l, i:j, k) = 1
+    call expect(b%fixed, 6)
+    wanted(i, j, 1:k) = 1
+    held = int(b%held)
+    b%held = 0
+    call expect(held, 7)
+  end do
+end program
