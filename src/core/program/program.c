@@ -3,7 +3,6 @@
 #include "base/thread.h"
 #include "core/object/task.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,16 +92,14 @@ ol_result_t api_is_valid_binary(struct device *device, const void *file, size_t 
 
 //===-- Programs ----------------------------------------------------------------------------===//
 
-static void close_symbol(void *symbol) { object_close(symbol); }
-
 static void program_close(void *object) {
   struct program *program = object;
   pthread_mutex_lock(&program->lock);
-  void *symbols = program->symbols;
-  program->symbols = NULL;
+  struct symbol_table symbols = program->symbols;
+  program->symbols = (struct symbol_table){0};
   program->is_closed = true;
   pthread_mutex_unlock(&program->lock);
-  tdestroy(symbols, close_symbol);
+  symbol_table_close(symbols);
 }
 
 static void *unload_now(void *argument) {

@@ -17,6 +17,13 @@ struct symbol {
   const char *name;
   const struct signature *signature; // NULL if its parameters are not known
   struct signature *own_signature;   // the same, if it is not the program's
+  struct symbol *next;               // in its bucket; guarded by the program's lock
+};
+
+// A hash table of symbols, by name. All zero is empty.
+struct symbol_table {
+  struct symbol **buckets;
+  size_t bucket_count, count; // the first is 0 or a power of two
 };
 
 struct program {
@@ -29,7 +36,7 @@ struct program {
   struct drain unload;
 
   pthread_mutex_t lock; // guards the rest
-  void *symbols;        // a tsearch tree
+  struct symbol_table symbols;
   bool is_closed, has_read_signatures;
   struct signatures signatures; // constant once read
 };
@@ -52,6 +59,15 @@ static inline ol_result_t symbol_check_is_kernel(const struct symbol *symbol) {
     return fail(OL_ERRC_SYMBOL_KIND, "'%s' is a variable, not a kernel", symbol->name);
   return OL_SUCCESS;
 }
+
+//===-- symbol_table.c ----------------------------------------------------------------------===//
+
+// NULL if there is none.
+struct symbol *symbol_table_find(const struct symbol_table *table, const char *name,
+                                 ol_symbol_kind_t kind);
+ol_result_t symbol_table_add(struct symbol_table *table, struct symbol *symbol);
+// Ends the handle of each symbol, and frees the table.
+void symbol_table_close(struct symbol_table table);
 
 //===-- source_names.c ----------------------------------------------------------------------===//
 

@@ -4,14 +4,8 @@
 #include "core/object/info.h"
 #include "core/program/program.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
-
-static int compare_symbols(const void *left, const void *right) {
-  const struct symbol *a = left, *b = right;
-  return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->name, b->name);
-}
 
 static void symbol_destroy(void *object) {
   struct symbol *symbol = object;
@@ -42,10 +36,9 @@ static ol_result_t find_symbol(struct program *program, const char *name, ol_sym
   static const struct object_class class = {OBJECT_SYMBOL, .destroy = symbol_destroy};
   if (program->is_closed)
     return fail(OL_ERRC_INVALID_ARGUMENT, "the program was destroyed");
-  struct symbol **known = (struct symbol **)tfind(&(struct symbol){.kind = kind, .name = name},
-                                                  &program->symbols, compare_symbols);
+  const struct symbol *known = symbol_table_find(&program->symbols, name, kind);
   if (known) {
-    *out_symbol = (*known)->object.handle;
+    *out_symbol = known->object.handle;
     return OL_SUCCESS;
   }
 
@@ -60,9 +53,9 @@ static ol_result_t find_symbol(struct program *program, const char *name, ol_sym
   symbol->most_argument_bytes = most_argument_bytes(program, &info);
   symbol->name = memcpy(symbol + 1, name, name_size);
   ol_result_t error = kind == OL_SYMBOL_KIND_KERNEL ? parameters_find(program, symbol) : OL_SUCCESS;
-  if (error || !tsearch(symbol, &program->symbols, compare_symbols)) {
+  if (error || (error = symbol_table_add(&program->symbols, symbol))) {
     object_release(symbol);
-    return error ? error : out_of_memory();
+    return error;
   }
   if (checker && kind != OL_SYMBOL_KIND_KERNEL)
     checker->note_variable(info.address, info.size);
