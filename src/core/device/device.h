@@ -7,6 +7,8 @@
 
 #include <pthread.h>
 
+enum { KEPT_ANSWERS = 3 };
+
 struct device {
   struct object object;
   struct platform *platform;
@@ -33,6 +35,9 @@ struct device {
   atomic_bool is_open;
   enum batching batching;      // constant once open; see src/core/queue/batch.h
   struct device_limits limits; // constant once open
+
+  // Answers that programs ask for before each launch, or 0 until then; see device_info.c.
+  _Atomic uint32_t kept_answers[KEPT_ANSWERS];
 
   atomic_bool has_shown_failure; // of a root: the application has been given an error of its work
 

@@ -189,7 +189,36 @@ ol_result_t device_query_number(struct device *device, ol_device_info_t name,
   return OL_SUCCESS;
 }
 
-DEFINE_INFO_QUERY(device_info, struct device *, ol_device_info_t, device_query)
+static ol_result_t reply_to(struct device *device, ol_device_info_t name, struct reply reply) {
+  struct answer answer;
+  TRY(device_query(device, name, &answer));
+  return info_reply(&api_type_ol_device_info_t, name, &answer, reply);
+}
+
+// The answer to each is constant, and a uint32_t.
+static const ol_device_info_t kept_names[KEPT_ANSWERS] = {
+    OL_DEVICE_INFO_NUM_COMPUTE_UNITS, OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE, OL_DEVICE_INFO_NUM_LANES};
+
+ol_result_t api_get_device_info(struct device *device, ol_device_info_t name, size_t capacity,
+                                void *value) {
+  size_t index = 0;
+  while (index < KEPT_ANSWERS && kept_names[index] != name)
+    index++;
+  if (index == KEPT_ANSWERS || !value || capacity < sizeof(uint32_t))
+    return reply_to(device, name, (struct reply){.value = value, .capacity = capacity});
+  uint32_t number = device->kept_answers[index];
+  if (!number) {
+    TRY(reply_to(device, name, (struct reply){.value = &number, .capacity = sizeof number}));
+    device->kept_answers[index] = number;
+  }
+  memcpy(value, &number, sizeof number);
+  return OL_SUCCESS;
+}
+
+ol_result_t api_get_device_info_size(struct device *device, ol_device_info_t name,
+                                     size_t *out_size) {
+  return reply_to(device, name, (struct reply){.size = out_size});
+}
 
 ol_result_t api_select_device_binary(struct device *device, const char *const *targets,
                                      size_t count, size_t *out_index) {
