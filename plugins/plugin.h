@@ -291,7 +291,7 @@ struct plugin_program_ops {
   ol_result_t (*resident_groups)(struct plugin_device *device, struct plugin_kernel *kernel,
                                  uint32_t group_items, size_t dynamic_local_memory,
                                  uint32_t *out_count);
-  // Optional, for images that cannot be read. False past the last parameter, or if it is not known.
+  // Optional, in place of reading the image. False past the last parameter, or if it is not known.
   bool (*locate_parameter)(struct plugin_kernel *kernel, size_t index, size_t *out_offset,
                            size_t *out_size);
   // Optional, as a pair. Of an open root device; OL_ERRC_UNSUPPORTED for a limit that it lacks.

@@ -76,6 +76,28 @@ CUDA_TEST(cubin_tells_the_size_of_arguments_if_the_driver_cannot) {
   IN_NEW_PROCESS("CUDA_STAND_IN_QUIRK=few-functions", measure_a_cubin);
 }
 
+static void describe_a_cubin(void) {
+  ol_program_handle_t program = load_image("sm_90.cubin");
+  ol_symbol_handle_t store = kernel_of(program, "store_byte");
+  ol_symbol_info_t count = OL_SYMBOL_INFO_KERNEL_NUM_PARAMETERS;
+  assert_int_equal(INFO(size_t, olGetSymbolInfo, kernel_of(program, "print_greeting"), count), 0);
+  assert_int_equal(INFO(size_t, olGetSymbolInfo, store, count), 2);
+  size_t offset, size;
+  OK(olGetKernelParameterInfo(store, 1, OL_KERNEL_PARAMETER_INFO_OFFSET, sizeof offset, &offset));
+  OK(olGetKernelParameterInfo(store, 1, OL_KERNEL_PARAMETER_INFO_SIZE, sizeof size, &size));
+  assert_int_equal(offset, 8);
+  assert_int_equal(size, 1);
+  OK(olDestroyProgram(program));
+}
+
+CUDA_TEST(the_driver_tells_a_cubins_parameters) { describe_a_cubin(); }
+
+CUDA_TEST(a_cubin_tells_its_parameters_if_the_driver_cannot) {
+  need_stand_in();
+  read_image("sm_90.cubin", &(size_t){0});
+  IN_NEW_PROCESS("CUDA_STAND_IN_QUIRK=few-functions", describe_a_cubin);
+}
+
 // The sizes are those that ptxas gives. One that is not known shows as 0.
 static void measure_ptx(void) {
   static const struct {

@@ -2,11 +2,12 @@
 #include "base/arithmetic.h"
 #include "core/object/info.h"
 #include "core/program/program.h"
+#include "formats/elf_image.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Compressed code cannot be read, but its driver knows where the parameters are.
+// The driver may know where the parameters are, even those of compressed code.
 static ol_result_t ask_driver(const struct program *program, struct symbol *kernel) {
   const struct plugin_program_ops *ops = program->ops;
   struct plugin_kernel *loaded = kernel->info.kernel;
@@ -30,6 +31,15 @@ static ol_result_t ask_driver(const struct program *program, struct symbol *kern
 
 ol_result_t parameters_find(struct program *program, struct symbol *kernel) {
   static const struct signature none = {0};
+  const struct symbol_info *info = &kernel->info;
+  // A bare cubin says no more than its driver does, and reading it means reading all its kernels.
+  const struct image *image = &program->image;
+  if (program->ops->locate_parameter && !image->signatures && is_elf(image->bytes, image->size)) {
+    kernel->signature = info->max_argument_size ? NULL : &none;
+    TRY(ask_driver(program, kernel));
+    if (kernel->signature)
+      return OL_SUCCESS;
+  }
   if (!program->has_read_signatures) {
     ol_result_t error = signatures_read(&program->image, &program->signatures);
     if (error)
@@ -40,7 +50,6 @@ ol_result_t parameters_find(struct program *program, struct symbol *kernel) {
     program->has_read_signatures = true;
   }
   const struct signature *found = signatures_find(&program->signatures, kernel->name);
-  const struct symbol_info *info = &kernel->info;
   // A fatbin's codes may differ, and this may be another's.
   if (found && (program->image.signatures ? found->size <= info->max_argument_size
                                           : found->size == info->argument_size))
