@@ -14,6 +14,9 @@ enum {
   // a round length: batches that the poller cuts have any length, and so seldom repeat.
   // With the flush itself, which takes up to 11 us on an H100, a command is at most 20 us late.
   BATCH_WAIT_NS = 8000,
+  // The device may be idle until it gets a burst's first batch, and flushing takes longer the more
+  // there is. That batch's first launch on an H200, 40: 16 to 20 us.
+  FIRST_BATCH_COMMANDS = 2 * BATCH_STEP,
   // The poller keeps watching this long after a burst, so that the watch lasts through a sync of
   // small kernels and into the next burst.
   WATCH_LINGER_NS = SPIN_NS,
@@ -47,7 +50,7 @@ void batch_flush(struct queue *queue) {
     failure_open(queue, commands[taken].position, refusal);
   batch->count = 0;
   batch->data_bytes = 0;
-  batch->is_flush_promised = false;
+  batch->is_flush_promised = batch->is_first = false;
 }
 
 void batch_turn_off(struct queue *queue) {
@@ -162,6 +165,8 @@ static bool is_ripe(const struct batch *batch, uint64_t now) {
   unsigned count = batch->count, step = smaller(lowest_bit(count), BATCH_STEP);
   if (count == 1 || (step != count && step != BATCH_STEP))
     return false;
+  if (batch->is_first && count == FIRST_BATCH_COMMANDS)
+    return true;
   uint64_t waited = now - (batch->deadline - BATCH_WAIT_NS);
   return waited * (count + step - 1) > (uint64_t)BATCH_WAIT_NS * (count - 1);
 }
@@ -193,6 +198,7 @@ ol_result_t batch_issue(struct queue *queue, const struct work *work) {
     batch_flush(queue);
   else
     batch->is_flush_promised = is_promised;
+  batch->is_first |= needs_watch && !continues_burst;
   if (continues_burst || (needs_watch && is_launch))
     set_time(&batch->burst_time, batch->count ? now : now_ns()); // the plugin's time is no gap
   return refusal;

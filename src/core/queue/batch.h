@@ -33,6 +33,7 @@ struct batch {
   size_t data_bytes;
   struct batch_store *store; // NULL until a command has had to stay
   bool is_flush_promised;    // it has a command that was issued with `is_followed`
+  bool is_first;             // of its burst
 
   _Atomic(enum watch) watch;   // unless it is NONE, the poller has a reference to the queue
   unsigned streak;             // launches in the present burst, while there is no watch
