@@ -172,9 +172,11 @@ enum batching {
   BATCHING_NONE,
   // Those that the core has in hand at once: a graph's, and those that were deferred.
   BATCHING_AT_HAND,
-  // Also those that the application enqueues in quick succession. The core holds them back for some
-  // microseconds, and a thread spins meanwhile, so a batch must save much. Even a lone launch is
-  // given as a batch.
+  // Also those that the application enqueues in quick succession, once there are very many. The
+  // core holds them back for some microseconds, and a thread spins meanwhile.
+  BATCHING_LONG_BURSTS,
+  // The same from a burst's start, so a batch must save much. Even a lone launch is given as a
+  // batch.
   BATCHING_BURSTS,
 };
 

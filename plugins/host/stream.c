@@ -346,10 +346,10 @@ static ol_result_t submit(struct plugin_stream *stream, const struct command *co
   return OL_SUCCESS;
 }
 
-// Holding a burst back would take a core from the kernels, and the inbox gathers one anyway.
+// Batches keep a worker from contending with the submitting thread for each job, and from falling
+// asleep between them. With one core there is neither.
 static enum batching open_batches(struct plugin_device *device) {
-  (void)device;
-  return BATCHING_AT_HAND;
+  return device->workers.limit > 1 ? BATCHING_LONG_BURSTS : BATCHING_AT_HAND;
 }
 
 static bool can_batch(const struct plugin_stream *stream, const struct command *command) {

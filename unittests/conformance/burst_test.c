@@ -82,7 +82,8 @@ TEST(bursts_keep_their_order_and_arguments_among_other_commands) {
 TEST(the_end_of_a_burst_runs_with_no_further_call) {
   uint32_t *counter = new_word(OL_ALLOC_TYPE_HOST, 0), expected = 0;
   ol_symbol_handle_t add = kernel("multiply_add");
-  for (uint32_t length = 2; length < 300; length += 37) {
+  // The host collects only very long bursts.
+  for (uint32_t length = 2; length < (device == host ? 5000 : 300); length += 37 + length / 8) {
     for (uint32_t i = 0; i < length; i++, expected++)
       OK(multiply_add(queue, device, add, (struct multiply_add_arguments){counter, 1, 1, 1}));
     uint64_t deadline = monotonic_ns() + 30 * (uint64_t)1000000000;

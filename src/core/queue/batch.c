@@ -183,7 +183,8 @@ ol_result_t batch_issue(struct queue *queue, const struct work *work) {
   const struct command *command = &work->command;
   bool is_launch = command->kind == COMMAND_LAUNCH;
   bool is_promised = work->is_followed || batch->is_flush_promised;
-  bool needs_watch = !is_promised && batch->mode == BATCHING_BURSTS;
+  bool needs_watch =
+      !is_promised && batch_collects_bursts(batch, command->position - queue->completed);
   uint64_t now = 0;
   bool continues_burst = needs_watch && is_in_burst(queue, command, &now);
   if (continues_burst && is_launch)

@@ -49,9 +49,21 @@ struct batch {
 
 // The caller of these holds the queue's lock.
 
+// `backlog` counts the queue's commands that are not known to be done.
+static inline bool batch_collects_bursts(const struct batch *batch, uint64_t backlog) {
+  // Holding a host launch back costs 30 ns, and pays once a worker is taking jobs as they come. On
+  // the EPYC a launch of 900, and of 20,000, with none held: 125 and 270 ns, from the 32nd: 175 and
+  // 205 ns.
+  enum { LONG_BURST = 1024 };
+  return batch->mode == BATCHING_BURSTS ||
+         (backlog > LONG_BURST && batch->mode == BATCHING_LONG_BURSTS);
+}
+
 // If this is false, the batch is empty and the work goes straight to the stream.
-static inline bool batch_is_concerned(const struct batch *batch, const struct work *work) {
-  return batch->mode == BATCHING_BURSTS || batch->count || (work->is_followed && batch->mode);
+static inline bool batch_is_concerned(const struct batch *batch, const struct work *work,
+                                      uint64_t backlog) {
+  return batch_collects_bursts(batch, backlog) || batch->count ||
+         (work->is_followed && batch->mode);
 }
 
 // Issues a command that the plugin's `can_batch` has accepted. The error is the plugin's refusal.

@@ -142,7 +142,7 @@ __attribute__((noinline)) static ol_result_t submit_between_batches(struct queue
 
 ol_result_t issue(struct queue *queue, const struct work *work, uint64_t position,
                   struct marker *marker) {
-  if (batch_is_concerned(&queue->batch, work)) {
+  if (batch_is_concerned(&queue->batch, work, position - queue->completed)) {
     if (can_batch(queue, work, position)) {
       queue->load += load_of(&work->command);
       return batch_issue(queue, work);
