@@ -3,7 +3,7 @@
 // RUN: %client %{launcher} -o %t.launch
 // RUN: offramp-cc --arch=host --print-after=entries %s -o %t 2>&1 | grep -c 'define.*@count.part' >%t.parts
 // RUN: test $(cat %t.parts) -gt 60
-// RUN: timeout 20 %t.launch %t count 1 5 | grep -x 'values: 640 640 640 640 640'
+// RUN: timeout 10 %t.launch %t count 1 5 | grep -x 'values: 640 640 640 640 640'
 #include <gpuintrin.h>
 
 #define TWICE(text) text text

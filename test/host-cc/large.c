@@ -6,8 +6,11 @@
 // RUN:   %t.launch %t.plain chain 2 $items >%t.expected && \
 // RUN:   %t.launch %t chain 2 $items | diff - %t.expected || exit 1; \
 // RUN: done
-// RUN: not %t.launch %t chain 1 96 | grep -F 'item (90, 0, 0)'
+// RUN: not %t.launch %t chain 1 96 | FileCheck %s
+// CHECK-NOT: went on
+// CHECK: item (90, 0, 0)
 #include <gpuintrin.h>
+#include <stdio.h>
 
 #define STEP                                                                                       \
   if ((choices = choices * 5 + 1) & 4) {                                                           \
@@ -25,5 +28,8 @@ __gpu_kernel void chain(int *values) {
   FOUR(FOUR(STEP STEP))
   if (item == 90)
     __builtin_trap();
+  __gpu_sync_threads();
+  if (item == 91)
+    puts("went on");
   values[__gpu_block_id_x() * size + item] = (int)value;
 }

@@ -4,6 +4,8 @@
 // RUN: %{show} %t summarize | not grep lock
 // RUN: %{show} %t count | grep lock
 // RUN: %t.launch %t summarize 1 6 | grep -x 'values: 3 -2 -1 0 15 -6'
+// RUN: offramp-cc --arch=host -O0 %s -o %t
+// RUN: %t.launch %t summarize 1 6 | grep -x 'values: 3 -2 -1 0 15 -6'
 #include <gpuintrin.h>
 
 __gpu_kernel void summarize(int *values) {

@@ -8,9 +8,9 @@
 // RUN:   not %t.launch %t fails 1 64 | grep -F 'item (37, 0, 0)' || exit 1; \
 // RUN: done
 // RUN: %t.launch %t count 1 1 | grep -x 'values: 64'
-// RUN: offramp-cc --arch=host %s -o %t
+// RUN: offramp-cc --arch=x86-64 %s -o %t
 // RUN: %t.launch %t count 1 1 | grep -x 'values: 32'
-// RUN: %t.launch %t in_step 1 64 | grep '^values: 2016 '
+// RUN: %t.launch %t in_step 1 64 | grep '^values: 2016 2016 '
 // RUN: %t.launch %t prints 1 40 | FileCheck %s
 // RUN: not offramp-cc --arch=host --lanes=16 %s -o %t 2>&1 | grep "32 or 64 lanes, not '16'"
 #include <gpuintrin.h>
@@ -48,6 +48,9 @@ __gpu_kernel void butterfly(int *values) {
   for (uint32_t step = 1; step < __gpu_num_lanes(); step *= 2)
     sum += __gpu_shuffle_idx_u32(all, item() ^ step, sum, __gpu_num_lanes());
   EXPECT(__gpu_lane_id() || sum == (uint32_t)__builtin_popcountll(all));
+  // A lane that the mask names and the group lacks gives 0.
+  uint32_t other = __gpu_shuffle_idx_u32(~(uint64_t)0, item() ^ 1, 5, __gpu_num_lanes());
+  EXPECT(other == ((item() ^ 1) < __gpu_num_threads_x() ? 5 : 0));
 }
 
 // A lane that skips the end of a round must not catch up with the next before the others.
@@ -143,6 +146,8 @@ __gpu_kernel void in_step(int *values) {
   volatile int *shared = sums;
   for (uint32_t step = __gpu_num_threads_x() / 2; step && item() < 32; step /= 2)
     shared[item()] += shared[item() + step];
+  if (item() == 16)
+    values[1] = shared[0];
   if (item() == 0)
     *values = shared[0];
 }

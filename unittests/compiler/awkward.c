@@ -475,6 +475,15 @@ KERNEL(divisions_and_short_vectors) {
   out[id()] = sum + product;
 }
 
+// Data keeps the other items from reading beyond either end of the input.
+KERNEL(loads_beside_unreadable_pages) {
+  int ahead = (int)x() - 5 + (int)(n / 1024);
+  if (x() >= 5 + in[id()] % 2)
+    out[id()] = in[2 * ahead];
+  if (x() < 9 + in[id()] % 2)
+    out[id()] += ((const uint8_t *)in)[4 * 4096 - 5 + ahead];
+}
+
 KERNEL(long_vectors_divided_in_some_rows) {
   typedef uint32_t eight __attribute__((vector_size(32)));
   uint32_t row = __gpu_thread_id(1);

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { WORDS = 4096, MAX_KERNELS = 64, MAX_IMAGE_SIZE = 8 << 20 };
 
@@ -38,7 +39,7 @@ static const struct {
 
 static ol_device_handle_t host;
 static ol_program_handle_t programs[COUNT_OF(builds)];
-static uint32_t input[WORDS];
+static uint32_t *input; // between pages that cannot be read
 
 static struct reference {
   const char *name;
@@ -113,10 +114,15 @@ static int load_images(void **state) {
     FILE *file = fopen(path, "rb");
     if (!file)
       return -1;
-    size_t size = fread(bytes, 1, sizeof bytes, file);
+    size_t length = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
-    OK(olCreateProgram(host, bytes, size, &programs[i]));
+    OK(olCreateProgram(host, bytes, length, &programs[i]));
   }
+  size_t size = WORDS * sizeof *input;
+  char *mapping = mmap(NULL, 3 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED || mprotect(mapping + size, size, PROT_READ | PROT_WRITE) != 0)
+    return -1;
+  input = (uint32_t *)(mapping + size);
   for (uint32_t i = 0, seed = 1; i < WORDS; i++)
     input[i] = (seed = seed * 1664525 + 1013904223) >> 8;
   return 0;

@@ -55,6 +55,36 @@ done:
   ret void
 }
 
+; It varies after an exit that the lanes which are left agree on, too.
+; CHECK-LABEL: kernel limited, whole
+; CHECK: divergent loop
+; CHECK-COUNT-2: node {{.*}} join, partial
+; CHECK-LABEL: kernel limited, padded
+define void @limited.unpack(ptr %arguments) {
+entry:
+  %data = load ptr, ptr %arguments
+  %limit = load i32, ptr %data
+  %x = call i32 @__offramp_id(i32 0)
+  %mine = getelementptr i32, ptr %data, i32 %x
+  br label %head
+head:
+  %count = phi i32 [ 0, %entry ], [ %next, %body ]
+  %is_last = icmp eq i32 %count, %limit
+  br i1 %is_last, label %spent, label %body
+body:
+  %next = add i32 %count, 1
+  store i32 %next, ptr %mine
+  %more = icmp ne i32 %next, %x
+  br i1 %more, label %head, label %found
+spent:
+  %twice = mul i32 %count, %count
+  store i32 %twice, ptr %data
+  ret void
+found:
+  store i32 %next, ptr %mine
+  ret void
+}
+
 ; CHECK-LABEL: kernel locks, whole
 ; CHECK-NEXT: region 1, scalar: an item may wait here for another
 ; CHECK-NEXT: region 2, width
