@@ -85,6 +85,21 @@ static void host_memory(void) {
   MUST(olMemFree(block));
 }
 
+// CHECK-LABEL: case registered_memory
+// CHECK: offramp: race: {{.*}} kernel 'twice', {{.*}} it is ordinary memory
+// CHECK-NEXT: fails: race
+static void registered_memory(void) {
+  unsigned *pages = aligned_alloc(4096, 4096), *given;
+  pages[0] = OLD;
+  MUST(olMemRegister(device, pages, 4096, 0, (void **)&given));
+  launch("twice", given, in, COUNT);
+  wait_for_queue();
+  expect(pages[0], 2 * GIVEN);
+  finish();
+  MUST(olMemUnregister(device, pages));
+  free(pages);
+}
+
 // CHECK-LABEL: case sum_of_floats
 // CHECK: offramp: race: {{.*}} kernel 'add_float'
 // CHECK-NEXT: fails: race
@@ -304,6 +319,7 @@ int main(int count, char **arguments) {
   }
   RUN_CASE(managed_memory);
   RUN_CASE(host_memory);
+  RUN_CASE(registered_memory);
   RUN_CASE(sum_of_floats);
   RUN_CASE(copy_to_the_stack);
   RUN_CASE(copy_to_the_heap);

@@ -231,18 +231,18 @@ static ol_result_t admit_launch(struct queue *queue, const struct work *launch) 
 
 // Caller holds check_lock. The bytes that the host reaches and that a kernel may write through an
 // argument, as far as they are known; or none.
-static struct range result_range(const struct device *device,
-                                 const struct pointer_argument *argument, unsigned unit) {
+static struct range result_range(const struct pointer_argument *argument, unsigned unit) {
+  if (argument->is_read_only)
+    return (struct range){0};
   struct use use;
   const struct checked_block *block = block_of(argument, &use);
-  struct range first = {argument->value, argument->value + unit};
-  bool is_reached = block ? host_reaches(block)
-                          : (argument->is_certain || argument->is_member) &&
-                                !block_at(argument->value) &&
-                                (device_is_host(device) || pinned_for_a_gpu(first));
-  if (!is_reached || argument->is_read_only)
+  if (block)
+    return host_reaches(block) ? (struct range){use.address, use.address + use.width}
+                               : (struct range){0};
+  if ((!argument->is_certain && !argument->is_member) || block_at(argument->value))
     return (struct range){0};
-  return block ? (struct range){use.address, use.address + use.width} : first;
+  uintptr_t address = (uintptr_t)pinned_original((void *)argument->value);
+  return address_is_readable(address) ? (struct range){address, address + unit} : (struct range){0};
 }
 
 static void pause_for_launch(struct queue *queue, const struct work *launch) {
@@ -251,7 +251,7 @@ static void pause_for_launch(struct queue *queue, const struct work *launch) {
   pthread_mutex_lock(&check_lock);
   for (struct argument_walk walk = {.launch = launch};
        !has_result && arguments_next(&walk, &argument);)
-    has_result = result_range(queue_device(queue), &argument, 1).end;
+    has_result = result_range(&argument, 1).end;
   pthread_mutex_unlock(&check_lock);
   pauses_end_overdue(queue);
   if (has_result && can_pause(queue))
@@ -259,7 +259,7 @@ static void pause_for_launch(struct queue *queue, const struct work *launch) {
 }
 
 // Caller holds check_lock.
-static void watch_launch(struct queue *queue, struct history *history, const struct work *launch) {
+static void watch_launch(struct history *history, const struct work *launch) {
   uint64_t position = launch->command.position;
   unsigned unit = launch_quiet_unit(launch);
   if (!unit) {
@@ -273,8 +273,7 @@ static void watch_launch(struct queue *queue, struct history *history, const str
   struct pause *pause = unit ? pause_to_watch(history, position) : NULL;
   struct pointer_argument argument;
   for (struct argument_walk walk = {.launch = launch}; pause && arguments_next(&walk, &argument);)
-    results_watch((struct result){pause, launch->kernel_name,
-                                  result_range(queue_device(queue), &argument, unit), unit});
+    results_watch((struct result){pause, launch->kernel_name, result_range(&argument, unit), unit});
 }
 
 // Caller holds check_lock.
@@ -317,7 +316,7 @@ static void note(struct queue *queue, const struct work *work) {
   else if (history)
     history->gates.other = position;
   if (history && work->type == OL_COMMAND_KERNEL_LAUNCH)
-    watch_launch(queue, history, work);
+    watch_launch(history, work);
   else if (history && history->gates.other == position)
     pauses_forget_kernels(history);
   pthread_mutex_unlock(&check_lock);

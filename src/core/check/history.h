@@ -17,7 +17,7 @@
 #include <pthread.h>
 
 // Guards every history, use and checked block. Only the locks of report.c, names.c and probe.c are
-// taken under it, and that of dl_iterate_phdr.
+// taken under it, that of the map of pins, and that of dl_iterate_phdr.
 extern pthread_mutex_t check_lock;
 
 enum {

@@ -222,12 +222,23 @@ struct pause *results_touched_by_thread(void) {
 
 //===-- Verdicts ----------------------------------------------------------------------------===//
 
-// Memory that is in no block may have gone, so the system reads that.
-static bool read_word(const struct word *word, uint64_t *out_value) {
-  struct iovec to = {out_value, word->result.unit}, from = {(void *)word->address, to.iov_len};
+// The system does this, and so it cannot fault.
+static bool read_foreign(uintptr_t address, size_t size, uint64_t *out_value) {
+  struct iovec to = {out_value, size}, from = {(void *)address, size};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) > 0;
+}
+
+bool address_is_readable(uintptr_t address) { return read_foreign(address, 1, &(uint64_t){0}); }
+
+// Its own thread may be writing it, which then shows as a hit.
+__attribute__((no_sanitize("thread"))) static bool read_word(const struct word *word,
+                                                             uint64_t *out_value) {
   *out_value = 0;
-  return block_at(word->address) ? memcpy(to.iov_base, from.iov_base, to.iov_len) != NULL
-                                 : process_vm_readv(getpid(), &to, 1, &from, 1, 0) > 0;
+  if (!block_at(word->address))
+    return read_foreign(word->address, word->result.unit, out_value);
+  for (unsigned i = 0; i < word->result.unit; i++)
+    *out_value = *out_value << 8 | ((const volatile unsigned char *)word->address)[i];
+  return true;
 }
 
 bool results_open_trial(const struct pause *pause, bool goes_on) {

@@ -43,3 +43,6 @@ ol_result_t results_close_trial(const struct pause *pause);
 bool results_are_watched(const struct pause *pause);
 
 void results_stop(void);
+
+// By host code. Unlike the question whether it is pinned, this asks no driver.
+bool address_is_readable(uintptr_t address);
