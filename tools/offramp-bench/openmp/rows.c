@@ -12,6 +12,8 @@ enum { LENGTH = 16, LAST = LENGTH - 1, LIVE_MAPPINGS = 100000, MOST_WARM_UP = 20
 // A row adds 1 to the last element of some of these, for each iteration whose result is right.
 static int arrays[8][LENGTH];
 static int (*pool)[LENGTH];
+enum { SIDE = 2048, LARGE = SIDE * SIDE };
+static int grid[SIDE][SIDE];
 
 //===-- Regions -----------------------------------------------------------------------------===//
 
@@ -28,6 +30,16 @@ static void one_array(long iterations) {
   for (long i = 0; i < iterations; i++) {
 #pragma omp target map(a[0 : LENGTH])
     a[LAST]++;
+  }
+}
+
+static void large_array(long iterations) {
+  int *a = grid[0];
+  for (long i = 0; i < iterations; i++) {
+    a[LARGE - 1] = 0;
+#pragma omp target map(a[0 : LARGE])
+    a[LARGE - 1]++;
+    arrays[0][LAST] += a[LARGE - 1];
   }
 }
 
@@ -50,6 +62,31 @@ static void private_array(long iterations) {
     a[LAST] += steps[63];
   }
 }
+
+static void large_private_array(long iterations) {
+  int *a = arrays[0], steps[16384] = {[16383] = 1};
+#pragma omp target data map(a[0 : LENGTH])
+  for (long i = 0; i < iterations; i++) {
+#pragma omp target firstprivate(steps)
+    a[LAST] += steps[16383];
+  }
+}
+
+static void dependent_regions(long iterations, int count) {
+#pragma omp target enter data map(to : arrays)
+  for (long i = 0; i < iterations * count; i++) {
+#pragma omp target nowait depend(inout : arrays)
+    arrays[0][LAST]++;
+    if ((i + 1) % count == 0) {
+#pragma omp taskwait
+    }
+  }
+#pragma omp target exit data map(from : arrays)
+  arrays[0][LAST] -= (int)iterations * (count - 1);
+}
+
+static void short_chain(long iterations) { dependent_regions(iterations, 8); }
+static void long_chain(long iterations) { dependent_regions(iterations, 256); }
 
 static void eight_deferred(long iterations) {
 #pragma omp target enter data map(to : arrays)
@@ -79,10 +116,18 @@ static void mapper(long iterations) {
   }
 }
 
-//===-- Data --------------------------------------------------------------------------------===//
+static void large_mapper(long iterations) {
+  enum { LISTS = 512 };
+  struct list lists[LISTS];
+  for (int k = 0; k < LISTS; k++)
+    lists[k] = (struct list){LENGTH, k ? grid[k] : arrays[0]};
+  for (long i = 0; i < iterations; i++) {
+#pragma omp target map(lists[0 : LISTS])
+    lists[0].items[LAST]++;
+  }
+}
 
-enum { SIDE = 2048, LARGE = SIDE * SIDE };
-static int grid[SIDE][SIDE];
+//===-- Data --------------------------------------------------------------------------------===//
 
 static void enter_and_exit(long iterations, size_t length) {
   int *a = grid[0];
@@ -97,6 +142,16 @@ static void enter_and_exit(long iterations, size_t length) {
 
 static void small_data(long iterations) { enter_and_exit(iterations, LENGTH); }
 static void large_data(long iterations) { enter_and_exit(iterations, LARGE); }
+
+static void data_region(long iterations) {
+  int *a = arrays[0];
+  for (long i = 0; i < iterations; i++) {
+    int *there;
+#pragma omp target data map(alloc : a[0 : LENGTH]) use_device_ptr(a)
+    there = a;
+    arrays[0][LAST] += there != a;
+  }
+}
 
 static void update(long iterations, size_t length) {
   int *a = grid[0];
@@ -113,6 +168,19 @@ static void update(long iterations, size_t length) {
 static void small_update(long iterations) { update(iterations, LENGTH); }
 static void large_update(long iterations) { update(iterations, LARGE); }
 
+int declared;
+#pragma omp declare target enter(declared)
+
+static void variable_update(long iterations) {
+  for (long i = 0; i < iterations; i++) {
+    declared = 1;
+#pragma omp target update to(declared)
+    declared = 0;
+#pragma omp target update from(declared)
+    arrays[0][LAST] += declared;
+  }
+}
+
 static void strided_update(long iterations) {
   int *a = grid[0];
 #pragma omp target data map(alloc : a[0 : 64 * 16])
@@ -125,17 +193,71 @@ static void strided_update(long iterations) {
   }
 }
 
-static void routines(long iterations) {
-  int device = omp_get_default_device(), host = omp_get_initial_device();
+static void long_strided_update(long iterations) {
+  int *a = grid[0];
+#pragma omp target data map(alloc : a[0 : 2048 * 16])
   for (long i = 0; i < iterations; i++) {
-    int there[LENGTH] = {[LAST] = 1}, back[LENGTH] = {0};
-    void *block = omp_target_alloc(sizeof there, device);
-    omp_target_memcpy(block, there, sizeof there, 0, 0, device, host);
-    omp_target_memcpy(back, block, sizeof there, 0, 0, host, device);
-    omp_target_free(block, device);
-    arrays[0][LAST] += back[LAST];
+    a[16] = 1;
+#pragma omp target update to(a[0 : 2048 : 16])
+    a[16] = 0;
+#pragma omp target update from(a[0 : 2048 : 16])
+    arrays[0][LAST] += a[16];
   }
 }
+
+//===-- Routines ----------------------------------------------------------------------------===//
+
+// Each copies the square of this side at the corner of an array, or as many elements in a row.
+typedef void copy_function(void *to, const void *from, size_t side, int to_device, int from_device);
+
+static void copy_plainly(void *to, const void *from, size_t side, int to_device, int from_device) {
+  omp_target_memcpy(to, from, side * side * sizeof(int), 0, 0, to_device, from_device);
+}
+
+static void copy_in_task(void *to, const void *from, size_t side, int to_device, int from_device) {
+  omp_target_memcpy_async(to, from, side * side * sizeof(int), 0, 0, to_device, from_device, 0,
+                          NULL);
+#pragma omp taskwait
+}
+
+static void copy_rows(void *to, const void *from, size_t side, int to_device, int from_device) {
+  const size_t volume[] = {side, side}, corner[] = {0, 0}, whole[] = {side, 2 * side};
+  omp_target_memcpy_rect(to, from, sizeof(int), 2, volume, corner, corner, whole, whole, to_device,
+                         from_device);
+}
+
+static void round_trips(long iterations, copy_function *copy, size_t side) {
+  int device = omp_get_default_device(), host = omp_get_initial_device(), *a = grid[0];
+  for (long i = 0; i < iterations; i++) {
+    void *block = omp_target_alloc((copy == copy_rows ? 2 : 1) * side * side * sizeof *a, device);
+    a[side - 1] = 1;
+    copy(block, a, side, device, host);
+    a[side - 1] = 0;
+    copy(a, block, side, host, device);
+    omp_target_free(block, device);
+    arrays[0][LAST] += a[side - 1];
+  }
+}
+
+static void routines(long iterations) { round_trips(iterations, copy_plainly, 4); }
+static void large_routines(long iterations) { round_trips(iterations, copy_plainly, SIDE); }
+static void small_async(long iterations) { round_trips(iterations, copy_in_task, 4); }
+static void large_async(long iterations) { round_trips(iterations, copy_in_task, SIDE); }
+static void small_rectangle(long iterations) { round_trips(iterations, copy_rows, 4); }
+static void large_rectangle(long iterations) { round_trips(iterations, copy_rows, SIDE / 2); }
+
+static void association(long iterations) {
+  int device = omp_get_default_device(), *a = grid[0];
+  void *block = omp_target_alloc(sizeof grid[0], device);
+  for (long i = 0; i < iterations; i++) {
+    omp_target_associate_ptr(a, block, sizeof grid[0], 0, device);
+    arrays[0][LAST] += omp_target_is_present(a, device) && omp_get_mapped_ptr(a, device) == block;
+    omp_target_disassociate_ptr(a, device);
+  }
+  omp_target_free(block, device);
+}
+
+//===-- Many mappings -----------------------------------------------------------------------===//
 
 // The pool's even rows stay mapped. Each iteration maps and unmaps an odd one, far from the last.
 static void many_mappings(long iterations) {
@@ -264,6 +386,20 @@ static const struct row {
     {"large-update", large_update, .counters = 1},
     {"strided-update", strided_update, .counters = 1},
     {"routines", routines, .counters = 1},
+    {"large-array", large_array, .counters = 1},
+    {"large-private-array", large_private_array, .counters = 1},
+    {"large-mapper", large_mapper, .counters = 1},
+    {"short-chain", short_chain, .counters = 1},
+    {"long-chain", long_chain, .counters = 1},
+    {"data-region", data_region, .counters = 1},
+    {"variable-update", variable_update, .counters = 1},
+    {"long-strided-update", long_strided_update, .counters = 1},
+    {"large-routines", large_routines, .counters = 1},
+    {"small-async", small_async, .counters = 1},
+    {"large-async", large_async, .counters = 1},
+    {"small-rectangle", small_rectangle, .counters = 1},
+    {"large-rectangle", large_rectangle, .counters = 1},
+    {"association", association, .counters = 1},
     {"many-mappings", many_mappings, 1, .prepare = map_pool},
     {"dot", long_dot, 1, .prepare = make_vectors},
     {"short-dot", short_dot, 1, .prepare = make_vectors},
