@@ -1,5 +1,6 @@
 target_sources(offramp-cc PRIVATE
   host.c ir.c optimize.c pipeline.c
+  prepare/broadcasts.c
   prepare/call_graph.c prepare/exits.c prepare/inlining.c prepare/kernels.c prepare/locals.c
   prepare/simplify.c prepare/support.c prepare/symbols.c prepare/unrolling.c
   analysis/analysis.c analysis/cfg.c analysis/divergence.c analysis/loops.c analysis/nodes.c

@@ -43,6 +43,9 @@ void describe_constant_builtin(LLVMValueRef function);
 // negative.
 void describe_id(LLVMValueRef call);
 
+// broadcasts.c, for `simplify`. Adds the barriers that CUDA kernels get by without on a GPU.
+void guard_broadcasts(const struct program *program);
+
 // unrolling.c, for `simplify`
 // In a function with many loops, marks those that LLVM should not even try to unroll.
 void spare_unrolling(LLVMValueRef function);

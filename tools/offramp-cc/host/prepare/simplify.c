@@ -198,5 +198,6 @@ bool simplify(struct program *program) {
     FOR_EACH (instruction, instructions_of(kernel->item))
       rewrite(instruction);
   }
+  guard_broadcasts(program);
   return true;
 }
