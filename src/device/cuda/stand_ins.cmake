@@ -53,3 +53,17 @@ set(thrust
   iterator/transform_iterator iterator/zip_iterator system/cuda/execution_policy)
 list(TRANSFORM thrust REPLACE ".+" "thrust/\\0.h")
 offramp_cuda_stand_ins(absent INCLUDING algorithm iostream vector NAMES ${thrust})
+
+# PyTorch, for the kernels of its extensions. A function is read for its launches only if its
+# parameters' types are known. The dispatch makes the instances for float and double.
+offramp_cuda_stand_ins(absent INCLUDING algorithm cmath iostream vector cuda_bf16.h NAMES ATen/ATen.h
+  WITH [[#pragma once
+namespace at { struct Tensor {}; }
+namespace torch { using at::Tensor; }
+#define AT_DISPATCH_FLOATING_TYPES(type, name, ...) \
+  { using scalar_t = float; (__VA_ARGS__)(); } { using scalar_t = double; (__VA_ARGS__)(); }
+#define AT_DISPATCH_FLOATING_TYPES_AND_HALF AT_DISPATCH_FLOATING_TYPES]])
+offramp_cuda_stand_ins(absent INCLUDING ATen/ATen.h NAMES
+  ATen/Dispatch.h ATen/cuda/CUDAContext.h ATen/cuda/Exceptions.h THC/THC.h c10/cuda/CUDAException.h
+  c10/cuda/CUDAGuard.h c10/cuda/CUDAStream.h torch/all.h torch/extension.h torch/library.h
+  torch/serialize/tensor.h torch/torch.h torch/types.h)
