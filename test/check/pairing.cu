@@ -41,12 +41,23 @@ KERNEL(of_different_kinds) {
   __syncthreads();
 }
 
+// A lane may end in place of a call, unless a shuffle reads from it.
 // CHECK-LABEL: case in_one_arm
 KERNEL(in_one_arm) {
-  // CHECK-NEXT: offramp: barrier: {{.*}}pairing.cu:[[@LINE+3]]: {{.*}} has come to the kernel's end
-  // CHECK-NEXT: fails: barrier
-  if (threadIdx.x % 2 || !is_wrong)
+  if (threadIdx.x % 2) {
     __syncwarp();
+    // CHECK-NEXT: offramp: barrier: {{.*}}pairing.cu:[[@LINE+2]]: {{.*}} item (1, 0, 0) waits {{.*}} but item (0, 0, 0) has come to the kernel's end
+    // CHECK-NEXT: fails: barrier
+    data[blockIdx.x * 64 + threadIdx.x] = __shfl_xor_sync(~0U, 1, is_wrong ? 1 : 2);
+  }
+}
+
+// With 64 lanes, the other half is another warp.
+// CHECK-LABEL: case in_one_warp
+KERNEL(in_one_warp) {
+  if (threadIdx.x < 32)
+    assert(__shfl_sync(~0U, threadIdx.x, 3) == 3);
+  __syncthreads();
 }
 
 // CHECK-LABEL: the end

@@ -2,7 +2,7 @@
 //
 // A meeting waits for every item that it names and that has not ended. An item that has left by a
 // `return` statement or by __gpu_exit is excused, as on a GPU. One that merely went past the
-// meeting, to the kernel's end, is a mistake.
+// meeting, to the kernel's end, is a mistake, but at most of CUDA's lane operations.
 #include "base/arithmetic.h"
 #include "core/check/kernel/run.h"
 
@@ -213,6 +213,21 @@ static const struct item *hindmost(const struct item *lanes, uint64_t among) {
   return found;
 }
 
+// CUDA lets any lane end first, and leaves undefined only what a shuffle reads from it.
+static void report_lanes_gone_past(struct run *run, const struct item *lanes, uint64_t members,
+                                   uint64_t past) {
+  if (!run->pairs_any_calls) {
+    report_absence(run, &lanes[__builtin_ctzl(members)], &lanes[__builtin_ctzl(past)]);
+    return;
+  }
+  FOR_LANES (lane, members) {
+    if (lanes[lane].operation == LANES_SHUFFLE && past >> lanes[lane].source & 1) {
+      report_absence(run, &lanes[lane], &lanes[lanes[lane].source]);
+      return;
+    }
+  }
+}
+
 void meet_lanes(struct run *run, struct item *lanes, uint32_t count, struct warp *warp) {
   uint64_t waiting = 0, unmasked = 0, live = 0, past = 0, polling = 0;
   for (uint32_t lane = 0; lane < count; lane++) {
@@ -230,7 +245,7 @@ void meet_lanes(struct run *run, struct item *lanes, uint32_t count, struct warp
     if (first->mask & live & ~members)
       continue;
     if (first->mask & past)
-      report_absence(run, first, &lanes[__builtin_ctzl(first->mask & past)]);
+      report_lanes_gone_past(run, lanes, members, first->mask & past);
     complete(run, lanes, members);
     has_met = true;
   }

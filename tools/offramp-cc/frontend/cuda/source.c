@@ -65,6 +65,8 @@ static struct words cuda_command(const struct words *flags) {
 
 struct words cuda_preprocessor(const struct compilation *compilation, const struct words *flags) {
   struct words command = cuda_command(flags);
+  if (compilation->check && compilation->target.family == FAMILY_HOST)
+    words_append(&command, "-D__OFFRAMP_CHECKED");
   // Without Microsoft's extensions, -E would leave the macros in `#pragma unroll N`.
   WORDS_ADD(&command, "-E", "-fms-extensions", "-U_MSC_EXTENSIONS");
   WORDS_ADD(&command, "-isystem", resource("cuda/include"), "-isystem", resource("cuda/absent"),

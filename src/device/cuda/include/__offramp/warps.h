@@ -25,8 +25,12 @@ __OFFRAMP_DEVICE unsigned __cuda_warp_vote(unsigned __mask, unsigned __holds, un
   return __in_warp(__gpu_ballot(__in_wave(__mask), __holds));
 }
 __OFFRAMP_DEVICE unsigned __cuda_warp_read(unsigned __mask, unsigned __x, unsigned __source) {
+#ifdef __OFFRAMP_CHECKED // which waits for every lane that the mask names
+  unsigned long __both = __in_wave(__mask);
+#else
   // The same mask in both halves stays a constant, and no lane reads the other half.
   unsigned long __both = __gpu_num_lanes() > 32 ? __mask * 0x100000001UL : __mask;
+#endif
   return __gpu_shuffle_idx_u32(__both, __source, __x, 32);
 }
 __OFFRAMP_DEVICE unsigned __cuda_warp_active() { return __in_warp(__gpu_lane_mask()); }
