@@ -168,8 +168,9 @@ static void update(long iterations, size_t length) {
 static void small_update(long iterations) { update(iterations, LENGTH); }
 static void large_update(long iterations) { update(iterations, LARGE); }
 
+#pragma omp begin declare target
 int declared;
-#pragma omp declare target enter(declared)
+#pragma omp end declare target
 
 static void variable_update(long iterations) {
   for (long i = 0; i < iterations; i++) {
