@@ -23,6 +23,28 @@ contains
     wanted = 0
   end subroutine
 
+  ! A loop's chunks are dealt out in turn, and a character variable is mapped whole, both ways.
+  subroutine use_chunks_and_text(chunk)
+    use omp_lib
+    integer :: chunk, index, teams(24), threads(24), sizes(2)
+    character(len=12) :: text
+    text = 'twelve bytes'
+    !$omp target teams distribute parallel do num_teams(2) num_threads(2) &
+    !$omp dist_schedule(static, chunk) schedule(static, 1)
+    do index = 1, 24
+      teams(index) = omp_get_team_num()
+      threads(index) = omp_get_thread_num()
+      if (index == 1) sizes(1) = omp_get_num_teams()
+      if (index == 1) sizes(2) = omp_get_num_threads()
+      if (index == 1) text(1:1) = text(12:12)
+    end do
+    if (text /= 'swelve bytes' .or. sizes(1) /= 2) error stop 8
+    do index = 0, 23
+      if (teams(index + 1) /= mod(index / chunk, 2)) error stop 9
+      if (threads(index + 1) /= mod(mod(index, chunk), sizes(2))) error stop 10
+    end do
+  end subroutine
+
   subroutine update_arguments(explicit, assumed, size, optional)
     integer :: size, explicit(0:size - 1, size, size), assumed(:, :, :)
     integer, optional :: optional(:, :, :)
@@ -55,6 +77,8 @@ program main
   total = a(2, i, j) + a(n, i, j)
   !$omp end target
   if (total /= a(2, i, j) + a(n, i, j)) error stop 4
+
+  call use_chunks_and_text(4)
 
   a = 1
   b%fixed = 1

@@ -58,6 +58,12 @@ bool is_bitcode_file(const char *path) {
   return size && is_bitcode(start, size);
 }
 
+bool bitcode_mentions(const char *path, const char *symbol) {
+  size_t size;
+  const char *bytes = read_file(path, &size);
+  return bytes && memmem(bytes, size, symbol, strlen(symbol));
+}
+
 const char *ask_driver(const struct tool_run *run, const char *option) {
   struct words question = {0};
   // A default configuration could lead it back to us.

@@ -2,38 +2,14 @@
 //
 // flang takes a dimension that has a single subscript to have an extent of 1, and so miscomputes
 // the address where the array's shape is not constant. It passes a section with gaps as one stretch
-// of memory. Both facts are still there in HLFIR, its own IR, which it can write and read as text.
+// of memory.
 #include "formats/openmp_section.h"
-#include "openmp/openmp.h"
+#include "openmp/hlfir.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 //===-- Reading -----------------------------------------------------------------------------===//
-
-// What follows `opening` in a line, up to the first of the `ends` outside brackets; or NULL.
-static const char *field(const char *line, const char *opening, const char *ends) {
-  const char *begin = strstr(line, opening);
-  if (!begin)
-    return NULL;
-  const char *end = begin += strlen(opening);
-  for (int depth = 0; *end && (depth || !strchr(ends, *end)); end++)
-    depth += !!strchr("(<{", *end) - (strchr(")>}", *end) && end[-1] != '-');
-  return trimmed(begin, end);
-}
-
-// An operation's line, and the ones that are added before it.
-struct operation {
-  const char *text, *before;
-  const char *more_entries, *their_types; // of a map.info: what an update names after its own
-};
-
-struct program {
-  struct operation *at;
-  size_t count, capacity;
-  size_t values; // that have been added
-};
 
 // A value is defined before its use, and within a function no two that are in scope share a name.
 static struct operation *definition(const struct program *program, size_t user, const char *value) {
@@ -248,73 +224,16 @@ static bool mend_section(struct program *program, size_t index) {
   return true;
 }
 
-static bool mend_text(const char *path) {
-  char *rest = (char *)read_file(path, NULL);
-  if (!rest)
-    return false;
-  struct program program = {0};
-  for (const char *line; (line = strsep(&rest, "\n"));) {
-    program.at = make_room(program.at, program.count, &program.capacity, sizeof *program.at);
-    program.at[program.count++] = (struct operation){line, "", "", ""};
-  }
-  for (size_t i = 0; i < program.count; i++) {
-    const char *text = program.at[i].text;
-    if (strstr(text, " = omp.map.info ") && strstr(text, " bounds(") && !mend_section(&program, i))
+bool mend_sections(struct program *program) {
+  for (size_t i = 0; i < program->count; i++) {
+    const char *text = program->at[i].text;
+    if (strstr(text, " = omp.map.info ") && strstr(text, " bounds(") && !mend_section(program, i))
       return false;
     // The blanks tell the library that the section is mended.
     const char *name = starts_with(text, "#loc") ? field(text, " = loc(\"", "\"") : NULL;
     if (name && matches(name, "*(*,*)"))
-      program.at[i].text = format("%s\"%s%s", trimmed(text, strchr(text, '"')), with_blanks(name),
-                                  strchr(text, '"') + 1 + strlen(name));
+      program->at[i].text = format("%s\"%s%s", trimmed(text, strchr(text, '"')), with_blanks(name),
+                                   strchr(text, '"') + 1 + strlen(name));
   }
-  struct text text;
-  FILE *out = text_open(&text);
-  for (size_t i = 0; i < program.count; i++)
-    fprintf(out, "%s%s\n", program.at[i].before, program.at[i].text);
-  return write_text(path, text_close(&text));
-}
-
-// Whether a list item's name, ";file;name;line;column;;", has more than one subscript.
-static bool has_sections(const char *path) {
-  LLVMContextRef context = create_context();
-  LLVMModuleRef module = read_bitcode(context, path, path);
-  bool is_found = false;
-  if (module)
-    FOR_VARIABLES (variable, module) {
-      LLVMValueRef value = LLVMGetInitializer(variable);
-      size_t size;
-      const char *text = value && LLVMIsAConstantDataArray(value) && LLVMIsConstantString(value)
-                             ? LLVMGetAsString(value, &size)
-                             : NULL;
-      is_found |= text && *text == ';' && matches(format("%.*s", (int)size, text), ";*(*,*);*;;");
-    }
-  LLVMContextDispose(context);
-  return is_found;
-}
-
-bool compile_fortran_for_host(struct tool_run *run) {
-  const char *messages, *output = run->command.at[run->output];
-  bool is_done = try_tool(&run->compilation, &run->command, &messages);
-  fputs(messages, stderr);
-  // flang says so, but goes on, and passes the whole array.
-  if (strstr(messages, "stride cannot be specified on an array section"))
-    return report_error("flang cannot pass on a section that has a step; update its elements in a "
-                        "loop, or copy them to an array of their own");
-  if (!is_done || !has_sections(output))
-    return is_done;
-
-  const char *text = scratch_file("program.mlir");
-  struct words lower = {0}, finish = {0};
-  for (size_t i = 0; i < run->command.count; i++) {
-    const char *word = run->command.at[i];
-    words_append(&lower, i == run->output                 ? text
-                         : matches(word, "-emit-llvm-bc") ? "-emit-hlfir"
-                                                          : word);
-    if (i + 3 < run->command.count) // the last words are "-x LANGUAGE FILE"
-      words_append(&finish, word);
-  }
-  WORDS_ADD(&lower, "-w", "-mmlir", "--mlir-print-debuginfo");
-  WORDS_ADD(&finish, "-x", "mlir", text);
-  return run_tool(&run->compilation, &lower) && mend_text(text) &&
-         run_tool(&run->compilation, &finish);
+  return true;
 }

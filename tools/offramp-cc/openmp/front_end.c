@@ -90,18 +90,14 @@ bool follow_front_end(struct tool_run *run) {
       words_match(command, "-fopenmp-is-target-device") ||
       !matches(command->at[command->count - 2], "c c++ cpp-output c++-cpp-output"))
     return true;
-  size_t size;
-  const char *bitcode = read_file(command->at[run->output], &size);
-  if (!bitcode)
-    return false;
-  // Bitcode has the names of its symbols as plain text.
-#define CALLS(name) (memmem(bitcode, size, name, strlen(name)) != NULL)
-  if (!CALLS("__tgt_"))
+  const char *output = command->at[run->output];
+  if (!bitcode_mentions(output, "__tgt_"))
     return true;
   bool is_later;
   if (!ask_is_later(run, &is_later))
     return false;
-  if ((is_later || CALLS("__tgt_target_data_update")) && !compile_again(run, is_later))
+  if ((is_later || bitcode_mentions(output, "__tgt_target_data_update")) &&
+      !compile_again(run, is_later))
     return false;
-  return !CALLS(".omp_mapper.") || mend_mappers(run);
+  return !bitcode_mentions(output, ".omp_mapper.") || mend_mappers(run);
 }

@@ -33,6 +33,8 @@ bool run_real_tool(const struct tool_run *run);
 const char *value_after(const struct words *command, const char *option);
 const char *value_with(const struct words *command, const char *prefix);
 bool is_bitcode_file(const char *path);
+// Bitcode has the names of its symbols as plain text. False if the file cannot be read.
+bool bitcode_mentions(const char *path, const char *symbol);
 
 // text.c. A copy of some text, without the blanks at its ends.
 const char *trimmed(const char *begin, const char *end);
@@ -50,8 +52,12 @@ bool write_text(const char *path, const char *text);
 bool follow_front_end(struct tool_run *run);
 // directives.c. Takes and returns preprocessed text.
 const char *rewrite_directives(const char *text, bool is_cxx, bool is_from_clang_23);
-// fortran_sections.c: in place of flang's front end, where that writes the host's bitcode.
-bool compile_fortran_for_host(struct tool_run *run);
+// flang.c: in place of flang's front end.
+bool compile_fortran(struct tool_run *run);
+// hlfir.c. If the source needs mending, the command gets the mended program as its input.
+bool mend_hlfir(struct tool_run *run, bool *out_is_changed);
+// Takes a device's module that nothing has optimised yet.
+void pass_on_chunks(LLVMModuleRef module);
 
 // link.c: in place of the linker of a device's image.
 bool link_image(struct tool_run *run);

@@ -7,44 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-// flang has no link-time optimisation for NVIDIA, and optimises before we could mend anything. So
-// for a GPU it writes bitcode as it is, which clang then optimises as it would for C.
-static bool compile_fortran(struct tool_run *run) {
-  const char *triple = value_after(&run->command, "-triple");
-  const char *arch = value_after(&run->command, "-target-cpu");
-  if (run->output && words_match(&run->command, "-emit-llvm-bc") &&
-      !words_match(&run->command, "-fopenmp-is-target-device") &&
-      matches(run->command.at[run->command.count - 2], "f95*"))
-    return compile_fortran_for_host(run);
-  if (!triple || !arch || !matches(triple, "nvptx* amdgcn*") || !run->output ||
-      !words_match(&run->command, "-S -emit-llvm-bc"))
-    return run_real_tool(run);
-  const char *bitcode = scratch_file("fortran.bc"), *output = run->command.at[run->output];
-  struct words flang = {0};
-  for (size_t i = 0; i < run->command.count; i++) {
-    const char *word = run->command.at[i];
-    words_append(&flang, i == run->output ? bitcode : matches(word, "-S") ? "-emit-llvm-bc" : word);
-  }
-  WORDS_ADD(&flang, "-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false");
-  if (!run_tool(&run->compilation, &flang))
-    return false;
-
-  LLVMContextRef context = create_context();
-  LLVMModuleRef module = read_bitcode(context, bitcode, output);
-  if (module)
-    mend_fortran(module, matches(arch, "gfx9*") ? 64 : 32);
-  bool is_mended = module && write_bitcode(module, bitcode);
-  LLVMContextDispose(context);
-
-  const char *level = value_with(&run->command, "-O");
-  struct words clang = {0};
-  WORDS_ADD(&clang, llvm_tool("clang"), format("--target=%s", triple), "-nogpulib", "-w", "-flto",
-            format("-%s=%s", *triple == 'n' ? "march" : "mcpu", arch),
-            format("-O%s", level ? level : "0"), "-mllvm", "-openmp-opt-disable-folding", "-c",
-            "-emit-llvm", bitcode, "-o", output);
-  return is_mended && run_tool(&run->compilation, &clang);
-}
-
 // What flang takes for PTX is that bitcode, which goes into the object as it is.
 static bool assemble(struct tool_run *run) {
   for (size_t i = 1; run->output && i < run->command.count; i++) {

@@ -1,0 +1,33 @@
+// HLFIR, flang's own IR, which it can write and read as text. It still has facts that flang 22
+// loses or gets wrong on the way to LLVM's.
+#pragma once
+
+#include "openmp/openmp.h"
+
+#include <string.h>
+
+// An operation's line, and the ones that are added before it.
+struct operation {
+  const char *text, *before;
+  const char *more_entries, *their_types; // of a map.info: what an update names after its own
+};
+
+struct program {
+  struct operation *at;
+  size_t count, capacity;
+  size_t values; // that have been added
+};
+
+// What follows `opening` in a line, up to the first of the `ends` outside brackets; or NULL.
+static inline const char *field(const char *line, const char *opening, const char *ends) {
+  const char *begin = strstr(line, opening);
+  if (!begin)
+    return NULL;
+  const char *end = begin += strlen(opening);
+  for (int depth = 0; *end && (depth || !strchr(ends, *end)); end++)
+    depth += !!strchr("(<{", *end) - (strchr(")>}", *end) && end[-1] != '-');
+  return trimmed(begin, end);
+}
+
+// fortran_sections.c: for the host.
+bool mend_sections(struct program *program);
