@@ -8,5 +8,9 @@ program main
   do i = 1, 100
     counts(i) = counts(i) + 1
   end do
-  if (any(counts /= 1)) error stop
+  !$omp target teams distribute parallel do if(offloads)
+  do i = 1, 100
+    counts(i) = counts(i) + 1
+  end do
+  if (any(counts /= 2)) error stop
 end program
