@@ -4,10 +4,6 @@
 #include "host/emit/emit.h"
 #include "host/emit/emitter.h"
 
-// An entry that calls more parts than this is not optimised. LLVM would hoist all their arguments,
-// and take quadratic time to find registers for them.
-enum { CC_MANY_PARTS = 64 };
-
 // A vector may be read and written whole where only some of its lanes are in a local variable.
 enum { LOCAL_MARGIN = MAX_WIDTH * sizeof(uint64_t) };
 
@@ -250,10 +246,7 @@ static void emit_entry(const struct program *program, struct kernel *kernel) {
   add_memory(&frame);
   if (needs_state(kernel->item))
     begin_state(&frame);
-  const struct version *first = kernel->versions;
-  if (first->has_parts && first->plan->region_count > CC_MANY_PARTS)
-    leave_unoptimized(frame.function);
-  for (const struct version *version = first; version; version = version->next)
+  for (const struct version *version = kernel->versions; version; version = version->next)
     emit_version(&frame, version);
   close_frame(&frame);
   // The item function is dropped later. The call graph is keyed by address, and a new function

@@ -1,6 +1,12 @@
 // The loops over a group's items, and the way from one region to the next.
+#include "base/arithmetic.h"
 #include "device/host/schedule.h"
 #include "host/emit/vector/vectorizer.h"
+
+// The most parts that one function calls, since LLVM's back end takes quadratic time in that. If
+// the entry calls them all, 2,000 barriers under conditions take 13 times as long to compile as
+// 200.
+enum { CC_BATCH = 64 };
 
 static LLVMValueRef load_word(LLVMValueRef base, size_t offset) {
   return LLVMBuildLoad2(ir.builder, ir.i32, build_offset(base, offset), "");
@@ -179,34 +185,7 @@ static void emit_region(struct emitter *emitter, LLVMValueRef first, LLVMValueRe
     leave_unoptimized(part);
 }
 
-// For divergent barriers and lane operations. The support code says which items run which region.
-static void emit_scheduled_regions(struct emitter *emitter, LLVMBasicBlockRef done) {
-  struct frame *frame = emitter->frame;
-  LLVMValueRef schedule = buffer_address(emitter, BUFFER_SCHEDULE);
-  build_call(named_function("__offramp_begin_schedule"),
-             (LLVMValueRef[]){schedule, emitter->slots, emitter->row, frame->ids[ID_GROUP_SIZE]});
-  LLVMBasicBlockRef choose = add_block(frame);
-  LLVMBuildBr(ir.builder, choose);
-  build_in(choose);
-  const char *chooser =
-      emitter->cfg->has_lone_items ? "__offramp_choose_item" : "__offramp_choose_lanes";
-  LLVMValueRef chosen =
-      build_call(named_function(chooser), (LLVMValueRef[]){schedule, emitter->slots});
-  LLVMValueRef first = load_word(schedule, offsetof(struct schedule, first));
-  LLVMValueRef end = load_word(schedule, offsetof(struct schedule, end));
-  LLVMValueRef choice = LLVMBuildSwitch(ir.builder, chosen, done, emitter->plan->region_count);
-  for (unsigned i = 0; i < emitter->plan->region_count; i++) {
-    emitter->region = &emitter->plan->regions[i];
-    build_in(add_block(frame));
-    LLVMAddCase(choice, int32(emitter->region->number), LLVMGetInsertBlock(ir.builder));
-    LLVMValueRef operation =
-        i ? emitter->region->nodes.at[0]->previous.at[0]->lane_operation : NULL;
-    if (operation && LLVMTypeOf(operation) != ir.none)
-      build_call(named_function("__offramp_exchange"), &schedule);
-    emit_region(emitter, first, end);
-    LLVMBuildBr(ir.builder, choose);
-  }
-}
+//===-- From one region to the next ---------------------------------------------------------===//
 
 // Notes the region's uniform live values, before any item can replace them.
 static void keep_shared_values(struct emitter *emitter) {
@@ -220,31 +199,90 @@ static void keep_shared_values(struct emitter *emitter) {
   }
 }
 
-// The usual case: all the items that are left go from one region to the same next one.
-static void emit_regions(struct emitter *emitter, LLVMBasicBlockRef done) {
+// For divergent barriers and lane operations. The support code says which items run which region.
+static void choose_next_region(struct emitter *emitter) {
+  const char *chooser =
+      emitter->cfg->has_lone_items ? "__offramp_choose_item" : "__offramp_choose_lanes";
+  LLVMValueRef arguments[] = {buffer_address(emitter, BUFFER_SCHEDULE), emitter->slots};
+  LLVMBuildStore(ir.builder, build_call(named_function(chooser), arguments),
+                 buffer_address(emitter, BUFFER_NEXT_REGION));
+}
+
+// Runs a region, and leaves the number of the next in its buffer, or 0 if all items have ended.
+static void run_region(struct emitter *emitter, const struct region *region) {
+  emitter->region = region;
+  if (!is_scheduled(emitter->plan)) {
+    keep_shared_values(emitter);
+    LLVMBuildStore(ir.builder, int32(0), buffer_address(emitter, BUFFER_NEXT_REGION));
+    emit_region(emitter, int32(0), emitter->slots);
+    return;
+  }
+  LLVMValueRef schedule = buffer_address(emitter, BUFFER_SCHEDULE);
+  LLVMValueRef first = load_word(schedule, offsetof(struct schedule, first));
+  LLVMValueRef end = load_word(schedule, offsetof(struct schedule, end));
+  LLVMValueRef operation =
+      region->number > 1 ? region->nodes.at[0]->previous.at[0]->lane_operation : NULL;
+  if (operation && LLVMTypeOf(operation) != ir.none)
+    build_call(named_function("__offramp_exchange"), &schedule);
+  emit_region(emitter, first, end);
+  choose_next_region(emitter);
+}
+
+static LLVMValueRef load_next_region(struct emitter *emitter) {
+  return load_word(buffer_address(emitter, BUFFER_NEXT_REGION), 0);
+}
+
+static LLVMBasicBlockRef open_round(const struct emitter *emitter) {
+  LLVMBasicBlockRef head = add_block(emitter->frame);
+  LLVMBuildBr(ir.builder, head);
+  build_in(head);
+  return head;
+}
+
+// Runs whichever region is next, for as long as its index is from `first` up to `end`.
+static void emit_dispatch(struct emitter *emitter, unsigned first, unsigned end,
+                          LLVMBasicBlockRef done) {
+  LLVMBasicBlockRef head = open_round(emitter);
+  LLVMValueRef choice = LLVMBuildSwitch(ir.builder, load_next_region(emitter), done, end - first);
+  for (unsigned i = first; i < end; i++) {
+    build_in(add_block(emitter->frame));
+    LLVMAddCase(choice, int32(i + 1), LLVMGetInsertBlock(ir.builder));
+    run_region(emitter, &emitter->plan->regions[i]);
+    LLVMBuildBr(ir.builder, head);
+  }
+}
+
+// The same for all regions, with a part for each batch of them.
+static void emit_batches(struct emitter *emitter, LLVMBasicBlockRef done) {
+  LLVMBasicBlockRef head = open_round(emitter);
+  LLVMValueRef index = LLVMBuildSub(ir.builder, load_next_region(emitter), int32(1), "");
+  LLVMValueRef choice =
+      LLVMBuildSwitch(ir.builder, LLVMBuildUDiv(ir.builder, index, int32(CC_BATCH), ""), done, 1);
+  unsigned count = emitter->plan->region_count;
+  for (unsigned first = 0; first < count; first += CC_BATCH) {
+    LLVMBasicBlockRef block = add_block(emitter->frame);
+    LLVMAddCase(choice, int32(first / CC_BATCH), block);
+    struct frame outer = open_part(emitter->frame);
+    LLVMBasicBlockRef after = add_block(emitter->frame);
+    emit_dispatch(emitter, first, smaller(first + CC_BATCH, count), after);
+    build_in(after);
+    close_part(emitter->frame, &outer, block);
+    LLVMBuildBr(ir.builder, head);
+  }
+}
+
+// The usual case: all the items that are left go from one region straight to the same next one.
+static void emit_chain(struct emitter *emitter, LLVMBasicBlockRef done) {
   const struct plan *plan = emitter->plan;
   LLVMBasicBlockRef *starts =
       (LLVMBasicBlockRef *)allocate(plan->region_count * sizeof(LLVMBasicBlockRef));
-  bool has_early_return = false;
-  for (unsigned i = 0; i < plan->region_count; i++) {
+  for (unsigned i = 0; i < plan->region_count; i++)
     starts[i] = add_block(emitter->frame);
-    has_early_return |= plan->regions[i].has_early_return;
-  }
-  // The last vector of a padded group may read on past its slots.
-  unsigned beyond = emitter->version->kind == VERSION_PADDED ? emitter->version->width : 0;
-  if (has_early_return)
-    LLVMBuildMemSet(ir.builder, buffer_address(emitter, BUFFER_IS_RUNNING),
-                    LLVMConstInt(ir.i8, 1, false),
-                    LLVMBuildAdd(ir.builder, emitter->slots, int32(beyond), ""), 1);
   LLVMBuildBr(ir.builder, starts[0]);
-  LLVMValueRef next_region = buffer_address(emitter, BUFFER_NEXT_REGION);
   for (unsigned i = 0; i < plan->region_count; i++) {
-    emitter->region = &plan->regions[i];
     build_in(starts[i]);
-    keep_shared_values(emitter);
-    LLVMBuildStore(ir.builder, int32(0), next_region);
-    emit_region(emitter, int32(0), emitter->slots);
-    LLVMValueRef choice = LLVMBuildSwitch(ir.builder, load_word(next_region, 0), done, 1);
+    run_region(emitter, &plan->regions[i]);
+    LLVMValueRef choice = LLVMBuildSwitch(ir.builder, load_next_region(emitter), done, 1);
     FOR_NODES (node, emitter->region->nodes)
       if (node->is_cut) {
         unsigned number = node->next.at[0]->region->number;
@@ -253,6 +291,35 @@ static void emit_regions(struct emitter *emitter, LLVMBasicBlockRef done) {
   }
 }
 
+// Puts every item at the start of the first region.
+static void begin_group(struct emitter *emitter) {
+  const struct plan *plan = emitter->plan;
+  if (is_scheduled(plan)) {
+    build_call(named_function("__offramp_begin_schedule"),
+               (LLVMValueRef[]){buffer_address(emitter, BUFFER_SCHEDULE), emitter->slots,
+                                emitter->row, emitter->frame->ids[ID_GROUP_SIZE]});
+    choose_next_region(emitter);
+    return;
+  }
+  LLVMBuildStore(ir.builder, int32(1), buffer_address(emitter, BUFFER_NEXT_REGION));
+  bool has_early_return = false;
+  for (unsigned i = 0; i < plan->region_count; i++)
+    has_early_return |= plan->regions[i].has_early_return;
+  // The last vector of a padded group may read on past its slots.
+  unsigned beyond = emitter->version->kind == VERSION_PADDED ? emitter->version->width : 0;
+  if (has_early_return)
+    LLVMBuildMemSet(ir.builder, buffer_address(emitter, BUFFER_IS_RUNNING),
+                    LLVMConstInt(ir.i8, 1, false),
+                    LLVMBuildAdd(ir.builder, emitter->slots, int32(beyond), ""), 1);
+}
+
 void emit_group(struct emitter *emitter, LLVMBasicBlockRef done) {
-  (is_scheduled(emitter->plan) ? emit_scheduled_regions : emit_regions)(emitter, done);
+  unsigned count = emitter->plan->region_count;
+  begin_group(emitter);
+  if (emitter->version->has_parts && count > CC_BATCH)
+    emit_batches(emitter, done);
+  else if (is_scheduled(emitter->plan))
+    emit_dispatch(emitter, 0, count, done);
+  else
+    emit_chain(emitter, done);
 }
