@@ -312,9 +312,11 @@ static ol_result_t find_name(struct plugin_program *program, const char *text,
 
 static ol_result_t add_kernel(struct plugin_program *program, const char *name, CUfunction function,
                               struct symbol_info *info) {
-  int local_memory, group_items;
+  int local_memory, group_items, cluster_width = 0;
   TRY(CU(FuncGetAttribute, &local_memory, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
   TRY(CU(FuncGetAttribute, &group_items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
+  if (program->device->architecture >= 90)
+    TRY(CU(FuncGetAttribute, &cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, function));
   // More than 48 KiB is opt-in. This only raises the limit, so no launch has to.
   TRY(CU(FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
          (int)program->device->local_memory - local_memory));
@@ -334,7 +336,9 @@ static ol_result_t add_kernel(struct plugin_program *program, const char *name, 
   info->lanes = 32; // on every NVIDIA GPU
   if (!(info->kernel = malloc(sizeof *info->kernel)))
     return out_of_memory();
-  *info->kernel = (struct plugin_kernel){program->kernels, program->device, .function = function};
+  // The driver refuses a grid that is not whole clusters, and a batch would tell of that too late.
+  *info->kernel = (struct plugin_kernel){program->kernels, program->device, .function = function,
+                                         .avoids_graphs = cluster_width != 0};
   program->kernels = info->kernel;
   return OL_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "helpers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { BATCH = 40, BURST = 8 * BATCH };
@@ -354,6 +355,32 @@ static void fail_each_call_of_a_burst(void) {
 CUDA_TEST(a_refused_graph_gives_way_to_plain_launches_and_a_refused_launch_is_reported) {
   need_stand_in();
   IN_NEW_PROCESS("OFFRAMP_BATCH=1", fail_each_call_of_a_burst);
+}
+
+static void refuse_half_a_cluster(void) {
+  static const char ptx[] = ".version 7.8\n.target sm_90\n.address_size 64\n"
+                            ".visible .entry do_nothing() .reqnctapercluster 2, 1, 1 { ret; }";
+  ol_program_handle_t program;
+  OK(olCreateProgram(device, ptx, sizeof ptx - 1, &program));
+  ol_symbol_handle_t clustered = kernel_of(program, "do_nothing");
+  ol_queue_handle_t own = new_queue(device, 0);
+  ol_kernel_launch_size_args_t whole = grid(2, 1), half = grid(3, 1);
+  ol_graph_handle_t graph; // whose replay is one batch on any machine
+  OK(olLaunchKernel(own, device, clustered, NULL, 0, &whole));
+  OK(olBeginGraphRecording(own));
+  OK(olLaunchKernel(own, device, clustered, NULL, 0, &whole));
+  OK(olLaunchKernel(own, device, clustered, NULL, 0, &half));
+  OK(olEndGraphRecording(own, &graph));
+  FAILS(BACKEND_FAILURE, "cuLaunchKernel", olLaunchGraph(own, graph));
+  OK(olSyncQueue(own));
+}
+
+CUDA_TEST(a_grid_that_is_not_whole_clusters_is_refused_by_its_own_call) {
+  char architecture[32];
+  OK(olGetDeviceInfo(device, OL_DEVICE_INFO_ARCHITECTURE, sizeof architecture, architecture));
+  if (strtoul(architecture + strlen("sm_"), NULL, 10) < 90)
+    SKIP("%s has no clusters", architecture);
+  IN_NEW_PROCESS("", refuse_half_a_cluster);
 }
 
 static void greet_in_a_burst(void) {

@@ -15,6 +15,7 @@ struct CUfunc_st {
   CUfunction next;
   CUmodule module;
   const struct twin *twin;
+  unsigned cluster_width;
   int dynamic_local_memory;
   CUdeviceptr address;
   size_t size;
@@ -132,6 +133,14 @@ static void match(struct cuda_symbol symbol, void *argument) {
     search->found = symbol.name;
 }
 
+// Only PTX is read for it, and it holds for the whole module.
+static unsigned read_cluster_width(const struct cuda_code *code) {
+  static const char directive[] = ".reqnctapercluster";
+  const char *at =
+      code->is_ptx ? memmem(code->bytes, code->size, directive, strlen(directive)) : NULL;
+  return at ? (unsigned)strtoul(at + strlen(directive), NULL, 10) : 0;
+}
+
 static CUresult find(CUmodule module, const char *name, bool is_kernel, CUfunction *out_symbol) {
   EXPECT(object_find(module, MODULE) && module->object.context == current, INVALID_HANDLE);
   EXPECT(*name, INVALID_VALUE);
@@ -156,6 +165,7 @@ static CUresult find(CUmodule module, const char *name, bool is_kernel, CUfuncti
   memcpy(symbol->name, name, strlen(name) + 1);
   symbol->module = module;
   symbol->twin = is_kernel ? twin_find(name) : NULL;
+  symbol->cluster_width = read_cluster_width(&module->code);
   symbol->dynamic_local_memory = 48 * KIB;
   CUresult status = is_kernel             ? CUDA_SUCCESS
                     : module->code.is_ptx ? define_from_ptx(symbol, search.found)
@@ -258,7 +268,9 @@ CUresult FuncGetParamInfo(CUfunction function, size_t index, size_t *out_offset,
 
 CUresult FuncGetAttribute(int *out_value, CUfunction_attribute name, CUfunction function) {
   ENTER_WITH(function);
-  *out_value = name == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0;
+  *out_value = name == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK    ? 1024
+               : name == CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH ? (int)function->cluster_width
+                                                                  : 0;
   return CUDA_SUCCESS;
 }
 
@@ -306,6 +318,8 @@ CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *launch, struct kernel_ru
              (uint64_t)launch->blockDimX * launch->blockDimY * launch->blockDimZ - 1 < 1024 &&
              launch->sharedMemBytes <= (unsigned)function->dynamic_local_memory,
          INVALID_VALUE);
+  EXPECT(!function->cluster_width || launch->gridDimX % function->cluster_width == 0,
+         INVALID_CLUSTER_SIZE);
   EXPECT(!launch->kernelParams && (!extra || (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
                                               extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE &&
                                               extra[4] == CU_LAUNCH_PARAM_END)),
