@@ -9,7 +9,7 @@
 // The size of the fill kernel's grid. Fills of 8 MiB and 256 MiB, 1,024: 6.0 and 90 us, 2,048: 7.5
 // and 94 us, 4,096: 10.7 and 90 us.
 enum { CUDA_FILL_ITEMS_PER_SM = 1024 };
-// The driver's memset takes no SM up to this size, and is a kernel beyond it. Seen on an H200.
+// The driver's memset takes no SM up to this size, and is a kernel beyond it: H100 and H200.
 enum { CUDA_INLINE_MEMSET = 4 * KIB };
 
 __attribute__((visibility("hidden"))) extern const char cuda_fill_image[], cuda_fill_image_end[];
