@@ -32,7 +32,7 @@ endforeach()
 # Libraries. Host code that uses them is passed over, and device code that does is an error.
 offramp_cuda_stand_ins(absent INCLUDING cuda_bf16.h cuComplex.h NAMES
   cublas.h cublasLt.h cublasXt.h cublas_api.h cublas_v2.h cudnn.h cusolverDn.h
-  cusolverSp.h cusparse.h cusparse_v2.h nccl.h cuda_fp8.h
+  cusolverSp.h cusparse.h cusparse_v2.h nccl.h
   cub/cub.cuh cub/block/block_load.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh
   cub/block/block_store.cuh cub/device/device_radix_sort.cuh cub/device/device_reduce.cuh
   cub/device/device_scan.cuh cub/device/device_select.cuh cub/util_allocator.cuh cub/util_type.cuh)
