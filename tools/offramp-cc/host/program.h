@@ -35,6 +35,8 @@ static inline bool differs_by_item(uint64_t id) { return id < ID_GROUP || id >= 
 // An attribute of an entry, and of its parts, whose versions with vectors have no scalar region.
 #define ALL_VECTORS "offramp-all-vectors"
 #define COPY_SUFFIX ".apart" // of what warps/copy.c makes of a kernel
+// Starts the names of functions that a kernel calls only if its warps come whole to each barrier.
+#define WHOLE_WARPS_PREFIX "offramp.leave"
 #define MODEL_FUNCTION "offramp.model"
 
 struct kernel {

@@ -102,7 +102,7 @@ struct way_out {
   LLVMValueRef start; // of the frame
   LLVMValueRef lanes; // that the warp began with
   LLVMBasicBlockRef turns;
-  bool is_on_host;
+  bool is_on_host, tests_barriers;
 };
 
 // It stores each of its arguments at an offset from the last. In the host's vectors each store
@@ -112,9 +112,9 @@ static LLVMValueRef add_storing_function(const struct way_out *way, const struct
   LLVMTypeRef *types = (LLVMTypeRef *)allocate(arguments->count * sizeof *types);
   for (size_t i = 0; i < arguments->count; i++)
     types[i] = LLVMTypeOf(arguments->at[i]);
-  LLVMValueRef function =
-      add_function_like(function_of(way->start), "fill_frame",
-                        LLVMFunctionType(ir.none, types, arguments->count, false));
+  LLVMValueRef function = add_function_like(
+      function_of(way->start), way->tests_barriers ? WHOLE_WARPS_PREFIX : "offramp.start",
+      LLVMFunctionType(ir.none, types, arguments->count, false));
   LLVMSetLinkage(function, LLVMInternalLinkage);
   add_attribute(function, way->is_on_host ? "noinline" : "alwaysinline", 0);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(ir.context);
@@ -172,6 +172,7 @@ bool add_turns(const struct compilation *compilation, LLVMValueRef kernel, bool 
   if (!move_values_to_variables(kernel))
     return false;
   struct way_out way = {.frame = empty_frame(&stops),
+                        .tests_barriers = !rows_decide,
                         .is_on_host = compilation->target.family == FAMILY_HOST};
   LLVMValueRef copy = build_copy(kernel, &way.frame);
   if (!way.is_on_host || !may_trap(copy))

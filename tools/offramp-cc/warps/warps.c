@@ -102,7 +102,7 @@ struct choice {
 };
 
 // Tests for missing lanes cost little without barriers, and rows of 8 or 16 are common. With
-// barriers they make a kernel take up to 4 times as long on the host.
+// barriers they make a kernel take up to 6 times as long on the host.
 static enum rows rows_to_assume(LLVMValueRef kernel) {
   FOR_EACH (call, calls_of(kernel))
     if (calls_any(call, BARRIERS))

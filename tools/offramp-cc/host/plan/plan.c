@@ -4,6 +4,9 @@
 // Whether lanes may come to a lane operation from different barriers, and so in different regions.
 // No lane is in the first region once any has passed a barrier.
 static bool splits_warps(const struct plan *plan) {
+  FOR_EACH (call, calls_of(plan->cfg->function))
+    if (is_intrinsic(call, WHOLE_WARPS_PREFIX))
+      return false;
   struct map is_taken = {0};
   for (unsigned i = 1; is_scheduled(plan) && i < plan->region_count; i++)
     FOR_NODES (node, plan->regions[i].nodes)
