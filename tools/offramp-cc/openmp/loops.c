@@ -46,6 +46,13 @@ static void move_to_heap(LLVMValueRef array) {
     LLVMReplaceAllUsesWith(array, block);
 }
 
+// Whether the block that writes out the last values stores into a parameter, which nobody reads.
+static bool is_dropped(LLVMValueRef instruction) {
+  LLVMValueRef end = LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(instruction));
+  LLVMValueRef store = LLVMIsAStoreInst(LLVMGetPreviousInstruction(end));
+  return store && matches(name_of(variable_at(LLVMGetOperand(store, 1))), "*.addr");
+}
+
 void mend_loops(struct mending *mending, LLVMModuleRef module) {
   FOR_FUNCTIONS (function, module) {
     const char *problem = NULL;
@@ -60,7 +67,8 @@ void mend_loops(struct mending *mending, LLVMModuleRef module) {
         mending->is_changed = true;
       }
       if (LLVMIsALoadInst(at) && is_in_block(at, ".omp.lastprivate.then*") &&
-          matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower* .upper*"))
+          matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower* .upper*") &&
+          !is_dropped(at))
         problem =
             "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
             "copy the counter to another lastprivate variable";
