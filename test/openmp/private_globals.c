@@ -10,13 +10,14 @@
 // CHECK-DAG: offramp-cc: error: {{.*}} in 'scribble': {{.*}} use 'scratch' itself
 // CHECK-DAG: offramp-cc: error: {{.*}} in 'scribble': {{.*}} use 'row' itself
 // CHECK-DAG: offramp-cc: error: {{.*}} in a task: {{.*}} use 'scratch' itself
+// CHECK-DAG: offramp-cc: error: {{.*}} in a task: {{.*}} use 'counter' itself
 
 // RUN: %{cc} %{cpu} && %{run} %t
 #include "check.h"
 
-long total, scratch, row[2], seen[8];
+long total, scratch, marks, row[2], seen[8];
 int counter, limit = 8;
-#pragma omp declare target enter(total, scratch, row, seen, counter, limit)
+#pragma omp declare target enter(total, scratch, marks, row, seen, counter, limit)
 
 #ifdef INSIDE
 #pragma omp begin declare target
@@ -44,6 +45,8 @@ void scribble(void) {
   }
 #pragma omp task private(scratch)
   scratch = 2;
+#pragma omp task firstprivate(counter)
+  counter = 2;
 }
 
 // These are right in either place.
@@ -59,10 +62,21 @@ void only_look(void) {
 #pragma omp single
   total++;
 }
+
+// These clauses name local variables that are not used, and are like ones of file scope.
+void keep_idle_copies(void) {
+  long seen1, idle = 0;
+#pragma omp for private(seen1)
+  for (int i = 0; i < 8; i++)
+    seen[i]++;
+#pragma omp single
+#pragma omp task firstprivate(idle)
+  marks = 1;
+}
 #ifdef INSIDE
 #pragma omp end declare target
 #else
-#pragma omp declare target enter(add_up, count_through, scribble, only_look)
+#pragma omp declare target enter(add_up, count_through, scribble, only_look, keep_idle_copies)
 #endif
 
 int main(void) {
@@ -73,8 +87,13 @@ int main(void) {
     count_through();
     scribble();
     only_look();
+    keep_idle_copies();
+    long idle;
+#pragma omp single
+#pragma omp task private(idle)
+    marks += 2;
   }
-#pragma omp target update from(total, scratch, row, seen)
+#pragma omp target update from(total, scratch, marks, row, seen)
   EXPECT(total == 2 + 100000L * 99999 / 2);
-  EXPECT(scratch == 0 && row[1] == 0 && seen[7] == 15);
+  EXPECT(scratch == 0 && row[1] == 0 && seen[7] == 16 && marks == 3);
 }

@@ -6,11 +6,20 @@
 
 #include <string.h>
 
+static bool uses_name(LLVMValueRef function, const char *name) {
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)
+    if (!strcmp(name_of(at), name) ||
+        !strcmp(LLVMGetBasicBlockName(LLVMGetInstructionParent(at)), name))
+      return true;
+  return false;
+}
+
 // A copy has the variable's own name, and a number if the function has used that already.
 static bool is_named_after(LLVMValueRef copy, const char *original) {
   const char *name = name_of(copy);
   size_t length = strlen(original);
-  return !strncmp(name, original, length) && !name[length + strspn(name + length, "0123456789")];
+  return !strncmp(name, original, length) && !name[length + strspn(name + length, "0123456789")] &&
+         uses_name(function_of(copy), original);
 }
 
 // Without its namespace, class or function.
@@ -118,6 +127,21 @@ static LLVMTypeRef type_of_task_copy(LLVMValueRef holder) {
   return NULL;
 }
 
+// An entry function calls a task's own, and the task's maker passes that to the runtime.
+static LLVMValueRef maker_of(LLVMValueRef task) {
+  LLVMValueRef entry = function_of(LLVMGetUser(LLVMGetFirstUse(task)));
+  return function_of(LLVMGetUser(LLVMGetFirstUse(entry)));
+}
+
+// The copy may as well be of a local variable that the task does not use. It is so in the task of
+// a target region, and if it starts with a value that its maker has not taken from the original.
+static bool may_be_copy_of(LLVMValueRef holder, LLVMValueRef variable) {
+  LLVMValueRef maker = maker_of(function_of(holder));
+  return !starts_with(name_of(maker), "__omp_offloading_") &&
+         (!starts_with(name_of(holder), ".firstpriv") || find_accesses(variable, maker).count) &&
+         type_of_task_copy(holder) == LLVMGlobalGetValueType(variable);
+}
+
 static bool is_passed_over_by_task(LLVMValueRef holder, const struct use *use) {
   for (LLVMValueRef at = NULL; (at = next_instruction(function_of(holder), at));) {
     if (!LLVMIsALoadInst(at) || variable_at(LLVMGetOperand(at, 0)) != holder)
@@ -127,7 +151,7 @@ static bool is_passed_over_by_task(LLVMValueRef holder, const struct use *use) {
       if (!access->is_of_clause)
         return false;
   }
-  if (type_of_task_copy(holder) != LLVMGlobalGetValueType(use->variable))
+  if (!may_be_copy_of(holder, use->variable))
     return false;
   struct accesses original = find_accesses(use->variable, use->function);
   FOR_ACCESSES (access, original)
