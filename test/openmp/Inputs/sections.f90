@@ -45,6 +45,31 @@ contains
     end do
   end subroutine
 
+  subroutine use_default_maps()
+    character(len=12) :: long
+    character(len=4) :: short
+    logical :: has_arrived
+    long = 'twelve bytes'
+    short = 'four'
+    !$omp target map(from: has_arrived) &
+    ! A comment may stand inside a directive.
+    !$omp& DefaultMap(to : aggregate)
+    has_arrived = long(12:12) == 's' .and. short(4:4) == 'r'
+    long(1:1) = '-'
+    short(1:1) = '-'
+    !$omp end target
+    if (.not. has_arrived .or. long /= 'twelve bytes' .or. short /= 'four') error stop 11
+    !$omp target defaultmap(to) map(from: has_arrived)
+    has_arrived = long(12:12) == 's' .and. short(4:4) == 'r'
+    long(1:1) = '-'
+    !$omp end target
+    if (.not. has_arrived .or. long /= 'twelve bytes') error stop 12
+    !$omp target defaultmap(to: scalar) ! and not defaultmap(to)
+    long(1:1) = short(1:1)
+    !$omp end target
+    if (long /= 'fwelve bytes') error stop 13
+  end subroutine
+
   subroutine update_arguments(explicit, assumed, size, optional)
     integer :: size, explicit(0:size - 1, size, size), assumed(:, :, :)
     integer, optional :: optional(:, :, :)
@@ -79,6 +104,7 @@ program main
   if (total /= a(2, i, j) + a(n, i, j)) error stop 4
 
   call use_chunks_and_text(4)
+  call use_default_maps()
 
   a = 1
   b%fixed = 1

@@ -1,6 +1,11 @@
 // Takes a Fortran source through HLFIR, if that needs mending.
 #include "openmp/hlfir.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
 // These calls stand before a loop, until `pass_on_chunks` has given it their argument.
 #define TEAM_CHUNK "__offramp_team_chunk"
 #define THREAD_CHUNK "__offramp_thread_chunk"
@@ -8,15 +13,81 @@
 
 //===-- Characters --------------------------------------------------------------------------===//
 
-// To OpenMP a character variable is no scalar, and is mapped `tofrom`. flang makes it firstprivate:
-// by value, or if it is long by `to`.
+// The file of a location such as `"/src/a.f90":5:7`, from that line on.
+static const char *source_from(const char *location) {
+  char *path = allocate(strlen(location)), *end = path;
+  const char *at = location + 1;
+  // A backslash stands before another, or before a byte in hexadecimal.
+  for (; *at && *at != '"'; at += *at != '\\' ? 1 : at[1] == '\\' ? 2 : 3) {
+    bool is_in_hex = *at == '\\' && at[1] != '\\';
+    *end++ = (char)(is_in_hex ? strtol(format("%.2s", at + 1), NULL, 16) : *at);
+  }
+  long line = *at ? strtol(at + 2, NULL, 10) : 0;
+  const char *text = line && !access(path, R_OK) ? read_file(path, NULL) : NULL;
+  for (; text && line > 1 && (text = strchr(text, '\n')); line--)
+    text++;
+  return text ? text : "";
+}
+
+// The directive that `source` starts with: in small letters, without blanks and continuations.
+static const char *directive_at(const char *source) {
+  struct text text;
+  FILE *out = text_open(&text);
+  bool goes_on = true;
+  for (const char *line = source; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+    const char *at = line + strspn(line, " \t");
+    if (!*at || strncasecmp(at + 1, "$omp", 4) != 0) {
+      if (goes_on || strchr("!cC*\r\n", *line)) // a comment
+        continue;
+      break;
+    }
+    at += strlen("!$omp");
+    bool has_mark = at == line + 5 && !strchr(" 0\t\r\n", *at); // as in fixed form
+    if (!goes_on && !has_mark)
+      break;
+    goes_on = false;
+    for (at += has_mark && !isalpha((unsigned char)*at); !strchr("!\n", *at); at++) {
+      if (!isspace((unsigned char)*at))
+        goes_on = *at == '&';
+      if (!isspace((unsigned char)*at) && *at != '&')
+        fputc(tolower((unsigned char)*at), out);
+    }
+  }
+  return text_close(&text);
+}
+
+// Only the source still has a region's `defaultmap`. `entry` is one of its map.info operations.
+static const char *default_map_type(const struct program *program, const struct operation *entry) {
+  const struct operation *at = entry, *end = program->at + program->count;
+  while (at != end && !starts_with(at->text + strspn(at->text, " "), "omp.target "))
+    at++;
+  // An operation's location follows its body, and stands for a line at the end of the text.
+  const char *closing = at != end ? format("%*s} ", (int)strspn(at->text, " "), "") : "";
+  while (at != end && !starts_with(at->text, closing))
+    at++;
+  const char *alias = at != end ? format("%s = loc(\"", field(at->text, " loc(", ")")) : "";
+  while (at != end && !starts_with(at->text, alias))
+    at++;
+  const char *directive = at != end ? directive_at(source_from(strchr(at->text, '"'))) : "";
+  const char *const types[][2] = {
+      {"to", "to"}, {"firstprivate", "to"}, {"from", "from"}, {"alloc", "storage"}};
+  for (size_t i = 0; i < COUNT_OF(types); i++)
+    if (matches(directive, format("*defaultmap(%1$s)* *defaultmap(%1$s:aggregate)* "
+                                  "*defaultmap(%1$s:all)*",
+                                  types[i][0])))
+      return types[i][1];
+  return "tofrom";
+}
+
+// To OpenMP a character variable is an aggregate, and is mapped `tofrom` by default. flang takes it
+// for a scalar, and makes it firstprivate: by value, or if it is long by `to`.
 static void map_characters(struct program *program) {
   for (struct operation *at = program->at; at != program->at + program->count; at++) {
     const char *begin = strstr(at->text, " map_clauses(implicit");
     const char *end = begin ? strstr(begin, " -> !fir.ref<!fir.char<") : NULL;
-    if (end && matches(trimmed(begin, end), "*(implicit)?capture(ByCopy) *,?to)?capture(ByRef)"))
-      at->text = format("%.*s map_clauses(implicit, tofrom) capture(ByRef)%s",
-                        (int)(begin - at->text), at->text, end);
+    if (end && matches(trimmed(begin, end), "*(implicit)?capture(ByCopy) *,?to)?capture(*)"))
+      at->text = format("%.*s map_clauses(implicit, %s) capture(ByRef)%s", (int)(begin - at->text),
+                        at->text, default_map_type(program, at), end);
   }
 }
 
