@@ -29,6 +29,11 @@ static struct range from(int lower, int step) {
   return (struct range){lower, (N - lower + step - 1) / step, step};
 }
 
+static int counted(int value, int *calls) {
+  ++*calls;
+  return value;
+}
+
 static void prepare(short host[N][N][N], struct range x, struct range y, struct range z) {
   memset(host, 0, sizeof wanted);
   memset(wanted, 0, sizeof wanted);
@@ -61,6 +66,10 @@ static void update_sections(int n) {
   UPDATE(cube, a, from(i > j ? i : j, 1), all, from(cube[a.lower:a.length][i > j ? i : j:][:]));
   UPDATE(cube, a, all, at(j), from(cube[a.lower:a.length][0:n][j]));
   UPDATE(cube, i ? a : none, b, all, from(cube[a.lower:a.length][b.lower:b.length]) if(i));
+  UPDATE(cube, a, b, all, from(((cube[a.lower:a.length])[b.lower:b.length])));
+  int calls = 0;
+  UPDATE(cube, at(i), b, from(j, 1), from(varying[counted(i, &calls)][b.lower:b.length][counted(j, &calls):]));
+  EXPECT(calls == 2);
   box.before = box.after = 0;
   UPDATE(box.cube, p, b, all,
          from(box.before, box.cube[p.lower:p.length:p.step][b.lower:b.length], box.after));

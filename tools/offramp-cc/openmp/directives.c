@@ -1,39 +1,15 @@
 // Rewrites the directives of preprocessed C and C++ that clang would pass on wrongly. clang has
 // accepted the text already, so it is well formed.
 #include "formats/openmp_section.h"
-#include "openmp/openmp.h"
+#include "openmp/preprocessed.h"
 
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 //===-- Text --------------------------------------------------------------------------------===//
 
-static bool is_in_word(char character) {
-  return isalnum((unsigned char)character) || character == '_' || character == '$' || character < 0;
-}
-
-// Returns the end of the word, number, literal or single character that starts at `at`.
-static const char *token_end(const char *at) {
-  const char *end = at + 1;
-  if (*at == '"' || *at == '\'') {
-    while (*end && *end != '\n' && *end != *at)
-      end += *end == '\\' && end[1] ? 2 : 1;
-    return end + (*end == *at);
-  }
-  if (!is_in_word(*at))
-    return end;
-  while (is_in_word(*end) || (isdigit((unsigned char)*at) && *end == '\'' && is_in_word(end[1])))
-    end++;
-  if (*end != '"' || end - at > 3 || !matches(trimmed(at, end), "R LR uR UR u8R"))
-    return end;
-  const char *closing = format(")%.*s\"", (int)strcspn(end + 1, "("), end + 1);
-  const char *found = strstr(end, closing); // of a raw string
-  return found ? found + strlen(closing) : end;
-}
-
-// Likewise, but brackets and all that they hold count as one.
+// Like `token_end`, but brackets and all that they hold count as one.
 static const char *group_end(const char *at) {
   int depth = 0;
   do {
@@ -96,6 +72,15 @@ struct rewriting {
 // Finds the brackets that end an item, from its first section on. Returns what stands before them.
 static const char *split_section(const struct rewriting *rewriting, const char *item,
                                  struct words *out_dimensions) {
+  // Parentheses around a section, as a macro leaves them, mean nothing.
+  struct words inner = {0};
+  const char *enclosed = *item == '(' ? trimmed(item + 1, group_end(item) - 1) : NULL;
+  const char *array = enclosed ? split_section(rewriting, enclosed, &inner) : NULL;
+  for (size_t i = 0; i < inner.count; i++)
+    array = format("%s[%s]", array, inner.at[i]);
+  if (inner.count)
+    item = format("%s%s", array, group_end(item));
+
   const char *first = item;
   for (const char *at = item; *at; at = group_end(at)) {
     const char *inside = *at == '[' ? trimmed(at + 1, group_end(at) - 1) : NULL;
@@ -113,21 +98,27 @@ static const char *part_or(const struct words *parts, size_t index, const char *
   return index < parts->count && *parts->at[index] ? format("(%s)", parts->at[index]) : fallback;
 }
 
-// Declares NAME_i, a pointer to the first index of each dimension, and its length and step. They
-// are not evaluated where the `if` clause is false.
+// Declares NAME_i, a pointer to the first index of each dimension, and its length and step. Each of
+// the item's expressions is evaluated once, and none where the `if` clause is false.
 static void declare_dimensions(const struct rewriting *rewriting, const char *name,
                                const char *array, const struct words *dimensions) {
+  FILE *out = rewriting->declarations;
   for (size_t i = 0; i < dimensions->count; i++) {
     struct words parts = split_at_colons(dimensions->at[i], rewriting->is_cxx);
-    const char *lower = part_or(&parts, 0, "0"), *own = format("%s_%zu", name, i);
-    const char *rest = format("((long)(sizeof(%s) / sizeof((%s)[0])) - (long)%s + %s_step - 1) / "
-                              "(%s_step ?: 1)",
-                              array, array, lower, own, own);
-    fprintf(rewriting->declarations,
-            "__typeof__((%s)[0]) *%s = __offramp_if ? __builtin_addressof((%s)[%s]) : 0; "
-            "long %s_step = __offramp_if ? %s : 1, %s_length = __offramp_if ? %s : 0; ",
-            array, own, array, lower, own, part_or(&parts, 2, "1"), own,
-            parts.count == 1 ? "1" : part_or(&parts, 1, rest));
+    const char *own = format("%s_%zu", name, i);
+    const char *length = parts.count == 1 ? "1" : part_or(&parts, 1, NULL);
+    if (!length) {
+      fprintf(out, "__auto_type %s_all = __offramp_if ? __builtin_addressof(%s) : 0; ", own, array);
+      array = format("(*%s_all)", own);
+      length = format("((long)(sizeof %1$s / sizeof *%1$s) - %2$s_lower + %2$s_step - 1) / "
+                      "(%2$s_step ?: 1)",
+                      array, own);
+    }
+    fprintf(out,
+            "long %1$s_lower = __offramp_if ? %2$s : 0, %1$s_step = __offramp_if ? %3$s : 1, "
+            "%1$s_length = __offramp_if ? %4$s : 0; "
+            "__auto_type %1$s = __offramp_if ? __builtin_addressof((%5$s)[%1$s_lower]) : 0; ",
+            own, part_or(&parts, 0, "0"), part_or(&parts, 2, "1"), length, array);
     array = format("(*%s)", own);
   }
 }
@@ -224,29 +215,16 @@ static const char *rewrite_directive(struct rewriting rewriting, const char *wor
   return rewriting.is_changed ? directive : NULL;
 }
 
-const char *rewrite_directives(const char *text, bool is_cxx, bool is_from_clang_23) {
-  static const char prefix[] = "#pragma omp ";
+bool rewrite_directives(struct source_lines *lines, bool is_cxx, bool is_from_clang_23) {
   struct rewriting rewriting = {.is_cxx = is_cxx, .splits_maps = is_from_clang_23};
-  struct text result;
-  FILE *out = text_open(&result);
-  long line = 1;
-  for (const char *at = text, *end; *at; at = end) {
-    const char *start = at + strspn(at, " "), *rewritten = NULL;
-    end = *start == '#' ? start + strcspn(start, "\n") : start;
-    while (*end && *end != '\n')
-      end = token_end(end);
-    if (starts_with(start, prefix) && starts_with(start + strlen(prefix), "target"))
-      rewritten = rewrite_directive(rewriting, trimmed(start + strlen(prefix), end), line);
-    if (rewritten)
-      fputs(rewritten, out);
-    else
-      fwrite(at, 1, (size_t)(end - at), out);
-    fputc('\n', out);
-    end += *end == '\n';
-    for (const char *character = at; character < end; character++)
-      line += *character == '\n';
-    if (starts_with(start, "# "))
-      line = strtol(start + 1, NULL, 10);
+  bool is_changed = false;
+  FOR_LINES (line, lines) {
+    const char *rewritten =
+        starts_with(line->text, OPENMP_PRAGMA "target")
+            ? rewrite_directive(rewriting, line->text + strlen(OPENMP_PRAGMA), line->number)
+            : NULL;
+    line->text = rewritten ? rewritten : line->text;
+    is_changed |= rewritten != NULL;
   }
-  return text_close(&result);
+  return is_changed;
 }

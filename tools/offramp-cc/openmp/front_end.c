@@ -1,7 +1,7 @@
 // After clang's front end has compiled a file for the host, through plugin.c. If clang loses a fact
 // of one of the file's directives, the file is preprocessed, rewritten and compiled again. Its
 // lines stay the same, so its regions keep the names that the devices' images have for them.
-#include "openmp/openmp.h"
+#include "openmp/preprocessed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,34 +16,51 @@ static struct words command_without(const struct tool_run *run, const char *opti
   for (size_t i = 0; i + 3 < run->command.count; i++) {
     if (matches(run->command.at[i], options))
       i++;
-    else if (!matches(run->command.at[i], "-MP -sys-header-deps -H -v"))
+    else if (!matches(run->command.at[i], "-MP -sys-header-deps -H -v -P"))
       words_append(&command, run->command.at[i]);
   }
-  words_append(&command, "-Wno-everything"); // the first run has given the warnings
+  // The first run has given the warnings. Only -w silences those that a pragma turns on.
+  WORDS_ADD(&command, "-Wno-everything", "-w");
   return command;
 }
 
+static bool preprocess(const struct tool_run *run, const struct words *options,
+                       struct source_lines *out_lines) {
+  const char *const *input = run->command.at + run->command.count - 2;
+  const char *path = scratch_file("source.i");
+  struct words command = command_without(run, OUTPUT_OPTIONS);
+  for (size_t i = 0; i < command.count; i++)
+    if (matches(command.at[i], "-emit-llvm-bc"))
+      command.at[i] = "-E";
+  words_extend(&command, options);
+  WORDS_ADD(&command, "-dD", "-x", input[0], input[1], "-o", path);
+  const char *text = run_tool(&run->compilation, &command) ? read_file(path, NULL) : NULL;
+  *out_lines = split_lines(text ? text : "");
+  return text;
+}
+
 static bool compile_again(const struct tool_run *run, bool is_later) {
-  const char *language = run->command.at[run->command.count - 2];
   const char *source = run->command.at[run->command.count - 1], *text = scratch_file("source.i");
-  struct words preprocess = command_without(run, OUTPUT_OPTIONS);
-  WORDS_ADD(&preprocess, "-x", language, source, "-o", text);
-  for (size_t i = 0; i < preprocess.count; i++)
-    if (matches(preprocess.at[i], "-emit-llvm-bc"))
-      preprocess.at[i] = "-E";
-  const char *original = run_tool(&run->compilation, &preprocess) ? read_file(text, NULL) : NULL;
-  if (!original)
+  bool is_cxx = starts_with(run->command.at[run->command.count - 2], "c++");
+  struct words options = {0};
+  struct source_lines lines, plain;
+  if (!preprocess(run, &options, &lines))
     return false;
-  bool is_cxx = starts_with(language, "c++");
-  const char *rewritten = rewrite_directives(original, is_cxx, is_later);
-  if (!strcmp(rewritten, original))
+  if (!rewrite_directives(&lines, is_cxx, is_later))
     return true;
+  if (has_misplaced_region(&lines)) {
+    if (!hide_line_directives(&options, source, &lines) || !preprocess(run, &options, &plain))
+      return false;
+    place_regions(&lines, &plain);
+  }
+  confine_macros(&lines);
   struct words compile = command_without(run, OUTPUT_OPTIONS " " PREPROCESSOR_OPTIONS);
   // Debug information then names the file of the first line marker, and not ours.
   WORDS_ADD(&compile, "-main-file-name", strrchr(text, '/') + 1);
-  WORDS_ADD(&compile, "-x", is_cxx ? "c++-cpp-output" : "cpp-output", text, "-o",
+  // With -undef, a variable named `linux` is not taken for that macro.
+  WORDS_ADD(&compile, "-undef", "-x", is_cxx ? "c++-cpp-output" : "cpp-output", text, "-o",
             run->command.at[run->output]);
-  return write_text(text, rewritten) && run_tool(&run->compilation, &compile);
+  return write_text(text, join_lines(&lines)) && run_tool(&run->compilation, &compile);
 }
 
 // For a struct that has no mapper but a member with one, clang writes a mapper itself, and gives

@@ -50,8 +50,6 @@ bool write_text(const char *path, const char *text);
 
 // front_end.c: after clang has compiled a file for the host.
 bool follow_front_end(struct tool_run *run);
-// directives.c. Takes and returns preprocessed text.
-const char *rewrite_directives(const char *text, bool is_cxx, bool is_from_clang_23);
 // flang.c: in place of flang's front end.
 bool compile_fortran(struct tool_run *run);
 // hlfir.c. If the source needs mending, the command gets the mended program as its input.
