@@ -1,21 +1,11 @@
-// OFFRAMP_CHECK=1 keeps a result from the host until that asks for it, and reports host code that
-// touches it earlier, however long it has slept. Correct code beside a kernel gets no report.
+// OFFRAMP_CHECK=1 keeps a result from the host until that asks for it, and correct code beside a
+// kernel gets no report. results-reported.test has the reports, which need watchpoints.
 // RUN: %client -g -pthread %s -o %t
 // RUN: offramp-cc --arch=host %S/Inputs/plain_kernels.c -o %t.host
-// DEFINE: %{checks} = FileCheck %s --implicit-check-not=offramp: --implicit-check-not=fails:
 // RUN: env OFFRAMP_CHECK=1 %t %t.host right 2>&1 | count 0
-// RUN: env OFFRAMP_CHECK=1 %t %t.host wrong 2>%t.log
-// RUN: FileCheck %s --check-prefix=OLD <%t.log
-// RUN: %if watchpoints %{ %{checks} <%t.log %}
-// RUN: %if watchpoints %{ sed -n 's/.*host code at [^ ]*+\(0x[0-9a-f]*\) .*/\1/p' %t.log | llvm-addr2line -e %t | FileCheck %s --check-prefix=LINE %}
+// RUN: env OFFRAMP_CHECK=1 %t %t.host wrong 2>&1 | FileCheck %s --check-prefix=OLD
 // RUN: %if amdgpu-sim %{ offramp-cc --arch=gfx90a %S/Inputs/plain_kernels.c -o %t.amd %}
 // RUN: %if amdgpu-sim %{ env OFFRAMP_CHECK=1 amdgpu-sim %t %t.amd right 2>&1 | count 0 %}
-// RUN: %if amdgpu-sim %{ %if watchpoints %{ env OFFRAMP_CHECK=1 amdgpu-sim %t %t.amd wrong 2>&1 | %{checks} %} %}
-//
-// The report comes also if the program then ends with no further call.
-// RUN: %if watchpoints %{ env OFFRAMP_CHECK=1 %t %t.host wrong exit 2>&1 | FileCheck %s --check-prefix=END %}
-// RUN: %if watchpoints %{ env OFFRAMP_CHECK=1 not --crash %t %t.host wrong abort 2>&1 | FileCheck %s --check-prefix=END %}
-// END: offramp: race: host code at {{.*}} touches a result of kernel 'twice'
 #include "Inputs/cases.h"
 
 #include <pthread.h>

@@ -40,6 +40,8 @@ static struct phrase describe_use(const struct use *use) {
 
 // Caller holds check_lock. `block` is NULL for ordinary memory.
 static ol_result_t admit_use(struct checked_block *block, const struct use *use) {
+  if (use->writes)
+    results_drop_from_trial(use_span(use));
   const struct use *old = is_any_order_allowed || !report_is_wanted(REPORT_RACE)
                               ? NULL
                               : uses_find_race(block ? &block->uses : &ordinary_uses, use);
@@ -263,7 +265,7 @@ static void watch_launch(struct history *history, const struct work *launch) {
   uint64_t position = launch->command.position;
   unsigned unit = launch_quiet_unit(launch);
   if (!unit) {
-    history->last_flag = position;
+    history->last_flag = history->last_waiter = position;
     pauses_shorten(history);
   }
   if (!unit && history->gates.kernel == position) {
@@ -315,6 +317,8 @@ static void note(struct queue *queue, const struct work *work) {
     note_launch(history, work);
   else if (history)
     history->gates.other = position;
+  if (history && work->kind == WORK_WAIT)
+    history->last_waiter = position;
   if (history && work->type == OL_COMMAND_KERNEL_LAUNCH)
     watch_launch(history, work);
   else if (history && history->gates.other == position)
@@ -340,6 +344,9 @@ ol_result_t commands_enqueue(struct queue *queue, struct work *work,
   }
   TRY(enqueue(queue, work));
   note(queue, work);
+  // Another thread may have paused the queue just ahead of the application's code.
+  if (work->type != OL_COMMAND_KERNEL_LAUNCH && work->kind != WORK_WAIT)
+    pauses_look(queue, work->command.position);
   return OL_SUCCESS;
 }
 

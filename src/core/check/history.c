@@ -115,6 +115,15 @@ void uses_add(struct use_list *list, const struct use *use) {
   *slot = *use;
 }
 
+bool uses_may_write(struct use_list *list, const struct history *own, uintptr_t address) {
+  forget_finished(list);
+  for (const struct use *use = list->uses; use < list->uses + MAX_USES; use++)
+    if (use->history && use->history != own && use->writes &&
+        range_overlaps(use_span(use), (struct range){address, address + 1}))
+      return true;
+  return false;
+}
+
 // Rows lie in ascending order, so the two lists of them are walked together.
 static bool share_a_byte(const struct use *a, const struct use *b) {
   for (size_t i = 0, j = 0; i < a->height && j < b->height;) {

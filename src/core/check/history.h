@@ -43,8 +43,9 @@ struct history {
   } waits[MAX_WAITS];
   size_t wait_count;
   // For pauses.h. A flag is any command that may tell the host how far the queue is. A handshake is
-  // such a kernel that was given the host's memory.
-  uint64_t last_flag, last_handshake;
+  // such a kernel that was given the host's memory. A waiter is any such kernel, or a wait for
+  // another queue: it may yet need the host to set a flag in the device's memory.
+  uint64_t last_flag, last_handshake, last_waiter;
   unsigned syncs;          // threads that are in one
   struct list pauses;      // oldest first
   ol_result_t early_touch; // a report that no wait has returned yet
@@ -70,6 +71,11 @@ struct use_list {
   bool has_finished_launch;
 };
 
+// From its first byte to its last.
+static inline struct range use_span(const struct use *use) {
+  return (struct range){use->address, use->address + (use->height - 1) * use->pitch + use->width};
+}
+
 // The caller of these holds check_lock.
 // NULL if `queue` is, or if memory has run out.
 struct history *history_of(struct queue *queue);
@@ -82,5 +88,7 @@ void history_end(struct history *history);
 
 void uses_add(struct use_list *list, const struct use *use);
 void uses_clear(struct use_list *list);
+// Whether unfinished work of another queue than `own`'s may write that byte.
+bool uses_may_write(struct use_list *list, const struct history *own, uintptr_t address);
 // An earlier use that is known to race with this new one, or NULL.
 const struct use *uses_find_race(struct use_list *list, const struct use *use);

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/thread.h"
+#include "core/check/hints.h"
 #include "core/check/report.h"
 #include "core/object/current_call.h"
 #include "core/queue/marker.h"
@@ -23,6 +24,8 @@ enum { CREDIT_SHARE = 8 };
 // A trial is of a kernel that waits for nothing. But it may get no room on a device that is full of
 // one which waits for the host.
 #define LONGEST_TRIAL MILLISECONDS(20000)
+// For one beside work that may wait for the host, and for the timer, which has other pauses to end.
+#define SHORT_TRIAL SHORT_PAUSE
 
 enum { MAX_PAUSES = 8 }; // of one queue; past that, its last takes in later events too
 
@@ -42,12 +45,12 @@ static struct list pauses = LIST_INITIALIZER(pauses);
 static _Atomic uint64_t event_count;
 static int64_t credit = FULL_CREDIT;
 static uint64_t credited_at;
+static _Atomic pid_t paused_process; // the last that has had a pause
 
 // The thread that ends the pauses whose time is up.
 static struct {
   pthread_t thread;
-  pid_t process; // 0 while there is none
-  bool is_stopping;
+  bool is_running, is_stopping;
   uint64_t wakes_at;
   struct wait_word bell;
 } timer;
@@ -71,7 +74,8 @@ static void end(struct pause *pause) {
   bool was_holding = pause->state == PAUSE_HOLDING;
   pause->state = PAUSE_ENDING;
   bool goes_on = !pause->was_looked_at && history->last_flag < pause->position;
-  bool has_trial = results_open_trial(pause, goes_on);
+  bool has_trial = results_open_trial(pause, history, goes_on);
+  bool is_short = history->last_waiter > history->finished || pause->ends_at <= now_ns();
   uint64_t last_position = pause->last_position;
   pthread_mutex_unlock(&check_lock);
   if (was_holding) {
@@ -79,7 +83,7 @@ static void end(struct pause *pause) {
     queue_resume(queue);
   }
   if (has_trial)
-    queue_await_until(queue, last_position, now_ns() + LONGEST_TRIAL);
+    queue_await_until(queue, last_position, now_ns() + (is_short ? SHORT_TRIAL : LONGEST_TRIAL));
 
   pthread_mutex_lock(&check_lock);
   ol_result_t error = results_close_trial(pause);
@@ -111,6 +115,8 @@ static void end_through(struct queue *queue, uint64_t position, bool has_looked)
     if (is_holding && pause->position > position)
       break;
     pause->was_looked_at |= has_looked;
+    if (has_looked && pause->state == PAUSE_ENDING) // this thread does not wait for that trial
+      results_forget_untouched(pause);
     if (is_holding || (has_looked && pause->state == PAUSE_OVERDUE)) {
       end(pause);
       node = &history->pauses;
@@ -190,13 +196,6 @@ void pauses_leave_call(void) {
   pthread_mutex_unlock(&check_lock);
 }
 
-void pauses_before_the_end(void) {
-  if (!current_call && timer.process == getpid()) { // a forked child has none of them
-    pauses_enter_call();
-    pauses_leave_call();
-  }
-}
-
 //===-- Running out -------------------------------------------------------------------------===//
 
 static struct pause *first_to_run_out(void) {
@@ -207,6 +206,23 @@ static struct pause *first_to_run_out(void) {
       first = pause;
   }
   return first;
+}
+
+void pauses_before_the_end(bool is_failure) {
+  if (current_call || paused_process != getpid()) // a forked child has none of them
+    return;
+  pauses_enter_call();
+  pauses_leave_call();
+  if (!is_failure)
+    return;
+  pthread_mutex_lock(&check_lock);
+  hints_after_failure(first_to_run_out());
+  pthread_mutex_unlock(&check_lock);
+}
+
+static void before_exit(int status, void *unused) {
+  (void)unused;
+  pauses_before_the_end(status != EXIT_SUCCESS);
 }
 
 static void *run_timer(void *unused) {
@@ -235,10 +251,13 @@ static void *run_timer(void *unused) {
 static bool start_timer(void) {
   static bool has_exit_handler;
   // Installed this late, it runs before the drivers' own.
-  has_exit_handler = has_exit_handler || atexit(pauses_before_the_end) == 0;
-  if (!timer.process && thread_start(&timer.thread, "offramp-check", NULL, run_timer, NULL) == 0)
-    timer.process = getpid();
-  return timer.process;
+  has_exit_handler = has_exit_handler || on_exit(before_exit, NULL) == 0;
+  if (!timer.is_running &&
+      thread_start(&timer.thread, "offramp-check", NULL, run_timer, NULL) == 0) {
+    timer.is_running = true;
+    paused_process = getpid();
+  }
+  return timer.is_running;
 }
 
 static void limit_length(struct pause *pause, int64_t length) {
@@ -256,11 +275,10 @@ void pauses_stop(void) {
   timer.is_stopping = true;
   wait_word_bump(&timer.bell);
   pthread_mutex_unlock(&check_lock);
-  if (timer.process)
+  if (timer.is_running)
     pthread_join(timer.thread, NULL);
   pthread_mutex_lock(&check_lock);
-  timer.process = 0;
-  timer.is_stopping = false;
+  timer.is_running = timer.is_stopping = false;
   results_stop();
   pthread_mutex_unlock(&check_lock);
 }

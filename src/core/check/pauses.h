@@ -31,7 +31,7 @@ ol_result_t pauses_take_error(struct queue *queue);
 void pauses_enter_call(void);
 void pauses_leave_call(void);
 // Both, for a thread that is ending the process: a wrong result often makes it do that.
-void pauses_before_the_end(void);
+void pauses_before_the_end(bool is_failure);
 // Once all work is done.
 void pauses_stop(void);
 

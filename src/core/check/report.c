@@ -81,6 +81,8 @@ void report_line(enum report_kind kind, const char *format, ...) {
   print(line);
 }
 
+void report_note(const char *text) { print(phrase("note: %s", text).text); }
+
 static int compare_keys(const void *left, const void *right) {
   return strcmp(((const struct report *)left)->key, ((const struct report *)right)->key);
 }

@@ -49,6 +49,8 @@ static inline ol_result_t report_error(const struct report *report) {
 // Prints a line that is neither counted nor an error.
 void report_line(enum report_kind kind, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+// Prints a line that is of no kind, since it need not mean a mistake.
+void report_note(const char *text);
 // Keeps an error that no call can return now, for the last olShutDown. Takes OL_SUCCESS too.
 void report_postpone(ol_result_t error);
 // Prints the counts of repeats, and gives the first postponed error.

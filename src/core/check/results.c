@@ -2,14 +2,18 @@
 
 #include "base/arithmetic.h"
 #include "core/check/blocks.h"
+#include "core/check/hints.h"
 #include "core/check/watchpoint.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
   WORDS_PER_THREAD = 3, // the CPU has four registers, and one is left to a debugger
+  // Each word takes a descriptor, and a process often gets only 1,024.
+  MAX_WATCHERS = 32,
   // strlen and its kin read this far around a string, which may lie beside a result.
   STRING_REACH = 256,
 };
@@ -38,7 +42,7 @@ struct watcher {
 
 static struct watcher *watchers;
 static _Thread_local struct watcher *own;
-static uint64_t word_count;
+static uint64_t word_count, watcher_count;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the names are declared here
 #define FOR_OWN_WORDS(word, watcher)                                                               \
@@ -69,6 +73,13 @@ void results_forget_range(struct range range) {
   for (struct watcher *watcher = watchers; watcher; watcher = watcher->next)
     FOR_OWN_WORDS (word, watcher)
       if (range_overlaps(word->result.range, range))
+        forget(word);
+}
+
+void results_drop_from_trial(struct range range) {
+  for (struct watcher *watcher = watchers; watcher; watcher = watcher->next)
+    FOR_OWN_WORDS (word, watcher)
+      if (word->state == WORD_ON_TRIAL && word->address - range.begin < range_size(range))
         forget(word);
 }
 
@@ -108,7 +119,8 @@ static struct watcher *take_watcher(void) {
   struct watcher *watcher = watchers;
   while (watcher && !is_vacant(watcher))
     watcher = watcher->next;
-  if (!watcher && (watcher = malloc(sizeof *watcher))) {
+  if (!watcher && watcher_count < MAX_WATCHERS && (watcher = malloc(sizeof *watcher))) {
+    watcher_count++;
     *watcher = (struct watcher){.next = watchers, .has_ended = true};
     watchers = watcher;
   }
@@ -194,6 +206,14 @@ static void take_hits(const struct watcher *watcher, struct word *word) {
   }
 }
 
+void results_forget_untouched(const struct pause *pause) {
+  FOR_WORDS_OF (watcher, word, pause) {
+    take_hits(watcher, word);
+    if (!word->toucher)
+      forget(word);
+  }
+}
+
 void results_enter_call(void) {
   FOR_OWN_WORDS (word, own) {
     take_hits(own, word);
@@ -207,8 +227,10 @@ void results_leave_call(void) {
   FOR_OWN_WORDS (word, own) {
     take_hits(own, word);
     if (word->result.pause && !word->point.is_armed &&
-        !watchpoint_arm(&word->point, word->address, word->result.unit))
+        !watchpoint_arm(&word->point, word->address, word->result.unit)) {
+      hints_note_refusal(errno);
       forget(word);
+    }
   }
   own->is_in_call = false;
 }
@@ -241,7 +263,16 @@ __attribute__((no_sanitize("thread"))) static bool read_word(const struct word *
   return true;
 }
 
-bool results_open_trial(const struct pause *pause, bool goes_on) {
+// Whether a change of the word would be the kernel's. Another queue may have a part of the block.
+// So may another thread, which is likely only beyond the kernel's pointer, and while this one has
+// not used the word itself.
+static bool can_try(const struct word *word, const struct history *history) {
+  struct checked_block *block = block_at(word->address);
+  return (word->toucher || word->rank == RANK_FIRST) &&
+         !(block && uses_may_write(&block->uses, history, word->address));
+}
+
+bool results_open_trial(const struct pause *pause, const struct history *history, bool goes_on) {
   bool is_polled = false, has_trial = false;
   FOR_WORDS_OF (watcher, word, pause) {
     take_hits(watcher, word);
@@ -254,7 +285,8 @@ bool results_open_trial(const struct pause *pause, bool goes_on) {
     if (!word->result.kernel)
       word->state = WORD_WRITTEN;
     if (is_polled || (!word->toucher && !goes_on) ||
-        (word->state == WORD_UNTRIED && !read_word(word, &word->old_value))) {
+        (word->state == WORD_UNTRIED &&
+         !(can_try(word, history) && read_word(word, &word->old_value)))) {
       forget(word);
     } else if (word->state == WORD_UNTRIED) {
       word->state = WORD_ON_TRIAL;

@@ -26,6 +26,10 @@ void results_watch(struct result result);
 void results_forget(const struct pause *pause);
 void results_forget_kernels(const struct pause *pause);
 void results_forget_range(struct range range);
+// The application has looked, so it may touch the pause's results from now on.
+void results_forget_untouched(const struct pause *pause);
+// Other work is about to write the range, so a trial there would prove nothing.
+void results_drop_from_trial(struct range range);
 
 // Whether this thread has ever had a result. This one needs no lock.
 bool results_concern_thread(void);
@@ -36,8 +40,8 @@ void results_leave_call(void);
 struct pause *results_touched_by_thread(void);
 
 // Before a pause's work starts. With `goes_on`, the words that nobody has touched yet are to stay
-// watched. Returns whether any word is on trial.
-bool results_open_trial(const struct pause *pause, bool goes_on);
+// watched. `history` is that of its queue. Returns whether any word is on trial.
+bool results_open_trial(const struct pause *pause, const struct history *history, bool goes_on);
 // After that work, if there was a trial. Returns the first report's error.
 ol_result_t results_close_trial(const struct pause *pause);
 bool results_are_watched(const struct pause *pause);

@@ -110,7 +110,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   if (is_fault && plain_kernels_running)
     report_kernel(last_plain_kernel, fault);
   if (signal == SIGABRT || earlier[index_of(signal)].sa_handler == SIG_DFL)
-    pauses_before_the_end();
+    pauses_before_the_end(true);
   pass_on(signal, info, context);
 }
 

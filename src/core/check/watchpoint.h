@@ -20,7 +20,7 @@ struct hit {
 };
 
 // For the calling thread, which must always be the same. `size` is 1, 2, 4 or 8, and divides
-// `address`. False if the system does not allow it, or has no register left.
+// `address`. False, with errno set, if the system does not allow it or has no register left.
 bool watchpoint_arm(struct watchpoint *point, uintptr_t address, unsigned size);
 // Any thread may call these. The first gives the oldest hit that has not been taken.
 bool watchpoint_take_hit(struct watchpoint *point, struct hit *out_hit);

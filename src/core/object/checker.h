@@ -41,7 +41,7 @@ struct checker {
   // Around `sync`, for olSyncQueue. It takes in the next two.
   ol_result_t (*sync)(struct queue *queue, ol_result_t (*sync)(struct queue *));
   // The application is about to learn whether the queue has reached a position, or is giving up the
-  // means to. No lock is held.
+  // means to, or the core is about to wait for that. No lock is held.
   void (*before_look)(struct queue *queue, uint64_t position);
   // The application has waited for work of the queue, with success. No lock is held.
   ol_result_t (*after_wait)(struct queue *queue);

@@ -60,6 +60,8 @@ static ol_result_t await_marker(struct queue *queue, struct marker *marker, uint
 }
 
 void queue_await(struct queue *queue, uint64_t position) {
+  if (position)
+    checker_before_look(queue, position);
   pthread_mutex_lock(&queue->lock);
   position = smaller(position, queue->enqueued);
   struct marker *marker = queue_mark_early(queue, position);

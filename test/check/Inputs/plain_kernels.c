@@ -1,4 +1,4 @@
-// For mistakes.c and results.c. Nothing is wrong with these but how they are launched.
+// For mistakes.c and results*.c. Nothing is wrong with these but how they are launched.
 #include <gpuintrin.h>
 
 unsigned table[4];
@@ -42,6 +42,14 @@ __gpu_kernel void add_float(unsigned *out, const unsigned *in, unsigned count) {
 
 __gpu_kernel void set_byte(unsigned *out, const unsigned *in, unsigned count) {
   ((unsigned char *)out)[count] = 1;
+}
+
+// Takes its time, and then writes only `out[1]`.
+__gpu_kernel void ponder(unsigned *out, const unsigned *in, unsigned count) {
+  unsigned value = *in;
+  for (unsigned i = 0; i < count; i++)
+    value = value * value + i;
+  out[1] = value;
 }
 
 struct vector {
