@@ -10,7 +10,7 @@ add_executable(offramp-cc
   frontend/cuda/outline.c frontend/cuda/portable.c
   frontend/cuda/source.c frontend/cuda/symbols.c
   gpu/amd.c gpu/amd_branches.c gpu/amd_exit.c gpu/amd_stack.c gpu/checks.c gpu/clang.c gpu/gpu.c
-  gpu/libc.c gpu/link.c gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c
+  gpu/libc.c gpu/link.c gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c gpu/unused_votes.c
   warps/copy.c warps/frame.c warps/parting.c warps/turns.c warps/values.c warps/warps.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)

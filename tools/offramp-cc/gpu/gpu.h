@@ -86,3 +86,5 @@ bool protect_branches(const struct compilation *compilation, LLVMContextRef cont
 
 // Rewrites the stores in a PTX file that NVIDIA's compilers would get wrong.
 bool mend_narrow_stores(const char *ptx_path);
+// Likewise for votes whose results are not used.
+bool mend_unused_votes(const char *ptx_path);

@@ -105,7 +105,7 @@ bool make_ptx(const struct compilation *compilation, const struct gpu_program *p
   if (words_match(&compilation->sources, CUDA_SOURCES))
     WORDS_ADD(&clang, "-mllvm", "-unroll-max-count=4");
   WORDS_ADD(&clang, "-S", "-o", ptx);
-  return run_tool(compilation, &clang) && mend_narrow_stores(ptx);
+  return run_tool(compilation, &clang) && mend_narrow_stores(ptx) && mend_unused_votes(ptx);
 }
 
 static bool add_images(const struct compilation *compilation, struct gpu_program *program,
