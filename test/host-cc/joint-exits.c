@@ -26,6 +26,12 @@ uint32_t table[256] = {5, 7, 11, [63] = 13, [64] = 17, [255] = 19};
 LOOP(either, for (; s < n || s % 64; s++) WORK;)
 LOOP(at_the_end, do WORK; while (s++ < n || (s - 1) % 64);)
 LOOP(in_memory, for (; s < n || s % 64 != k; s++) WORK; ++*(k < 99 ? &s : &table[99]);)
+LOOP(
+    with_a_fixed_exit, for (; s < n || s % 64 != k; s++) {
+      WORK;
+      if (table[k + 100])
+        break;
+    })
 LOOP(in_a_callee, for (; goes_on(s, n); s++) WORK;)
 LOOP(below, for (; s < n || s % 64 < (k & 31); s++) WORK;)
 LOOP(narrow, for (; s < n || byte != k; s++, byte++) WORK;)
@@ -41,8 +47,9 @@ LOOP(
 
 __gpu_kernel void sums(uint32_t *values) {
   static uint32_t (*const loops[])(uint32_t, uint32_t) = {
-      in_memory, either, at_the_end, in_a_callee, below, narrow, bitwise, by_a_flag, nested};
-  uint32_t k = values[__gpu_thread_id_x()], sum = loops[k % 9](300 + k, k);
+      in_memory, with_a_fixed_exit, either,    at_the_end, in_a_callee, below,
+      narrow,    bitwise,           by_a_flag, nested};
+  uint32_t k = values[__gpu_thread_id_x()], sum = loops[k % 10](300 + k, k);
   for (uint32_t s = 0; s < 70 + k || s % 64; s++)
     sum = sum * 3 + table[s % 64];
   values[k] = sum;

@@ -88,6 +88,10 @@ static bool is_number(LLVMValueRef value) {
   return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind && !is_boolean(value);
 }
 
+static bool is_plain(LLVMValueRef load) {
+  return LLVMGetOrdering(load) == LLVMAtomicOrderingNotAtomic && !LLVMGetVolatile(load);
+}
+
 // Whether it only holds the results of tests, which LLVM may yet put in its place.
 static bool is_flag(LLVMValueRef value, unsigned depth) {
   if (!depth || LLVMIsAConstant(value) || is_boolean(value))
@@ -95,8 +99,7 @@ static bool is_flag(LLVMValueRef value, unsigned depth) {
   struct values sources = {0};
   if (is_logic(value) || LLVMIsACastInst(value))
     sources = operands_of(value);
-  else if (LLVMIsALoadInst(value) && LLVMGetOrdering(value) == LLVMAtomicOrderingNotAtomic &&
-           !LLVMGetVolatile(value))
+  else if (LLVMIsALoadInst(value) && is_plain(value))
     FOR_EACH (user, users_of(LLVMGetOperand(value, 0)))
       if (LLVMIsAStoreInst(user))
         values_add(&sources, LLVMGetOperand(user, 0));
@@ -104,6 +107,31 @@ static bool is_flag(LLVMValueRef value, unsigned depth) {
     if (!is_flag(source, depth - 1))
       return false;
   return sources.count;
+}
+
+static bool is_stored_to(const struct loop *loop, LLVMValueRef address) {
+  FOR_EACH (user, users_of(address))
+    if (LLVMIsAStoreInst(user) && is_in(loop, user))
+      return true;
+  return false;
+}
+
+// Whether it surely changes from round to round. LLVM may take any other value out of the loop, and
+// an exit that tests it too.
+static bool moves(const struct loop *loop, LLVMValueRef value, struct map *seen) {
+  if (!is_in(loop, value) || map_get(seen, value))
+    return false;
+  map_put(seen, value, value);
+  if (LLVMIsAPHINode(value) && LLVMBasicBlockAsValue(LLVMGetInstructionParent(value)) == loop->head)
+    return true;
+  if (LLVMIsAAtomicRMWInst(value) || LLVMIsAAtomicCmpXchgInst(value) ||
+      (LLVMIsALoadInst(value) &&
+       (!is_plain(value) || is_stored_to(loop, LLVMGetOperand(value, 0)))))
+    return true;
+  FOR_EACH (operand, operands_of(value))
+    if (moves(loop, operand, seen))
+      return true;
+  return false;
 }
 
 // The two sides of `a || b` if `sense` is true, or else of `a && b`. Any other value has none.
@@ -132,7 +160,7 @@ static void find_deciding(const struct loop *loop, LLVMValueRef condition, bool 
   bool has_only_flags = LLVMIsAICmpInst(condition) || LLVMIsATruncInst(condition);
   FOR_EACH (operand, operands_of(condition))
     has_only_flags = has_only_flags && is_flag(operand, SEARCH_DEPTH);
-  if (!is_logic(condition) && !has_only_flags)
+  if (!is_logic(condition) && !has_only_flags && moves(loop, condition, &(struct map){0}))
     values_add(found, condition);
 }
 
@@ -149,24 +177,13 @@ static struct values find_ends(const struct loop *loop, LLVMValueRef block) {
   return map_get(&around.is_member, loop->head) ? (struct values){0} : found;
 }
 
-static bool moves(const struct loop *loop, LLVMValueRef address, unsigned depth) {
-  if (!is_in(loop, address) || LLVMIsALoadInst(address) || LLVMIsACallInst(address))
-    return false;
-  if (LLVMIsAPHINode(address))
-    return true;
-  FOR_EACH (operand, operands_of(address))
-    if (depth && moves(loop, operand, depth - 1))
-      return true;
-  return false;
-}
-
 // A counter may still be in memory, but then it is at the same address in every round.
 static bool may_count(const struct loop *loop, LLVMValueRef value) {
   while (LLVMIsACastInst(value) ||
          (LLVMIsABinaryOperator(value) && LLVMIsAConstant(LLVMGetOperand(value, 1))))
     value = LLVMGetOperand(value, 0);
   return is_in(loop, value) &&
-         !(LLVMIsALoadInst(value) && moves(loop, LLVMGetOperand(value, 0), SEARCH_DEPTH));
+         !(LLVMIsALoadInst(value) && moves(loop, LLVMGetOperand(value, 0), &(struct map){0}));
 }
 
 static void find_comparisons(const struct loop *loop, struct values *tests) {
