@@ -3,6 +3,8 @@
 // clamps to its range.
 #include "frontend/cuda/cuda.h"
 
+#include <string.h>
+
 // The result for the shift's own operands, or NULL if it needs nothing.
 static LLVMValueRef build_shift(LLVMBuilderRef builder, LLVMValueRef shift) {
   LLVMTypeRef type = LLVMTypeOf(shift);
@@ -18,18 +20,13 @@ static LLVMValueRef build_shift(LLVMBuilderRef builder, LLVMValueRef shift) {
                          "");
 }
 
-// Selects, and not llvm.fptosi.sat, which x86 does one element at a time. As on NVIDIA, a narrower
-// integer is cut from one of 32 bits, and NaN gives 0 there from a float and else only the top bit.
-static LLVMValueRef build_conversion(LLVMBuilderRef builder, LLVMOpcode opcode, LLVMValueRef value,
-                                     LLVMTypeRef result) {
-  LLVMContextRef context = LLVMGetValueContext(value);
+// Selects, and not llvm.fptosi.sat, which x86 does one element at a time. As on NVIDIA, NaN gives 0
+// from a float to 32 bits, and else only the top bit.
+static LLVMValueRef build_clamped(LLVMBuilderRef builder, LLVMOpcode opcode, LLVMValueRef value,
+                                  LLVMTypeRef type) {
   LLVMTypeRef real = LLVMTypeOf(value);
-  bool is_float = LLVMGetTypeKind(real) == LLVMFloatTypeKind;
-  unsigned bits = LLVMGetIntTypeWidth(result) < 32 ? 32 : LLVMGetIntTypeWidth(result);
-  if (bits > 64 || (!is_float && LLVMGetTypeKind(real) != LLVMDoubleTypeKind))
-    return NULL;
-  LLVMTypeRef type = LLVMIntTypeInContext(context, bits);
-  bool is_signed = opcode == LLVMFPToSI;
+  bool is_float = LLVMGetTypeKind(real) == LLVMFloatTypeKind, is_signed = opcode == LLVMFPToSI;
+  unsigned bits = LLVMGetIntTypeWidth(type);
   uint64_t top = (uint64_t)1 << (bits - 1);
   const struct {
     LLVMRealPredicate test;
@@ -46,43 +43,59 @@ static LLVMValueRef build_conversion(LLVMBuilderRef builder, LLVMOpcode opcode, 
         LLVMBuildFCmp(builder, cases[i].test, value, LLVMConstReal(real, cases[i].bound), "");
     whole = LLVMBuildSelect(builder, holds, LLVMConstInt(type, cases[i].result, false), whole, "");
   }
-  return LLVMBuildTruncOrBitCast(builder, whole, result, "");
+  return whole;
 }
 
-// What lrint and its like round with, or NULL for any other instruction.
-static const char *rounding_of(LLVMValueRef instruction) {
+// NVIDIA's own instruction. LLVM would choose it for a cast too, but would first drop a cast of a
+// constant that is out of range.
+static LLVMValueRef build_cvt(LLVMBuilderRef builder, LLVMOpcode opcode, LLVMValueRef value,
+                              LLVMTypeRef type) {
+  LLVMTypeRef real = LLVMTypeOf(value), signature = LLVMFunctionType(type, &real, 1, false);
   const char *name =
-      LLVMIsAIntrinsicInst(instruction) ? name_of(LLVMGetCalledValue(instruction)) : "";
-  return matches(name, "llvm.lrint.* llvm.llrint.*")     ? "llvm.rint"
-         : matches(name, "llvm.lround.* llvm.llround.*") ? "llvm.round"
-                                                         : NULL;
+      format("llvm.nvvm.%s2%s%s.rz", LLVMGetTypeKind(real) == LLVMFloatTypeKind ? "f" : "d",
+             opcode == LLVMFPToSI ? "" : "u", LLVMGetIntTypeWidth(type) == 32 ? "i" : "ll");
+  LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+  return LLVMBuildCall2(builder, signature,
+                        LLVMGetOrInsertFunction(module, name, strlen(name), signature), &value, 1,
+                        "");
+}
+
+// As on NVIDIA, a narrow integer is cut from one of 32 bits. Types that CUDA lacks get a plain
+// cast.
+static LLVMValueRef build_conversion(enum family family, LLVMBuilderRef builder, LLVMOpcode opcode,
+                                     LLVMValueRef value, LLVMTypeRef result) {
+  LLVMTypeKind real = LLVMGetTypeKind(LLVMTypeOf(value));
+  if ((real != LLVMFloatTypeKind && real != LLVMDoubleTypeKind) || LLVMGetIntTypeWidth(result) > 64)
+    return LLVMBuildCast(builder, opcode, value, result, "");
+  LLVMTypeRef type =
+      LLVMIntTypeInContext(LLVMGetTypeContext(result), LLVMGetIntTypeWidth(result) > 32 ? 64 : 32);
+  LLVMValueRef whole = family == FAMILY_NVIDIA ? build_cvt(builder, opcode, value, type)
+                                               : build_clamped(builder, opcode, value, type);
+  return LLVMBuildTruncOrBitCast(builder, whole, result, "");
 }
 
 static LLVMValueRef build_defined(enum family family, LLVMBuilderRef builder, LLVMModuleRef module,
                                   LLVMValueRef old) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(old);
   LLVMTypeRef type = LLVMTypeOf(old);
-  if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind)
-    return NULL;
   LLVMPositionBuilderBefore(builder, old);
   if (opcode == LLVMShl || opcode == LLVMLShr || opcode == LLVMAShr)
-    return build_shift(builder, old);
-  bool converts = opcode == LLVMFPToSI || opcode == LLVMFPToUI;
-  if (converts && family != FAMILY_NVIDIA)
-    return build_conversion(builder, opcode, LLVMGetOperand(old, 0), type);
-  // NVIDIA's instruction clamps. Only to a narrow integer LLVM would choose another than nvcc does.
-  if (converts && LLVMGetIntTypeWidth(type) < 32) {
-    LLVMTypeRef word = LLVMInt32TypeInContext(LLVMGetTypeContext(type));
-    return LLVMBuildTrunc(builder, LLVMBuildCast(builder, opcode, LLVMGetOperand(old, 0), word, ""),
-                          type, "");
-  }
-  const char *rounding = family == FAMILY_NVIDIA ? NULL : rounding_of(old);
-  if (!rounding)
+    return LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? build_shift(builder, old) : NULL;
+  // clang is told to write each conversion as such a call, which it leaves alone for a constant
+  // too.
+  const char *name = LLVMIsAIntrinsicInst(old) ? name_of(LLVMGetCalledValue(old)) : "";
+  const char *rounding = matches(name, "llvm.lrint.* llvm.llrint.*")     ? "llvm.rint"
+                         : matches(name, "llvm.lround.* llvm.llround.*") ? "llvm.round"
+                                                                         : NULL;
+  if (!rounding && !matches(name, "llvm.fpto[su]i.sat.*"))
     return NULL;
   LLVMValueRef value = LLVMGetOperand(old, 0);
-  LLVMValueRef function = get_intrinsic(module, rounding, LLVMTypeOf(value));
-  value = LLVMBuildCall2(builder, LLVMGlobalGetValueType(function), function, &value, 1, "");
-  return build_conversion(builder, LLVMFPToSI, value, type);
+  if (rounding) {
+    LLVMValueRef function = get_intrinsic(module, rounding, LLVMTypeOf(value));
+    value = LLVMBuildCall2(builder, LLVMGlobalGetValueType(function), function, &value, 1, "");
+  }
+  return build_conversion(family, builder,
+                          starts_with(name, "llvm.fptoui") ? LLVMFPToUI : LLVMFPToSI, value, type);
 }
 
 void define_arithmetic(enum family family, LLVMModuleRef module) {

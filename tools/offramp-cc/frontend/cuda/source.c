@@ -92,6 +92,9 @@ static struct words compiler(const struct compilation *compilation, const struct
                                                                    : "-fvisibility=protected");
   add_users_options(compilation, false, &command);
   words_append(&command, last_match(flags, "-O*", "-O2"));
+  // For arithmetic.c. clang drops a shift of constants that is out of range before that can see it.
+  WORDS_ADD(&command, "-fno-strict-float-cast-overflow", "-Werror=shift-count-overflow",
+            "-Werror=shift-count-negative");
   if (words_match(flags, "-disable-lifetime-markers"))
     WORDS_ADD(&command, "-Xclang", "-disable-lifetime-markers");
   // NVIDIA's own debug information is DWARF 2, and has types only at -O0.
