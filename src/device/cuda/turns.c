@@ -27,6 +27,9 @@ INLINE uint32_t __cuda_start(uint32_t, uint32_t, uint32_t) { return 0; }
 INLINE bool __cuda_has_odd_rows(void) { return __gpu_num_threads_x() % 32; }
 INLINE uint64_t __cuda_running_lanes(void) { return __gpu_lane_mask(); }
 
+// Gives back `waits`, but by way of all the lanes.
+INLINE bool __cuda_join(uint32_t waits) { return lanes_that(waits) >> __gpu_lane_id() & 1; }
+
 // These three answer alike for all the lanes that call them together. `lanes` are those that the
 // wave began with, so one that has returned counts as missing.
 INLINE bool __cuda_misses_any(uint64_t lanes) { return lanes_that(lanes != __gpu_lane_mask()); }

@@ -1,5 +1,6 @@
 // Finds out whether lanes that run in step are always together at their _sync calls. A lane that is
-// missing from one does no harm if it makes no other before it ends or comes to a barrier.
+// missing from one does no harm if it makes no other before it ends or comes to a barrier,
+// unless it is missing from a __syncwarp and has yet to write something.
 #include "host/analysis/analysis.h"
 #include "warps/warps.h"
 
@@ -167,6 +168,39 @@ static LLVMValueRef find_doubtful_mask(const struct analysis *analysis, const st
   return NULL;
 }
 
+// Adds the instructions of the nodes that `node` leads to, short of those that are `seen`.
+static void gather(const struct node *node, bool *seen, struct values *found) {
+  if (seen[node->index])
+    return;
+  seen[node->index] = true;
+  FOR_EACH (value, node->body)
+    values_add(found, value);
+  FOR_NODES (next, node->next)
+    gather(next, seen, found);
+}
+
+// Whether lanes that make no more calls write something in code of their own, while the others go
+// to a __syncwarp. Those would wait for them to end, but in step either side may run first.
+static bool writes_on_way_out(const struct analysis *analysis, const struct node *branch) {
+  bool *seen = allocate(analysis->cfg->nodes.count * sizeof *seen);
+  seen[branch->index] = true;
+  struct values staying = {0}, leaving = {0};
+  FOR_NODES (next, branch->next)
+    if (analysis->facts[next->index].waits_for_call)
+      gather(next, seen, &staying);
+  FOR_NODES (next, branch->next)
+    gather(next, seen, &leaving);
+  bool waits = false, writes = false;
+  FOR_EACH (value, staying)
+    waits |= calls_any(value, "__cuda_warp_wait");
+  FOR_EACH (value, leaving)
+    writes |= LLVMIsAStoreInst(value) || LLVMIsAAtomicRMWInst(value) ||
+              LLVMIsAAtomicCmpXchgInst(value) ||
+              (LLVMIsACallInst(value) && !is_pure_call(value) &&
+               !calls_any(value, "__gpu_* llvm.lifetime.* " BARRIERS));
+  return waits && writes;
+}
+
 LLVMValueRef find_parting(LLVMValueRef kernel, enum rows rows) {
   struct analysis analysis = {.cfg = build_cfg(kernel, (struct cuts){0}),
                               .spreads = first_spreads(kernel, rows)};
@@ -184,7 +218,7 @@ LLVMValueRef find_parting(LLVMValueRef kernel, enum rows rows) {
       if (facts->is_followed || !condition_of(node) ||
           !spread_of(&analysis.spreads, condition_of(node)))
         continue;
-      if (follow(&analysis, node, true))
+      if (follow(&analysis, node, true) || writes_on_way_out(&analysis, node))
         return node->terminator;
       follow(&analysis, node, false);
       is_changed = facts->is_followed = true;

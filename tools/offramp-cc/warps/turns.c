@@ -153,6 +153,32 @@ static LLVMValueRef add_start_stop(LLVMValueRef kernel) {
   return build_call(named_function(START_STOP), (LLVMValueRef[]){int32(0), int32(0), int32(0)});
 }
 
+// AMD's backend may put the code of lanes that return after the turns of those that wait for them.
+// So both come to one lane operation first. Returns the block for the lanes that take turns.
+static LLVMBasicBlockRef join_returns(LLVMValueRef kernel, LLVMBasicBlockRef turns) {
+  LLVMBasicBlockRef start = LLVMAppendBasicBlockInContext(ir.context, kernel, "waiting");
+  LLVMBasicBlockRef join = LLVMAppendBasicBlockInContext(ir.context, kernel, "join");
+  LLVMBasicBlockRef end = LLVMAppendBasicBlockInContext(ir.context, kernel, "end");
+  build_in(start);
+  LLVMBuildBr(ir.builder, join);
+  build_in(join);
+  LLVMValueRef waits = LLVMBuildPhi(ir.builder, ir.i32, "");
+  LLVMAddIncoming(waits, (LLVMValueRef[]){int32(1)}, &start, 1);
+  LLVMBuildCondBr(ir.builder, build_call(named_function("__cuda_join"), &waits), turns, end);
+  FOR_EACH (at, instructions_of(kernel)) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(at);
+    if (!LLVMIsAReturnInst(at) || block == turns)
+      continue;
+    LLVMAddIncoming(waits, (LLVMValueRef[]){int32(0)}, &block, 1);
+    build_before(at);
+    LLVMBuildBr(ir.builder, join);
+    LLVMInstructionEraseFromParent(at);
+  }
+  build_in(end);
+  LLVMBuildRetVoid(ir.builder);
+  return start;
+}
+
 bool add_turns(const struct compilation *compilation, LLVMValueRef kernel, bool rows_decide) {
   struct values stops = {0};
   if (rows_decide)
@@ -192,6 +218,8 @@ bool add_turns(const struct compilation *compilation, LLVMValueRef kernel, bool 
                             "lanes that wait for each other make _sync calls of one kind, with one "
                             "mask")});
   LLVMBuildRetVoid(ir.builder);
+  if (!way.is_on_host && !rows_decide)
+    way.turns = join_returns(kernel, way.turns);
   for (size_t i = 0; i < (rows_decide ? 1 : stops.count); i++)
     if (map_get(&tests, stops.at[i]))
       leave_if_apart(&way, stops.at[i], i, map_get(&tests, stops.at[i]));
