@@ -6,8 +6,7 @@
 static const struct {
   const char *patterns, *reason;
 } reasons[] = {
-    {"_Zn[wa]m* _Zd[la]Pv* realloc aligned_alloc",
-     "the heap neither resizes blocks nor aligns them to more than 16 bytes"},
+    {"realloc aligned_alloc", "the heap resizes no block, and only 'new' aligns beyond 16 bytes"},
     {"__cxa_guard_*", "a static local variable needs a constant initializer"},
     {"__dynamic_cast _ZT[IV]*", "kernels have no run-time type information"},
     {"__atomic_*", "atomics work on aligned values of at most 8 bytes"},
