@@ -24,6 +24,7 @@ static bool goes_on(uint32_t s, uint32_t n) { return s < n || s % 64; }
 uint32_t table[256] = {5, 7, 11, [63] = 13, [64] = 17, [255] = 19};
 
 LOOP(either, for (; s < n || s % 64; s++) WORK;)
+// NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): `||` orders the two
 LOOP(at_the_end, do WORK; while (s++ < n || (s - 1) % 64);)
 LOOP(in_memory, for (; s < n || s % 64 != k; s++) WORK; ++*(k < 99 ? &s : &table[99]);)
 LOOP(
