@@ -104,7 +104,10 @@ static LLVMValueRef build_wide_conversion(LLVMValueRef integers, bool is_signed,
   LLVMValueRef high = LLVMBuildXor(
       ir.builder, LLVMBuildLShr(ir.builder, integers, constants[2], ""), constants[3], "");
   high = LLVMBuildFSub(ir.builder, LLVMBuildBitCast(ir.builder, high, reals, ""), constants[4], "");
-  return LLVMBuildFAdd(ir.builder, high, LLVMBuildBitCast(ir.builder, low, reals, ""), "");
+  LLVMValueRef sum =
+      LLVMBuildFAdd(ir.builder, high, LLVMBuildBitCast(ir.builder, low, reals, ""), "");
+  // With fast math, LLVM would add a later term to an exponent first, and so round it away.
+  return build_intrinsic("llvm.arithmetic.fence", &reals, 1, &sum);
 }
 
 // Between a short vector and any other type of its size, by way of an integer.
