@@ -1,10 +1,8 @@
 // A region on the CPU starts a new initial thread, wherever its caller is. What `nowait` leaves
 // pending does not spoil the program's exit.
 // RUN: %{omp-cc} %s -o %t
-// At exit, libomp loses track of the teams that it keeps for threads that are still alive.
-// RUN: timeout 60 %{run} ASAN_OPTIONS=detect_leaks=0 OMP_STACKSIZE=32M %t 2>&1 | count 0
-// RUN: timeout 60 %{run} ASAN_OPTIONS=detect_leaks=0 %t return 2>&1 \
-// RUN:   | FileCheck %s --implicit-check-not=offramp
+// RUN: timeout 60 %{run} OMP_STACKSIZE=32M %t 2>&1 | count 0
+// RUN: timeout 60 %{run} %t return 2>&1 | FileCheck %s --implicit-check-not=offramp
 // CHECK: 40 regions ran
 // The tasks that end with the program are never freed.
 // RUN: timeout 60 %{run} ASAN_OPTIONS=detect_leaks=0 %t exit-on-a-thread 2>&1 | count 0
