@@ -40,6 +40,13 @@ static inline LLVMValueRef stored_value(const struct access *access, unsigned me
   return LLVMGetOperand(access->members[member].access, 0);
 }
 
-// records.c. For METHOD_STRIDED, under a full mask.
+// The elements that the members of some neighbouring lanes touch, and those between. They are
+// counted from the first lane's address.
+struct span {
+  int64_t lowest, count;
+};
+
+// records.c. The last two are for METHOD_STRIDED, under a full mask.
+struct span span_of(const struct vectorizer *v, const struct access *access, unsigned lanes);
 struct results load_strided(struct vectorizer *v, const struct access *access);
 void store_strided(struct vectorizer *v, const struct access *access);

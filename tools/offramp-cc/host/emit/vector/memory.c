@@ -276,21 +276,16 @@ static bool needs_full_mask(const struct vectorizer *v, const struct access *acc
 // fault.
 static LLVMValueRef stays_in_pages(struct vectorizer *v, const struct access *access) {
   enum { PAGE = 4096 };
-  int64_t stride = shape_in(v, access->address).stride, low = 0, high = 0;
-  for (unsigned i = 0; i < access->count; i++) {
-    int64_t offset = access->members[i].offset * access->size;
-    low = offset < low ? offset : low;
-    high = offset > high ? offset : high;
-  }
-  *(stride < 0 ? &low : &high) += stride * (v->piece - 1);
+  struct span span = span_of(v, access, v->piece);
+  LLVMValueRef lowest = int64(span.lowest * access->size);
   LLVMValueRef holds = LLVMConstAllOnes(ir.i1);
   for (unsigned i = 0; i < v->pieces; i++) {
     LLVMValueRef start = LLVMBuildPtrToInt(
-        ir.builder, build_advance(first_of(v, access->address, i), int64(low)), ir.i64, "");
+        ir.builder, build_advance(first_of(v, access->address, i), lowest), ir.i64, "");
     LLVMValueRef fits = LLVMBuildICmp(
         ir.builder, LLVMIntSLE,
         LLVMBuildAnd(ir.builder, LLVMBuildFreeze(ir.builder, start, ""), int64(PAGE - 1), ""),
-        int64(PAGE - (high - low + access->size)), "");
+        int64(PAGE - span.count * access->size), "");
     holds = LLVMBuildAnd(
         ir.builder, LLVMBuildAnd(ir.builder, fits, is_piece_active(v, v->mask, i), ""), holds, "");
   }

@@ -12,19 +12,25 @@ struct records {
   unsigned span, chunks; // the elements of a part's records, and the chunks that cover them
 };
 
+struct span span_of(const struct vectorizer *v, const struct access *access, unsigned lanes) {
+  int64_t stride = shape_in(v, access->address).stride / access->size, lowest = 0, highest = 0;
+  for (unsigned i = 0; i < access->count; i++) {
+    int64_t offset = access->members[i].offset;
+    lowest = offset < lowest ? offset : lowest;
+    highest = offset > highest ? offset : highest;
+  }
+  *(stride < 0 ? &lowest : &highest) += stride * (lanes - 1);
+  return (struct span){lowest, highest - lowest + 1};
+}
+
 static struct records records_of(const struct vectorizer *v, const struct access *access) {
   unsigned part = PART_BYTES / access->size, lanes = v->machine->vector_bytes / access->size;
   struct records records = {.stride = (int)(shape_in(v, access->address).stride / access->size),
                             .part = part < v->piece ? part : v->piece,
                             .lanes = lanes < v->piece ? lanes : v->piece};
-  int highest = 0;
-  for (unsigned i = 0; i < access->count; i++) {
-    int offset = access->members[i].offset;
-    records.lowest = offset < records.lowest ? offset : records.lowest;
-    highest = offset > highest ? offset : highest;
-  }
-  *(records.stride < 0 ? &records.lowest : &highest) += records.stride * ((int)records.part - 1);
-  records.span = highest - records.lowest + 1;
+  struct span span = span_of(v, access, records.part);
+  records.lowest = (int)span.lowest;
+  records.span = (unsigned)span.count;
   records.chunks = (records.span + records.part - 1) / records.part;
   return records;
 }
