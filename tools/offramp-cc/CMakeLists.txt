@@ -7,7 +7,7 @@ add_executable(offramp-cc
   frontend/parameter_types.c frontend/rules.c frontend/template_kernels.c frontend/tokens.c
   frontend/loop_exits.c frontend/memory_use.c frontend/read_only.c
   frontend/cuda/arithmetic.c frontend/cuda/host_code.c frontend/cuda/lockstep.c
-  frontend/cuda/outline.c frontend/cuda/portable.c
+  frontend/cuda/outline.c frontend/cuda/portable.c frontend/cuda/respell.c
   frontend/cuda/source.c frontend/cuda/symbols.c
   gpu/amd.c gpu/amd_branches.c gpu/amd_exit.c gpu/amd_stack.c gpu/checks.c gpu/clang.c gpu/gpu.c
   gpu/libc.c gpu/link.c gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c gpu/unused_votes.c

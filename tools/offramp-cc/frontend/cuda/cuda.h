@@ -20,6 +20,13 @@ LLVMModuleRef translate_cuda(const struct compilation *compilation, LLVMContextR
                              const char *source, const char *preprocessed,
                              const struct words *flags);
 
+// respell.c. clang works out a shift of constants itself, and if the count is out of range, not as
+// NVIDIA does. The second tells whether a message of clang's points at the operator of such a
+// shift. The third makes those at `places` in the text call a function of <__offramp/integers.h>.
+const char *respell_for_clang(const char *text);
+bool names_wide_shift(const char *message, const char *place);
+const char *respell_wide_shifts(const char *text, struct words *places);
+
 // portable.c. Makes that IR fit for adapt_ir. `layout` is the target's.
 void make_portable(const struct compilation *compilation, LLVMModuleRef module, const char *layout);
 

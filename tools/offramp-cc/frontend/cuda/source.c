@@ -10,7 +10,7 @@
 // Off NVIDIA, __CUDA_ARCH__ is that of the first GPU with everything that our headers have.
 #define ASSUMED_GPU "-march=sm_80"
 
-// Each round erases something. Real sources take up to 5; this only bounds the time.
+// Each round erases something. Real sources take about 5; this only bounds the time.
 enum { MAX_ROUNDS = 24 };
 
 // Only the preprocessor gets the first kind. The second is for the target's code alone.
@@ -37,7 +37,7 @@ static void add_users_options(const struct compilation *compilation, bool is_pre
     const char *word = options->at[i];
     count = matches(word, options_with_values) ? 2 : 1;
     if (!matches(word, target_options) && !names_toolkit(&options->at[i]) &&
-        (is_preprocessing || !matches(word, preprocessor_options)) &&
+        (is_preprocessing || (!matches(word, preprocessor_options) && strcmp(word, "-w") != 0)) &&
         (!starts_with(word, "-std=") || strstr(word, "++")))
       words_add(command, &options->at[i], count);
   }
@@ -92,9 +92,9 @@ static struct words compiler(const struct compilation *compilation, const struct
                                                                    : "-fvisibility=protected");
   add_users_options(compilation, false, &command);
   words_append(&command, last_match(flags, "-O*", "-O2"));
-  // For arithmetic.c. clang drops a shift of constants that is out of range before that can see it.
-  WORDS_ADD(&command, "-fno-strict-float-cast-overflow", "-Werror=shift-count-overflow",
-            "-Werror=shift-count-negative");
+  // For arithmetic.c and respell.c, which must learn of shifts in any header, and under -w too.
+  WORDS_ADD(&command, "-fno-strict-float-cast-overflow", "-Wshift-count-overflow",
+            "-Wshift-count-negative", "-Wsystem-headers");
   if (words_match(flags, "-disable-lifetime-markers"))
     WORDS_ADD(&command, "-Xclang", "-disable-lifetime-markers");
   // NVIDIA's own debug information is DWARF 2, and has types only at -O0.
@@ -112,8 +112,10 @@ static struct words compiler(const struct compilation *compilation, const struct
 // An error or a warning, with its notes.
 struct message {
   bool is_error, is_in_device_code;
-  const char *place; // the first in the user's files, of its own and those that led to it
-  const char *text;  // with the user's files and lines
+  bool is_in_system_header; // by its own place
+  const char *group;        // of warnings, as in "unused-value", or NULL
+  const char *place;        // the first in the user's files, of its own and those that led to it
+  const char *text;         // with the user's files and lines
 };
 
 struct attempt {
@@ -121,6 +123,7 @@ struct attempt {
   const char *path;
   struct message *messages;
   size_t count, capacity;
+  struct words wide_shifts; // their places
 };
 
 // Reads "PATH:LINE:COLUMN:" at the start of a line of clang's. Returns what follows, or NULL.
@@ -138,6 +141,15 @@ static const char *read_place(const struct attempt *attempt, const char *line,
   return rest;
 }
 
+// A warning ends as in "[-Wname]", or if it has been made an error "[-Werror,-Wname]".
+static const char *group_of(const char *message) {
+  if (!matches(message, "*[[]-W*]"))
+    return NULL;
+  const char *name = strrchr(message, '[');
+  name += strlen(starts_with(name, "[-Werror,") ? "[-Werror,-W" : "[-W");
+  return format("%.*s", (int)strcspn(name, "]"), name);
+}
+
 static void read_message_line(struct attempt *attempt, const char *line) {
   const struct outline *outline = &attempt->eraser.outline;
   const char *place = NULL, *rest = read_place(attempt, line, &place);
@@ -148,8 +160,14 @@ static void read_message_line(struct attempt *attempt, const char *line) {
   if (is_new) {
     attempt->messages =
         make_room(attempt->messages, attempt->count, &attempt->capacity, sizeof *attempt->messages);
-    attempt->messages[attempt->count++] = (struct message){.is_error = is_error, .text = ""};
+    attempt->messages[attempt->count++] =
+        (struct message){.is_error = is_error,
+                         .is_in_system_header = rest && line_at(outline, place)->is_system,
+                         .group = group_of(kind),
+                         .text = ""};
   }
+  if (rest && names_wide_shift(kind, place))
+    words_append(&attempt->wide_shifts, place);
   struct message *message = &attempt->messages[attempt->count - 1];
   if (strstr(kind, "requires -fgpu-rdc"))
     kind = " error: Offramp has no dynamic parallelism, so device code cannot launch a kernel";
@@ -172,6 +190,24 @@ static void read_messages(struct attempt *attempt, const char *output) {
       read_message_line(attempt, line);
 }
 
+// clang has been told to give warnings that the user wants none of. Those that it made errors of
+// are taken back, for this round and by `command` for later ones. Returns whether there were any.
+static bool take_back_errors(const struct compilation *compilation, struct attempt *attempt,
+                             struct words *command) {
+  bool is_quiet = words_match(&compilation->options, "-w"), has_any = false;
+  for (struct message *at = attempt->messages; at < attempt->messages + attempt->count; at++) {
+    if (!at->is_error || !at->group ||
+        !(at->is_in_system_header || (is_quiet && strstr(at->text, "[-Werror,"))))
+      continue;
+    const char *option = format("-Wno-%s", at->group);
+    if (!words_match(command, option))
+      words_append(command, option);
+    at->is_error = false;
+    has_any = true;
+  }
+  return has_any;
+}
+
 // Adds the errors that are here to stay to `errors`. For each declaration that is erased, `causes`
 // gets its name and then its error.
 static void erase_errors(struct attempt *attempt, struct words *errors, struct words *causes) {
@@ -191,8 +227,10 @@ static void erase_errors(struct attempt *attempt, struct words *errors, struct w
                 format("'%.*s'", (int)(erased->name.end - erased->name.start), erased->name.start),
                 at->text);
   }
-  if (errors->count || strcmp(attempt->eraser.text, attempt->eraser.outline.text) != 0)
-    return;
+}
+
+// For a round that has changed nothing.
+static void keep_all_errors(const struct attempt *attempt, struct words *errors) {
   for (size_t i = 0; i < attempt->count; i++)
     if (attempt->messages[i].is_error)
       words_append(errors, attempt->messages[i].text);
@@ -235,7 +273,7 @@ static bool give_warnings(const struct compilation *compilation, const struct at
                      "should, instantiate the template explicitly",
                      attempt->eraser.warnings->at[i]);
   for (const struct message *at = attempt->messages; at < attempt->messages + attempt->count; at++)
-    if (at->is_in_device_code && !line_at(&attempt->eraser.outline, at->place)->is_system) {
+    if (at->is_in_device_code && !at->is_in_system_header) {
       has_any = true;
       if (is_first_time(at->text))
         fputs(at->text, stderr);
@@ -266,20 +304,27 @@ LLVMModuleRef translate_cuda(const struct compilation *compilation, LLVMContextR
   const char *path = scratch_file("source.cu"), *output = scratch_file("source.bc"), *messages;
   struct words command = compiler(compilation, flags), warnings = {0}, errors = {0}, causes = {0};
   WORDS_ADD(&command, path, "-o", output);
-  struct attempt attempt = {.eraser = eraser_for(preprocessed, &warnings)};
+  struct attempt attempt = {.eraser = eraser_for(respell_for_clang(preprocessed), &warnings)};
   erase_needless_bodies(&attempt.eraser);
   for (int round = 0; !errors.count; round++) {
     const char *text = attempt.eraser.text;
-    attempt = (struct attempt){eraser_for(text, &warnings), path, NULL, 0, 0};
+    attempt = (struct attempt){.eraser = eraser_for(text, &warnings), .path = path};
     if (!write_file(path, "w", text, strlen(text)))
       return NULL;
     bool is_compiled = try_tool(compilation, &command, &messages);
     read_messages(&attempt, messages);
-    if (is_compiled)
+    if (attempt.wide_shifts.count && round < MAX_ROUNDS) {
+      attempt.eraser.text = (char *)respell_wide_shifts(text, &attempt.wide_shifts);
+      continue;
+    }
+    if (is_compiled && !attempt.wide_shifts.count)
       return give_warnings(compilation, &attempt) ? read_bitcode(context, output, source) : NULL;
-    if (round == MAX_ROUNDS)
+    if (round >= MAX_ROUNDS)
       attempt.eraser.outline.count = 0; // so that nothing more can be erased
+    bool has_taken_back = round < MAX_ROUNDS && take_back_errors(compilation, &attempt, &command);
     erase_errors(&attempt, &errors, &causes);
+    if (!errors.count && !has_taken_back && strcmp(attempt.eraser.text, text) == 0)
+      keep_all_errors(&attempt, &errors);
   }
   print_errors(&errors, &causes);
   report_error("for %s, '%s' does not compile%s", compilation->target.arch, source,

@@ -1,6 +1,26 @@
 // Intrinsics for integers, and for the bits of real numbers.
 #pragma once
 
+namespace __offramp {
+// offramp-cc respells a shift by a constant that is out of range as `x << __any_count() >> n`. It
+// then moves every bit out, in constant expressions too.
+struct __any_count {};
+template <class _Integer> struct __shifted {
+  static constexpr unsigned __width = 8 * sizeof(_Integer);
+  _Integer __x;
+  constexpr _Integer operator<<(unsigned long __count) const {
+    return __count < __width ? __x << __count : 0;
+  }
+  constexpr _Integer operator>>(unsigned long __count) const {
+    return __count < __width ? __x >> __count : __x >> (__width - 1) >> 1;
+  }
+};
+template <class _Type>
+constexpr auto operator<<(_Type __x, __any_count) -> __shifted<decltype(+__x)> {
+  return {+__x};
+}
+} // namespace __offramp
+
 __OFFRAMP_DEVICE int __popc(unsigned __x) { return __builtin_popcount(__x); }
 __OFFRAMP_DEVICE int __popcll(unsigned long long __x) { return __builtin_popcountll(__x); }
 __OFFRAMP_DEVICE int __clz(int __x) { return __builtin_clzg((unsigned)__x, 32); }
