@@ -88,6 +88,11 @@ static bool is_between(const char *place, struct token first, struct token last)
   return first.start <= place && place < last.end;
 }
 
+static bool has_launch(struct token brace) {
+  return memmem(brace.start, (size_t)(closing_bracket(brace).end - brace.start), "<<<",
+                strlen("<<<"));
+}
+
 // The first token from here on, outside brackets, that starts with `text`; or else the last of the
 // statement.
 static struct token find_in_statement(struct token token, const char *text) {
@@ -111,17 +116,77 @@ static bool erase_in_launch(const struct eraser *eraser, struct token first, str
   return true;
 }
 
+// The end of a lambda that starts here and launches a kernel, or else NULL. A generic one
+// does not count: it instantiates nothing unless it is called.
+static const char *end_of_launching_lambda(struct token first) {
+  if (!token_is(first, "["))
+    return NULL;
+  struct token at = next_token(closing_bracket(first));
+  if (token_is(at, "(")) {
+    for (struct token closing = closing_bracket(at); at.start < closing.start; at = next_token(at))
+      if (token_is(at, "auto"))
+        return NULL;
+    at = next_token(at);
+  }
+  at = token_is(at, "mutable") ? next_token(at) : at;
+  return token_is(at, "{") && has_launch(at) ? closing_bracket(at).end : NULL;
+}
+
+// The end of a launcher's name with its template arguments, as in `ns::launch<float>`, or else
+// NULL.
+static const char *end_of_instance(const struct eraser *eraser, struct token at) {
+  while (starts_with(next_token(at).start, "::"))
+    at = token_from(next_token(at).start + strlen("::"));
+  struct token next = next_token(at);
+  if (!token_is(next, "<") || starts_with(next.start, "<<") ||
+      !names_launcher(eraser, at.start, at.end))
+    return NULL;
+  at = closing_angle(at);
+  return token_is(at, ">") && token_is_one_of(next_token(at), "(,);<") ? at.end : NULL;
+}
+
+// The end of what starts here, if it would instantiate a kernel even with nothing around it.
+static const char *end_of_keepable(const struct eraser *eraser, struct token first) {
+  return is_word_character(*first.start) ? end_of_instance(eraser, first)
+                                         : end_of_launching_lambda(first);
+}
+
+// Erases an expression, but for the keepable parts that are not at fault, as the lambda in
+// `time([&] { kernel<1><<<1, 1>>>(); })`. They stay as operands of commas, after `separator`.
+static void erase_expression(const struct eraser *eraser, struct token first, struct token last,
+                             const char *place, const char *separator) {
+  const char *start = first.start, *end = end_of_keepable(eraser, first);
+  bool is_all_that_was_kept = end && token_is_one_of(token_from(end), ",;");
+  for (struct token at = first; !is_all_that_was_kept && at.start < last.start;
+       at = next_token(at)) {
+    end = end_of_keepable(eraser, at);
+    if (!end)
+      continue;
+    // The error of a call is given at its callee.
+    if (place < at.start || end <= place || token_is(token_from(end), "(")) {
+      erase_and_warn(eraser, start, at.start, separator);
+      start = token_from(end).start;
+      separator = ",";
+    }
+    at.end = end;
+  }
+  erase_and_warn(eraser, start, last.start, "");
+}
+
 // A variable stays declared, so that a launch can still name it.
 static bool erase_value(const struct eraser *eraser, struct token first, struct token last,
                         const char *place) {
   struct token equals = find_in_statement(first, "=");
   if (equals.start >= last.start || place <= equals.start || equals.start[1] == '=' ||
-      strchr("+-*/%&|^<>!", equals.start[-1]) || token_is(first, "using"))
+      strchr("+-*/%&|^<>!", equals.start[-1]) || token_is(first, "using") ||
+      token_is(find_in_statement(first, "auto"), "auto"))
     return false;
   bool is_pointer = find_in_statement(first, "*").start < equals.start;
   if (token_is(first, "const") && !is_pointer)
     erase(eraser, first.start, first.end, "");
-  erase_and_warn(eraser, equals.start, last.start, "");
+  bool is_declaration = is_word_character(*first.start) && next_token(first).start < equals.start &&
+                        first.start + strcspn(first.start, ".-[(") > equals.start;
+  erase_expression(eraser, equals, last, place, is_declaration ? ";" : ",");
   return true;
 }
 
@@ -134,8 +199,7 @@ static bool erase_in_lambda(const struct eraser *eraser, struct token first, con
        previous = at) {
     if (!token_is(at, "{") || !(token_is_one_of(previous, ")]") || token_is(previous, "mutable")))
       continue;
-    const char *end = closing_bracket(at).end;
-    if (place < end && memmem(at.start, (size_t)(end - at.start), "<<<", strlen("<<<"))) {
+    if (place < closing_bracket(at).end && has_launch(at)) {
       erase_in_statement(eraser, at, place);
       return true;
     }
@@ -197,11 +261,14 @@ static struct token erase_in_statement(const struct eraser *eraser, struct token
       erase(eraser, first.start, last.end, "");
     return last;
   }
+  if (is_word_character(*first.start) && token_is(next_token(first), ":") &&
+      !starts_with(next_token(first).start, "::"))
+    return next_token(first); // a label
   last = find_in_statement(first, ";");
   if (token_is(last, ";") && is_between(place, first, last) &&
       !erase_in_lambda(eraser, first, place) && !erase_in_launch(eraser, first, last, place) &&
       !erase_value(eraser, first, last, place))
-    erase_and_warn(eraser, first.start, last.end, ";");
+    erase_expression(eraser, first, last, place, "");
   return last;
 }
 
@@ -209,15 +276,39 @@ static bool is_in_body(const struct declaration *declaration, const char *place)
   return declaration->body && place >= declaration->body;
 }
 
+// A function that launches only loses the parameter at fault, such as a library's handle.
+static bool erase_parameter(const struct eraser *eraser, const struct declaration *function,
+                            const char *place) {
+  struct token before = next_token(function->name), closing = closing_bracket(before);
+  if (!token_is(before, "(") || place <= before.start || place >= closing.start ||
+      !function->body || function->is_constexpr ||
+      !names_launcher(eraser, function->body, function->end))
+    return false;
+  for (struct token at = next_token(before);; at = next_token(at)) {
+    if (at.start >= closing.start || (token_is(at, ",") && at.start >= place)) {
+      // The comma after it goes too, unless it is the last.
+      bool is_last = at.start >= closing.start;
+      erase(eraser, is_last && token_is(before, ",") ? before.start : next_token(before).start,
+            is_last ? closing.start : at.end, "");
+      return true;
+    }
+    before = token_is(at, ",") ? at : before;
+    at = token_is(next_token(at), "<") ? closing_angle(at) : closing_bracket(at);
+  }
+}
+
 bool erase_at(struct eraser *eraser, const char *place) {
   const struct declaration *at = declaration_at(&eraser->outline, place);
   if (at && at->kind == DECLARES_FUNCTION && is_in_body(at, place) && *at->body == '{') {
     if (at->is_constexpr)
       erase_and_warn(eraser, at->body, at->end, ";");
-    else
+    // The fault may have gone with a parameter. If not, the next round finds it again.
+    else if (!eraser->has_erased_parameter || !names_launcher(eraser, at->body, at->end))
       erase_in_statement(eraser, token_from(at->body), place);
     return true;
   }
+  if (at && at->kind == DECLARES_FUNCTION && erase_parameter(eraser, at, place))
+    return eraser->has_erased_parameter = true;
   if (at && at->is_data_member)
     at = &eraser->outline.declarations[at->owner];
   // Without a specialization, its users would get the general template.

@@ -14,6 +14,7 @@ struct eraser {
   char *text;             // the next to try; nothing in it moves
   struct words launchers; // the templates that are kernels, or lead to one
   struct words *warnings; // of launches that may be lost
+  bool has_erased_parameter;
 };
 
 struct eraser eraser_for(const char *text, struct words *warnings);

@@ -39,9 +39,8 @@ static int angle_of(struct token previous, struct token token) {
   return -(token_is(token, ">") && token.start[-1] != '-');
 }
 
-// From "template" to the ">" that ends its parameters. `N < M` can mislead it, but never past the
-// end of a declaration or of a scope.
-static struct token end_of_template_head(struct token token) {
+// `N < M` can mislead it, but never past the end of a declaration or of a scope.
+struct token closing_angle(struct token token) {
   for (int depth = 0;;) {
     struct token next = next_token(token);
     if (!*next.start || token_is_one_of(next, ";{}"))
@@ -84,7 +83,7 @@ static struct token read_head(struct reading *reading, struct token token) {
   struct declaration *declaration = &reading->declaration;
   if (token_is(token, "template") && token_is(next_token(token), "<")) {
     declaration->is_template = true;
-    struct token end = end_of_template_head(token);
+    struct token end = closing_angle(token);
     declaration->is_for_device |= has_device_mark(token.start, end.end);
     return end;
   }

@@ -44,6 +44,9 @@ const char *describe_line(const struct line *line);
 // The line as its file has it, indented and with its end; or "".
 const char *quote_line(const struct line *line);
 
+// From "template" or a template's name to the ">" that ends the list after it.
+struct token closing_angle(struct token token);
+
 // Whether __device__, __global__, __shared__ or __constant__ stands between two places.
 bool has_device_mark(const char *start, const char *end);
 static inline struct token token_from(const char *place) {

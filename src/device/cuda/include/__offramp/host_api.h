@@ -1,6 +1,6 @@
 // Enough of the CUDA runtime's names for most host code to be read at the first attempt, and for a
-// kernel that is passed to one of its functions to be instantiated. Nothing here is defined or
-// runs, so functions take any arguments, and the enumerators' values mean nothing.
+// kernel that is passed to one of its functions to be instantiated. Nothing here runs, so
+// functions take any arguments, and the enumerators' values mean nothing.
 #pragma once
 
 // Sources test these to learn that the runtime's header is there.
@@ -81,8 +81,9 @@ struct cudaLaunchConfig_t {
 cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
 const char *cudaGetErrorName(cudaError_t), *cudaGetErrorString(cudaError_t);
 
+// Without a body, it could take no argument of a local or unnamed type.
 #define __OFFRAMP_CALL(__name)                                                                     \
-  template <class... _Types> cudaError_t cuda##__name(const _Types &...);
+  template <class... _Types> cudaError_t cuda##__name(const _Types &...) { return cudaSuccess; }
 #define __OFFRAMP_CALLS(__a, __b, __c, __d)                                                        \
   __OFFRAMP_CALL(__a) __OFFRAMP_CALL(__b) __OFFRAMP_CALL(__c) __OFFRAMP_CALL(__d)
 __OFFRAMP_CALLS(GetLastError, PeekAtLastError, DeviceSynchronize, DeviceReset)
