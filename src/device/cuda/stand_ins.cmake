@@ -14,13 +14,16 @@ endfunction()
 
 # What these declare for kernels, <cuda_runtime.h> has.
 offramp_cuda_stand_ins(include NAMES
-  builtin_types.h channel_descriptor.h cuda.h cuda_device_runtime_api.h cuda_occupancy.h
-  cuda_profiler_api.h cuda_runtime_api.h cuda_surface_types.h cuda_texture_types.h
-  device_atomic_functions.h device_functions.h device_launch_parameters.h device_types.h
-  driver_functions.h driver_types.h host_defines.h library_types.h math_functions.h
-  sm_20_atomic_functions.h sm_20_intrinsics.h sm_30_intrinsics.h sm_32_atomic_functions.h
-  sm_32_intrinsics.h sm_35_intrinsics.h sm_60_atomic_functions.h sm_61_intrinsics.h
-  texture_fetch_functions.h texture_types.h vector_functions.h)
+  builtin_types.h channel_descriptor.h common_functions.h cuda.h cuda_device_runtime_api.h
+  cuda_occupancy.h cuda_profiler_api.h cuda_runtime_api.h cuda_stdint.h cuda_surface_types.h
+  cuda_texture_types.h device_atomic_functions.h device_double_functions.h device_functions.h
+  device_launch_parameters.h device_types.h driver_functions.h driver_types.h host_config.h
+  host_defines.h library_types.h math_functions.h sm_20_atomic_functions.h sm_20_intrinsics.h
+  sm_30_intrinsics.h sm_32_atomic_functions.h sm_32_intrinsics.h sm_35_atomic_functions.h
+  sm_35_intrinsics.h sm_60_atomic_functions.h sm_61_intrinsics.h surface_functions.h
+  surface_indirect_functions.h surface_types.h texture_fetch_functions.h
+  texture_indirect_functions.h texture_types.h vector_functions.h)
+offramp_cuda_stand_ins(include INCLUDING cuda_pipeline_primitives.h NAMES cuda_pipeline.h)
 
 # The parts of libcu++ that the C++ library can stand in for, being types and constexpr functions.
 foreach(name array cassert cfloat climits cmath cstddef cstdint functional limits tuple type_traits
@@ -39,7 +42,7 @@ offramp_cuda_stand_ins(absent INCLUDING cuda_bf16.h cuComplex.h NAMES
 offramp_cuda_stand_ins(absent INCLUDING cuComplex.h NAMES cufft.h cufftXt.h
   WITH "typedef float2 cufftComplex; typedef double2 cufftDoubleComplex; typedef float cufftReal;")
 offramp_cuda_stand_ins(absent NAMES
-  cudaEGL.h cudaGL.h cudaProfiler.h cuda_egl_interop.h cuda_gl_interop.h cuda_pipeline.h
+  cudaEGL.h cudaGL.h cudaProfiler.h cudaTypedefs.h cuda_egl_interop.h cuda_gl_interop.h
   cufile.h cupti.h curand.h curand_kernel.h npp.h nvToolsExt.h nvToolsExtCuda.h nvToolsExtCudaRt.h
   nvjpeg.h nvml.h nvrtc.h nvtx3/nvToolsExt.h nvtx3/nvToolsExtCuda.h nvtx3/nvToolsExtCudaRt.h
   nvtx3/nvtx3.hpp

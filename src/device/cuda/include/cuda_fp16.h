@@ -3,6 +3,20 @@
 #define __CUDA_FP16_H__
 #pragma GCC system_header
 
+#ifdef __CUDA__
+// clang tries the conversions hundreds of times for each operator, and remembers only the classes
+// that it has made. With the conditions written in place, a kernel takes four times as long to
+// read.
+namespace __offramp {
+template <class _Type>
+struct __if_whole : std::enable_if<std::is_integral<_Type>::value || std::is_enum<_Type>::value> {};
+template <class _Type, bool = std::is_integral<_Type>::value> struct __if_narrow {};
+template <class _Type>
+struct __if_narrow<_Type, true>
+    : std::enable_if<(sizeof(_Type) < 4) && !std::is_same<_Type, bool>::value> {};
+} // namespace __offramp
+#endif
+
 #define _One __half
 #define _Two __half2
 #define _Raw __half_raw

@@ -29,6 +29,10 @@ __OFFRAMP_VOTE(__syncthreads_or, __nvvm_bar0_or, __offramp::__count_in_block(__h
 __OFFRAMP_VOTE(__syncthreads_and, __nvvm_bar0_and, __offramp::__count_in_block(!__holds) == 0)
 #undef __OFFRAMP_VOTE
 
+// These matter only to a launch that may overlap the one before it, and Offramp makes none.
+__OFFRAMP_DEVICE void cudaGridDependencySynchronize() {}
+__OFFRAMP_DEVICE void cudaTriggerProgrammaticLaunchCompletion() {}
+
 __OFFRAMP_DEVICE void __nanosleep(unsigned __time) {
 #if defined(__NVPTX__) && __CUDA_ARCH__ >= 700
   __asm__ __volatile__("nanosleep.u32 %0;" : : "r"(__time));

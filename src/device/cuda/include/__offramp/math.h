@@ -165,6 +165,7 @@ __OFFRAMP_DEVICE float __fdividef(float __x, float __y) {
   return __OFFRAMP_NATIVE_OR(__nvvm_div_approx_f(__x, __y), __x / __y);
 }
 __OFFRAMP_DEVICE float fdividef(float __x, float __y) { return __x / __y; }
+__OFFRAMP_DEVICE double fdivide(double __x, double __y) { return __x / __y; }
 __OFFRAMP_DEVICE float __tanf(float __x) { return __fdividef(__sinf(__x), __cosf(__x)); }
 __OFFRAMP_DEVICE float __tanhf(float __x) { return tanhf(__x); }
 __OFFRAMP_DEVICE float __saturatef(float __x) {

@@ -31,16 +31,13 @@ struct _One {
   constexpr _One(_Raw __raw) : __x(__raw.x) {}
   __OFFRAMP_BOTH _One(float __value) : _One(__of((_Native)__value)) {}
   __OFFRAMP_BOTH _One(double __value) : _One(__of((_Native)__offramp::__to_odd(__value))) {}
-  template <class _Integer, class = typename std::enable_if<std::is_integral<_Integer>::value ||
-                                                            std::is_enum<_Integer>::value>::type>
+  template <class _Integer, class = typename __offramp::__if_whole<_Integer>::type>
   __OFFRAMP_BOTH _One(_Integer __whole) : _One(__offramp::__integer_to_odd(+__whole)) {}
 
   __OFFRAMP_BOTH operator float() const { return (float)__native(); }
   __OFFRAMP_BOTH operator float() const volatile { return _One(_Raw{__x}); }
   // Unlike a float, it is clamped to the range of a narrow integer.
-  template <class _Integer, class = typename std::enable_if<
-                                std::is_integral<_Integer>::value && sizeof(_Integer) < 4 &&
-                                !std::is_same<_Integer, bool>::value>::type>
+  template <class _Integer, class = typename __offramp::__if_narrow<_Integer>::type>
   __OFFRAMP_BOTH operator _Integer() const {
     return (_Integer)__offramp::__saturate<_Integer>((int)(float)*this);
   }
@@ -98,6 +95,8 @@ __OFFRAMP_BOTH _One __OFFRAMP_NAME(__short_as_, )(short __bits) {
   __OFFRAMP_WHOLE(__mode, uint, unsigned, __float2uint_##__mode(__x))                              \
   __OFFRAMP_WHOLE(__mode, ll, long long, __float2ll_##__mode(__x))                                 \
   __OFFRAMP_WHOLE(__mode, ull, unsigned long long, __float2ull_##__mode(__x))
+__OFFRAMP_BOTH signed char __OFFRAMP_NAME(__, 2char_rz)(_One __x) { return __x; }
+__OFFRAMP_BOTH unsigned char __OFFRAMP_NAME(__, 2uchar_rz)(_One __x) { return __x; }
 __OFFRAMP_MODE(rn)
 __OFFRAMP_MODE(rz)
 __OFFRAMP_MODE(ru)
@@ -302,6 +301,7 @@ __OFFRAMP_FUNCTION(log10, __log10f)
 __OFFRAMP_FUNCTION(sin, sinf)
 __OFFRAMP_FUNCTION(cos, cosf)
 __OFFRAMP_FUNCTION(tanh, tanhf)
+__OFFRAMP_FUNCTION(tanh_approx, tanhf)
 #undef __OFFRAMP_FUNCTION
 
 __OFFRAMP_SHUFFLES(_One)
