@@ -168,28 +168,36 @@ static LLVMValueRef find_doubtful_mask(const struct analysis *analysis, const st
   return NULL;
 }
 
-// Adds the instructions of the nodes that `node` leads to, short of those that are `seen`.
+// Adds the instructions from `node` on, short of barriers and of the nodes that are `seen`.
 static void gather(const struct node *node, bool *seen, struct values *found) {
   if (seen[node->index])
     return;
   seen[node->index] = true;
-  FOR_EACH (value, node->body)
+  FOR_EACH (value, node->body) {
+    if (calls_any(value, BARRIERS))
+      return;
     values_add(found, value);
+  }
   FOR_NODES (next, node->next)
     gather(next, seen, found);
 }
 
-// Whether lanes that make no more calls write something in code of their own, while the others go
-// to a __syncwarp. Those would wait for them to end, but in step either side may run first.
-static bool writes_on_way_out(const struct analysis *analysis, const struct node *branch) {
+// What lies ahead on the sides of a branch that come to a _sync call, or on the others.
+static struct values gather_sides(const struct analysis *analysis, const struct node *branch,
+                                  bool come_to_call) {
   bool *seen = allocate(analysis->cfg->nodes.count * sizeof *seen);
-  seen[branch->index] = true;
-  struct values staying = {0}, leaving = {0};
+  struct values found = {0};
   FOR_NODES (next, branch->next)
-    if (analysis->facts[next->index].waits_for_call)
-      gather(next, seen, &staying);
-  FOR_NODES (next, branch->next)
-    gather(next, seen, &leaving);
+    if (analysis->facts[next->index].waits_for_call == come_to_call)
+      gather(next, seen, &found);
+  return found;
+}
+
+// Whether lanes that make no more calls write something, while the others go to a __syncwarp. Those
+// would wait for them to end, but in step they may run first.
+static bool writes_on_way_out(const struct analysis *analysis, const struct node *branch) {
+  struct values staying = gather_sides(analysis, branch, true);
+  struct values leaving = gather_sides(analysis, branch, false);
   bool waits = false, writes = false;
   FOR_EACH (value, staying)
     waits |= calls_any(value, "__cuda_warp_wait");
@@ -197,7 +205,7 @@ static bool writes_on_way_out(const struct analysis *analysis, const struct node
     writes |= LLVMIsAStoreInst(value) || LLVMIsAAtomicRMWInst(value) ||
               LLVMIsAAtomicCmpXchgInst(value) ||
               (LLVMIsACallInst(value) && !is_pure_call(value) &&
-               !calls_any(value, "__gpu_* llvm.lifetime.* " BARRIERS));
+               !calls_any(value, "__gpu_* llvm.lifetime.*"));
   return waits && writes;
 }
 

@@ -153,7 +153,7 @@ static LLVMValueRef add_start_stop(LLVMValueRef kernel) {
   return build_call(named_function(START_STOP), (LLVMValueRef[]){int32(0), int32(0), int32(0)});
 }
 
-// AMD's backend may put the code of lanes that return after the turns of those that wait for them.
+// The code of lanes that return could be put after the turns of those that wait for them.
 // So both come to one lane operation first. Returns the block for the lanes that take turns.
 static LLVMBasicBlockRef join_returns(LLVMValueRef kernel, LLVMBasicBlockRef turns) {
   LLVMBasicBlockRef start = LLVMAppendBasicBlockInContext(ir.context, kernel, "waiting");
@@ -218,7 +218,7 @@ bool add_turns(const struct compilation *compilation, LLVMValueRef kernel, bool 
                             "lanes that wait for each other make _sync calls of one kind, with one "
                             "mask")});
   LLVMBuildRetVoid(ir.builder);
-  if (!way.is_on_host && !rows_decide)
+  if (!rows_decide)
     way.turns = join_returns(kernel, way.turns);
   for (size_t i = 0; i < (rows_decide ? 1 : stops.count); i++)
     if (map_get(&tests, stops.at[i]))
