@@ -3,7 +3,8 @@
 Writes random kernels whose lanes come to their _sync calls apart, as kernels.cu and other.cu. The
 file `arguments` is for run.c, and `expected` has what that prints by a model of Volta's rules: a
 lane waits until each lane of its mask that has not ended is at a call of the same kind, with the
-same mask. A kernel that would hang by these rules, or read a lane that is absent, is left out.
+same mask. A kernel is left out if it would hang by these rules, read a lane that is absent, or
+make a call whose mask lacks the caller.
 
 Each statement is written twice, in CUDA and as part of a Python generator that runs one thread.
 """
@@ -237,6 +238,8 @@ def run_block(threads: list[Any]) -> None:
         for t, own in waits.items():
             if own[0] == "barrier":
                 continue
+            if not own[1] >> t % 32 & 1:
+                raise Undefined
             members = {lane: waits[t & ~31 | lane] for lane in range(32)
                        if own[1] >> lane & 1 and t & ~31 | lane in waits}
             if all(other[:2] == own[:2] for other in members.values()):
