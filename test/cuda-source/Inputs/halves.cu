@@ -39,6 +39,7 @@ __device__ bits bits_of(nv_bfloat162 x) {
     WHOLE(name, ll, wide_word(0)), WHOLE(name, ull, wide_word(0));                                 \
     SAME((float)a), SAME((int)a), SAME((unsigned)a), SAME((bool)a), SAME((short)a);                \
     SAME((unsigned char)a), SAME((long long)a);                                                    \
+    SAME(__##name##2char_rz(a)), SAME(__##name##2uchar_rz(a));                                     \
     SAME(__##name##_as_short(q.y)), SAME(__##name##_as_ushort(q.y));                               \
     SAME(__short_as_##name(x)), SAME(__ushort_as_##name(x));                                       \
     SAME(make_##name##2(a, b)), SAME(__halves2##name##2(a, b)), SAME(__##name##2##name##2(a));     \
@@ -67,7 +68,7 @@ __device__ bits bits_of(nv_bfloat162 x) {
     FUNCTION(0, ceil), FUNCTION(0, floor), FUNCTION(0, rint), FUNCTION(0, trunc);                  \
     FUNCTION(1, sqrt), FUNCTION(1, rsqrt), FUNCTION(1, rcp), FUNCTION(1, sin), FUNCTION(1, cos);   \
     FUNCTION(1, exp), FUNCTION(1, exp2), FUNCTION(1, exp10), FUNCTION(1, tanh);                    \
-    FUNCTION(1, log), FUNCTION(1, log2), FUNCTION(1, log10);                                       \
+    FUNCTION(1, log), FUNCTION(1, log2), FUNCTION(1, log10), FUNCTION(2, tanh_approx);             \
   }                                                                                                \
   __device__ two name##_sums[32];                                                                  \
   CASES(name##_sharing) {                                                                          \

@@ -1,5 +1,7 @@
 // Atomics, loads and stores with hints, and the heap.
 // Shape: 32 1 1 1
+#include <cuda_pipeline.h>
+
 #include "cases.cuh"
 
 // Each thread works on a word of its own, so that the old values are certain. threads.cu has
@@ -71,4 +73,17 @@ CASES(library) {
   int *number = new int(rank());
   SAME(copy), SAME(*number);
   delete number;
+}
+
+#define COPY(size, zeros)                                                                          \
+  (*to = {1, 2, 3, 4}, __pipeline_memcpy_async(to, from, size, zeros), __pipeline_commit(),        \
+   __pipeline_wait_prior(0), *to)
+
+CASES(pipeline) {
+  __shared__ int4 staged[32];
+  int4 *to = &staged[rank()];
+  const int4 *from = (const int4 *)constants + rank() % 4;
+  cudaGridDependencySynchronize();
+  SAME(COPY(4, 0)), SAME(COPY(8, 0)), SAME(COPY(16, 0)), SAME(COPY(16, 5)), SAME(COPY(8, 8));
+  cudaTriggerProgrammaticLaunchCompletion();
 }

@@ -50,6 +50,7 @@ CASES(rounded) {
   MODES(fused, d, e);
   MODES(__fmaf, f, g, h), MODES(__fmaf_ieee, f, 0.3f, g);
   SAME(__fma_rn(d, e, 0.1)), SAME(__frsqrt_rn(f)), SAME(__saturatef(f)), SAME(fdividef(f, g));
+  SAME(fdivide(d, e));
   // These must not be fused.
   SAME(__fmul_rn(f, 0.1f) - f / 10), SAME(__fsub_rn(f * 0.1f, f / 10));
   SAME(__dmul_rn(d, 0.1) - d / 10), SAME(__dsub_rn(d * 0.1, d / 10));
