@@ -22,6 +22,13 @@ enum { KERNEL_ENVIRONMENT_SIZE_OF_CLANG_23 = 40 };
 // offramp-cc makes a parallel region with more arguments take them as one array.
 enum { MAX_REGION_ARGUMENTS = 64 };
 
+// Our runtime's stacks of shared variables, in local memory. A team's threads divide them, and
+// what does not fit goes on the heap. A kernel that shares no variable so has none.
+enum { SHARED_STACKS_SIZE = 4096 };
+
+// offramp-cc lets a loop that reduces across teams on NVIDIA have this many threads in a team.
+enum { MOST_REDUCING_THREADS = 512 };
+
 // The library fills in a variable of one of these names, which also tells whose runtime it is.
 #define OWN_DEVICE_ENVIRONMENT "__offramp_device_environment"
 #define LLVM_DEVICE_ENVIRONMENT "__omp_rtl_device_environment"

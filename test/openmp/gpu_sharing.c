@@ -109,18 +109,31 @@ void lose_values(int sum, int j) {
 }
 
 void take_turns(int next) {
-  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region updates 'next' atomically{{.*}}'map' clause
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region's teams share 'next'{{.*}}'map' clause
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < THREADS; i++) {
 #pragma omp atomic capture
     seen[i] = next++;
   }
-  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region updates 'next' atomically
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region's teams share 'next'
 #pragma omp target
 #pragma omp teams distribute parallel for
   for (int i = 0; i < THREADS; i++) {
 #pragma omp atomic capture
     seen[i] = next++;
+  }
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region's teams share 'next'
+#pragma omp target teams num_teams(2)
+  {
+    int arrived;
+    if (omp_get_team_num())
+      next = 5;
+#pragma omp flush
+#pragma omp atomic capture
+    arrived = ++seen[0];
+#pragma omp flush
+    if (arrived == 2)
+      seen[1] = next;
   }
 }
 #endif

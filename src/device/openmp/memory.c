@@ -8,9 +8,9 @@
 
 // Each thread has a small stack in shared memory, and what does not fit there goes on the heap.
 // The main thread of a generic kernel has the most to share.
-enum { ALIGNMENT = 16, STACKS_SIZE = 4096, MAIN_STACK_SIZE = 1024 };
+enum { ALIGNMENT = 16, MAIN_STACK_SIZE = 1024 };
 
-alignas(ALIGNMENT) static SHARED char stacks[STACKS_SIZE];
+alignas(ALIGNMENT) static SHARED char stacks[SHARED_STACKS_SIZE];
 static SHARED uint8_t stack_depths[MAX_THREADS]; // in units of the alignment
 
 static size_t units_of(size_t size) { return size ? (size - 1) / ALIGNMENT + 1 : 1; }
@@ -27,7 +27,7 @@ void *stack_push(size_t size) {
   if (!is_generic || thread_id() != main_thread_id()) {
     start = is_generic ? room : 0;
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has a thread
-    room = (uint32_t)smaller((STACKS_SIZE / ALIGNMENT - start) / thread_limit(), room);
+    room = (uint32_t)smaller((SHARED_STACKS_SIZE / ALIGNMENT - start) / thread_limit(), room);
     start += thread_id() * room;
   }
   uint32_t depth = state() & HAS_STACK ? stack_depths[thread_id()] : 0;

@@ -44,6 +44,43 @@ unsigned attribute_kind(const char *name) {
   return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
+void copy_attributes_at(LLVMValueRef from, LLVMAttributeIndex from_index, LLVMValueRef to,
+                        LLVMAttributeIndex to_index) {
+  unsigned count = LLVMGetAttributeCountAtIndex(from, from_index);
+  LLVMAttributeRef *attributes = (LLVMAttributeRef *)allocate(count * sizeof *attributes);
+  LLVMGetAttributesAtIndex(from, from_index, attributes);
+  for (unsigned i = 0; i < count; i++)
+    LLVMAddAttributeAtIndex(to, to_index, attributes[i]);
+}
+
+LLVMValueRef remake_function(LLVMValueRef old, LLVMTypeRef *types, unsigned count) {
+  LLVMValueRef function = LLVMAddFunction(
+      LLVMGetGlobalParent(old), "",
+      LLVMFunctionType(LLVMGetReturnType(LLVMGlobalGetValueType(old)), types, count, false));
+  LLVMSetFunctionCallConv(function, LLVMGetFunctionCallConv(old));
+  LLVMSetLinkage(function, LLVMGetLinkage(old));
+  LLVMSetVisibility(function, LLVMGetVisibility(old));
+  copy_attributes_at(old, LLVMAttributeFunctionIndex, function, LLVMAttributeFunctionIndex);
+  size_t entry_count;
+  LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(old, &entry_count);
+  for (unsigned i = 0; i < entry_count; i++)
+    LLVMGlobalSetMetadata(function, LLVMValueMetadataEntriesGetKind(entries, i),
+                          LLVMValueMetadataEntriesGetMetadata(entries, i));
+  LLVMDisposeValueMetadataEntries(entries);
+  for (LLVMBasicBlockRef block; (block = LLVMGetFirstBasicBlock(old));) {
+    LLVMRemoveBasicBlockFromParent(block);
+    LLVMAppendExistingBasicBlock(function, block);
+  }
+  return function;
+}
+
+void replace_function(LLVMValueRef old, LLVMValueRef function) {
+  const char *name = format("%s", name_of(old));
+  LLVMReplaceAllUsesWith(old, function);
+  LLVMDeleteFunction(old);
+  set_name(function, name);
+}
+
 static int compare_addresses(const void *left, const void *right) {
   return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
 }

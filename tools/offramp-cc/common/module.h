@@ -39,6 +39,13 @@ static inline bool is_local_variable(LLVMValueRef variable) {
   return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == LOCAL_ADDRESS_SPACE;
 }
 
+// To change a function's parameters: the first makes one like it that has these, and its body. Once
+// the old parameters have no use, the second gives that the old one's name and uses.
+LLVMValueRef remake_function(LLVMValueRef old, LLVMTypeRef *types, unsigned count);
+void replace_function(LLVMValueRef old, LLVMValueRef function);
+void copy_attributes_at(LLVMValueRef from, LLVMAttributeIndex from_index, LLVMValueRef to,
+                        LLVMAttributeIndex to_index);
+
 // A set of values, for walks over uses, is a pointer that starts out NULL. The first adds a value,
 // and tells whether the set lacked it.
 bool is_first_visit(void **set, LLVMValueRef value);

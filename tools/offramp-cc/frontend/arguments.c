@@ -158,17 +158,8 @@ static LLVMTypeRef bytes_of(const struct kernel *kernel, const struct parameter 
                         parameter->size + parameter->padding);
 }
 
-static void copy_attributes_at(LLVMValueRef from, LLVMAttributeIndex from_index, LLVMValueRef to,
-                               LLVMAttributeIndex to_index) {
-  unsigned count = LLVMGetAttributeCountAtIndex(from, from_index);
-  LLVMAttributeRef *attributes = (LLVMAttributeRef *)allocate(count * sizeof *attributes);
-  LLVMGetAttributesAtIndex(from, from_index, attributes);
-  for (unsigned i = 0; i < count; i++)
-    LLVMAddAttributeAtIndex(to, to_index, attributes[i]);
-}
-
-// A function like the kernel, with the new parameters and no body.
-static LLVMValueRef declare_anew(const struct kernel *kernel) {
+// A function like the kernel, with its body and the new parameters.
+static LLVMValueRef define_anew(const struct kernel *kernel) {
   LLVMValueRef old = kernel->function;
   bool is_amd = LLVMGetFunctionCallConv(old) == LLVMAMDGPUKERNELCallConv;
   LLVMTypeRef *types = (LLVMTypeRef *)allocate(kernel->count * sizeof *types);
@@ -179,19 +170,7 @@ static LLVMValueRef declare_anew(const struct kernel *kernel) {
           kernel->parameters[i].form == KEPT
               ? LLVMTypeOf(kernel->parameters[i].value)
               : LLVMPointerTypeInContext(kernel->context, is_amd ? AMD_ARGUMENT_ADDRESS_SPACE : 0);
-  LLVMValueRef function = LLVMAddFunction(
-      LLVMGetGlobalParent(old), "",
-      LLVMFunctionType(LLVMVoidTypeInContext(kernel->context), types, count, false));
-  LLVMSetFunctionCallConv(function, LLVMGetFunctionCallConv(old));
-  LLVMSetLinkage(function, LLVMGetLinkage(old));
-  LLVMSetVisibility(function, LLVMGetVisibility(old));
-  copy_attributes_at(old, LLVMAttributeFunctionIndex, function, LLVMAttributeFunctionIndex);
-  size_t entry_count;
-  LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(old, &entry_count);
-  for (unsigned i = 0; i < entry_count; i++)
-    LLVMGlobalSetMetadata(function, LLVMValueMetadataEntriesGetKind(entries, i),
-                          LLVMValueMetadataEntriesGetMetadata(entries, i));
-  LLVMDisposeValueMetadataEntries(entries);
+  LLVMValueRef function = remake_function(old, types, count);
 
   for (unsigned i = 0, index = 1; i < kernel->count; i++) {
     const struct parameter *parameter = &kernel->parameters[i];
@@ -298,11 +277,7 @@ static void call_anew(const struct kernel *kernel, LLVMValueRef call, LLVMValueR
 }
 
 static void replace_kernel(const struct kernel *kernel) {
-  LLVMValueRef old = kernel->function, function = declare_anew(kernel);
-  for (LLVMBasicBlockRef block; (block = LLVMGetFirstBasicBlock(old));) {
-    LLVMRemoveBasicBlockFromParent(block);
-    LLVMAppendExistingBasicBlock(function, block);
-  }
+  LLVMValueRef old = kernel->function, function = define_anew(kernel);
   build_at_start(kernel, function);
   for (unsigned i = 0, index = 0; i < kernel->count; i++) {
     const struct parameter *parameter = &kernel->parameters[i];
@@ -320,10 +295,7 @@ static void replace_kernel(const struct kernel *kernel) {
       use = LLVMGetFirstUse(old);
     }
   }
-  const char *name = format("%s", name_of(old));
-  LLVMReplaceAllUsesWith(old, function);
-  LLVMDeleteFunction(old);
-  set_name(function, name);
+  replace_function(old, function);
 }
 
 static void write_signature(const struct kernel *kernel, FILE *out) {

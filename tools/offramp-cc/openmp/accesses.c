@@ -2,6 +2,9 @@
 // rests in a variable of its own in each function that it passes through.
 #include "openmp/openmp.h"
 
+// Of the calls that start a team on the host. The function's own arguments follow it.
+enum { FORKED_FUNCTION = 2 };
+
 struct walk {
   struct accesses found;
   LLVMValueRef function; // where it starts
@@ -83,7 +86,10 @@ static void follow_argument(struct walk *walk, LLVMValueRef call, unsigned index
   bool is_structor = matches(name, "_ZN*C[12]E* _ZN*D[12]Ev");
   if (matches(name, "llvm.lifetime.* __kmpc_free_shared") || (is_structor && !index))
     return;
-  if (starts_with(name, "llvm.mem")) {
+  if (matches(name, "__kmpc_fork_call __kmpc_fork_teams") && index > FORKED_FUNCTION) {
+    LLVMValueRef forked = LLVMGetOperand(call, FORKED_FUNCTION);
+    follow(walk, LLVMGetParam(forked, THREAD_PARAMETERS + index - FORKED_FUNCTION - 1), way);
+  } else if (starts_with(name, "llvm.mem")) {
     note(walk, way, index ? ACCESS_READ : ACCESS_WRITE);
   } else if (callee && !LLVMIsDeclaration(callee) && index < LLVMCountParams(callee)) {
     // With -g, a construct's function calls another that has its name and "_debug__".
@@ -144,4 +150,58 @@ struct accesses find_accesses(LLVMValueRef variable, LLVMValueRef function) {
   forget_visits(walk.seen[0]);
   forget_visits(walk.seen[1]);
   return walk.found;
+}
+
+//===-- Ordering ----------------------------------------------------------------------------===//
+
+bool is_atomic(LLVMValueRef instruction) {
+  return LLVMIsAAtomicRMWInst(instruction) || LLVMIsAAtomicCmpXchgInst(instruction) ||
+         ((LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)) &&
+          LLVMGetOrdering(instruction) != LLVMAtomicOrderingNotAtomic);
+}
+
+static bool synchronises(LLVMValueRef function, bool counts_atomics, void **seen) {
+  const char *name = name_of(function);
+  if (matches(name, "__kmpc_*barrier __kmpc_critical* __kmpc_flush __kmpc_ordered __kmpc_doacross* "
+                    "omp_*_lock ompx_sync* ompx_fence*"))
+    return true;
+  if (LLVMIsDeclaration(function))
+    return !matches(name, "__* llvm.* omp_* *printf malloc free");
+  if (!is_first_visit(seen, function))
+    return false;
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
+    LLVMValueRef callee =
+        LLVMIsACallInst(at) || LLVMIsAInvokeInst(at) ? LLVMGetCalledValue(at) : NULL;
+    if ((counts_atomics && is_atomic(at)) ||
+        (callee && !LLVMIsAInlineAsm(callee) &&
+         (!LLVMIsAFunction(callee) || synchronises(callee, counts_atomics, seen))))
+      return true;
+  }
+  return false;
+}
+
+bool may_synchronise(LLVMValueRef function, bool counts_atomics) {
+  void *seen = NULL;
+  bool may = synchronises(function, counts_atomics, &seen);
+  forget_visits(seen);
+  return may;
+}
+
+static bool flushes(LLVMValueRef function, void **seen) {
+  if (matches(name_of(function), "__kmpc_flush"))
+    return true;
+  if (!is_first_visit(seen, function))
+    return false;
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)
+    for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(at); i++)
+      if (LLVMIsAFunction(LLVMGetOperand(at, i)) && flushes(LLVMGetOperand(at, i), seen))
+        return true;
+  return false;
+}
+
+bool has_flush(LLVMValueRef function) {
+  void *seen = NULL;
+  bool has = flushes(function, &seen);
+  forget_visits(seen);
+  return has;
 }

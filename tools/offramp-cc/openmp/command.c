@@ -21,6 +21,7 @@ static bool add_words_of_file(struct words *command, const char *path) {
 }
 
 bool read_command(struct tool_run *run, const char *tool, const struct words *command) {
+  run->given = command;
   words_append(&run->command, tool);
   for (size_t i = 1; i < command->count; i++) {
     // The wrapper reads its own files, which may be the user's.
@@ -76,6 +77,13 @@ bool ask_is_later(const struct tool_run *run, bool *out_is_later) {
   const char *version = ask_driver(run, "-dumpversion");
   *out_is_later = version && strtol(version, NULL, 10) > strtol(OFFRAMP_LLVM_VERSION, NULL, 10);
   return version;
+}
+
+bool try_as_given(const struct tool_run *run, const char **out_messages) {
+  struct words command = {0};
+  words_extend(&command, run->given);
+  command.at[0] = run->command.at[0];
+  return try_tool(&(struct compilation){.target = run->compilation.target}, &command, out_messages);
 }
 
 bool run_real_tool(const struct tool_run *run) {

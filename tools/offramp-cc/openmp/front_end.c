@@ -1,6 +1,9 @@
-// After clang's front end has compiled a file for the host, through plugin.c. If clang loses a fact
-// of one of the file's directives, the file is preprocessed, rewritten and compiled again. Its
-// lines stay the same, so its regions keep the names that the devices' images have for them.
+// In place of clang's front end, through plugin.c. If clang would get one of a file's directives
+// wrong, the file is preprocessed, rewritten and compiled again. Its lines stay the same, so its
+// regions keep their names.
+//
+// The host's compile comes first, and its code shows what needs rewriting. A region must be the
+// same for the devices, whose compiles are given that code: they find the marks in it.
 #include "openmp/preprocessed.h"
 
 #include <stdlib.h>
@@ -9,6 +12,14 @@
 // Both sets of options take the next word with them.
 #define OUTPUT_OPTIONS "-o -load -dependency-file -MT -serialize-diagnostic-file"
 #define PREPROCESSOR_OPTIONS "-D -U -include -imacros -include-pch"
+
+//===-- Compiling again ---------------------------------------------------------------------===//
+
+static void replace_word(struct words *command, const char *old, const char *word) {
+  for (size_t i = 0; i < command->count; i++)
+    if (matches(command->at[i], old))
+      command->at[i] = word;
+}
 
 // The front end's command up to its last three words, "-x LANGUAGE FILE", and without some options.
 static struct words command_without(const struct tool_run *run, const char *options) {
@@ -29,9 +40,7 @@ static bool preprocess(const struct tool_run *run, const struct words *options,
   const char *const *input = run->command.at + run->command.count - 2;
   const char *path = scratch_file("source.i");
   struct words command = command_without(run, OUTPUT_OPTIONS);
-  for (size_t i = 0; i < command.count; i++)
-    if (matches(command.at[i], "-emit-llvm-bc"))
-      command.at[i] = "-E";
+  replace_word(&command, "-emit-llvm-bc", "-E");
   words_extend(&command, options);
   WORDS_ADD(&command, "-dD", "-x", input[0], input[1], "-o", path);
   const char *text = run_tool(&run->compilation, &command) ? read_file(path, NULL) : NULL;
@@ -39,82 +48,149 @@ static bool preprocess(const struct tool_run *run, const struct words *options,
   return text;
 }
 
-static bool compile_again(const struct tool_run *run, bool is_later) {
-  const char *source = run->command.at[run->command.count - 1], *text = scratch_file("source.i");
-  bool is_cxx = starts_with(run->command.at[run->command.count - 2], "c++");
+static bool read_source(const struct tool_run *run, struct source_lines *out_lines) {
   struct words options = {0};
-  struct source_lines lines, plain;
-  if (!preprocess(run, &options, &lines))
+  struct source_lines plain;
+  if (!preprocess(run, &options, out_lines))
     return false;
-  if (!rewrite_directives(&lines, is_cxx, is_later))
+  if (!has_misplaced_region(out_lines))
     return true;
-  if (has_misplaced_region(&lines)) {
-    if (!hide_line_directives(&options, source, &lines) || !preprocess(run, &options, &plain))
-      return false;
-    place_regions(&lines, &plain);
-  }
-  confine_macros(&lines);
+  if (!hide_line_directives(&options, run->command.at[run->command.count - 1], out_lines) ||
+      !preprocess(run, &options, &plain))
+    return false;
+  place_regions(out_lines, &plain);
+  return true;
+}
+
+// `ending` follows the last line.
+static bool compile_lines(const struct tool_run *run, struct source_lines *lines, bool is_cxx,
+                          const char *ending) {
+  const char *path = scratch_file("source.i");
+  confine_macros(lines);
   struct words compile = command_without(run, OUTPUT_OPTIONS " " PREPROCESSOR_OPTIONS);
   // Debug information then names the file of the first line marker, and not ours.
-  WORDS_ADD(&compile, "-main-file-name", strrchr(text, '/') + 1);
+  WORDS_ADD(&compile, "-main-file-name", strrchr(path, '/') + 1);
   // With -undef, a variable named `linux` is not taken for that macro.
-  WORDS_ADD(&compile, "-undef", "-x", is_cxx ? "c++-cpp-output" : "cpp-output", text, "-o",
+  WORDS_ADD(&compile, "-undef", "-x", is_cxx ? "c++-cpp-output" : "cpp-output", path, "-o",
             run->command.at[run->output]);
-  return write_text(text, join_lines(&lines)) && run_tool(&run->compilation, &compile);
+  return write_text(path, format("%s%s", join_lines(lines), ending)) &&
+         run_tool(&run->compilation, &compile);
 }
 
-// For a struct that has no mapper but a member with one, clang writes a mapper itself, and gives
-// its members only the map type of the file's first such clause. They are the implicit ones. A
-// mapper keeps just the part of a member's type that its caller has, so `tofrom` is right for all.
-static void widen_implicit_members(const char *text, FILE *out) {
-  enum { TO_AND_FROM = 0x3, IMPLICIT = 0x200 };
-  static const char start_of_type[] = " = add nuw i64 ";
-  bool is_in_mapper = false;
-  for (char *rest = (char *)text, *line; (line = strsep(&rest, "\n"));) {
-    if (starts_with(line, "define "))
-      is_in_mapper = strstr(line, "@.omp_mapper.") || strstr(line, "@\".omp_mapper.");
-    char *number = is_in_mapper ? strstr(line, start_of_type) : NULL, *end = NULL;
-    long type = number ? strtol(number += strlen(start_of_type), &end, 10) : 0;
-    if (type & IMPLICIT)
-      fprintf(out, "%.*s%ld%s\n", (int)(number - line), line, type | TO_AND_FROM, end);
-    else
-      fprintf(out, "%s\n", line);
+static bool run_as_given(const struct tool_run *run) {
+  const char *messages;
+  bool is_done = try_as_given(run, &messages);
+  fputs(messages, stderr);
+  return is_done;
+}
+
+// For a file whose own text might crash the code generator. The first run only gives the warnings
+// and the list of headers.
+static bool compile_only_rewritten(const struct tool_run *run, struct rewriting *rewriting) {
+  struct tool_run check = {.compilation = run->compilation};
+  words_extend(&check.command, &run->command);
+  replace_word(&check.command, "-emit-llvm-bc", "-fsyntax-only");
+  struct source_lines lines;
+  return run_real_tool(&check) && read_source(run, &lines) &&
+         rewrite_directives(rewriting, &lines) && compile_lines(run, &lines, rewriting->is_cxx, "");
+}
+
+//===-- The host and the devices ------------------------------------------------------------===//
+
+// With -fopenmp-offload-mandatory the host has no code for its regions, so that takes another run.
+static LLVMModuleRef read_host_regions(const struct tool_run *run, LLVMContextRef context,
+                                       bool is_later) {
+  static const char mandatory[] = "-fopenmp-offload-mandatory";
+  const char *const *input = run->command.at + run->command.count - 2;
+  if (!words_match(&run->command, mandatory))
+    return read_compiled(run, context, run->command.at[run->output], is_later);
+  const char *path = scratch_file("host.bc");
+  struct words command = command_without(run, OUTPUT_OPTIONS);
+  replace_word(&command, mandatory, "-fopenmp");
+  WORDS_ADD(&command, "-x", input[0], input[1], "-o", path);
+  return run_tool(&run->compilation, &command) ? read_compiled(run, context, path, is_later) : NULL;
+}
+
+// clang crashes on the host too where a construct inside a region names one of its allocators.
+static bool compile_first(const struct tool_run *run, struct rewriting *rewriting) {
+  const char *messages;
+  struct source_lines lines;
+  bool is_done = try_as_given(run, &messages);
+  if (!is_done && strstr(messages, "Stack dump:") && read_source(run, &lines) &&
+      strstr(join_lines(&lines), "uses_allocators")) {
+    add_mark(&rewriting->marks, MARK_OF_ALLOCATORS);
+    return compile_only_rewritten(run, rewriting);
   }
+  fputs(messages, stderr);
+  return is_done;
 }
 
-// By the driver's own front end, since our LLVM may be unable to read its bitcode.
-static bool convert_ir(const struct tool_run *run, const char *action, const char *from,
-                       const char *to) {
-  struct words command = {0};
-  WORDS_ADD(&command, run->driver, "-cc1", "-triple", value_after(&run->command, "-triple"), action,
-            "-disable-llvm-passes", "-w", "-x", "ir", from, "-o", to);
-  return run_tool(&run->compilation, &command);
-}
-
-static bool mend_mappers(const struct tool_run *run) {
-  const char *bitcode = run->command.at[run->output], *path = scratch_file("host.ll");
-  const char *text = convert_ir(run, "-emit-llvm", bitcode, path) ? read_file(path, NULL) : NULL;
-  if (!text)
+static bool compile_for_host(const struct tool_run *run, LLVMContextRef context,
+                             struct rewriting *rewriting) {
+  const char *output = run->command.at[run->output];
+  if (!compile_first(run, rewriting))
     return false;
-  struct text mended;
-  widen_implicit_members(text, text_open(&mended));
-  return write_text(path, text_close(&mended)) && convert_ir(run, "-emit-llvm-bc", path, bitcode);
-}
-
-bool follow_front_end(struct tool_run *run) {
-  const struct words *command = &run->command;
-  if (!run->output || !words_match(command, "-emit-llvm-bc") ||
-      words_match(command, "-fopenmp-is-target-device") ||
-      !matches(command->at[command->count - 2], "c c++ cpp-output c++-cpp-output"))
-    return true;
-  const char *output = command->at[run->output];
   if (!bitcode_mentions(output, "__tgt_"))
     return true;
-  bool is_later;
-  if (!ask_is_later(run, &is_later))
+  if (!ask_is_later(run, &rewriting->is_from_clang_23))
     return false;
-  if ((is_later || bitcode_mentions(output, "__tgt_target_data_update")) &&
-      !compile_again(run, is_later))
+  LLVMModuleRef host = read_host_regions(run, context, rewriting->is_from_clang_23);
+  if (!host)
     return false;
-  return !bitcode_mentions(output, ".omp_mapper.") || mend_mappers(run);
+  mark_passed_values(&rewriting->marks, host);
+  if (LLVMGetNamedFunction(host, "__kmpc_init_allocator") &&
+      words_match(&run->command, "*-targets=*nvptx* *-targets=*amdgcn*"))
+    add_mark(&rewriting->marks, MARK_OF_ALLOCATORS);
+
+  if (rewriting->is_from_clang_23 || rewriting->marks.size ||
+      bitcode_mentions(output, "__tgt_target_data_update")) {
+    struct source_lines lines;
+    if (!read_source(run, &lines) || !rewrite_directives(rewriting, &lines))
+      return false;
+    add_mark(&rewriting->marks, MARK_OF_REWRITING);
+    if (rewriting->is_changed &&
+        !compile_lines(run, &lines, rewriting->is_cxx,
+                       rewriting->has_changed_region ? rewriting->marks.bytes : ""))
+      return false;
+  }
+  return !bitcode_mentions(output, ".omp_mapper.") || mend_mappers(run, output);
+}
+
+static bool compile_for_device(const struct tool_run *run, LLVMContextRef context,
+                               struct rewriting *rewriting, const char *host_path) {
+  const char *output = run->command.at[run->output];
+  struct marks *marks = &rewriting->marks;
+  if (!(marks->bytes = read_file(host_path, &marks->size)))
+    return false;
+  if (!has_mark(marks, "__tgt_target_kernel"))
+    return run_as_given(run);
+  if (!ask_is_later(run, &rewriting->is_from_clang_23) ||
+      !(has_mark(marks, MARK_OF_REWRITING) ? compile_only_rewritten(run, rewriting)
+                                           : run_as_given(run)))
+    return false;
+  LLVMModuleRef host = read_compiled(run, context, host_path, rewriting->is_from_clang_23);
+  LLVMModuleRef device =
+      host ? read_compiled(run, context, output, rewriting->is_from_clang_23) : NULL;
+  if (!device)
+    return false;
+  struct mending mending = {.is_right = true};
+  match_parameters(&mending, device, host);
+  return mending.is_right && (!mending.is_changed || write_bitcode(device, output));
+}
+
+bool compile_c(struct tool_run *run) {
+  const struct words *command = &run->command;
+  const char *language = command->at[command->count - 2];
+  const char *host_path = value_after(command, "-fopenmp-host-ir-file-path");
+  if (!run->output || is_standard_output(command->at[run->output]) ||
+      !words_match(command, "-emit-llvm-bc") ||
+      !matches(language, "c c++ cpp-output c++-cpp-output") ||
+      (!host_path && words_match(command, "-fopenmp-is-target-device")))
+    return run_as_given(run);
+  struct rewriting rewriting = {.is_cxx = starts_with(language, "c++")};
+  LLVMContextRef context = create_context();
+  bool is_compiled = host_path ? compile_for_device(run, context, &rewriting, host_path)
+                               : compile_for_host(run, context, &rewriting);
+  LLVMContextDispose(context);
+  return is_compiled;
 }

@@ -2,6 +2,7 @@
 #include "openmp/openmp.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 // The settings are the first member of the compiler's struct.
@@ -47,14 +48,20 @@ LLVMValueRef add_local_variable(LLVMModuleRef module, uint64_t size, unsigned al
 }
 
 // A kernel's name ends in its line, and a construct's function is named after the one around it.
-const char *place_of(LLVMValueRef function) {
-  const char *file = LLVMGetSourceFileName(LLVMGetGlobalParent(function), &(size_t){0});
-  const char *name = name_of(function), *line = NULL, *end = strstr(name, "omp_outlined");
+long line_of_region(LLVMValueRef function) {
+  const char *name = name_of(function);
+  long line = 0;
   for (const char *at = name; starts_with(name, "__omp_offloading_") && (at = strstr(at, "_l"));
        at++)
-    line = isdigit(at[2]) ? at + 2 : line;
-  if (line)
-    return format("%s:%.*s", file, (int)strspn(line, "0123456789"), line);
+    line = isdigit(at[2]) ? strtol(at + 2, NULL, 10) : line;
+  return line;
+}
+
+const char *place_of(LLVMValueRef function) {
+  const char *file = LLVMGetSourceFileName(LLVMGetGlobalParent(function), &(size_t){0});
+  const char *name = name_of(function), *end = strstr(name, "omp_outlined");
+  if (line_of_region(function))
+    return format("%s:%ld", file, line_of_region(function));
   if (end && end <= name + 1)
     return format("%s, in a task", file);
   return format("%s, in '%s'", file,

@@ -15,7 +15,8 @@ bool run_openmp_tool(const struct words *command);
 // What the tool's own steps need of the command that the compiler's driver has run.
 struct tool_run {
   struct compilation compilation;
-  struct words command; // with the real tool in our place
+  struct words command;      // with the real tool in our place
+  const struct words *given; // as it came, which may be as the name of a file
   const char *driver;
   size_t output; // the index of the output's path, or 0
 };
@@ -28,6 +29,8 @@ const char *ask_driver(const struct tool_run *run, const char *option);
 bool ask_is_later(const struct tool_run *run, bool *out_is_later);
 // Runs the command. If that fails, the tool's own messages are the only ones.
 bool run_real_tool(const struct tool_run *run);
+// `try_tool` for the command as it came, which may be too long to pass word by word.
+bool try_as_given(const struct tool_run *run, const char **out_messages);
 // The word after the last that matches `option`, or the rest of the last that starts with `prefix`.
 // NULL if there is none.
 const char *value_after(const struct words *command, const char *option);
@@ -48,8 +51,30 @@ FILE *text_open(struct text *text);
 const char *text_close(struct text *text);
 bool write_text(const char *path, const char *text);
 
-// front_end.c: after clang has compiled a file for the host.
-bool follow_front_end(struct tool_run *run);
+// front_end.c: in place of clang's front end.
+bool compile_c(struct tool_run *run);
+// later_ir.c. From a later LLVM, the module has no debug information.
+LLVMModuleRef read_compiled(const struct tool_run *run, LLVMContextRef context, const char *path,
+                            bool is_later);
+bool mend_mappers(const struct tool_run *run, const char *bitcode);
+
+// passed_values.c. A mark is a fact about a file's regions, as the name of a variable. For the host
+// these bytes are the definitions of such variables, and for a device the host's bitcode.
+struct marks {
+  const char *bytes;
+  size_t size;
+};
+#define MARK_OF_REWRITING "__offramp_mark_rewritten"
+#define MARK_OF_ALLOCATORS "__offramp_mark_allocators"
+// The region on this line has a scalar that its threads may share; the second, unless it is a loop.
+#define MARK_OF_SHARING "__offramp_mark_sharing_%ld_"
+#define MARK_OF_SYNCHRONISING "__offramp_mark_synchronising_%ld_"
+void add_mark(struct marks *marks, const char *mark);
+bool has_mark(const struct marks *marks, const char *mark);
+// Takes the host's module that nothing has optimised yet. Adds no mark if no region changes a value
+// that was passed to it.
+void mark_passed_values(struct marks *marks, LLVMModuleRef host);
+
 // flang.c: in place of flang's front end.
 bool compile_fortran(struct tool_run *run);
 // hlfir.c. If the source needs mending, the command gets the mended program as its input.
@@ -74,6 +99,8 @@ struct mending {
 };
 void mend_team_variables(struct mending *mending, LLVMModuleRef module);
 void mend_loops(struct mending *mending, LLVMModuleRef module);
+// parameters.c. Gives each kernel the parameters of its namesake in `model`.
+void match_parameters(struct mending *mending, LLVMModuleRef module, LLVMModuleRef model);
 
 // accesses.c
 enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ESCAPE, ACCESS_REDUCTION };
@@ -96,6 +123,15 @@ struct accesses {
 // Those of `function`, and of all that it passes the variable to. Constructors and destructors
 // do not count.
 struct accesses find_accesses(LLVMValueRef variable, LLVMValueRef function);
+bool is_atomic(LLVMValueRef instruction);
+static inline bool yields_value(const struct access *access) {
+  return access->kind == ACCESS_READ ||
+         (access->kind == ACCESS_WRITE && LLVMGetFirstUse(access->at));
+}
+// Whether a function's threads may order their accesses. Those of another file's function may.
+bool may_synchronise(LLVMValueRef function, bool counts_atomics);
+// Whether it has a `flush`, by which teams can order theirs. Its parallel regions count too.
+bool has_flush(LLVMValueRef function);
 // What an address is an offset from, or a cast of.
 LLVMValueRef variable_at(LLVMValueRef address);
 
@@ -123,6 +159,8 @@ LLVMValueRef environment_of(LLVMValueRef function);
 uint64_t kernel_setting(LLVMValueRef environment, enum setting index);
 void change_setting(LLVMValueRef environment, enum setting index, uint64_t value);
 LLVMValueRef add_local_variable(LLVMModuleRef module, uint64_t size, unsigned alignment);
+// The line of the target region that a function belongs to, or 0.
+long line_of_region(LLVMValueRef function);
 // For messages: where a function stands in the source.
 const char *place_of(LLVMValueRef function);
 

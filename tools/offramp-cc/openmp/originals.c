@@ -70,6 +70,7 @@ LLVMModuleRef consult_original(LLVMModuleRef module, const char *path) {
   if (!original || !check_private_globals(original))
     return NULL;
   struct mending mending = {.is_right = true};
+  match_parameters(&mending, original, module);
   mend_loops(&mending, original);
   mend_team_variables(&mending, original);
   if (!mending.is_right)

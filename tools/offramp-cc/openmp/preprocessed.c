@@ -52,7 +52,10 @@ const char *join_lines(const struct source_lines *lines) {
   struct text text;
   FILE *out = text_open(&text);
   FOR_LINES (line, lines)
-    fprintf(out, "%s\n", line->text);
+    if (line->resumption)
+      fprintf(out, "# %ld %s\n%s\n%s\n", line->number, line->file, line->text, line->resumption);
+    else
+      fprintf(out, "%s\n", line->text);
   return text_close(&text);
 }
 
@@ -111,7 +114,7 @@ void confine_macros(struct source_lines *lines) {
 // in generated code, it takes the true ones. The preprocessed text no longer has those.
 
 // A marker escapes a quote, a backslash, a tab and a newline as C does, and other bytes in octal.
-static const char *path_of(const struct source_line *line) {
+const char *path_of_line(const struct source_line *line) {
   char *path = allocate(strlen(line->file)), *end = path;
   for (const char *at = line->file + 1; at[1]; at++) {
     if (*at != '\\') {
@@ -134,7 +137,7 @@ static bool starts_region(const struct source_line *line) {
 }
 
 static bool is_misplaced(const struct source_line *line) {
-  return starts_region(line) && access(path_of(line), F_OK) != 0;
+  return starts_region(line) && access(path_of_line(line), F_OK) != 0;
 }
 
 bool has_misplaced_region(const struct source_lines *lines) {
@@ -172,7 +175,7 @@ bool hide_line_directives(struct words *options, const char *source,
   for (size_t i = 1; i < lines->count; i++) {
     // The flag 1 starts an included file.
     const char *path =
-        matches(lines->at[i - 1].text, "#?[0-9]*\"?1*") ? path_of(&lines->at[i]) : "";
+        matches(lines->at[i - 1].text, "#?[0-9]*\"?1*") ? path_of_line(&lines->at[i]) : "";
     bool is_new = !access(path, F_OK);
     for (size_t j = 0; is_new && j < files.count; j++)
       is_new = strcmp(files.at[j], path) != 0;
@@ -193,8 +196,8 @@ void place_regions(struct source_lines *lines, const struct source_lines *plain)
     while (next < plain->count && !starts_region(&plain->at[next]))
       next++;
     if (next < plain->count && is_misplaced(line))
-      line->text = format("# %ld %s\n%s\n# %ld %s", plain->at[next].number, plain->at[next].file,
-                          line->text, line->number + 1, line->file);
+      *line = (struct source_line){line->text, plain->at[next].file, plain->at[next].number,
+                                   format("# %ld %s", line->number + 1, line->file)};
     next++;
   }
 }

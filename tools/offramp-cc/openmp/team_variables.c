@@ -10,41 +10,6 @@
 // A larger variable is shared on the heap, so that a few of them cannot fill local memory.
 enum { LARGEST_LOCAL_COPY = 2048 };
 
-static bool is_atomic(LLVMValueRef instruction) {
-  return LLVMIsAAtomicRMWInst(instruction) || LLVMIsAAtomicCmpXchgInst(instruction) ||
-         ((LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)) &&
-          LLVMGetOrdering(instruction) != LLVMAtomicOrderingNotAtomic);
-}
-
-static bool updates_atomically(const struct access *access) {
-  return access->kind == ACCESS_WRITE && is_atomic(access->at);
-}
-
-static bool yields_value(const struct access *access) {
-  return access->kind == ACCESS_READ ||
-         (access->kind == ACCESS_WRITE && LLVMGetFirstUse(access->at));
-}
-
-// Whether a function's threads may order their accesses. Those of another file's function may.
-static bool may_synchronise(LLVMValueRef function, bool counts_atomics, void **seen) {
-  const char *name = name_of(function);
-  if (matches(name, "__kmpc_*barrier __kmpc_critical* __kmpc_flush __kmpc_ordered __kmpc_doacross* "
-                    "omp_*_lock ompx_sync* ompx_fence*"))
-    return true;
-  if (LLVMIsDeclaration(function))
-    return !matches(name, "__* llvm.* omp_* *printf malloc free");
-  if (!is_first_visit(seen, function))
-    return false;
-  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
-    LLVMValueRef callee = LLVMIsACallInst(at) ? LLVMGetCalledValue(at) : NULL;
-    if ((counts_atomics && is_atomic(at)) ||
-        (callee && !LLVMIsAInlineAsm(callee) &&
-         (!LLVMIsAFunction(callee) || may_synchronise(callee, counts_atomics, seen))))
-      return true;
-  }
-  return false;
-}
-
 static bool has_parameter(LLVMValueRef function, const char *pattern) {
   for (unsigned i = 0; i < LLVMCountParams(function); i++)
     if (matches(name_of(LLVMGetParam(function, i)), pattern))
@@ -58,7 +23,7 @@ struct usage {
   bool is_read, is_written, escapes; // by the program's code in the region
   bool is_written_by_clause;
   bool is_atomic, is_reduced_across_teams;
-  bool teams_update, teams_read; // the first atomically
+  bool teams_write, teams_write_atomically, teams_read;
 };
 
 static struct usage usage_of(LLVMValueRef variable) {
@@ -68,7 +33,8 @@ static struct usage usage_of(LLVMValueRef variable) {
     bool writes = access->kind == ACCESS_WRITE, is_own = !access->is_of_clause;
     usage.is_reduced_across_teams |= access->kind == ACCESS_REDUCTION && !access->region;
     if (access->is_in_teams && is_own) {
-      usage.teams_update |= updates_atomically(access);
+      usage.teams_write |= writes;
+      usage.teams_write_atomically |= writes && is_atomic(access->at);
       usage.teams_read |= yields_value(access);
     }
     if (!access->region)
@@ -93,10 +59,7 @@ static bool must_be_shared(const struct usage *usage) {
   if (!is_changed &&
       !(usage->is_written_by_clause && usage->is_read && !has_parameter(region, ".previous.lb.")))
     return false;
-  void *seen = NULL;
-  bool synchronises = may_synchronise(region, usage->escapes, &seen);
-  forget_visits(seen);
-  return synchronises;
+  return may_synchronise(region, usage->escapes);
 }
 
 static LLVMValueRef size_of(LLVMValueRef variable) {
@@ -145,29 +108,9 @@ static bool mend_lastprivate(LLVMValueRef function) {
 static bool refuse_copies(LLVMValueRef variable) {
   const char *name = name_of(variable);
   return report_error(
-      "%s: the region updates '%.*s' atomically, but it is firstprivate there, and clang "
-      "gives each team or thread a copy of its own; name it in a 'map' clause",
+      "%s: the region's teams share '%.*s', but it is not mapped, so on a GPU each would have a "
+      "copy of its own; name it in a 'map' clause",
       place_of(function_of(variable)), (int)strcspn(name, "."), name);
-}
-
-// A scalar with no clause is firstprivate in `target`, and shared in the constructs inside. But if
-// they are combined, clang passes it to those by value. That looks the same as a written
-// `firstprivate`, except that nobody updates a private variable atomically.
-static bool check_passed_values(LLVMValueRef function) {
-  bool is_right = true;
-  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
-    if (!LLVMIsAAllocaInst(at) || !matches(name_of(at), "*.addr"))
-      continue;
-    bool is_updated = false, is_read = false;
-    struct accesses accesses = find_accesses(at, function);
-    FOR_ACCESSES (access, accesses) {
-      is_updated |= access->at == access->site && updates_atomically(access);
-      is_read |= yields_value(access);
-    }
-    if (is_updated && is_read)
-      is_right = refuse_copies(at);
-  }
-  return is_right;
 }
 
 // `function` is the kernel or one that it calls outside `parallel`: that of `teams`, and with -g
@@ -183,7 +126,8 @@ static void mend_part(struct mending *mending, LLVMValueRef function, LLVMValueR
     if (!LLVMIsAAllocaInst(at) && !matches(callee_of(at), "__kmpc_alloc_shared"))
       continue;
     struct usage usage = usage_of(at);
-    if (has_teams && usage.teams_update && usage.teams_read) {
+    if (has_teams && usage.teams_read &&
+        (usage.teams_write_atomically || (usage.teams_write && has_flush(function)))) {
       mending->is_right = refuse_copies(at);
     } else if (is_spmd && usage.region && LLVMIsAConstantInt(LLVMGetOperand(at, 0)) &&
                must_be_shared(&usage)) {
@@ -198,7 +142,5 @@ void mend_team_variables(struct mending *mending, LLVMModuleRef module) {
     LLVMValueRef environment = environment_of(function);
     if (environment)
       mend_part(mending, function, environment);
-    else if (matches(name_of(function), "__omp_offloading_*_omp_outlined*"))
-      mending->is_right &= check_passed_values(function);
   }
 }

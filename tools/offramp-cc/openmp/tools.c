@@ -30,7 +30,7 @@ static const struct tool {
   const char *names;
   bool (*run)(struct tool_run *run);
 } tools[] = {{"ld ld.lld clang-nvlink-wrapper", link_image},
-             {"clang-front-end", follow_front_end},
+             {"clang-front-end", compile_c},
              {"flang", compile_fortran},
              {"ptxas", assemble},
              {"clang-linker-wrapper", link_program}};
