@@ -182,29 +182,20 @@ static void variable_update(long iterations) {
   }
 }
 
-static void strided_update(long iterations) {
+static void update_strided(long iterations, int count) {
   int *a = grid[0];
-#pragma omp target data map(alloc : a[0 : 64 * 16])
+#pragma omp target data map(alloc : a[0 : count * 16])
   for (long i = 0; i < iterations; i++) {
     a[16] = 1;
-#pragma omp target update to(a[0 : 64 : 16])
+#pragma omp target update to(a[0 : count : 16])
     a[16] = 0;
-#pragma omp target update from(a[0 : 64 : 16])
+#pragma omp target update from(a[0 : count : 16])
     arrays[0][LAST] += a[16];
   }
 }
 
-static void long_strided_update(long iterations) {
-  int *a = grid[0];
-#pragma omp target data map(alloc : a[0 : 2048 * 16])
-  for (long i = 0; i < iterations; i++) {
-    a[16] = 1;
-#pragma omp target update to(a[0 : 2048 : 16])
-    a[16] = 0;
-#pragma omp target update from(a[0 : 2048 : 16])
-    arrays[0][LAST] += a[16];
-  }
-}
+static void strided_update(long iterations) { update_strided(iterations, 64); }
+static void long_strided_update(long iterations) { update_strided(iterations, 2048); }
 
 //===-- Routines ----------------------------------------------------------------------------===//
 
