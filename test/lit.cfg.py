@@ -1,6 +1,7 @@
 """The lit suite. A folder's own needs go in its lit.local.cfg."""
 import os
 import shlex
+import sys
 
 import lit.formats
 
@@ -39,6 +40,7 @@ if os.path.exists(os.path.join(config.llvm_lib_dir, "libLLVMOffload.so")) and os
     config.available_features.add("liboffload")
 
 config.substitutions.append(("%client", shlex.join(client)))
+config.substitutions.append(("%{python}", sys.executable))
 for name, path in [
     ("%{source}", config.source_dir),
     ("%{build}", config.build_dir),

@@ -518,6 +518,9 @@ static struct kernel *add_kernel(struct device *device, const struct location *l
     must(olGetSymbolInfo(kernel->symbol, OL_SYMBOL_INFO_KERNEL_MAX_WORK_GROUP_SIZE,
                          sizeof kernel->max_threads, &kernel->max_threads),
          location, "describe this region's kernel");
+    must(olGetSymbolInfo(kernel->symbol, OL_SYMBOL_INFO_KERNEL_LOCAL_MEM_SIZE,
+                         sizeof kernel->local_memory, &kernel->local_memory),
+         location, "describe this region's kernel");
   }
 
   pthread_mutex_lock(&device->lock);

@@ -17,10 +17,12 @@ struct kernel {
   // Of a GPU's kernel. flang's for the CPU has an environment too.
   struct kernel_environment environment;
   uint32_t max_threads;
+  size_t local_memory;  // that its variables take
   bool has_own_runtime; // and not LLVM's
   spare_reduction reduction;
-  // How many teams run at once, below the number of threads for which that was last asked.
-  atomic_ullong resident_teams;
+  // How many teams run at once, below the number of threads for which that was last asked; and how
+  // many of MOST_REDUCING_THREADS.
+  atomic_ullong resident_teams, resident_large_teams;
 };
 
 void modules_load(struct device *device);

@@ -47,7 +47,9 @@ static uint64_t choose_threads(const struct device *device, const struct kernel 
 
 static uint64_t resident_teams(const struct device *device, struct kernel *kernel,
                                uint64_t threads) {
-  uint64_t known = kernel->resident_teams;
+  atomic_ullong *cache =
+      threads == MOST_REDUCING_THREADS ? &kernel->resident_large_teams : &kernel->resident_teams;
+  uint64_t known = *cache;
   uint32_t teams = (uint32_t)known;
   if (known >> 32 == threads)
     return teams;
@@ -55,7 +57,7 @@ static uint64_t resident_teams(const struct device *device, struct kernel *kerne
       1, {1, 1, 1}, {(uint32_t)threads, 1, 1}, settings.dynamic_memory};
   if (olGetKernelMaxCooperativeGroupCount(device->handle, kernel->symbol, &shape, &teams) || !teams)
     teams = device->compute_units * REDUCING_TEAMS_PER_UNIT;
-  kernel->resident_teams = threads << 32 | teams;
+  *cache = threads << 32 | teams;
   return teams;
 }
 
@@ -68,7 +70,21 @@ static uint64_t most_teams_of_loop(const struct device *device, struct kernel *k
                  larger(REDUCTION_BYTES / slot_size, FEWEST_REDUCING_TEAMS));
 }
 
-// May lower `*threads`, so that a short loop still spreads over the whole device.
+// Large teams leave fewer values for the last one to combine. On an H200 a dot product of 2^25
+// doubles took 143 us in teams of 128 threads, and 139 us in teams of 512. They are taken if as
+// many threads run at once, and if no stack of shared variables would be divided among them.
+static bool suits_large_teams(const struct device *device, struct kernel *kernel, uint64_t threads,
+                              uint64_t trips) {
+  if (!kernel->environment.reduction_size || kernel->local_memory >= SHARED_STACKS_SIZE ||
+      kernel->environment.max_threads < MOST_REDUCING_THREADS ||
+      kernel->max_threads < MOST_REDUCING_THREADS)
+    return false;
+  uint64_t at_once = resident_teams(device, kernel, threads) * threads;
+  return trips >= at_once &&
+         resident_teams(device, kernel, MOST_REDUCING_THREADS) * MOST_REDUCING_THREADS >= at_once;
+}
+
+// May change `*threads`: a short loop has fewer, so that it still spreads over the whole device.
 static uint64_t choose_teams(const struct device *device, struct kernel *kernel,
                              const struct launch_request *request, uint64_t *threads) {
   enum kernel_mode mode = kernel->environment.mode;
@@ -85,6 +101,9 @@ static uint64_t choose_teams(const struct device *device, struct kernel *kernel,
     return smaller(trips, most);
   uint64_t plenty = most;
   if (kernel->has_own_runtime) {
+    if (!request->threads[0] && !settings.default_threads && !settings.max_teams &&
+        suits_large_teams(device, kernel, *threads, trips))
+      *threads = MOST_REDUCING_THREADS;
     most = capped(most_teams_of_loop(device, kernel, *threads), settings.max_teams);
     plenty = smaller(most, (uint64_t)device->compute_units * FEWEST_TEAMS_PER_UNIT);
   }

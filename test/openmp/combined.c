@@ -3,7 +3,7 @@
 // RUN: %{omp-cc} %{omp-config} %s -o %t && %{run} %t && %{run} OMP_TARGET_OFFLOAD=disabled %t
 // RUN: %{omp-c++} %{omp-config} -g0 -fopenmp-offload-mandatory -x c++ %s -o %t && %{run} %t
 // RUN: %if amdgpu-sim %{ %{omp-amd} -DON_GPU %s -o %t && %{run} amdgpu-sim %t %}
-// RUN: not %{omp-cc} %{omp-config} -DHIDDEN -std=c23 -c %s -o %t 2>&1 | FileCheck %s
+// RUN: not %{omp-cc} %{omp-config} -DHIDDEN -std=c23 %s -o %t 2>&1 | FileCheck %s
 #include "check.h"
 
 enum { THREADS = 4, TRIPS = 200 };

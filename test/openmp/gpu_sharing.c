@@ -95,6 +95,33 @@ static void a_scan_sees_all_iterations(__attribute__((unused)) int count) {
 #endif
 }
 
+// The optimiser would give each thread the number that it has worked out itself.
+static void one_thread_tells_the_others(int teller) {
+  for (int i = 0; i < THREADS; i++)
+    seen[i] = i;
+#pragma omp target parallel num_threads(THREADS)
+  {
+    static int message __attribute__((loader_uninitialized));
+#pragma omp allocate(message) allocator(omp_pteam_mem_alloc)
+    int own = OWN;
+    if (omp_get_thread_num() == teller)
+      message = own;
+#pragma omp barrier
+    OWN = message;
+  }
+  EXPECT(all_saw(THREADS, teller));
+}
+
+// In a kernel that is made SPMD, all threads read the counter that thread 0 then changes.
+static void a_team_counts_its_rounds(int rounds) {
+  memset(seen, 0, sizeof seen);
+#pragma omp target teams num_teams(1) thread_limit(THREADS)
+  for (int round = 0; round < rounds; round++)
+#pragma omp parallel
+    OWN += round;
+  EXPECT(all_saw(THREADS, rounds * (rounds - 1) / 2));
+}
+
 #ifdef REFUSED
 void lose_values(int sum, int j) {
   // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang lets each thread of a 'for' scan only its own
@@ -124,6 +151,7 @@ void take_turns(int next) {
   }
   // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region's teams share 'next'
 #pragma omp target teams num_teams(2)
+#pragma omp parallel num_threads(1)
   {
     int arrived;
     if (omp_get_team_num())
@@ -143,4 +171,6 @@ int main(int count, char **words) {
   threads_share_the_teams_variables();
   a_region_takes_any_number_of_variables(count + !words);
   a_scan_sees_all_iterations(count + 99);
+  one_thread_tells_the_others(count + 4);
+  a_team_counts_its_rounds(count + 9);
 }

@@ -35,12 +35,12 @@ function(offramp_device_archive triple libclc_file)
   set(target_flags ${ARGN})
   # Optimised only with the program, when what the compiler passes is known.
   foreach(name arguments calls copyprivate fortran kernel loops memory ompx reduction routines
-               sync tasks detach)
+               sync tasks detach guards)
     offramp_device_member(openmp/${name}.c -Xclang -disable-llvm-passes -Wall -Wextra
                           $<$<BOOL:${OFFRAMP_WERROR}>:-Werror>)
   endforeach()
-  # It overrides some of the others, so it stays out of the archive.
-  list(POP_BACK members detach)
+  # These override some of the others, so they stay out of the archive.
+  list(POP_BACK members guards detach)
   foreach(name allocation fortify stdio stdlib string)
     offramp_device_member(libc/${name}.c -w)
   endforeach()
@@ -56,12 +56,13 @@ function(offramp_device_archive triple libclc_file)
 
   set(archive ${share}/openmp/${triple}/libompdevice.a)
   file(MAKE_DIRECTORY ${share}/openmp/${triple})
-  set(extra ${share}/openmp/${triple}/detach.bc)
+  set(extra ${share}/openmp/${triple}/detach.bc ${share}/openmp/${triple}/guards.bc)
   add_custom_command(OUTPUT ${archive} ${extra}
-    COMMAND ${CMAKE_COMMAND} -E copy ${detach} ${extra}
+    COMMAND ${CMAKE_COMMAND} -E copy ${detach} ${share}/openmp/${triple}/detach.bc
+    COMMAND ${CMAKE_COMMAND} -E copy ${guards} ${share}/openmp/${triple}/guards.bc
     COMMAND ${CMAKE_COMMAND} -E rm -f ${archive}
     COMMAND ${OFFRAMP_LLVM_BIN_DIR}/llvm-ar rcs ${archive} ${members}
-    DEPENDS ${members} ${detach}
+    DEPENDS ${members} ${detach} ${guards}
     VERBATIM)
   install(FILES ${archive} ${extra} DESTINATION ${data_dir}/openmp/${triple})
   set(archives ${archives} ${archive} PARENT_SCOPE)

@@ -52,7 +52,7 @@ INLINE void __offramp_omp_long_parallel_on_workers(loc location, int32_t gtid, i
 INLINE static bool is_whole_block_here(void) { return is_born_spmd && !(state() & LEVEL); }
 
 INLINE void *__offramp_omp_start_scan(size_t count, size_t each) {
-  static SHARED pointer array;
+  static MESSAGE pointer array;
   keep_generic();
   if (!is_whole_block_here())
     return heap_allocate(count * each);
@@ -74,7 +74,7 @@ INLINE void __offramp_omp_end_scan(void *array) {
 // The whole block calls these two around a region. Returns a copy of thread 0's variable, which
 // lies at `place` unless that is NULL.
 INLINE void *__offramp_omp_share_variable(const void *own, void *place, size_t size) {
-  static SHARED pointer on_heap;
+  static MESSAGE pointer on_heap;
   __gpu_sync_threads();
   if (thread_id() == 0)
     memcpy(place ? place : (on_heap = heap_allocate(size)), own, size);

@@ -27,7 +27,7 @@ enum { ALIGNMENT = 16 };
 // `list` has the addresses of the clause's variables, and `copy` assigns one list to another.
 void __offramp_omp_copyprivate(const struct variable *variables, int32_t, size_t list_size,
                                char **list, void (*copy)(void *to, void *from), int32_t is_source) {
-  static SHARED pointer published;
+  static MESSAGE pointer published;
   if (!in_team())
     return;
   size_t count = list_size / sizeof *list, size = __builtin_align_up(list_size, ALIGNMENT);

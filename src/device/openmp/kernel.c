@@ -11,16 +11,18 @@ SHARED uint16_t states[MAX_THREADS];
 SHARED struct controls controls[MAX_THREADS];
 SHARED bool is_generic, is_born_spmd, teams_reduce;
 SHARED pointer reduction_slots;
-SHARED uint32_t part_size, part_barrier;
+MESSAGE uint32_t part_size, part_barrier;
 
 //===-- Workers -----------------------------------------------------------------------------===//
 
 // The main thread sets these while the workers wait. A null wrapper ends them.
-static SHARED pointer work_wrapper, work_arguments[MAX_REGION_ARGUMENTS];
-static SHARED uint16_t work_state;
+static MESSAGE pointer work_wrapper, work_arguments[MAX_REGION_ARGUMENTS];
+static MESSAGE uint16_t work_state;
 
 // The optimiser calls these too, where it makes a kernel SPMD or writes its own loop for workers.
-INLINE int32_t __kmpc_get_hardware_thread_id_in_block(void) { return (int32_t)thread_id(); }
+INLINE __attribute__((weak)) int32_t __kmpc_get_hardware_thread_id_in_block(void) {
+  return (int32_t)thread_id(); // guards.c has another
+}
 INLINE int32_t __kmpc_get_hardware_num_threads_in_block(void) {
   return (int32_t)__gpu_num_threads_x();
 }
@@ -32,6 +34,8 @@ INLINE void __kmpc_barrier_simple_generic(loc, int32_t) {
 #ifdef __NVPTX__
   __nvvm_barrier_sync(0);
 #else
+  // Without assembly first, the optimiser takes it that all threads are at this very barrier.
+  __asm__ volatile("" ::: "memory");
   __gpu_sync_threads();
 #endif
 }
@@ -92,9 +96,6 @@ INLINE void __kmpc_target_deinit(void) {
     return;
   work_wrapper = NULL;
   __kmpc_barrier_simple_generic(NULL, 0);
-  // Otherwise the optimiser may see no reader, and drop that store before it writes its own loop.
-  if (thread_id() >= MAX_THREADS)
-    work();
 }
 
 INLINE int32_t __kmpc_global_thread_num(loc) { return in_whole_block() ? WHOLE_BLOCK_GTID : 0; }

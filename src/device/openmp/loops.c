@@ -126,7 +126,7 @@ void __kmpc_doacross_post(loc, int32_t, const int64_t *) {}
 //===-- Dispatched schedules ----------------------------------------------------------------===//
 
 // The team's current loop. Barriers keep one from the next.
-static SHARED struct {
+static MESSAGE struct {
   uint64_t lower, trips, chunk;
   uint64_t next; // the first iteration that nobody has had
   int32_t schedule;

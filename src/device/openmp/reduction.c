@@ -81,7 +81,7 @@ INLINE static bool arrive(uint32_t *counter, uint32_t count) {
 
 // Gives the whole team the answer of its thread 0.
 INLINE static bool as_first_thread_says(bool answer) {
-  static SHARED bool said;
+  static MESSAGE bool said;
   if (!in_team())
     return answer;
   if (thread_id() == 0)

@@ -19,6 +19,9 @@
 
 #define INLINE __attribute__((always_inline))
 #define SHARED __gpu_local __attribute__((loader_uninitialized))
+// One by which a thread tells the others something. OpenMP's optimiser would give each reader the
+// value that it would have stored itself, but it leaves alone what is `used`.
+#define MESSAGE SHARED __attribute__((used))
 // Keeps a name that our files share apart from the program's.
 #define OURS(name) __asm__("__offramp_omp_" #name)
 
@@ -136,9 +139,10 @@ INLINE static inline uint32_t team_size(void) {
 // the top bit, so that flips when the last arrives and the other bits are zero again.
 INLINE static inline void sync_part(void) {
 #ifdef __NVPTX__
-  // Whole warps can have one of its other barriers.
+  // Whole warps can have one of its other barriers. The count is in a register, since ptxas refuses
+  // any other constant even in code that never runs.
   if (part_size % __gpu_num_lanes() == 0) {
-    __nvvm_barrier_sync_cnt(1, part_size);
+    __asm__ volatile("barrier.sync 1, %0;" : : "r"(part_size) : "memory");
     return;
   }
 #endif

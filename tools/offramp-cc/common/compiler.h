@@ -42,6 +42,9 @@ __attribute__((format(printf, 1, 2))) void report_warning(const char *pattern, .
 // The patterns for the names of CUDA sources.
 #define CUDA_SOURCES "*.cu *.cuh"
 
+// LLVM's option. openmp/opaque_variables.c tells what that optimiser gets wrong.
+#define NO_OPENMP_OPTIMISER "-openmp-opt-disable"
+
 enum family { FAMILY_HOST = 1, FAMILY_NVIDIA = 2, FAMILY_AMD = 4 };
 
 struct target {

@@ -41,6 +41,11 @@ static bool is_unbounded_call(LLVMValueRef instruction) {
 bool has_unbounded_stack(LLVMModuleRef module) {
   LLVMAttributeRef bounded =
       LLVMCreateEnumAttribute(LLVMGetModuleContext(module), attribute_kind("norecurse"), 0);
+  // clang says so of OpenMP's regions, though one may start another by way of the same function.
+  FOR_FUNCTIONS (function, module)
+    if (!LLVMIsDeclaration(function))
+      LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                     attribute_kind("norecurse"));
   for (bool is_changed = true; is_changed;) {
     is_changed = false;
     // clang puts most callees after their callers.

@@ -44,7 +44,7 @@ struct words back_end(const struct compilation *compilation, const struct vendor
                       const struct gpu_program *program) {
   struct words clang = {0};
   // At -O2, short loops stay loops, and so their private arrays stay in slow memory.
-  WORDS_ADD(&clang, llvm_tool("clang"), "-O3", "-ffreestanding");
+  WORDS_ADD(&clang, llvm_tool("clang"), "-O3", "-ffreestanding", "-mllvm", NO_OPENMP_OPTIMISER);
   add_target(compilation, vendor, &clang);
   if (strchr("23", compilation->optimization))
     for (const char *const *option = vendor->tuning; *option; option++)

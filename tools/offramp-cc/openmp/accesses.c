@@ -1,5 +1,5 @@
-// Finds what a program does with a variable, in code that nothing has optimised. There a pointer
-// rests in a variable of its own in each function that it passes through.
+// Finds what a program does with a variable. In code that nothing has optimised, a pointer rests in
+// a variable of its own in each function that it passes through.
 #include "openmp/openmp.h"
 
 // Of the calls that start a team on the host. The function's own arguments follow it.
@@ -58,18 +58,31 @@ static void follow_into_region(struct walk *walk, LLVMValueRef list, unsigned in
       continue;
     if (!way.region)
       way.region = user;
-    follow(walk, LLVMGetParam(LLVMGetOperand(user, PARALLEL_FUNCTION), THREAD_PARAMETERS + index),
-           way);
+    LLVMValueRef function = LLVMIsAFunction(LLVMGetOperand(user, PARALLEL_FUNCTION));
+    if (function && THREAD_PARAMETERS + index < LLVMCountParams(function))
+      follow(walk, LLVMGetParam(function, THREAD_PARAMETERS + index), way);
+    else
+      note(walk, way, ACCESS_ESCAPE);
   }
+}
+
+// Of an address in an array of pointers. The optimiser counts in bytes.
+static unsigned index_in_list(LLVMValueRef place) {
+  if (LLVMIsAAddrSpaceCastInst(place))
+    return index_in_list(LLVMGetOperand(place, 0));
+  if (!LLVMIsAGetElementPtrInst(place))
+    return 0;
+  unsigned last = (unsigned)LLVMGetNumOperands(place) - 1;
+  unsigned index = (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(place, last));
+  return last == 1 ? index / sizeof(void *) : index;
 }
 
 static void follow_stored(struct walk *walk, LLVMValueRef store, struct access way) {
   LLVMValueRef place = LLVMGetOperand(store, 1), holder = LLVMIsAAllocaInst(variable_at(place));
   const char *name = holder ? name_of(holder) : "";
-  if (starts_with(name, "captured_vars_addrs") && LLVMIsAGetElementPtrInst(place)) {
+  if (starts_with(name, "captured_vars_addrs")) {
     way.handover = way.handover ? way.handover : store;
-    follow_into_region(walk, holder, (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(place, 2)),
-                       way);
+    follow_into_region(walk, holder, index_in_list(place), way);
   } else if (starts_with(name, ".omp.reduction.red_list")) {
     note(walk, way, ACCESS_REDUCTION);
   } else if (holder && LLVMGetTypeKind(LLVMGetAllocatedType(holder)) == LLVMPointerTypeKind) {

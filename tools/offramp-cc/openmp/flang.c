@@ -47,8 +47,8 @@ static bool compile_for_gpu(const struct tool_run *run, const char *triple, cons
   struct words clang = {0};
   WORDS_ADD(&clang, llvm_tool("clang"), format("--target=%s", triple), "-nogpulib", "-w", "-flto",
             format("-%s=%s", *triple == 'n' ? "march" : "mcpu", arch),
-            format("-O%s", level ? level : "0"), "-mllvm", "-openmp-opt-disable-folding", "-c",
-            "-emit-llvm", bitcode, "-o", run->command.at[run->output]);
+            format("-O%s", level ? level : "0"), "-mllvm", NO_OPENMP_OPTIMISER, "-c", "-emit-llvm",
+            bitcode, "-o", run->command.at[run->output]);
   return write_mended_bitcode(run, bitcode, matches(arch, "gfx9*") ? 64 : 32) &&
          run_tool(&run->compilation, &clang);
 }
@@ -80,5 +80,12 @@ bool compile_fortran(struct tool_run *run) {
   if (triple && arch && matches(triple, "nvptx* amdgcn*") &&
       words_match(command, "-S -emit-llvm-bc"))
     return compile_for_gpu(run, triple, arch);
+  if (words_match(command, "-fopenmp-is-target-device")) {
+    struct words rest = run->command; // "-fc1" stays first, and the file last
+    run->command = (struct words){0};
+    WORDS_ADD(&run->command, rest.at[0], rest.at[1], "-mllvm", NO_OPENMP_OPTIMISER);
+    words_add(&run->command, rest.at + 2, rest.count - 2);
+    run->output += 2;
+  }
   return is_changed ? compile_for_cpu(run) : run_real_tool(run);
 }

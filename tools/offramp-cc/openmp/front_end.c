@@ -168,9 +168,11 @@ static bool compile_for_device(const struct tool_run *run, LLVMContextRef contex
       !(has_mark(marks, MARK_OF_REWRITING) ? compile_only_rewritten(run, rewriting)
                                            : run_as_given(run)))
     return false;
+  // Our LLVM could neither read nor link that.
+  if (rewriting->is_from_clang_23 && words_match(&run->command, "-debug-info-kind=* -Rpass*"))
+    return true;
   LLVMModuleRef host = read_compiled(run, context, host_path, rewriting->is_from_clang_23);
-  LLVMModuleRef device =
-      host ? read_compiled(run, context, output, rewriting->is_from_clang_23) : NULL;
+  LLVMModuleRef device = host ? read_bitcode(context, output, output) : NULL;
   if (!device)
     return false;
   struct mending mending = {.is_right = true};

@@ -1,4 +1,5 @@
 // What clang's and flang's kernels have in common: an environment, local memory and names.
+#include "formats/openmp_device.h"
 #include "openmp/openmp.h"
 
 #include <ctype.h>
@@ -35,6 +36,24 @@ void change_setting(LLVMValueRef environment, enum setting index, uint64_t value
 LLVMValueRef environment_of(LLVMValueRef function) {
   return LLVMGetNamedGlobal(LLVMGetGlobalParent(function),
                             format("%s_kernel_environment", name_of(function)));
+}
+
+// Without a clause clang allows 128 threads. With no bound for ptxas, a kernel that needs many
+// registers still gets them, and the library finds how large its teams can be.
+void allow_large_reducing_teams(LLVMModuleRef module) {
+  enum { THREADS_WITHOUT_CLAUSE = 128 };
+  static const char *const bounds[] = {"nvvm.maxntid", "omp_target_thread_limit"};
+  FOR_FUNCTIONS (function, module) {
+    LLVMValueRef environment = environment_of(function);
+    if (!environment || kernel_setting(environment, SETTING_MODE) != MODE_SPMD ||
+        !kernel_setting(environment, SETTING_REDUCTION_SIZE) ||
+        kernel_setting(environment, SETTING_MAX_THREADS) != THREADS_WITHOUT_CLAUSE)
+      continue;
+    change_setting(environment, SETTING_MAX_THREADS, MOST_REDUCING_THREADS);
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+      LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, bounds[i],
+                                       strlen(bounds[i]));
+  }
 }
 
 LLVMValueRef add_local_variable(LLVMModuleRef module, uint64_t size, unsigned alignment) {

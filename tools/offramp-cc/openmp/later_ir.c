@@ -7,10 +7,15 @@
 
 static bool convert_ir(const struct tool_run *run, const char *action, const char *from,
                        const char *to) {
+  // The code is the host's, also where a device's compile reads it.
+  const char *triple = value_after(&run->command, "-aux-triple");
+  if (!triple || !words_match(&run->command, "-fopenmp-is-target-device"))
+    triple = value_after(&run->command, "-triple");
   struct words command = {0};
-  WORDS_ADD(&command, run->driver, "-cc1", "-triple", value_after(&run->command, "-triple"), action,
-            "-disable-llvm-passes", "-w", "-x", "ir", from, "-o", to);
-  return run_tool(&run->compilation, &command);
+  WORDS_ADD(&command, run->driver, "-cc1", "-triple", triple, action, "-disable-llvm-passes", "-x",
+            "ir", from, "-o", to);
+  const char *messages; // which may say that debug information was dropped
+  return try_tool(&run->compilation, &command, &messages) || report_error("%s", messages);
 }
 
 // Returns the text, which the caller may change, or NULL.

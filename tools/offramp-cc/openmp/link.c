@@ -25,11 +25,28 @@ static void use_math_library(LLVMModuleRef module) {
   }
 }
 
+static void complete_gpu_module(LLVMModuleRef module, const LLVMModuleRef *all, size_t count,
+                                bool has_indirect) {
+  use_math_library(module);
+  pack_long_argument_lists(module);
+  describe_private_variables(module);
+  protect_recursive_variables(module, all, count);
+  leave_thread_ids_to_guards(module);
+  if (has_indirect)
+    look_up_indirect_calls(module);
+  if (matches(LLVMGetTarget(module), "nvptx*"))
+    allow_large_reducing_teams(module);
+  run_own_passes(module, "sroa"); // a variable that is left then needs its place in memory
+  keep_serial_code_right(module);
+  make_variables_opaque(module);
+}
+
 // Puts changed copies in the command in place of its bitcode, and finds the target's family.
 static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
-  LLVMModuleRef *modules = (LLVMModuleRef *)allocate(run->command.count * sizeof(void *));
-  bool is_right = true, has_indirect = false;
-  for (size_t i = 1; i < run->command.count; i++) {
+  size_t count = run->command.count;
+  LLVMModuleRef *modules = (LLVMModuleRef *)allocate(count * sizeof(void *)), last = NULL;
+  bool is_right = true, has_indirect = false, has_detach = false;
+  for (size_t i = 1; i < count; i++) {
     const char *path = run->command.at[i];
     if (i == run->output || !is_bitcode_file(path))
       continue;
@@ -40,27 +57,25 @@ static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
     is_right &= (modules[i] = consult_original(modules[i], path)) != NULL;
     has_indirect |= modules[i] && has_indirect_functions(modules[i]);
   }
-  const char *detach = NULL;
-  for (size_t i = 1; is_right && i < run->command.count; i++) {
+  for (size_t i = 1; is_right && i < count; i++) {
     if (!modules[i])
       continue;
-    if (is_for_gpu(modules[i])) {
-      run->compilation.target.family =
-          *LLVMGetTarget(modules[i]) == 'n' ? FAMILY_NVIDIA : FAMILY_AMD;
-      use_math_library(modules[i]);
-      pack_long_argument_lists(modules[i]);
-      describe_private_variables(modules[i]);
-      protect_recursive_variables(modules[i], modules, run->command.count);
-      if (has_indirect)
-        look_up_indirect_calls(modules[i]);
-      if (LLVMGetNamedFunction(modules[i], "__kmpc_task_allow_completion_event"))
-        detach = resource(format("openmp/%s/detach.bc", LLVMGetTarget(modules[i])));
-    }
+    last = modules[i];
+    if (is_for_gpu(last))
+      complete_gpu_module(last, modules, count, has_indirect);
+    has_detach |= LLVMGetNamedFunction(last, "__kmpc_task_allow_completion_event") != NULL;
     run->command.at[i] = scratch_file("file.o");
-    is_right = write_bitcode(modules[i], run->command.at[i]);
+    is_right = write_bitcode(last, run->command.at[i]);
   }
-  if (detach)
-    words_append(&run->command, detach);
+  if (last && !is_for_gpu(last)) {
+    words_append(&run->command, "-plugin-opt=" NO_OPENMP_OPTIMISER);
+  } else if (last) {
+    const char *triple = LLVMGetTarget(last);
+    run->compilation.target.family = *triple == 'n' ? FAMILY_NVIDIA : FAMILY_AMD;
+    words_append(&run->command, resource(format("openmp/%s/guards.bc", triple)));
+    if (has_detach)
+      words_append(&run->command, resource(format("openmp/%s/detach.bc", triple)));
+  }
   return is_right;
 }
 
@@ -73,9 +88,14 @@ static bool link_up_to(const struct tool_run *run, const char *option, const cha
     if (!matches(run->command.at[i], "*-lto-emit-*"))
       words_append(&linker, i == run->output ? path : run->command.at[i]);
   words_append(&linker, option);
-  // Else all of each library member that it takes would be compiled.
-  if (run->compilation.optimization == '0')
-    words_append(&linker, "--lto-newpm-passes=lto<O0>,globaldce");
+  // At -O0, all of each library member that it takes would be compiled. Above that, the usual
+  // passes leave empty barriers and the runtime's state. These take them out: a triad then has 66
+  // instructions of PTX, and not 113.
+  static const char last_passes[] =
+      "openmp-opt,function(instcombine<no-verify-fixpoint>,gvn,simplifycfg),openmp-opt";
+  char level = run->compilation.optimization;
+  words_append(&linker, format("--lto-newpm-passes=lto<O%c>,%s", level,
+                               level == '0' ? "globaldce" : last_passes));
   // The back end does this again, and a stack's checks are still to come.
   if (run->compilation.target.family == FAMILY_AMD)
     words_append(&linker, "--plugin-opt=-amdgpu-enable-lower-module-lds=false");
@@ -167,12 +187,11 @@ static bool assemble_ptx(const struct tool_run *run, const char *ptx) {
   return complete_image(run, &ptxas) && (is_whole || finish_link(run, cubin));
 }
 
-// The linker's own passes leave the runtime's state in memory. A kernel's passes after them take
-// it out: a triad then has 66 instructions of PTX, and not 113.
 static bool generate_code(struct tool_run *run, LLVMContextRef context, const char *path) {
   const struct compilation *compilation = &run->compilation;
   struct gpu_program program = {.bitcode = scratch_file("program.bc")};
-  if (!link_up_to(run, "--lto-emit-llvm", program.bitcode))
+  if (!link_up_to(run, "--lto-emit-llvm", program.bitcode) ||
+      !delete_hints(context, program.bitcode))
     return false;
   if (compilation->target.family == FAMILY_NVIDIA)
     return make_ptx(compilation, &program, path);
@@ -190,9 +209,10 @@ static bool link_in(struct tool_run *run, LLVMContextRef context) {
   if (!is_later && !prepare_files(run, context))
     return false;
   enum family family = run->compilation.target.family;
-  if (family == FAMILY_HOST || !run->output ||
-      words_match(&run->command, "*-lto-emit-llvm -r --relocatable"))
+  if (family == FAMILY_HOST || !run->output || words_match(&run->command, "-r --relocatable"))
     return run_real_tool(run);
+  if (words_match(&run->command, "*-lto-emit-llvm"))
+    return run_real_tool(run) && (is_later || delete_hints(context, run->command.at[run->output]));
 
   take_options(run);
   bool wants_text = words_match(&run->command, "*-lto-emit-asm");

@@ -138,9 +138,19 @@ LLVMValueRef variable_at(LLVMValueRef address);
 // Of a file's module, before it is linked.
 // recursion.c. `modules` are all of the program's, and NULLs.
 void protect_recursive_variables(LLVMModuleRef module, const LLVMModuleRef *modules, size_t count);
+// serial_code.c and opaque_variables.c. They add hints, against faults of OpenMP's optimiser.
+void keep_serial_code_right(LLVMModuleRef module);
+void make_variables_opaque(LLVMModuleRef module);
+// hints.c. The first keeps the optimiser from following values through a variable. The second keeps
+// a kernel generic if `place` is in its code outside `parallel`.
+void hint_opaque(LLVMValueRef variable, LLVMValueRef place);
+void hint_generic(LLVMValueRef place);
+// From the file of the linked program.
+bool delete_hints(LLVMContextRef context, const char *bitcode);
 // runtime_calls.c. These give the device runtime what clang leaves out.
 void describe_private_variables(LLVMModuleRef module);
 void pack_long_argument_lists(LLVMModuleRef module);
+void leave_thread_ids_to_guards(LLVMModuleRef module);
 bool has_indirect_functions(LLVMModuleRef module);
 void look_up_indirect_calls(LLVMModuleRef module);
 
@@ -152,12 +162,14 @@ enum setting {
   SETTING_HAS_STATE_MACHINE = 0,
   SETTING_MODE = 2,
   SETTING_MAX_THREADS = 4,
-  SETTING_MAX_TEAMS = 6
+  SETTING_MAX_TEAMS = 6,
+  SETTING_REDUCTION_SIZE = 7
 };
 // NULL unless the function is a kernel.
 LLVMValueRef environment_of(LLVMValueRef function);
 uint64_t kernel_setting(LLVMValueRef environment, enum setting index);
 void change_setting(LLVMValueRef environment, enum setting index, uint64_t value);
+void allow_large_reducing_teams(LLVMModuleRef module);
 LLVMValueRef add_local_variable(LLVMModuleRef module, uint64_t size, unsigned alignment);
 // The line of the target region that a function belongs to, or 0.
 long line_of_region(LLVMValueRef function);

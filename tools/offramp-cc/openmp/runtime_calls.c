@@ -40,6 +40,13 @@ LLVMValueRef call_before(LLVMValueRef place, const char *name, LLVMTypeRef resul
   return call;
 }
 
+// src/device/openmp/guards.c tells why.
+void leave_thread_ids_to_guards(LLVMModuleRef module) {
+  LLVMValueRef function = LLVMGetNamedFunction(module, "__kmpc_get_hardware_thread_id_in_block");
+  if (function && LLVMIsDeclaration(function))
+    set_name(function, own_name_for(name_of(function)));
+}
+
 //===-- Parallel regions with many arguments ------------------------------------------------===//
 
 // A function that takes the arguments of `region` as an array.
