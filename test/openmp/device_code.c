@@ -4,7 +4,7 @@
 // RUN: %if amdgpu-sim %{ not %{omp-amd} -DREFUSED -c %s -o %t 2>&1 | FileCheck %s %}
 #include "check.h"
 
-#ifdef __AMDGPU__
+#if defined(__AMDGPU__) || defined(__NVPTX__)
 #define ON_DEVICE(...) __VA_ARGS__
 #define ON_HOST(...)
 #else
