@@ -41,8 +41,7 @@ CALLS = {
                 "r = here >> (s.t % 32 ^ K) & 1 ? r : 0;",
                 ["r = yield 'guarded', M, s.x, s.t % 32 ^ K"]),
     "ballot": ("r = __ballot_sync(M, s.x & 4);", ["r = yield 'ballot', M, s.x & 4, 0"]),
-    "any": ("r = __any_sync(M, s.x % 16 == 0);",
-            ["r = int(0 != (yield 'ballot', M, s.x % 16 == 0, 0))"]),
+    "any": ("r = __any_sync(M, s.x % 16 == 0);", ["r = yield 'any', M, s.x % 16 == 0, 0"]),
     "match": ("r = __match_any_sync(M, s.x % 3);", ["r = yield 'match', M, s.x % 3, 0"]),
     "sum": ("r = __reduce_add_sync(M, s.x);", ["r = yield 'sum', M, s.x, 0"]),
     "wait": ("s.shared[s.t] = s.x; __syncwarp(M); r = s.shared[s.t ^ K]; __syncwarp(M);",
@@ -216,6 +215,8 @@ def result_of(own: tuple[Any, ...], values: dict[int, int]) -> int:
     kind, _, value, source = own
     if kind == "read" and source not in values:
         raise Undefined
+    if kind == "any":
+        return int(any(values.values()))
     if kind == "sum":
         return sum(values.values()) & FULL
     if kind in ("ballot", "match"):
