@@ -93,7 +93,8 @@ static bool link_up_to(const struct tool_run *run, const char *option, const cha
   // instructions of PTX, and not 113.
   static const char last_passes[] =
       "openmp-opt,function(instcombine<no-verify-fixpoint>,gvn,simplifycfg),openmp-opt";
-  char level = run->compilation.optimization;
+  // The passes of -O1 inline nothing, and leave all regions behind one recursive function.
+  int level = run->compilation.optimization == '1' ? '2' : run->compilation.optimization;
   words_append(&linker, format("--lto-newpm-passes=lto<O%c>,%s", level,
                                level == '0' ? "globaldce" : last_passes));
   // The back end does this again, and a stack's checks are still to come.
