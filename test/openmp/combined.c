@@ -113,6 +113,37 @@ static void a_loop_gives_its_last_counter_back(void) {
     for (j = 0; j < 20; j += 3)
       squares[i * 20 + j] = 0;
   EXPECT(i == 10 && j == 21 && !squares[9]);
+#pragma omp target teams distribute parallel for lastprivate(i)
+  for (i = 0; i < 50; i += 7)
+    squares[i] = 1;
+#pragma omp target simd linear(j)
+  for (j = 0; j < 5; j++)
+    squares[j] = 2;
+  EXPECT(i == 56 && j == 5);
+}
+
+// Runs a nest of loops in a region and then in order.
+#define EXPECT_LAST(type, construct, ...)                                                          \
+  do {                                                                                             \
+    int i = 0, rounds[1];                                                                          \
+    type k = 0, got;                                                                               \
+    PRAGMA(omp target construct collapse(2) lastprivate(k))                                        \
+    for (i = 0; i < rows; i++)                                                                     \
+      for (__VA_ARGS__)                                                                            \
+        (void)rounds;                                                                              \
+    got = k;                                                                                       \
+    for (i = 0; i < rows; i++)                                                                     \
+      for (__VA_ARGS__)                                                                            \
+        ;                                                                                          \
+    EXPECT(got == k);                                                                              \
+  } while (0)
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+
+static void a_counter_ends_with_the_last_row(int rows, int width, int step) {
+  EXPECT_LAST(int, parallel loop, k = i; k < width; k++);
+  EXPECT_LAST(long, parallel for schedule(dynamic), k = 2 * i; k <= width - i; k += step);
+  EXPECT_LAST(short, parallel for, k = width; i < k; k -= step);
+  EXPECT_LAST(unsigned, parallel for, k = 1; k < (unsigned)i + 2; k += 3);
 }
 
 #ifdef HIDDEN
@@ -136,4 +167,7 @@ int main(int count, char **words) {
   iterations_share_a_counter();
   a_forgotten_temporary_stays_private();
   a_loop_gives_its_last_counter_back();
+  // The host's version of a region keeps clang's values.
+  for (int width = 1; width < 20 && omp_get_num_devices(); width += 6)
+    a_counter_ends_with_the_last_row(count + 3, width, count + width % 4);
 }

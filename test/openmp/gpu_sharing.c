@@ -129,7 +129,7 @@ void lose_values(int sum, int j) {
 #pragma omp for reduction(inscan, + : sum)
   SCAN(90)
   // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the last value of a counter
-#pragma omp target parallel for collapse(2) lastprivate(j) map(j)
+#pragma omp target teams distribute parallel for collapse(2) lastprivate(j) map(j)
   for (int i = 0; i < 9; i++)
     for (j = i; j < 12; j += 2)
       seen[i * 12 + j] = 1;

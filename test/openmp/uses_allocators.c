@@ -54,7 +54,32 @@ static void teams_draw_on_one_pool(void) {
   EXPECT(served == 2);
 }
 
+static void allocated_variables_are_private(int constant) {
+  int own = 1, table[3], seen[TEAMS];
+#pragma omp target parallel for num_threads(TEAMS) firstprivate(own, constant) private(table)      \
+    uses_allocators(omp_large_cap_mem_alloc) allocate(omp_large_cap_mem_alloc : own)               \
+    uses_allocators(omp_cgroup_mem_alloc) allocate(omp_cgroup_mem_alloc : table)                   \
+    uses_allocators(omp_const_mem_alloc) allocate(omp_const_mem_alloc : constant)
+  for (int i = 0; i < TEAMS; i++) {
+    table[1] = own += i;
+    seen[i] = table[1] * 100 + own * 10 + constant;
+    own = 1;
+  }
+  for (int i = 0; i < TEAMS; i++)
+    EXPECT(seen[i] == (i + 1) * 110 + constant);
+
+  // The main thread of a generic kernel shares this one.
+#pragma omp target uses_allocators(omp_const_mem_alloc) allocate(omp_const_mem_alloc : constant)   \
+    firstprivate(constant)
+  for (int round = 0; round < 2; round++)
+#pragma omp parallel for
+    for (int i = 0; i < TEAMS; i++)
+      seen[i] = constant + round;
+  EXPECT(seen[0] == constant + 1 && seen[TEAMS - 1] == constant + 1);
+}
+
 int main(void) {
+  allocated_variables_are_private(omp_get_num_devices() + 5);
   each_has_its_traits(omp_get_default_device());
   teams_draw_on_one_pool();
 }

@@ -1,6 +1,6 @@
 target_sources(offramp-cc PRIVATE
-  accesses.c clauses.c command.c directives.c flang.c fortran.c fortran_sections.c front_end.c
-  hints.c hlfir.c kernels.c later_ir.c link.c loops.c opaque_variables.c originals.c parameters.c passed_values.c
+  accesses.c allocated_variables.c clauses.c command.c directives.c flang.c fortran.c fortran_sections.c front_end.c
+  hints.c hlfir.c kernels.c last_counters.c later_ir.c link.c loops.c opaque_variables.c originals.c parameters.c passed_values.c
   preprocessed.c private_globals.c recursion.c regions.c runtime_calls.c serial_code.c team_variables.c text.c
   tools.c)
 

@@ -1,4 +1,4 @@
-// Loops with a `scan`, and with a lastprivate counter whose bounds depend on another's.
+// Loops with a `scan`, and with `lastprivate`.
 #include "openmp/openmp.h"
 
 #include <llvm-c/Target.h>
@@ -46,16 +46,42 @@ static void move_to_heap(LLVMValueRef array) {
     LLVMReplaceAllUsesWith(array, block);
 }
 
-// Whether the block that writes out the last values stores into a parameter, which nobody reads.
-static bool is_dropped(LLVMValueRef instruction) {
-  LLVMValueRef end = LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(instruction));
-  LLVMValueRef store = LLVMIsAStoreInst(LLVMGetPreviousInstruction(end));
-  return store && matches(name_of(variable_at(LLVMGetOperand(store, 1))), "*.addr");
+// The store of a counter's last value that `at` takes part in, if that is from the rectangle around
+// the loops. Otherwise NULL.
+static LLVMValueRef wrong_last_value(LLVMValueRef at) {
+  if (!LLVMIsALoadInst(at) || !is_in_block(at, ".omp.lastprivate.then*") ||
+      !matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower*"))
+    return NULL;
+  while (at && !LLVMIsAStoreInst(at))
+    at = LLVMGetNextInstruction(at);
+  return at;
+}
+
+// libomp 19 lets the thread that has had the last iteration steal earlier ones, and then no thread
+// writes the last values out. Nobody steals under a monotonic schedule.
+static bool forbid_stealing(LLVMValueRef function) {
+  enum { SCHEDULE = 2, MONOTONIC = 1 << 29, NONMONOTONIC = 1 << 30 };
+  bool is_changed = false;
+  LLVMValueRef start = NULL;
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
+    if (matches(callee_of(at), "__kmpc_dispatch_init_*"))
+      start = at;
+    if (!start || !is_in_block(at, ".omp.lastprivate.then* .omp.linear.pu*"))
+      continue;
+    LLVMValueRef old = LLVMGetOperand(start, SCHEDULE);
+    uint64_t schedule = LLVMConstIntGetZExtValue(old);
+    is_changed |= !!(schedule & NONMONOTONIC);
+    if (schedule & NONMONOTONIC)
+      LLVMSetOperand(start, SCHEDULE,
+                     LLVMConstInt(LLVMTypeOf(old), schedule ^ NONMONOTONIC ^ MONOTONIC, false));
+  }
+  return is_changed;
 }
 
 void mend_loops(struct mending *mending, LLVMModuleRef module) {
   FOR_FUNCTIONS (function, module) {
     const char *problem = NULL;
+    mending->is_changed |= !is_for_gpu(module) && forbid_stealing(function);
     for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
       const struct access *scan =
           LLVMIsAAllocaInst(at) && starts_with(name_of(at), "vla") ? find_scan(at) : NULL;
@@ -66,9 +92,10 @@ void mend_loops(struct mending *mending, LLVMModuleRef module) {
         move_to_heap(at);
         mending->is_changed = true;
       }
-      if (LLVMIsALoadInst(at) && is_in_block(at, ".omp.lastprivate.then*") &&
-          matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower* .upper*") &&
-          !is_dropped(at))
+      LLVMValueRef store = wrong_last_value(at);
+      if (store && mend_last_counter(store))
+        mending->is_changed = true;
+      else if (store)
         problem =
             "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
             "copy the counter to another lastprivate variable";

@@ -99,6 +99,10 @@ struct mending {
 };
 void mend_team_variables(struct mending *mending, LLVMModuleRef module);
 void mend_loops(struct mending *mending, LLVMModuleRef module);
+// allocated_variables.c
+void mend_allocated_variables(struct mending *mending, LLVMModuleRef module);
+// last_counters.c. `store` gives a counter its last value. Returns false if it cannot be mended.
+bool mend_last_counter(LLVMValueRef store);
 // parameters.c. Gives each kernel the parameters of its namesake in `model`.
 void match_parameters(struct mending *mending, LLVMModuleRef module, LLVMModuleRef model);
 

@@ -71,6 +71,7 @@ LLVMModuleRef consult_original(LLVMModuleRef module, const char *path) {
     return NULL;
   struct mending mending = {.is_right = true};
   match_parameters(&mending, original, module);
+  mend_allocated_variables(&mending, original);
   mend_loops(&mending, original);
   mend_team_variables(&mending, original);
   if (!mending.is_right)

@@ -81,7 +81,8 @@ static void mark_variable(struct marks *marks, LLVMValueRef variable, bool is_sy
   long line = line_of_region(function);
   if (usage.is_written_by_clause)
     add_mark(marks, "__offramp_mark_last_value");
-  if (!is_changed || !(usage.is_read || usage.escapes))
+  if (!is_changed || !(usage.is_read || usage.escapes) ||
+      !strstr(name_of(function), "omp_outlined"))
     return;
   if (is_of_teams(function)) {
     // No lock or barrier spans teams. A counter that each team resets is meant to be its own.
@@ -96,7 +97,7 @@ static void mark_variable(struct marks *marks, LLVMValueRef variable, bool is_sy
 
 void mark_passed_values(struct marks *marks, LLVMModuleRef host) {
   FOR_FUNCTIONS (function, host) {
-    if (!matches(name_of(function), "__omp_offloading_*omp_outlined*"))
+    if (!matches(name_of(function), "__omp_offloading_*"))
       continue;
     bool is_synchronising = may_synchronise(function, false);
     for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)

@@ -31,8 +31,8 @@ static bool is_named_in(const struct directive *directive, const char *clauses, 
 
 //===-- Combined constructs -----------------------------------------------------------------===//
 
-// OpenMP maps what these clauses of a combined construct write back. clang forgets that for the
-// `lastprivate` of a `loop`. Returns whether a map was added.
+// OpenMP maps what these clauses of a combined construct write back. clang forgets that for a
+// loop's counter. Returns whether a map was added.
 static bool map_results(struct directive *directive, const char *clauses) {
   const struct directive old = *directive;
   FOR_CLAUSES (clause, &old) {
@@ -215,6 +215,6 @@ const char *rewrite_region(struct rewriting *rewriting, const struct directive *
   rewriting->needs_dynamic_allocators |= *before != '\0';
   if (must_be_split(&rewriting->marks, &directive))
     return format("%s%s", before, write_split(&directive));
-  bool has_new_map = matches(directive.name, "*loop") && map_results(&directive, "lastprivate");
+  bool has_new_map = map_results(&directive, "lastprivate linear");
   return *before || has_new_map ? format("%s%s", before, write_directive(&directive)) : NULL;
 }
