@@ -6,7 +6,7 @@ and the program says where the two differ. It is both C and C++.
 import random
 import sys
 
-HOMES = ["local", "struct", "array", "heap", "static", "held", "team", "swapped"]
+HOMES = ["local", "struct", "array", "heap", "static", "held", "team", "swapped", "holder"]
 CONSTRUCTS = ["", "parallel for num_threads(2)", "teams distribute",
               "teams distribute parallel for"]
 
@@ -46,6 +46,8 @@ def variables(home: str) -> tuple[str, list[str], str]:
     return {
         "swapped": ("unsigned a, b, c; struct wide pair[2] = {{{1}}, {{2}}};", ["a", "b", "c"], ""),
         "struct": ("struct { unsigned a, b, c; } own;", ["own.a", "own.b", "own.c"], ""),
+        "holder": ("unsigned far = n; struct { unsigned *to, a, b, c; } own = {&far};",
+                   ["own.a", "own.b", "own.c"], "*own.to += 1; *sum += far;"),
         "array": ("unsigned own[3];", elements, ""),
         "heap": ("unsigned *own = (unsigned *)malloc(12);", elements, "free(own);"),
         "static": ("static unsigned own[3];", elements, ""),

@@ -31,6 +31,11 @@ static LLVMValueRef add_hint(LLVMValueRef place, LLVMValueRef callee, LLVMValueR
 // to the stack does not.
 void hint_opaque(LLVMValueRef variable, LLVMValueRef place) { add_hint(place, NULL, variable); }
 
+void hint_any_memory(LLVMValueRef place) {
+  LLVMRemoveCallSiteEnumAttribute(add_hint(place, NULL, NULL), LLVMAttributeFunctionIndex,
+                                  attribute_kind("memory"));
+}
+
 // It cannot guard assembly, though it is told that this starts no parallel region.
 void hint_generic(LLVMValueRef place) {
   static const char key[] = "llvm.assume", value[] = "omp_no_openmp,ompx_no_call_asm";
@@ -54,15 +59,11 @@ static bool is_hint(LLVMValueRef instruction) {
   return is_ours;
 }
 
-bool delete_hints(LLVMContextRef context, const char *bitcode) {
-  LLVMModuleRef module = read_bitcode(context, bitcode, bitcode);
-  if (!module)
-    return false;
+void delete_hints(LLVMModuleRef module) {
   FOR_FUNCTIONS (function, module)
     for (LLVMValueRef at = next_instruction(function, NULL), next; at; at = next) {
       next = next_instruction(function, at);
       if (is_hint(at))
         LLVMInstructionEraseFromParent(at);
     }
-  return write_bitcode(module, bitcode);
 }

@@ -39,6 +39,17 @@ static void complete_gpu_module(LLVMModuleRef module, const LLVMModuleRef *all, 
   run_own_passes(module, "sroa"); // a variable that is left then needs its place in memory
   keep_serial_code_right(module);
   make_variables_opaque(module);
+  suspend_inference(module);
+}
+
+// Takes the linked program, which OpenMP's optimiser has finished with.
+static bool remove_precautions(LLVMContextRef context, const char *bitcode) {
+  LLVMModuleRef module = read_bitcode(context, bitcode, bitcode);
+  if (!module)
+    return false;
+  delete_hints(module);
+  resume_inference(module);
+  return write_bitcode(module, bitcode);
 }
 
 // Puts changed copies in the command in place of its bitcode, and finds the target's family.
@@ -57,6 +68,8 @@ static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
     is_right &= (modules[i] = consult_original(modules[i], path)) != NULL;
     has_indirect |= modules[i] && has_indirect_functions(modules[i]);
   }
+  if (is_right)
+    move_held_variables(modules, count);
   for (size_t i = 1; is_right && i < count; i++) {
     if (!modules[i])
       continue;
@@ -192,7 +205,7 @@ static bool generate_code(struct tool_run *run, LLVMContextRef context, const ch
   const struct compilation *compilation = &run->compilation;
   struct gpu_program program = {.bitcode = scratch_file("program.bc")};
   if (!link_up_to(run, "--lto-emit-llvm", program.bitcode) ||
-      !delete_hints(context, program.bitcode))
+      !remove_precautions(context, program.bitcode))
     return false;
   if (compilation->target.family == FAMILY_NVIDIA)
     return make_ptx(compilation, &program, path);
@@ -213,7 +226,8 @@ static bool link_in(struct tool_run *run, LLVMContextRef context) {
   if (family == FAMILY_HOST || !run->output || words_match(&run->command, "-r --relocatable"))
     return run_real_tool(run);
   if (words_match(&run->command, "*-lto-emit-llvm"))
-    return run_real_tool(run) && (is_later || delete_hints(context, run->command.at[run->output]));
+    return run_real_tool(run) &&
+           (is_later || remove_precautions(context, run->command.at[run->output]));
 
   take_options(run);
   bool wants_text = words_match(&run->command, "*-lto-emit-asm");

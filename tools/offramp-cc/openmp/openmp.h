@@ -142,15 +142,22 @@ LLVMValueRef variable_at(LLVMValueRef address);
 // Of a file's module, before it is linked.
 // recursion.c. `modules` are all of the program's, and NULLs.
 void protect_recursive_variables(LLVMModuleRef module, const LLVMModuleRef *modules, size_t count);
+// held_variables.c. Takes the same.
+void move_held_variables(const LLVMModuleRef *modules, size_t count);
 // serial_code.c and opaque_variables.c. They add hints, against faults of OpenMP's optimiser.
 void keep_serial_code_right(LLVMModuleRef module);
 void make_variables_opaque(LLVMModuleRef module);
-// hints.c. The first keeps the optimiser from following values through a variable. The second keeps
-// a kernel generic if `place` is in its code outside `parallel`.
+// stale_facts.c. The second takes the linked program.
+void suspend_inference(LLVMModuleRef module);
+void resume_inference(LLVMModuleRef module);
+// hints.c. Keeps the optimiser from following values through a variable.
 void hint_opaque(LLVMValueRef variable, LLVMValueRef place);
+// Makes the function of `place` seem to read and write any memory.
+void hint_any_memory(LLVMValueRef place);
+// Keeps a kernel generic if `place` is in its code outside `parallel`.
 void hint_generic(LLVMValueRef place);
-// From the file of the linked program.
-bool delete_hints(LLVMContextRef context, const char *bitcode);
+// Takes the linked program.
+void delete_hints(LLVMModuleRef module);
 // runtime_calls.c. These give the device runtime what clang leaves out.
 void describe_private_variables(LLVMModuleRef module);
 void pack_long_argument_lists(LLVMModuleRef module);

@@ -7,18 +7,25 @@ static LLVMValueRef target_of(LLVMValueRef write) {
   return variable_at(LLVMGetOperand(write, LLVMIsAStoreInst(write) ? 1 : 0));
 }
 
+static bool may_write_indirectly(const struct access *access, LLVMValueRef variable) {
+  if (access->kind == ACCESS_WRITE)
+    return target_of(access->at) != variable;
+  if (access->kind != ACCESS_ESCAPE)
+    return false;
+  // A variable whose address is stored is on the stack by now, or stays shared.
+  if (LLVMIsAStoreInst(access->at))
+    return LLVMIsAAllocaInst(variable);
+  return !matches(callee_of(access->at), "__kmpc_* llvm.* *printf");
+}
+
 // Unless a store plainly goes to a thread's own variable, it is left to thread 0. The other threads
 // would go on with the old value in their copies.
 static void hint_at_indirect_writes(LLVMValueRef variable, void **hinted) {
   struct accesses accesses = find_accesses(variable, function_of(variable));
-  FOR_ACCESSES (access, accesses) {
-    bool may_write = access->kind == ACCESS_WRITE
-                         ? target_of(access->at) != variable
-                         : access->kind == ACCESS_ESCAPE && LLVMIsACallInst(access->at) &&
-                               !matches(callee_of(access->at), "__kmpc_* llvm.* *printf");
-    if (may_write && !access->region && is_first_visit(hinted, access->site))
+  FOR_ACCESSES (access, accesses)
+    if (!access->region && may_write_indirectly(access, variable) &&
+        is_first_visit(hinted, access->site))
       hint_generic(access->site);
-  }
 }
 
 // Every thread would do a memcpy, with no barrier, so a swap of two structs would be a race. The
