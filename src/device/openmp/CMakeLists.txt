@@ -41,9 +41,8 @@ function(offramp_device_archive triple libclc_file)
   endforeach()
   # These override some of the others, so they stay out of the archive.
   list(POP_BACK members guards detach)
-  # Optimising these would infer what tools/offramp-cc/openmp/stale_facts.c has to remove.
   foreach(name allocation fortify stdio stdlib string)
-    offramp_device_member(libc/${name}.c -w -Xclang -disable-llvm-passes)
+    offramp_device_member(libc/${name}.c -w)
   endforeach()
   if(triple MATCHES amdgcn)
     offramp_device_member(libc/amd_heap.c)
