@@ -28,7 +28,7 @@ static void a_swap_keeps_both_values(int other) {
 
 #pragma omp begin declare target
 int total = 1, exponent;
-char text[8] = "old";
+char text[8] = "old", more[8] = "old";
 #pragma omp end declare target
 
 // They touch only what their arguments point to, until a variable's address replaces those.
@@ -46,22 +46,22 @@ static void a_call_changes_a_global(int factor) {
   EXPECT(seen[0] == 1 && seen[1] == factor && seen[2] == factor);
 }
 
-static void the_c_library_changes_a_global(double number) {
-  char word[8] = "newer";
+static void the_c_library_changes_a_global(size_t length) {
   int seen[4];
 #pragma omp target
   {
-    seen[0] = (int)strlen(text);
-    strcpy(text, word);
-    frexp(number, &exponent);
-    seen[1] = (int)strlen(text), seen[2] = text[0], seen[3] = exponent;
+    seen[0] = strcmp(text, more);
+    strncat(text, more, length);
+    seen[1] = strcmp(text, more), seen[2] = text[3];
+    frexp(4.0 * length, &exponent);
+    seen[3] = exponent;
   }
-  EXPECT(seen[0] == 3 && seen[1] == 5 && seen[2] == 'n' && seen[3] == 4);
+  EXPECT(seen[0] == 0 && seen[1] > 0 && seen[2] == 'o' && seen[3] == 4);
 }
 
 int main(void) {
   require_offramp();
   a_swap_keeps_both_values(1);
   a_call_changes_a_global(3);
-  the_c_library_changes_a_global(8);
+  the_c_library_changes_a_global(2);
 }

@@ -41,9 +41,11 @@ function(offramp_device_archive triple libclc_file)
   endforeach()
   # These override some of the others, so they stay out of the archive.
   list(POP_BACK members guards detach)
-  foreach(name allocation fortify stdio stdlib string)
+  foreach(name allocation fortify stdio stdlib)
     offramp_device_member(libc/${name}.c -w)
   endforeach()
+  # Optimising it would infer what tools/offramp-cc/openmp/stale_facts.c has to remove.
+  offramp_device_member(libc/string.c -w -Xclang -disable-llvm-passes)
   if(triple MATCHES amdgcn)
     offramp_device_member(libc/amd_heap.c)
     offramp_device_member(openmp/amd_ocml.c)
