@@ -52,11 +52,11 @@ static void the_c_library_changes_a_global(size_t length) {
   {
     seen[0] = strcmp(text, more);
     strncat(text, more, length);
-    seen[1] = strcmp(text, more), seen[2] = text[3];
+    seen[1] = strcmp(text, more), seen[2] = text[3] == 'o';
     frexp(4.0 * length, &exponent);
     seen[3] = exponent;
   }
-  EXPECT(seen[0] == 0 && seen[1] > 0 && seen[2] == 'o' && seen[3] == 4);
+  EXPECT(seen[0] == 0 && seen[1] > 0 && seen[2] && seen[3] == 4);
 }
 
 int main(void) {
