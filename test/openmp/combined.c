@@ -120,6 +120,13 @@ static void a_loop_gives_its_last_counter_back(void) {
   for (j = 0; j < 5; j++)
     squares[j] = 2;
   EXPECT(i == 56 && j == 5);
+
+  // A pointer is not mapped, since it must still lead to the device's copy.
+  int *cursor = squares;
+#pragma omp target parallel for linear(cursor, j) map(squares)
+  for (i = 0; i < 4; i++)
+    *cursor++ = j++;
+  EXPECT(squares[3] == 8 && j == 9);
 }
 
 // Runs a nest of loops in a region and then in order.
@@ -143,8 +150,23 @@ static void a_counter_ends_with_the_last_row(int rows, int width, int step) {
   EXPECT_LAST(int, parallel loop, k = i; k < width; k++);
   EXPECT_LAST(long, parallel for schedule(dynamic), k = 2 * i; k <= width - i; k += step);
   EXPECT_LAST(short, parallel for, k = width; i < k; k -= step);
+  EXPECT_LAST(int, parallel for, k = 0; k < width - i; k++);
+  EXPECT_LAST(int, parallel for simd, k = i + width; k > -3; k--);
+  EXPECT_LAST(int, simd, k = i; k < width; k += 2);
   EXPECT_LAST(unsigned, parallel for, k = 1; k < (unsigned)i + 2; k += 3);
 }
+
+#ifdef __cplusplus
+struct counter {
+  int last = -1;
+  void count() {
+#pragma omp target parallel for lastprivate(last)
+    for (int i = 0; i < TRIPS; i++)
+      last = i;
+    EXPECT(last == TRIPS - 1);
+  }
+};
+#endif
 
 #ifdef HIDDEN
 int hide_the_directive(int value, int i) {
@@ -167,6 +189,9 @@ int main(int count, char **words) {
   iterations_share_a_counter();
   a_forgotten_temporary_stays_private();
   a_loop_gives_its_last_counter_back();
+#ifdef __cplusplus
+  counter().count();
+#endif
   // The host's version of a region keeps clang's values.
   for (int width = 1; width < 20 && omp_get_num_devices(); width += 6)
     a_counter_ends_with_the_last_row(count + 3, width, count + width % 4);

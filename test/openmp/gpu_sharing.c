@@ -135,6 +135,14 @@ void lose_values(int sum, int j) {
       seen[i * 12 + j] = 1;
 }
 
+void run_past_the_rows(void) {
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang runs too many iterations
+#pragma omp target parallel for collapse(2)
+  for (int i = 0; i < 9; i++)
+    for (int j = i; j != 12; j++)
+      seen[i * 12 + j] = 1;
+}
+
 void take_turns(int next) {
   // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: the region's teams share 'next'{{.*}}'map' clause
 #pragma omp target teams distribute parallel for

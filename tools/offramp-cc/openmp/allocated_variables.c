@@ -1,6 +1,7 @@
 // On a GPU, clang makes one global variable of a private one that `allocate` puts in
 // omp_large_cap_mem_alloc or omp_cgroup_mem_alloc, and a constant of one in omp_const_mem_alloc.
 // Here each becomes an ordinary variable whose address is taken.
+#include "base/arithmetic.h"
 #include "common/lists.h"
 #include "openmp/openmp.h"
 
@@ -45,14 +46,16 @@ static void make_local(LLVMValueRef variable, LLVMValueRef function) {
   LLVMValueRef size = LLVMConstInt(
       LLVMInt64TypeInContext(context),
       LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(variable)), false);
-  LLVMValueRef block =
-      call_before(start, "__kmpc_alloc_shared", LLVMPointerTypeInContext(context, 0), &size, 1);
+  // The optimiser would move even a large one to the stack, unless it is from our own functions.
+  const char *runtime = LLVMConstIntGetZExtValue(size) > 4 * KIB ? "__offramp_omp" : "__kmpc";
+  LLVMValueRef block = call_before(start, format("%s_alloc_shared", runtime),
+                                   LLVMPointerTypeInContext(context, 0), &size, 1);
 
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
   LLVMPositionBuilderBefore(builder, start);
   for (LLVMValueRef at = block; (at = next_instruction(function, at));) {
     if (is_in_kernel ? matches(callee_of(at), "__kmpc_target_deinit") : !!LLVMIsAReturnInst(at))
-      call_before(at, "__kmpc_free_shared", NULL, (LLVMValueRef[]){block, size}, 2);
+      call_before(at, format("%s_free_shared", runtime), NULL, (LLVMValueRef[]){block, size}, 2);
     for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(at); i++) {
       LLVMValueRef operand = LLVMGetOperand(at, i);
       if (LLVMIsAConstant(operand) && variable_at(operand) == variable)

@@ -19,38 +19,52 @@ static bool is_integer_operation(LLVMValueRef value, LLVMOpcode opcode) {
   return LLVMIsABinaryOperator(value) && LLVMGetInstructionOpcode(value) == opcode;
 }
 
-// The test by which a block goes on into the loop's body, or NULL.
-static LLVMValueRef test_of(LLVMBasicBlockRef block) {
-  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(block));
+LLVMValueRef test_of_row(LLVMValueRef instruction) {
+  LLVMValueRef branch = LLVMIsABranchInst(instruction);
   return branch && LLVMIsConditional(branch) &&
                  matches(LLVMGetBasicBlockName(LLVMGetSuccessor(branch, 0)), "omp.body.next*")
              ? LLVMIsAICmpInst(LLVMGetCondition(branch))
              : NULL;
 }
 
-// Fails for a counter that is no integer, for two tests, and if another function has the body.
-static bool find_row(LLVMValueRef function, LLVMValueRef counter, struct row *row) {
-  for (LLVMValueRef at = NULL; !row->bound && (at = next_instruction(function, at));) {
-    if (LLVMIsAStoreInst(at) && LLVMGetOperand(at, 1) == counter)
-      row->update = without_casts(LLVMGetOperand(at, 0));
-    for (unsigned side = 0; at == test_of(LLVMGetInstructionParent(at)) && side < 2; side++) {
-      LLVMValueRef load = LLVMIsALoadInst(without_casts(LLVMGetOperand(at, side)));
-      if (load && LLVMGetOperand(load, 0) == counter)
-        row->test = at, row->bound = LLVMGetOperand(at, !side);
-    }
-  }
-  if (!row->bound || !row->update ||
-      !(is_integer_operation(row->update, LLVMAdd) || is_integer_operation(row->update, LLVMSub)))
+// Takes that side of the test as the counter, if the iteration has just worked it out.
+static bool take_counter(struct row *row, unsigned side) {
+  LLVMValueRef load = LLVMIsALoadInst(without_casts(LLVMGetOperand(row->test, side)));
+  LLVMValueRef update = NULL;
+  for (LLVMValueRef at = NULL; load && (at = next_instruction(function_of(load), at)) != load;)
+    if (LLVMIsAStoreInst(at) && LLVMGetOperand(at, 1) == LLVMGetOperand(load, 0))
+      update = without_casts(LLVMGetOperand(at, 0));
+  if (!update || !(is_integer_operation(update, LLVMAdd) || is_integer_operation(update, LLVMSub)))
     return false;
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(row->test);
-  LLVMValueRef offset = without_casts(LLVMGetOperand(row->update, 1));
-  if (!is_integer_operation(offset, LLVMMul) ||
-      matches(LLVMGetBasicBlockName(block), "omp.body.next*") ||
-      test_of(LLVMGetSuccessor(LLVMGetBasicBlockTerminator(block), 0)))
+  LLVMValueRef offset = without_casts(LLVMGetOperand(update, 1));
+  if (!is_integer_operation(offset, LLVMMul))
     return false;
-  row->first = LLVMGetOperand(row->update, 0);
-  row->step = LLVMGetOperand(offset, 1);
+  *row = (struct row){row->test, update, LLVMGetOperand(update, 0), LLVMGetOperand(offset, 1),
+                      LLVMGetOperand(row->test, !side)};
   return true;
+}
+
+// In `i < k` both sides are counters. The inner one is worked out last.
+static bool is_worked_out_later(const struct row *left, const struct row *right) {
+  LLVMValueRef at = right->update;
+  while (at && at != left->update)
+    at = next_instruction(function_of(at), at);
+  return at;
+}
+
+// Of the last loop before `store`. Fails for a counter that is no integer, for two tests, and if
+// another function has the body.
+static bool find_row(LLVMValueRef store, struct row *out_row) {
+  struct row left = {0};
+  for (LLVMValueRef at = NULL; (at = next_instruction(function_of(store), at)) != store;)
+    left.test = test_of_row(at) ? test_of_row(at) : left.test;
+  if (!left.test ||
+      matches(LLVMGetBasicBlockName(LLVMGetInstructionParent(left.test)), "omp.body.next*"))
+    return false;
+  struct row right = left;
+  bool has_left = take_counter(&left, 0), has_right = take_counter(&right, 1);
+  *out_row = has_left && (!has_right || is_worked_out_later(&left, &right)) ? left : right;
+  return has_left || has_right;
 }
 
 // The first value of the row that fails the test.
@@ -79,7 +93,7 @@ bool mend_last_counter(LLVMValueRef store) {
   LLVMValueRef function = function_of(store);
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(store, 0));
   struct row row = {0};
-  if (!find_row(function, LLVMGetOperand(store, 1), &row))
+  if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || !find_row(store, &row))
     return false;
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetTypeContext(type));
   LLVMPositionBuilderBefore(builder, next_instruction(function, NULL));

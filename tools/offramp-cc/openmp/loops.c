@@ -49,12 +49,14 @@ static void move_to_heap(LLVMValueRef array) {
 // The store of a counter's last value that `at` takes part in, if that is from the rectangle around
 // the loops. Otherwise NULL.
 static LLVMValueRef wrong_last_value(LLVMValueRef at) {
-  if (!LLVMIsALoadInst(at) || !is_in_block(at, ".omp.lastprivate.then*") ||
-      !matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower*"))
+  if (!LLVMIsALoadInst(at) ||
+      !is_in_block(at, ".omp.lastprivate.then* .omp.final.then* omp.inner.for.end*") ||
+      !matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower* .upper*"))
     return NULL;
   while (at && !LLVMIsAStoreInst(at))
     at = LLVMGetNextInstruction(at);
-  return at;
+  // After `simd`, the block may go on with another nest, whose variables start with a dot.
+  return at && *name_of(variable_at(LLVMGetOperand(at, 1))) != '.' ? at : NULL;
 }
 
 // libomp 19 lets the thread that has had the last iteration steal earlier ones, and then no thread
@@ -92,10 +94,17 @@ void mend_loops(struct mending *mending, LLVMModuleRef module) {
         move_to_heap(at);
         mending->is_changed = true;
       }
+      if (test_of_row(at) && LLVMGetICmpPredicate(test_of_row(at)) == LLVMIntNE)
+        problem = "clang runs too many iterations of a loop whose bounds depend on an outer one, "
+                  "if its test is '!='; write '<' or '>'";
       LLVMValueRef store = wrong_last_value(at);
-      if (store && mend_last_counter(store))
+      if (!store)
+        continue;
+      at = store;
+      // `simd` sets its counters whether or not the program reads them.
+      if (mend_last_counter(store))
         mending->is_changed = true;
-      else if (store)
+      else if (is_in_block(store, ".omp.lastprivate.then*"))
         problem =
             "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
             "copy the counter to another lastprivate variable";

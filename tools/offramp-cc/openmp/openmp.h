@@ -69,6 +69,8 @@ struct marks {
 // The region on this line has a scalar that its threads may share; the second, unless it is a loop.
 #define MARK_OF_SHARING "__offramp_mark_sharing_%ld_"
 #define MARK_OF_SYNCHRONISING "__offramp_mark_synchronising_%ld_"
+// The region on this line writes a number that clang passes by value. The variable's name follows.
+#define MARK_OF_RESULT "__offramp_mark_result_%ld_"
 void add_mark(struct marks *marks, const char *mark);
 bool has_mark(const struct marks *marks, const char *mark);
 // Takes the host's module that nothing has optimised yet. Adds no mark if no region changes a value
@@ -103,6 +105,8 @@ void mend_loops(struct mending *mending, LLVMModuleRef module);
 void mend_allocated_variables(struct mending *mending, LLVMModuleRef module);
 // last_counters.c. `store` gives a counter its last value. Returns false if it cannot be mended.
 bool mend_last_counter(LLVMValueRef store);
+// If this is the branch by which such a loop skips what lies outside a row, its test. Else NULL.
+LLVMValueRef test_of_row(LLVMValueRef instruction);
 // parameters.c. Gives each kernel the parameters of its namesake in `model`.
 void match_parameters(struct mending *mending, LLVMModuleRef module, LLVMModuleRef model);
 

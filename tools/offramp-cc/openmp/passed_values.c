@@ -74,13 +74,28 @@ static struct usage usage_of(LLVMValueRef variable, bool has_locks) {
   return usage;
 }
 
+// clang names a member in a clause by a reference to its copy.
+static bool stands_for_member(LLVMValueRef variable) {
+  LLVMValueRef user;
+  FOR_USERS (user, variable)
+    if (LLVMIsAStoreInst(user) && matches(name_of(LLVMGetOperand(user, 1)), "tmp*"))
+      return true;
+  return false;
+}
+
 static void mark_variable(struct marks *marks, LLVMValueRef variable, bool is_synchronising) {
   LLVMValueRef function = function_of(variable);
   struct usage usage = usage_of(variable, is_synchronising);
   bool is_changed = usage.is_written || usage.is_written_by_clause || usage.escapes;
   long line = line_of_region(function);
-  if (usage.is_written_by_clause)
-    add_mark(marks, "__offramp_mark_last_value");
+  // A pointer's last value would be an address on the device.
+  const char *name = name_of(variable);
+  bool is_number = LLVMGetTypeKind(LLVMGetAllocatedType(variable)) != LLVMPointerTypeKind;
+  if (is_number && (usage.is_written || usage.is_written_by_clause))
+    add_mark(marks, format(MARK_OF_RESULT "%.*s_", line, (int)strcspn(name, "."), name));
+  // No map brings a member back, unless the construct is split.
+  if (is_number && usage.is_written_by_clause && stands_for_member(variable))
+    add_mark(marks, format(MARK_OF_SHARING, line));
   if (!is_changed || !(usage.is_read || usage.escapes) ||
       !strstr(name_of(function), "omp_outlined"))
     return;

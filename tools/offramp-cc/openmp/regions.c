@@ -13,10 +13,13 @@ static const char *variable_of(const char *item) {
   return trimmed(item, item + strcspn(item, "["));
 }
 
-// The list of `linear` comes before its colon.
+// The list of `linear` comes before its colon, and may stand in `val(...)`.
 static struct words items_of(const struct clause *clause) {
-  return split_list(matches(clause->name, "linear") && *clause->modifiers ? clause->modifiers
-                                                                          : clause->list);
+  if (!matches(clause->name, "linear"))
+    return split_list(clause->list);
+  const char *list = *clause->modifiers ? clause->modifiers : clause->list;
+  const char *inside = strchr(list, '(');
+  return split_list(inside ? trimmed(inside + 1, group_end(inside) - 1) : list);
 }
 
 static bool is_named_in(const struct directive *directive, const char *clauses, const char *item) {
@@ -31,15 +34,23 @@ static bool is_named_in(const struct directive *directive, const char *clauses, 
 
 //===-- Combined constructs -----------------------------------------------------------------===//
 
-// OpenMP maps what these clauses of a combined construct write back. clang forgets that for a
-// loop's counter. Returns whether a map was added.
-static bool map_results(struct directive *directive, const char *clauses) {
+// OpenMP maps what the clauses of a combined construct write back. This adds the maps that clang
+// forgets, as for a loop's counter, and those of `clauses`. Returns whether there were any.
+static bool map_results(const struct marks *marks, struct directive *directive,
+                        const char *clauses) {
   const struct directive old = *directive;
   FOR_CLAUSES (clause, &old) {
-    struct words items = matches(clause->name, clauses) ? items_of(clause) : (struct words){0};
-    for (size_t i = 0; i < items.count; i++)
-      if (!is_named_in(directive, "map is_device_ptr has_device_addr", items.at[i]))
-        add_written_clause(directive, "map", "tofrom", items.at[i]);
+    struct words items = matches(clause->name, "reduction lastprivate linear") ? items_of(clause)
+                                                                               : (struct words){0};
+    for (size_t i = 0; i < items.count; i++) {
+      const char *item = items.at[i], *name = item + strlen(item);
+      while (name > item && is_in_word(name[-1])) // after a scope, or `this->`
+        name--;
+      if ((matches(clause->name, clauses) ||
+           has_mark(marks, format(MARK_OF_RESULT "%s_", old.line, name))) &&
+          !is_named_in(directive, "map is_device_ptr has_device_addr", item))
+        add_written_clause(directive, "map", "tofrom", item);
+    }
   }
   return directive->count > old.count;
 }
@@ -79,10 +90,10 @@ static void deal_clause(const struct directive *combined, const struct clause *c
 }
 
 // Writes `target` and the rest as two directives, which mean the same. Then clang shares a scalar.
-static const char *write_split(struct directive *combined) {
+static const char *write_split(const struct marks *marks, struct directive *combined) {
   struct directive target = {.name = "target", .line = combined->line};
   struct directive rest = {.name = combined->name + strlen("target "), .line = combined->line};
-  map_results(combined, "reduction lastprivate linear");
+  map_results(marks, combined, "reduction lastprivate");
   FOR_CLAUSES (clause, combined)
     deal_clause(combined, clause, &target, &rest);
   return format("%s\n%s", write_directive(&target), write_directive(&rest));
@@ -98,8 +109,9 @@ bool check_hidden_directive(const struct rewriting *rewriting, const struct sour
     return report_error("%s:%ld: clang would give each thread its own copy of a scalar that they "
                         "share; name it in a 'map' clause, or use '#pragma omp target'",
                         path_of_line(line), line->number);
-  if (matches(text, "*loop*lastprivate*") && !strstr(text, "map"))
-    return report_error("%s:%ld: clang would not copy the 'lastprivate' of this 'loop' back; name "
+  if (matches(text, "*lastprivate* *linear*") &&
+      has_mark(&rewriting->marks, format(MARK_OF_RESULT, line->number)))
+    return report_error("%s:%ld: clang would not copy this loop's last value back; name "
                         "it in a 'map' clause too",
                         path_of_line(line), line->number);
   return true;
@@ -214,7 +226,7 @@ const char *rewrite_region(struct rewriting *rewriting, const struct directive *
       has_mark(&rewriting->marks, MARK_OF_ALLOCATORS) ? make_allocators(&directive) : "";
   rewriting->needs_dynamic_allocators |= *before != '\0';
   if (must_be_split(&rewriting->marks, &directive))
-    return format("%s%s", before, write_split(&directive));
-  bool has_new_map = map_results(&directive, "lastprivate linear");
+    return format("%s%s", before, write_split(&rewriting->marks, &directive));
+  bool has_new_map = map_results(&rewriting->marks, &directive, "");
   return *before || has_new_map ? format("%s%s", before, write_directive(&directive)) : NULL;
 }
