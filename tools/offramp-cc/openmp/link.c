@@ -123,10 +123,8 @@ static bool link_up_to(const struct tool_run *run, const char *option, const cha
   return is_done;
 }
 
-// Runs a tool that finds what the image lacks.
-static bool complete_image(const struct tool_run *run, const struct words *command) {
-  const char *messages;
-  bool is_done = try_tool(&run->compilation, command, &messages);
+// Takes the result of a tool that finds what the image lacks, and returns it.
+static bool tell_completion(bool is_done, const char *messages) {
   fputs(messages, stderr);
   if (!is_done && (strcasestr(messages, "undefined") || strstr(messages, "Unresolved")))
     report_error("a GPU's image is linked alone, so it has neither the host's functions nor the "
@@ -142,7 +140,9 @@ static bool finish_link(const struct tool_run *run, const char *object) {
   for (size_t i = 1; i < run->command.count; i++)
     if (i == run->output || !is_bitcode_file(run->command.at[i]))
       words_append(&linker, run->command.at[i]);
-  return complete_image(run, &linker);
+  const char *messages;
+  bool is_done = try_tool(&run->compilation, &linker, &messages);
+  return tell_completion(is_done, messages);
 }
 
 // Gives the compilation what the linker's command says of the code.
@@ -183,10 +183,9 @@ static bool has_only_bitcode(const struct tool_run *run) {
 }
 
 // A whole program needs no linker, and takes fewer registers: 32 for a dot product, and not 41.
-static bool assemble_ptx(const struct tool_run *run, const char *ptx) {
+static bool assemble_ptx(const struct tool_run *run, const char *ptx, bool is_whole) {
   const struct compilation *compilation = &run->compilation;
   const char *toolkit = value_with(&run->command, "--cuda-path=");
-  bool is_whole = has_only_bitcode(run);
   const char *cubin = is_whole ? run->command.at[run->output] : scratch_file("program.cubin");
   struct words ptxas = {0};
   WORDS_ADD(&ptxas, toolkit ? format("%s/bin/ptxas", toolkit) : "ptxas", "--gpu-name",
@@ -198,7 +197,12 @@ static bool assemble_ptx(const struct tool_run *run, const char *ptx) {
     words_append(&ptxas, words_match(&run->command, "-g") ? "-g" : "-O0");
   if (compilation->verbose)
     words_append(&ptxas, "-v");
-  return complete_image(run, &ptxas) && (is_whole || finish_link(run, cubin));
+  const char *messages;
+  bool is_done = try_tool(compilation, &ptxas, &messages);
+  // ptxas 13.0 crashes on some whole programs that it can assemble for the linker.
+  if (!is_done && is_whole && strstr(messages, "ended by a signal"))
+    return assemble_ptx(run, ptx, false);
+  return tell_completion(is_done, messages) && (is_whole || finish_link(run, cubin));
 }
 
 static bool generate_code(struct tool_run *run, LLVMContextRef context, const char *path) {
@@ -237,7 +241,8 @@ static bool link_in(struct tool_run *run, LLVMContextRef context) {
   if (!(is_later ? link_up_to(run, "--lto-emit-asm", code) && mend_narrow_stores(code)
                  : generate_code(run, context, code)))
     return false;
-  return wants_text || (family == FAMILY_AMD ? finish_link(run, code) : assemble_ptx(run, code));
+  return wants_text || (family == FAMILY_AMD ? finish_link(run, code)
+                                             : assemble_ptx(run, code, has_only_bitcode(run)));
 }
 
 bool link_image(struct tool_run *run) {
