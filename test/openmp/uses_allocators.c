@@ -3,6 +3,10 @@
 // RUN: %{omp-c++} %{omp-config} -fopenmp-version=51 -x c++ %s -o %t && %{run} %t
 // RUN: %{run} OMP_TARGET_OFFLOAD=disabled %t
 // RUN: %if amdgpu-sim %{ %{omp-amd} %s -o %t && %{run} amdgpu-sim %t %}
+// NVIDIA faults at an allocated variable that has lost its alignment, and the simulator does not.
+// RUN: %if ptxas %{ clang %{omp-config} %{omp-flags} -g0 --offload-arch=sm_80 %s -o %t \
+// RUN:   -Xoffload-linker --lto-emit-asm && grep -a '.b8 _shared' %t > %t.txt \
+// RUN:   && not grep 'align 1 ' %t.txt %}
 #include "check.h"
 
 // OpenMP 5.2 has a new form of the clause.

@@ -182,20 +182,23 @@ static void variable_update(long iterations) {
   }
 }
 
-static void update_strided(long iterations, int count) {
-  int *a = grid[0];
-#pragma omp target data map(alloc : a[0 : count * 16])
-  for (long i = 0; i < iterations; i++) {
-    a[16] = 1;
-#pragma omp target update to(a[0 : count : 16])
-    a[16] = 0;
-#pragma omp target update from(a[0 : count : 16])
-    arrays[0][LAST] += a[16];
+// A macro, since LLVM's library needs a constant count.
+#define STRIDED_UPDATE(name, count)                                                                \
+  static void name(long iterations) {                                                              \
+    int *a = grid[0];                                                                              \
+    PRAGMA(omp target data map(alloc : a [0:(count) * 16]))                                        \
+    for (long i = 0; i < iterations; i++) {                                                        \
+      a[16] = 1;                                                                                   \
+      PRAGMA(omp target update to(a [0:count:16]))                                                 \
+      a[16] = 0;                                                                                   \
+      PRAGMA(omp target update from(a [0:count:16]))                                               \
+      arrays[0][LAST] += a[16];                                                                    \
+    }                                                                                              \
   }
-}
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
 
-static void strided_update(long iterations) { update_strided(iterations, 64); }
-static void long_strided_update(long iterations) { update_strided(iterations, 2048); }
+STRIDED_UPDATE(strided_update, 64)
+STRIDED_UPDATE(long_strided_update, 2048)
 
 //===-- Routines ----------------------------------------------------------------------------===//
 

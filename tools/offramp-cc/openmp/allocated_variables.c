@@ -50,6 +50,10 @@ static void make_local(LLVMValueRef variable, LLVMValueRef function) {
   const char *runtime = LLVMConstIntGetZExtValue(size) > 4 * KIB ? "__offramp_omp" : "__kmpc";
   LLVMValueRef block = call_before(start, format("%s_alloc_shared", runtime),
                                    LLVMPointerTypeInContext(context, 0), &size, 1);
+  // The optimiser gives the variable this alignment where it moves it. The runtime's blocks have
+  // it.
+  LLVMAddCallSiteAttribute(block, LLVMAttributeReturnIndex,
+                           LLVMCreateEnumAttribute(context, attribute_kind("align"), 16));
 
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
   LLVMPositionBuilderBefore(builder, start);
