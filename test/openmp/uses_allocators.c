@@ -5,7 +5,7 @@
 // RUN: %if amdgpu-sim %{ %{omp-amd} %s -o %t && %{run} amdgpu-sim %t %}
 // NVIDIA faults at an allocated variable that has lost its alignment, and the simulator does not.
 // RUN: %if ptxas %{ clang %{omp-config} %{omp-flags} -g0 --offload-arch=sm_80 %s -o %t \
-// RUN:   -Xoffload-linker --lto-emit-asm && grep -a '.b8 _shared' %t > %t.txt \
+// RUN:   -Xoffload-linker --lto-emit-asm && grep -a 'shared .align .* _shared' %t > %t.txt \
 // RUN:   && not grep 'align 1 ' %t.txt %}
 #include "check.h"
 
@@ -73,13 +73,13 @@ static void allocated_variables_are_private(int constant) {
     EXPECT(seen[i] == (i + 1) * 110 + constant);
 
   // The main thread of a generic kernel shares this one.
-#pragma omp target uses_allocators(omp_const_mem_alloc) allocate(omp_const_mem_alloc : constant)   \
-    firstprivate(constant)
-  for (int round = 0; round < 2; round++)
+#pragma omp target uses_allocators(omp_large_cap_mem_alloc) private(own)                           \
+    allocate(omp_large_cap_mem_alloc : own)
+  for (own = 0; own < constant; own++)
 #pragma omp parallel for
     for (int i = 0; i < TEAMS; i++)
-      seen[i] = constant + round;
-  EXPECT(seen[0] == constant + 1 && seen[TEAMS - 1] == constant + 1);
+      seen[i] = own;
+  EXPECT(seen[0] == constant - 1 && seen[TEAMS - 1] == constant - 1);
 }
 
 int main(void) {
