@@ -5,8 +5,7 @@
 // RUN: %if amdgpu-sim %{ %{omp-amd} %s -o %t && %{run} amdgpu-sim %t %}
 // NVIDIA faults at an allocated variable that has lost its alignment, and the simulator does not.
 // RUN: %if ptxas %{ clang %{omp-config} %{omp-flags} -g0 --offload-arch=sm_80 %s -o %t \
-// RUN:   -Xoffload-linker --lto-emit-asm && grep -a 'shared .align .* _shared' %t > %t.txt \
-// RUN:   && not grep 'align 1 ' %t.txt %}
+// RUN:   -Xoffload-linker --lto-emit-asm && grep -a 'shared .align 16 .* _shared' %t %}
 #include "check.h"
 
 // OpenMP 5.2 has a new form of the clause.
