@@ -89,7 +89,7 @@ struct rewriting {
 bool rewrite_directives(struct rewriting *rewriting, struct source_lines *lines);
 
 // regions.c. Returns what replaces the directive of a target region, or NULL if it can stay.
-const char *rewrite_region(struct rewriting *rewriting, const struct directive *directive);
+const char *rewrite_region(struct rewriting *rewriting, const struct directive *old);
 // Refuses a region that would need that, but whose directive is in an attribute or a metadirective.
 bool check_hidden_directive(const struct rewriting *rewriting, const struct source_line *line);
 void require_dynamic_allocators(struct source_lines *lines);
