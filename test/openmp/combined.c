@@ -56,6 +56,7 @@ static int are_all_taken_once(const int *turns) {
 
 static void iterations_share_a_counter(void) {
   int turns[TRIPS], next = 0, last = -1, step = 0;
+  // NOLINTNEXTLINE(readability-redundant-parentheses): clang's own, for `linear`
 #pragma omp target parallel for num_threads(THREADS) lastprivate(last) linear(step : 2)
   for (int i = 0; i < TRIPS; i++) {
 #pragma omp critical
@@ -123,6 +124,7 @@ static void a_loop_gives_its_last_counter_back(void) {
 
   // A pointer is not mapped, since it must still lead to the device's copy.
   int *cursor = squares;
+  // NOLINTNEXTLINE(readability-redundant-parentheses): clang's own, for `linear`
 #pragma omp target parallel for linear(cursor, j) map(squares)
   for (i = 0; i < 4; i++)
     *cursor++ = j++;

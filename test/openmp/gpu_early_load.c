@@ -9,6 +9,7 @@ enum { TRIPS = 1024 };
 int main(void) {
   require_offramp();
   int next = 0, values[TRIPS];
+  // NOLINTNEXTLINE(readability-redundant-parentheses): clang's own, for `linear`
 #pragma omp target parallel for linear(next) map(next)
   for (int i = 0; i < TRIPS; i++)
     values[i] = next++;

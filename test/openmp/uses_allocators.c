@@ -38,7 +38,7 @@ static void each_has_its_traits(int device) {
         own == 3 && blocks[0] && (uintptr_t)blocks[0] % ALIGNMENT == 0 && blocks[1] && !blocks[2];
     omp_free(blocks[0], wide);
     omp_free(blocks[1], small);
-  } else
+  } else // NOLINT(readability-misleading-indentation): a region without braces around it
     calls = -1;
   EXPECT(right && calls == 1 && wide == omp_high_bw_mem_alloc);
 }

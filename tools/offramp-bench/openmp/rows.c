@@ -183,6 +183,7 @@ static void variable_update(long iterations) {
 }
 
 // A macro, since LLVM's library needs a constant count.
+// NOLINTBEGIN(bugprone-macro-parentheses): that is a literal
 #define STRIDED_UPDATE(name, count)                                                                \
   static void name(long iterations) {                                                              \
     int *a = grid[0];                                                                              \
@@ -195,6 +196,7 @@ static void variable_update(long iterations) {
       arrays[0][LAST] += a[16];                                                                    \
     }                                                                                              \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 
 STRIDED_UPDATE(strided_update, 64)
