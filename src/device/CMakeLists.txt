@@ -14,7 +14,7 @@ function(offramp_device_file file folder)
 endfunction()
 
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS include/* libc/* host/*
-     ir/* cuda/include/* cuda/turns.*)
+     ir/* cuda/include/* turns/*)
 list(FILTER files EXCLUDE REGEX "/\\.")
 foreach(file IN LISTS files)
   cmake_path(GET file PARENT_PATH folder)

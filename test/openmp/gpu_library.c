@@ -10,9 +10,6 @@
 // RUN: not --crash %{run} amdgpu-sim %t assert 2>&1 | FileCheck --check-prefix=ASSERT %s
 // ASSERT: gpu_library.c:{{.*}}assertion failed: count < 0
 
-// RUN: not --crash %{run} amdgpu-sim %t lock 2>&1 | FileCheck --check-prefix=LOCK %s
-// LOCK: no two threads of an AMD wave compete for a lock
-
 // RUN: not --crash %{run} LIBOMPTARGET_HEAP_SIZE=262144 amdgpu-sim %t a-long-word 2>&1 \
 // RUN:   | FileCheck --check-prefix=ROOM %s
 // ROOM: _FORTIFY_SOURCE{{.*}}the target has room
@@ -96,10 +93,6 @@ int main(int count, char **words) {
     assert(count < 0);
   } else if (!strcmp(wanted, "present")) {
 #pragma omp target update to(present : count)
-  } else if (!strcmp(wanted, "lock")) {
-    omp_lock_t lock = {0};
-#pragma omp target parallel num_threads(2) map(lock)
-    omp_set_lock(&lock);
   }
   other_files_share_the_state();
   math_agrees_with_the_host();

@@ -11,7 +11,8 @@ add_executable(offramp-cc
   frontend/cuda/source.c frontend/cuda/symbols.c
   gpu/amd.c gpu/amd_branches.c gpu/amd_exit.c gpu/amd_stack.c gpu/checks.c gpu/clang.c gpu/gpu.c
   gpu/libc.c gpu/link.c gpu/math_calls.c gpu/narrow_stores.c gpu/nvidia.c gpu/unused_votes.c
-  warps/copy.c warps/frame.c warps/parting.c warps/turns.c warps/values.c warps/warps.c)
+  warps/busy_waits.c warps/copy.c warps/frame.c warps/parting.c warps/pauses.c warps/turns.c
+  warps/values.c warps/warps.c)
 add_executable(Offramp::offramp-cc ALIAS offramp-cc)
 find_library(OFFRAMP_LIBLLVM NAMES LLVM-22 LLVM HINTS ${OFFRAMP_LLVM_LIB_DIR} REQUIRED)
 target_include_directories(offramp-cc PRIVATE .)

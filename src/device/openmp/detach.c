@@ -92,7 +92,6 @@ static void make_progress(void) {
     else
       link = &entry->older;
   }
-  __gpu_thread_suspend();
 }
 
 bool tasks_can_wait(void) { return true; }
@@ -111,8 +110,10 @@ bool task_defer(struct task *task, const struct dependence *dependences, int32_t
 
 void task_await(const struct dependence *dependences, int32_t count) {
   struct entry *entry = entry_being_made();
-  while (is_blocked(entry ? entry->older : *newest(), dependences, count))
+  while (is_blocked(entry ? entry->older : *newest(), dependences, count)) {
+    let_others_run();
     make_progress();
+  }
   if (entry)
     keep_dependences(entry, dependences, count);
 }
@@ -139,12 +140,11 @@ static bool has_incomplete_task(enum scope scope) {
 }
 
 void scope_wait(enum scope scope) {
-  // The lanes of an AMD wave cannot wait for one another, so first all do what comes before.
+  // An AMD wave's lanes may be unable to take turns, so first all do what comes before.
   if (scope == SCOPE_REGION)
     sync_team();
-  do
-    make_progress();
-  while (has_incomplete_task(scope));
+  for (make_progress(); has_incomplete_task(scope); make_progress())
+    let_others_run();
 }
 
 // What is left of a task's children belongs to the scope around it.

@@ -11,7 +11,17 @@ INLINE void ompx_sync_block(int) { __gpu_sync_threads(); }
 INLINE void ompx_sync_block_acq_rel(void) { __gpu_sync_threads(); }
 INLINE void ompx_sync_block_divergent(int) { __kmpc_barrier_simple_generic(NULL, 0); }
 
-INLINE uint64_t ompx_ballot_sync(uint64_t mask, int holds) { return __gpu_ballot(mask, holds); }
+// Lanes that take turns would not come to these calls together.
+INLINE static uint64_t in_step(uint64_t mask) {
+#ifdef __AMDGPU__
+  __asm__ volatile(MARK_OF_LANES_IN_STEP);
+#endif
+  return mask;
+}
+
+INLINE uint64_t ompx_ballot_sync(uint64_t mask, int holds) {
+  return __gpu_ballot(in_step(mask), holds);
+}
 
 // A lane whose source lies past its group of `width` keeps its own value.
 INLINE static uint32_t source_lane(unsigned offset, int width) {
@@ -22,7 +32,7 @@ INLINE static uint32_t source_lane(unsigned offset, int width) {
 #define SHUFFLE(letter, Type, suffix)                                                              \
   INLINE Type ompx_shfl_down_sync_##letter(uint64_t mask, Type value, unsigned offset,             \
                                            int width) {                                            \
-    return (Type)__gpu_shuffle_idx_##suffix(mask, source_lane(offset, width), value,               \
+    return (Type)__gpu_shuffle_idx_##suffix(in_step(mask), source_lane(offset, width), value,      \
                                             (uint32_t)width);                                      \
   }
 SHUFFLE(i, int, u32)

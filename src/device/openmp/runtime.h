@@ -10,6 +10,7 @@
 // inlined into a kernel the optimiser can follow its value.
 #pragma once
 
+#include "device/turns/turns.h"
 #include "formats/openmp_device.h"
 
 #include <assert.h>
@@ -36,6 +37,31 @@ extern struct device_environment environment __asm__(OWN_DEVICE_ENVIRONMENT);
 #define REFUSE(why) __assert_fail(why, "offramp", 0, "OpenMP")
 
 INLINE static inline uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+//===-- Waiting -----------------------------------------------------------------------------===//
+// The lanes of an AMD wave run in step, so one that spins holds up the others, unless offramp-cc
+// has them take turns. Each loop that waits calls one of these two.
+
+// For a loop that ends anyway while the lanes are in step.
+INLINE static inline void pause(void) {
+#ifdef __AMDGPU__
+  __builtin_amdgcn_s_sleep(PAUSE_LENGTH);
+#else
+  __gpu_thread_suspend();
+#endif
+}
+
+// Returns whether the warp's other lanes could run. A few kernels cannot take turns.
+INLINE static inline bool let_others_run(void) {
+  __gpu_thread_suspend();
+#ifdef __AMDGPU__
+  uint32_t has_turns = false;
+  __asm__ volatile(MARK_OF_WAIT : "+v"(has_turns));
+  return has_turns;
+#else
+  return true;
+#endif
+}
 
 //===-- A thread's state --------------------------------------------------------------------===//
 
@@ -152,7 +178,7 @@ INLINE static inline void sync_part(void) {
       __scoped_atomic_fetch_add(&part_barrier, thread_id() ? 1 : top - (part_size - 1),
                                 __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP);
   while (!((before ^ *(volatile __gpu_local uint32_t *)&part_barrier) & top))
-    __gpu_thread_suspend();
+    pause();
   __scoped_atomic_thread_fence(__ATOMIC_ACQUIRE, __MEMORY_SCOPE_WRKGRP);
 }
 

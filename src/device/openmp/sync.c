@@ -15,6 +15,10 @@ INLINE void __kmpc_flush(loc) {
   __scoped_atomic_thread_fence(__ATOMIC_SEQ_CST, __MEMORY_SCOPE_DEVICE);
 }
 
+// offramp-cc adds a call of this to the program's own loops that may wait.
+INLINE void wait_for_thread(void) __asm__(WAIT_FOR_THREAD);
+INLINE void wait_for_thread(void) { let_others_run(); }
+
 // Cancellation is off, as it is on the host by default.
 INLINE int32_t __kmpc_cancel(loc, int32_t, int32_t) { return false; }
 INLINE int32_t __kmpc_cancellationpoint(loc, int32_t, int32_t) { return false; }
@@ -58,15 +62,17 @@ INLINE static void release(void) {
 #define STORE(word, value)                                                                         \
   __scoped_atomic_store_n(word, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
 
+// flang does not, so offramp-cc calls this first. In step, the lane that won would wait for ever
+// for those that lost.
+void __offramp_omp_before_critical(void) {
+  if (!let_others_run() && __builtin_popcountll(__gpu_lane_mask()) > 1)
+    REFUSE("in this region, no two threads of an AMD wave come to a critical region together; see "
+           "the link's warning");
+}
+
 void __kmpc_critical(loc, int32_t, uint32_t *lock) {
-#ifdef __AMDGPU__
-  // The lane that won would wait for ever for those that lost.
-  if (__builtin_popcountll(__gpu_lane_mask()) > 1)
-    REFUSE("one thread of an AMD wave at a time enters a critical region, which flang does not see "
-           "to");
-#endif
   while (LOAD(lock) || __scoped_atomic_exchange_n(lock, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE))
-    __gpu_thread_suspend();
+    pause();
   acquire();
 }
 
@@ -119,13 +125,13 @@ static int try_lock(uint64_t *lock, bool may_nest) {
 
 static void set_lock(uint64_t *lock, bool may_nest) {
   while (!try_lock(lock, may_nest)) {
-#ifdef __AMDGPU__
+    if (let_others_run())
+      continue;
     // The owner would stand still for as long as another lane of its wave waits.
     uint64_t word = read_lock(lock);
     if (word && (word >> DEPTH_BITS) / __gpu_num_lanes() == own_place() / __gpu_num_lanes())
-      REFUSE("no two threads of an AMD wave compete for a lock; use a critical region");
-#endif
-    __gpu_thread_suspend();
+      REFUSE("in this region, no two threads of an AMD wave compete for a lock; see the link's "
+             "warning");
   }
 }
 

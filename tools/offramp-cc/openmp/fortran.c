@@ -168,8 +168,18 @@ static void rename_locks(LLVMModuleRef module) {
   }
 }
 
+static void announce_critical_regions(LLVMModuleRef module) {
+  LLVMValueRef call;
+  FOR_FUNCTIONS (function, module)
+    if (matches(name_of(function), "__kmpc_critical*"))
+      FOR_USERS (call, function)
+        call_before(call, "__offramp_omp_before_critical", NULL, NULL, 0);
+}
+
 void mend_fortran(LLVMModuleRef module, unsigned lanes) {
   rename_locks(module);
+  if (matches(LLVMGetTarget(module), "amdgcn*"))
+    announce_critical_regions(module);
   FOR_FUNCTIONS (function, module) {
     const char *name = name_of(function);
     LLVMValueRef environment = environment_of(function);

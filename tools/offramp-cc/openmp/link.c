@@ -3,6 +3,7 @@
 // kernel.
 #include "gpu/gpu.h"
 #include "openmp/openmp.h"
+#include "warps/openmp.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,12 +44,19 @@ static void complete_gpu_module(LLVMModuleRef module, const LLVMModuleRef *all, 
 }
 
 // Takes the linked program, which OpenMP's optimiser has finished with.
-static bool remove_precautions(LLVMContextRef context, const char *bitcode) {
+static bool finish_bitcode(const struct compilation *compilation, LLVMContextRef context,
+                           const char *bitcode) {
   LLVMModuleRef module = read_bitcode(context, bitcode, bitcode);
   if (!module)
     return false;
   delete_hints(module);
   resume_inference(module);
+  if (compilation->target.family == FAMILY_AMD) {
+    struct words flags = {0};
+    add_gpu_dialect(compilation, &amd, &flags);
+    if (!let_threads_wait(compilation, module, &flags))
+      return false;
+  }
   return write_bitcode(module, bitcode);
 }
 
@@ -65,30 +73,31 @@ static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
       return report_error("LLVM " OFFRAMP_LLVM_VERSION " cannot read '%s'; if a later clang has "
                           "compiled it with -g, add -Xarch_device -g0",
                           path);
-    is_right &= (modules[i] = consult_original(modules[i], path)) != NULL;
-    has_indirect |= modules[i] && has_indirect_functions(modules[i]);
+    last = modules[i] = consult_original(modules[i], path);
+    is_right &= last != NULL;
+    has_indirect |= last && has_indirect_functions(last);
+    has_detach |= last && LLVMGetNamedFunction(last, "__kmpc_task_allow_completion_event");
   }
-  if (is_right)
-    move_held_variables(modules, count);
-  for (size_t i = 1; is_right && i < count; i++) {
-    if (!modules[i])
-      continue;
-    last = modules[i];
-    if (is_for_gpu(last))
-      complete_gpu_module(last, modules, count, has_indirect);
-    has_detach |= LLVMGetNamedFunction(last, "__kmpc_task_allow_completion_event") != NULL;
-    run->command.at[i] = scratch_file("file.o");
-    is_right = write_bitcode(last, run->command.at[i]);
-  }
-  if (last && !is_for_gpu(last)) {
-    words_append(&run->command, "-plugin-opt=" NO_OPENMP_OPTIMISER);
-  } else if (last) {
-    const char *triple = LLVMGetTarget(last);
+  if (!is_right || !last)
+    return is_right;
+  const char *triple = LLVMGetTarget(last);
+  move_held_variables(modules, count);
+  if (is_for_gpu(last)) {
     run->compilation.target.family = *triple == 'n' ? FAMILY_NVIDIA : FAMILY_AMD;
+    for (size_t i = 1; i < count; i++)
+      if (modules[i])
+        complete_gpu_module(modules[i], modules, count, has_indirect);
+    if (run->compilation.target.family == FAMILY_AMD)
+      mark_busy_waits(modules, count);
     words_append(&run->command, resource(format("openmp/%s/guards.bc", triple)));
     if (has_detach)
       words_append(&run->command, resource(format("openmp/%s/detach.bc", triple)));
+  } else {
+    words_append(&run->command, "-plugin-opt=" NO_OPENMP_OPTIMISER);
   }
+  for (size_t i = 1; is_right && i < count; i++)
+    if (modules[i])
+      is_right = write_bitcode(modules[i], run->command.at[i] = scratch_file("file.o"));
   return is_right;
 }
 
@@ -209,7 +218,7 @@ static bool generate_code(struct tool_run *run, LLVMContextRef context, const ch
   const struct compilation *compilation = &run->compilation;
   struct gpu_program program = {.bitcode = scratch_file("program.bc")};
   if (!link_up_to(run, "--lto-emit-llvm", program.bitcode) ||
-      !remove_precautions(context, program.bitcode))
+      !finish_bitcode(compilation, context, program.bitcode))
     return false;
   if (compilation->target.family == FAMILY_NVIDIA)
     return make_ptx(compilation, &program, path);
@@ -229,11 +238,11 @@ static bool link_in(struct tool_run *run, LLVMContextRef context) {
   enum family family = run->compilation.target.family;
   if (family == FAMILY_HOST || !run->output || words_match(&run->command, "-r --relocatable"))
     return run_real_tool(run);
+  take_options(run);
   if (words_match(&run->command, "*-lto-emit-llvm"))
     return run_real_tool(run) &&
-           (is_later || remove_precautions(context, run->command.at[run->output]));
+           (is_later || finish_bitcode(&run->compilation, context, run->command.at[run->output]));
 
-  take_options(run);
   bool wants_text = words_match(&run->command, "*-lto-emit-asm");
   if (wants_text && family == FAMILY_AMD)
     return run_real_tool(run);

@@ -14,13 +14,15 @@ struct copy {
 
 enum turn_kind kind_of_stop(LLVMValueRef stop) {
   return calls_any(stop, BARRIERS)                         ? TURN_BARRIER
+         : calls_any(stop, PAUSE_STOP)                     ? TURN_PAUSE
+         : calls_any(stop, GATHER_STOP)                    ? TURN_GATHER
          : calls_any(stop, "__cuda_warp_wait " START_STOP) ? TURN_WAIT
          : calls_any(stop, "__cuda_warp_vote")             ? TURN_VOTE
                                                            : TURN_READ;
 }
 
 LLVMValueRef operand_of_stop(LLVMValueRef stop, unsigned index) {
-  return kind_of_stop(stop) == TURN_BARRIER ? int32(0) : LLVMGetOperand(stop, index);
+  return has_mask(stop) ? LLVMGetOperand(stop, index) : int32(0);
 }
 
 static void store_word(LLVMValueRef start, size_t offset, LLVMValueRef value) {
@@ -122,7 +124,7 @@ static void cut_at(const struct copy *copy, LLVMValueRef stop, size_t number) {
     store_word(start, i * sizeof(uint32_t), words.at[i]);
   LLVMBuildRetVoid(ir.builder);
   build_before(stop);
-  if (kind_of_stop(stop) != TURN_BARRIER)
+  if (has_mask(stop))
     LLVMReplaceAllUsesWith(stop, load_word(start, offsetof(struct turn, value)));
   LLVMInstructionEraseFromParent(stop);
 }

@@ -1,13 +1,37 @@
 // Lets a kernel's lanes leave its own code, and take turns in the copy.
 //
 // Lanes that find a partner missing at a stop fill their frames, and go to the kernel's end. All
-// the lanes that have not returned come together there, in __cuda_take_turns.
+// the lanes that have not returned come together there, in __turns_take.
+#include "frontend/frontend.h"
 #include "host/prepare/prepare.h"
 #include "warps/warps.h"
 
 #include <string.h>
 
 enum { AMD_GLOBAL_SPACE = 1 };
+
+void inline_with_stops(LLVMValueRef function) {
+  set_inlining(function, true);
+  // Other lanes may write through such a pointer while one waits.
+  for (unsigned i = 0; i < LLVMCountParams(function); i++)
+    LLVMRemoveEnumAttributeAtIndex(function, i + 1, attribute_kind("noalias"));
+}
+
+bool link_turns(const struct compilation *compilation, const char *file,
+                const struct words *flags) {
+  struct words all = {0};
+  words_extend(&all, flags);
+  add_machine_options(compilation, &all);
+  WORDS_ADD(&all, "-std=gnu23", "-O2", "-g0");
+  return link_source(compilation, ir.module, resource(format("turns/%s", file)), &all);
+}
+
+bool inline_turns(void) {
+  FOR_EACH (function, defined_functions())
+    if (matches(name_of(function), "__cuda_* __turns_*") && !is_kernel(function))
+      LLVMSetLinkage(function, LLVMInternalLinkage);
+  return run_passes("always-inline,globaldce");
+}
 
 static LLVMValueRef add_constant(const struct compilation *compilation, LLVMValueRef value) {
   LLVMValueRef variable =
@@ -50,19 +74,19 @@ void fail_at(const struct compilation *compilation, LLVMValueRef call) {
                                    "no _sync call is in a function that has variable arguments or "
                                    "calls itself through a pointer");
   build_before(call);
-  build_call(named_function("__cuda_fail"), (LLVMValueRef[]){places, int32(0)});
+  build_call(named_function("__turns_fail"), (LLVMValueRef[]){places, int32(0)});
   LLVMReplaceAllUsesWith(call, int32(0));
   LLVMInstructionEraseFromParent(call);
 }
 
-// The function of src/device/cuda/turns.c that tells whether lanes must leave at this stop.
+// The function of src/device/turns that tells whether lanes must leave at this stop.
 static LLVMValueRef test_for(LLVMValueRef stop) {
   LLVMValueRef mask = operand_of_stop(stop, OPERAND_MASK);
   bool is_agreed = LLVMIsAConstant(mask) || calls_any(mask, AGREED_MASK);
-  return named_function(is_call_to(stop, START_STOP)         ? "__cuda_has_odd_rows"
-                        : kind_of_stop(stop) == TURN_BARRIER ? "__cuda_misses_any"
-                        : is_agreed                          ? "__cuda_misses_named"
-                                                             : "__cuda_misses_partners");
+  return named_function(is_call_to(stop, START_STOP) ? "__turns_has_odd_rows"
+                        : !has_mask(stop)            ? "__turns_misses_any"
+                        : is_agreed                  ? "__turns_misses_named"
+                                                     : "__turns_misses_partners");
 }
 
 // Puts each stop in a block of its own. Returns their tests, of which a stop needs none if it just
@@ -74,7 +98,7 @@ static struct map isolate_stops(const struct values *stops) {
     if (calls_any(operand_of_stop(stop, OPERAND_MASK), MET_MASK))
       continue;
     if (!last || LLVMGetInstructionParent(last) != LLVMGetInstructionParent(stop) ||
-        kind_of_stop(stop) == TURN_BARRIER ||
+        !has_mask(stop) ||
         operand_of_stop(last, OPERAND_MASK) != operand_of_stop(stop, OPERAND_MASK))
       map_put(&tests, stop, test_for(stop));
     last = stop;
@@ -164,7 +188,7 @@ static LLVMBasicBlockRef join_returns(LLVMValueRef kernel, LLVMBasicBlockRef tur
   build_in(join);
   LLVMValueRef waits = LLVMBuildPhi(ir.builder, ir.i32, "");
   LLVMAddIncoming(waits, (LLVMValueRef[]){int32(1)}, &start, 1);
-  LLVMBuildCondBr(ir.builder, build_call(named_function("__cuda_join"), &waits), turns, end);
+  LLVMBuildCondBr(ir.builder, build_call(named_function("__turns_join"), &waits), turns, end);
   FOR_EACH (at, instructions_of(kernel)) {
     LLVMBasicBlockRef block = LLVMGetInstructionParent(at);
     if (!LLVMIsAReturnInst(at) || block == turns)
@@ -186,7 +210,7 @@ bool add_turns(const struct compilation *compilation, LLVMValueRef kernel, bool 
   FOR_EACH (at, instructions_of(kernel))
     if (calls_any(at, "llvm.lifetime.*")) // the copy is entered in the middle of these
       LLVMInstructionEraseFromParent(at);
-    else if (calls_any(at, SYNC_CALLS " " BARRIERS))
+    else if (calls_any(at, SYNC_CALLS " " BARRIERS " " PAUSE_STOP " " GATHER_STOP))
       values_add(&stops, at);
     else if (LLVMIsAAllocaInst(at) && !is_static_alloca(at))
       return report_error("%s:%u: alloca() beside _sync calls that lanes may come to apart cannot "
@@ -207,11 +231,11 @@ bool add_turns(const struct compilation *compilation, LLVMValueRef kernel, bool 
   build_before(next_instruction(kernel, NULL));
   way.start = LLVMBuildAlloca(ir.builder, LLVMArrayType2(ir.i8, way.frame.size), "frame");
   LLVMSetAlignment(way.start, way.frame.alignment);
-  way.lanes = build_call(named_function("__cuda_running_lanes"), NULL);
+  way.lanes = build_call(named_function("__turns_running_lanes"), NULL);
   way.turns = LLVMAppendBasicBlockInContext(ir.context, kernel, "turns");
   build_before(stops.at[0]);
   build_in(way.turns);
-  build_call(named_function("__cuda_take_turns"),
+  build_call(named_function("__turns_take"),
              (LLVMValueRef[]){
                  LLVMBuildPointerCast(ir.builder, way.start, ir.pointer, ""), copy,
                  add_places(compilation, kernel, &stops,

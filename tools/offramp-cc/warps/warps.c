@@ -14,15 +14,8 @@ enum { ONLY_HIDDEN_MEMORY = 3 << 2 }; // LLVM's memory(inaccessiblemem: readwrit
 
 // A test for missing lanes is a way out of each loop around it. Loops are unrolled first, since
 // LLVM would be less willing afterwards, and since calls in a row need only one test.
-#define CLEAN_UP "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg"
 #define INLINE "cgscc(inline,function(" CLEAN_UP "))"
 #define UNROLL "loop(loop-unroll-full)," CLEAN_UP "," CLEAN_UP
-
-static void set_inlining(LLVMValueRef function, bool is_inlined) {
-  remove_attribute(function, "optnone");
-  remove_attribute(function, is_inlined ? "noinline" : "alwaysinline");
-  add_attribute(function, is_inlined ? "alwaysinline" : "noinline", 0);
-}
 
 static void set_inlining_of_kept(bool is_inlined) {
   FOR_EACH (function, defined_functions())
@@ -72,10 +65,7 @@ static bool inline_stops(const struct compilation *compilation) {
                           "be compiled for %s; use a loop",
                           source_file_of(call), LLVMGetDebugLocLine(call),
                           readable_name(name_of(function)), compilation->target.arch);
-    set_inlining(function, true);
-    // Other lanes may write through such a pointer while one waits.
-    for (unsigned i = 0; i < LLVMCountParams(function); i++)
-      LLVMRemoveEnumAttributeAtIndex(function, i + 1, attribute_kind("noalias"));
+    inline_with_stops(function);
   }
   FOR_FUNCTIONS (function, ir.module)
     if (matches(name_of(function), BARRIERS " __offramp_sync_lanes __offramp_ballot "
@@ -148,19 +138,11 @@ static bool choose(const struct compilation *compilation, struct choice *out_cho
   return true;
 }
 
-static bool link_turns(const struct compilation *compilation, const struct words *flags) {
-  struct words all = {0};
-  words_extend(&all, flags);
-  add_machine_options(compilation, &all);
-  WORDS_ADD(&all, "-std=gnu23", "-O2", "-g0");
-  return link_source(compilation, ir.module, resource("cuda/turns.c"), &all);
-}
-
 static bool rewrite(const struct compilation *compilation, const struct choice *choice,
                     const struct words *flags) {
   bool is_optimized = !words_match(flags, "-O0") && compilation->optimization != '0';
   if (!inline_stops(compilation) || (is_optimized && !run_passes(INLINE)) ||
-      !link_turns(compilation, flags))
+      !link_turns(compilation, "cuda.c", flags))
     return false;
   for (size_t i = 0; i < choice->kernels.count; i++) {
     LLVMValueRef kernel = named_function(choice->kernels.at[i]);
@@ -171,10 +153,7 @@ static bool rewrite(const struct compilation *compilation, const struct choice *
   FOR_EACH (call, calls_left_outside())
     fail_at(compilation, call);
   set_inlining_of_kept(true);
-  FOR_EACH (function, defined_functions())
-    if (matches(name_of(function), "__cuda_*") && !is_kernel(function))
-      LLVMSetLinkage(function, LLVMInternalLinkage);
-  return run_passes("always-inline,globaldce");
+  return inline_turns();
 }
 
 static bool has_sync_calls(LLVMModuleRef module) {

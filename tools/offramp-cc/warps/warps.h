@@ -8,13 +8,15 @@
 // wait. Lanes leave the kernel's own code for the copy when they find a partner missing.
 #pragma once
 
-#include "device/cuda/turns.h"
+#include "device/turns/turns.h"
 #include "host/program.h"
 
 // The functions of <__offramp/warps.h> at which lanes wait. Each takes a mask, a value and a lane.
 #define SYNC_CALLS "__cuda_warp_wait __cuda_warp_vote __cuda_warp_read"
 enum { OPERAND_MASK, OPERAND_VALUE, OPERAND_SOURCE };
-#define START_STOP "__cuda_start" // like the first, but it does nothing
+#define START_STOP "__turns_start" // like the first, but it does nothing
+#define PAUSE_STOP "__turns_pause" // these two are OpenMP's, and take nothing
+#define GATHER_STOP "__turns_gather"
 #define BARRIERS "__offramp_barrier llvm.amdgcn.s.barrier"
 // These give all lanes that call them together the same result, if their arguments are the same.
 #define UNIFORM_CALLS "__gpu_block_id* __gpu_num_* __cuda_warp_active"
@@ -22,8 +24,16 @@ enum { OPERAND_MASK, OPERAND_VALUE, OPERAND_SOURCE };
 #define AGREED_MASK "__cuda_warp_agreed " MET_MASK
 #define MET_MASK "__cuda_warp_met"
 
+#define CLEAN_UP "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg"
+
 static inline bool calls_any(LLVMValueRef instruction, const char *patterns) {
   return callee_of(instruction) && matches(name_of(callee_of(instruction)), patterns);
+}
+
+static inline void set_inlining(LLVMValueRef function, bool is_inlined) {
+  remove_attribute(function, "optnone");
+  remove_attribute(function, is_inlined ? "noinline" : "alwaysinline");
+  add_attribute(function, is_inlined ? "alwaysinline" : "noinline", 0);
 }
 
 // warps.c. Does all that to a linked program. `flags` are those with which the target reads C.
@@ -94,11 +104,19 @@ void fill_frame(const struct lane_frame *frame, LLVMValueRef start, LLVMValueRef
 // copy.c
 LLVMValueRef build_copy(LLVMValueRef kernel, struct lane_frame *frame);
 enum turn_kind kind_of_stop(LLVMValueRef stop);
+static inline bool has_mask(LLVMValueRef stop) {
+  return calls_any(stop, SYNC_CALLS " " START_STOP);
+}
 LLVMValueRef operand_of_stop(LLVMValueRef stop, unsigned index);
 // The words of a struct turn for a stop, in their order.
 struct values turn_at(LLVMValueRef stop, size_t number);
 
-// turns.c. Both need the functions of src/device/cuda/turns.c in the module.
+// turns.c. Has a function that reaches a stop inlined by the next pass "always-inline".
+void inline_with_stops(LLVMValueRef function);
+// Links a file of src/device/turns, whose functions `add_turns` and `fail_at` call. The second
+// inlines those at the end.
+bool link_turns(const struct compilation *compilation, const char *file, const struct words *flags);
+bool inline_turns(void);
 // If `rows_decide`, lanes leave at the start if blockDim.x is no multiple of 32, and nowhere else.
 bool add_turns(const struct compilation *compilation, LLVMValueRef kernel, bool rows_decide);
 // Makes the launch fail where a _sync call in a function other than a kernel is reached.

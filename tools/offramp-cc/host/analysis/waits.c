@@ -46,9 +46,7 @@ static bool is_member_of(LLVMValueRef value, LLVMValueRef whole, unsigned index)
          *LLVMGetIndices(value) == index;
 }
 
-// Whether the loop only repeats a compare-and-swap, with the value that it last found, until it
-// succeeds. That needs nothing of any other item.
-static bool is_retried(LLVMValueRef swap, const struct loop *loop) {
+bool is_retried(LLVMValueRef swap, const struct loop *loop) {
   LLVMValueRef expected = without_bit_casts(LLVMGetOperand(swap, 1));
   const struct node *latch = loop->last;
   return LLVMIsAPHINode(expected) && LLVMGetInstructionParent(expected) == loop->head->block &&

@@ -15,8 +15,20 @@ enum { CC_INSTRUCTIONS_PER_BLOCK = 50 };
 
 enum { CHOICE_DEPTH = 4 };
 
-// Turns `pointer(...)` into `pointer == target ? target(...) : pointer(...)`.
-static void try_target_first(LLVMValueRef call, LLVMValueRef target) {
+// False only for a choice among other functions, as in `(c ? f : g)(x)`.
+static bool may_point_to(LLVMValueRef pointer, LLVMValueRef target, unsigned depth) {
+  if (!depth || (!LLVMIsASelectInst(pointer) && !LLVMIsAPHINode(pointer)))
+    return pointer == target || !LLVMIsAFunction(pointer);
+  for (int i = LLVMIsASelectInst(pointer) != NULL; i < LLVMGetNumOperands(pointer); i++)
+    if (may_point_to(LLVMGetOperand(pointer, i), target, depth - 1))
+      return true;
+  return false;
+}
+
+void try_target_first(LLVMValueRef call, LLVMValueRef target) {
+  if (!may_point_to(LLVMGetCalledValue(call), target, CHOICE_DEPTH) ||
+      LLVMGetCalledFunctionType(call) != LLVMGlobalGetValueType(target))
+    return;
   build_before(call);
   LLVMValueRef is_target =
       LLVMBuildICmp(ir.builder, LLVMIntEQ, LLVMGetCalledValue(call), target, "");
@@ -44,22 +56,10 @@ static void try_target_first(LLVMValueRef call, LLVMValueRef target) {
   LLVMInstructionEraseFromParent(call);
 }
 
-// False only for a choice among other functions, as in `(c ? f : g)(x)`.
-static bool may_point_to(LLVMValueRef pointer, LLVMValueRef target, unsigned depth) {
-  if (!depth || (!LLVMIsASelectInst(pointer) && !LLVMIsAPHINode(pointer)))
-    return pointer == target || !LLVMIsAFunction(pointer);
-  for (int i = LLVMIsASelectInst(pointer) != NULL; i < LLVMGetNumOperands(pointer); i++)
-    if (may_point_to(LLVMGetOperand(pointer, i), target, depth - 1))
-      return true;
-  return false;
-}
-
 void call_directly(LLVMValueRef target) {
   FOR_EACH (function, defined_functions())
     FOR_EACH (call, calls_of(function))
-      if (is_indirect(call) && function != target &&
-          may_point_to(LLVMGetCalledValue(call), target, CHOICE_DEPTH) &&
-          LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(target))
+      if (is_indirect(call) && function != target)
         try_target_first(call, target);
 }
 

@@ -32,7 +32,9 @@ bool adopt_locals(struct program *program);
 
 // inlining.c. Marks for inlining all that has a barrier, and whatever else should be.
 bool choose_inlining(struct program *program);
-// Has each call through a pointer in another function test for `target`, and call it directly.
+// Turns `pointer(...)` into `pointer == target ? target(...) : pointer(...)`, if it may be that.
+void try_target_first(LLVMValueRef call, LLVMValueRef target);
+// Does so with each call through a pointer in another function.
 void call_directly(LLVMValueRef target);
 
 // simplify.c. Inlines, and brings the item functions into the form that cuts best.

@@ -1,17 +1,12 @@
-// How the lanes of a CUDA kernel wait for each other off NVIDIA. offramp-cc's warps/turns.c builds
-// the calls. A mask of 32 bits is a warp's, and one of 64 is the wave's, which may hold two warps.
-#include "turns.h"
-
-#include <gpuintrin.h>
-
-#define INLINE __attribute__((always_inline))
+// How the lanes of a CUDA kernel wait for each other off NVIDIA. A mask of 32 bits is a warp's, and
+// one of 64 is the wave's, which may hold two warps.
+#include "rounds.h"
 
 [[noreturn]] void __assert_fail(const char *, const char *, unsigned, const char *);
 
 static INLINE uint32_t warp_start(void) {
   return __gpu_num_lanes() > 32 ? __gpu_lane_id() & 32 : 0;
 }
-static INLINE uint64_t lanes_that(bool holds) { return __gpu_ballot(UINT64_MAX, holds); }
 static INLINE uint32_t in_warp(uint64_t lanes) { return (uint32_t)(lanes >> warp_start()); }
 static INLINE uint32_t read_lane(uint32_t lane, uint32_t value) {
   return __gpu_shuffle_idx_u32(UINT64_MAX, lane, value, 32);
@@ -23,20 +18,14 @@ static INLINE uint32_t next_member(uint32_t members) {
   return members ? (uint32_t)__builtin_ctz(later ? later : members) : own;
 }
 
-INLINE uint32_t __cuda_start(uint32_t, uint32_t, uint32_t) { return 0; }
-INLINE bool __cuda_has_odd_rows(void) { return __gpu_num_threads_x() % 32; }
-INLINE uint64_t __cuda_running_lanes(void) { return __gpu_lane_mask(); }
+INLINE uint32_t __turns_start(uint32_t, uint32_t, uint32_t) { return 0; }
+INLINE bool __turns_has_odd_rows(void) { return __gpu_num_threads_x() % 32; }
 
-// Gives back `waits`, but by way of all the lanes.
-INLINE bool __cuda_join(uint32_t waits) { return lanes_that(waits) >> __gpu_lane_id() & 1; }
-
-// These three answer alike for all the lanes that call them together. `lanes` are those that the
-// wave began with, so one that has returned counts as missing.
-INLINE bool __cuda_misses_any(uint64_t lanes) { return lanes_that(lanes != __gpu_lane_mask()); }
-INLINE bool __cuda_misses_named(uint64_t lanes, uint32_t mask) {
+// These two are like __turns_misses_any, for the lanes of a mask.
+INLINE bool __turns_misses_named(uint64_t lanes, uint32_t mask) {
   return lanes_that(mask & in_warp(lanes & ~__gpu_lane_mask()));
 }
-INLINE bool __cuda_misses_partners(uint64_t lanes, uint32_t mask) {
+INLINE bool __turns_misses_partners(uint64_t lanes, uint32_t mask) {
   uint32_t members = mask & in_warp(lanes);
   bool has_other_mask = read_lane(next_member(members), mask) != mask;
   return lanes_that(has_other_mask | !!(members & ~in_warp(__gpu_lane_mask())));
@@ -49,12 +38,11 @@ static INLINE bool have_come(uint32_t members, uint32_t mask, enum turn_kind kin
   return !(members & ~in_warp(lanes_that(is_alike))) & is_alike & (kind != TURN_BARRIER);
 }
 
-INLINE void __cuda_fail(const struct turn_places *places, uint32_t stop) {
+INLINE void __turns_fail(const struct turn_places *places, uint32_t stop) {
   __assert_fail(places->rule, places->of_stop[stop].file, places->of_stop[stop].line,
                 places->function);
 }
 
-// Carries out the calls whose lanes have all come. Returns whether this lane's is one.
 static INLINE bool meet(struct turn *own, const struct turn_places *places) {
   const struct turn at = *own;
   uint64_t away = lanes_that(at.kind != TURN_BARRIER);
@@ -71,21 +59,9 @@ static INLINE bool meet(struct turn *own, const struct turn_places *places) {
     goes_on = have_come(members, at.mask, at.kind) | (at.kind == TURN_WAIT);
   }
   if (!lanes_that(goes_on) & (at.kind != TURN_BARRIER))
-    __cuda_fail(places, at.stop);
+    __turns_fail(places, at.stop);
   uint32_t votes = members & in_warp(lanes_that(at.value));
   uint32_t read = read_lane(at.source, at.value) & -(members >> at.source & 1);
   own->value = !goes_on ? at.value : at.kind == TURN_VOTE ? votes : read;
   return goes_on;
-}
-
-// All the lanes that have not ended call this together. A lane operation ends each round, so no
-// pass can make a loop of the waiting lanes alone.
-INLINE void __cuda_take_turns(struct turn *own, void (*copy)(struct turn *),
-                              const struct turn_places *places) {
-  __gpu_sync_lane(UINT64_MAX);
-  do {
-    if (meet(own, places))
-      copy(own);
-    __gpu_sync_lane(UINT64_MAX);
-  } while (own->kind != TURN_END);
 }
