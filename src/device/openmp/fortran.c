@@ -20,6 +20,8 @@ INLINE static void run_iteration(struct body body, uint64_t index) {
 INLINE static void run_chunks(struct body body, uint64_t begin, uint64_t end, uint64_t chunk,
                               uint64_t me, uint64_t size) {
   if (chunk <= 1) {
+#pragma clang loop unroll(                                                                         \
+    disable) // a thread has few iterations, and counting them takes a division
     for (uint64_t index = begin + me; index < end; index += size)
       run_iteration(body, index);
     return;
@@ -49,21 +51,22 @@ INLINE static void run_combined(struct body body, uint64_t count, uint64_t team_
 // flang leaves out the barrier that ends a `do`, and does not say whether there was a `nowait`.
 // offramp-cc gives the loop over teams its name here. LLVM's optimiser knows flang's, and would let
 // each thread of a team run the whole of the team's share.
+// The parameters must have exactly the types that flang declares, or these would not be inlined.
 #define LOOPS(suffix, Count)                                                                       \
   INLINE void __kmpc_for_static_loop_##suffix(loc, void *function, void *data, Count count, Count, \
-                                              Count chunk, bool) {                                 \
+                                              Count chunk, uint8_t) {                              \
     run_chunks(BODY(Count), 0, AT_LEAST_0(count), chunk, thread_number(), team_size());            \
     sync_team();                                                                                   \
   }                                                                                                \
   INLINE void __offramp_omp_distribute_static_loop_##suffix(loc, void *function, void *data,       \
-                                                            Count count, Count chunk, bool) {      \
+                                                            Count count, Count chunk, uint8_t) {   \
     keep_generic();                                                                                \
     run_chunks(BODY(Count), 0, AT_LEAST_0(count), chunk, __gpu_block_id_x(),                       \
                __gpu_num_blocks_x());                                                              \
   }                                                                                                \
   INLINE void __kmpc_distribute_for_static_loop_##suffix(loc, void *function, void *data,          \
                                                          Count count, Count, Count team_chunk,     \
-                                                         Count thread_chunk, bool) {               \
+                                                         Count thread_chunk, uint8_t) {            \
     run_combined(BODY(Count), AT_LEAST_0(count), team_chunk, thread_chunk);                        \
   }
 
