@@ -332,7 +332,8 @@ void construct_wait_and_let_go(struct construct *construct) {
       free(copy->host);
   }
   if (construct->landing)
-    must(olMemFree(construct->landing), construct->location, "free pinned memory");
+    must_on(construct->device, olMemFree(construct->landing), construct->location,
+            "free pinned memory");
   construct->landing = NULL;
   construct->deliveries.count = construct->copies.count = construct->copies_started = 0;
   if (!construct->queue && !construct->pinned.count)

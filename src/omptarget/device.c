@@ -277,9 +277,10 @@ ol_queue_handle_t device_take_queue(struct device *device) {
   ol_queue_handle_t queue;
   // A tool may trace with the device's own times.
   ol_queue_desc_t timed = {sizeof timed, .Flags = OL_QUEUE_FLAG_PROFILING_ENABLE};
-  must(has_tool ? olCreateQueueWithDesc(device->handle, &timed, &queue)
-                : olCreateQueue(device->handle, &queue),
-       NULL, "create a queue");
+  must_on(device,
+          has_tool ? olCreateQueueWithDesc(device->handle, &timed, &queue)
+                   : olCreateQueue(device->handle, &queue),
+          NULL, "create a queue");
   return queue;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/list.h"
 #include "omptarget/range_index.h"
+#include "omptarget/report.h"
 #include "omptarget/vector.h"
 
 #include <pthread.h>
@@ -62,6 +63,14 @@ extern ol_device_handle_t host_handle;
 
 static inline bool device_is_cpu(const struct device *device) {
   return device->backend == OL_PLATFORM_BACKEND_HOST;
+}
+
+// Like `must`. A GPU's fault ends whichever call comes next, so each of them names the device.
+static inline void must_on(const struct device *device, ol_result_t result,
+                           const struct location *location, const char *action) {
+  if (result)
+    FATAL(location, "cannot %s on device %d (%s): %s", action, device->number, device->name,
+          result->Details);
 }
 
 // A set of backends has this bit for each.

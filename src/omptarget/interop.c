@@ -98,7 +98,8 @@ EXPORT void __tgt_interop_init(const struct location *location, int32_t thread,
   set(interop, omp_ipr_device_num, "int", device->number);
   set(interop, PROPERTY_OFFRAMP_DEVICE, "ol_device_handle_t", (intptr_t)device->handle);
   if (type == INTEROP_TARGETSYNC) {
-    must(olCreateQueue(device->handle, &interop->queue), location, "create an interop object");
+    must_on(device, olCreateQueue(device->handle, &interop->queue), location,
+            "create an interop object");
     set(interop, PROPERTY_OFFRAMP_QUEUE, "ol_queue_handle_t", (intptr_t)interop->queue);
   }
   if (!device_is_cpu(device))

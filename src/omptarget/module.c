@@ -137,7 +137,8 @@ static char *find_global(const struct module *module, const char *name, size_t *
 }
 
 static void upload(const struct device *device, void *to, const void *from, size_t size) {
-  must(olMemcpy(NULL, to, device->handle, from, host_handle, size), NULL, "set up a device image");
+  must_on(device, olMemcpy(NULL, to, device->handle, from, host_handle, size), NULL,
+          "set up an image");
 }
 
 static bool is_indirect(const struct variable *variable) {
@@ -153,9 +154,10 @@ static void resolve(const struct device *device, const struct module *module,
           variable->name);
   variable->address = address;
   if (is_indirect(variable))
-    must(olMemcpy(NULL, (void *)&variable->address, host_handle, address, device->handle,
-                  sizeof address),
-         NULL, "find an indirect function");
+    must_on(device,
+            olMemcpy(NULL, (void *)&variable->address, host_handle, address, device->handle,
+                     sizeof address),
+            NULL, "find an indirect function");
   else if (size < host_size)
     FATAL(NULL, "the declare-target variable '%s' has %zu bytes on the host but %zu on device %d",
           variable->name, host_size, size, device->number);
@@ -177,8 +179,8 @@ static void list_indirect_calls(struct module *module) {
 static size_t upload_indirect_calls(const struct device *device, struct module *module) {
   size_t size = module->calls.count * sizeof *module->calls.data;
   if (size) {
-    must(olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE, size, &module->indirect_calls), NULL,
-         "allocate the table of indirect functions");
+    must_on(device, olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE, size, &module->indirect_calls),
+            NULL, "allocate the table of indirect functions");
     upload(device, module->indirect_calls, module->calls.data, size);
   }
   return module->calls.count;
@@ -505,8 +507,8 @@ static struct kernel *add_kernel(struct device *device, const struct location *l
   struct kernel *kernel = allocated(malloc(sizeof *kernel));
   *kernel = (struct kernel){
       .key = {(uintptr_t)region, (uintptr_t)region + 1}, .module = module, .name = name};
-  must(olGetSymbol(module->program, name, OL_SYMBOL_KIND_KERNEL, &kernel->symbol), location,
-       "find this region's kernel");
+  must_on(device, olGetSymbol(module->program, name, OL_SYMBOL_KIND_KERNEL, &kernel->symbol),
+          location, "find this region's kernel");
   kernel->is_one_call = device_is_cpu(device) && !is_from_offramp_cc(&module->image);
   read_kernel(module, kernel);
   if (!device_is_cpu(device)) {

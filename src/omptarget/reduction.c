@@ -23,11 +23,13 @@ struct reduction *reduction_take(spare_reduction *spare, const struct device *de
   size_t counters_size = round_up(reduction_counter_count(teams) * sizeof(uint32_t), CACHE_LINE);
   reduction = allocated(malloc(sizeof *reduction));
   *reduction = (struct reduction){.teams = teams, .size = counters_size + teams * slot_size};
-  must(
+  must_on(
+      device,
       olMemAlloc(device->handle, OL_ALLOC_TYPE_DEVICE, reduction->size, (void **)&reduction->block),
       NULL, "allocate memory for a reduction");
-  must(olMemFill(queue, reduction->block, sizeof(uint32_t), &(uint32_t){0}, counters_size), NULL,
-       "set up a reduction");
+  must_on(device,
+          olMemFill(queue, reduction->block, sizeof(uint32_t), &(uint32_t){0}, counters_size), NULL,
+          "set up a reduction");
   reduction->slots = reduction->block + counters_size;
   return reduction;
 }

@@ -89,9 +89,10 @@ static char *make_private_block(struct construct *construct, size_t reduction_si
   size_t reduction_offset = reduction_size ? reserve(&block, reduction_size, 0) : 0;
   if (!block.size)
     return NULL;
-  must(olMemAllocWithCodeLoc(construct->device->handle, OL_ALLOC_TYPE_DEVICE, block.size,
-                             (void **)&block.address, construct->code_location),
-       construct->location, "allocate this region's private data");
+  must_on(construct->device,
+          olMemAllocWithCodeLoc(construct->device->handle, OL_ALLOC_TYPE_DEVICE, block.size,
+                                (void **)&block.address, construct->code_location),
+          construct->location, "allocate this region's private data");
   if (has_tool)
     tool_operation_done((struct operation){.kind = ompt_target_data_alloc,
                                            .to = block.address,
@@ -319,7 +320,8 @@ int region_run(const struct location *location, int64_t device_number, const voi
     map_exit(&construct, true);
   construct_settle(&construct);
   if (memory.private_block)
-    must(device_free(device, memory.private_block), location, "free this region's private data");
+    must_on(device, device_free(device, memory.private_block), location,
+            "free this region's private data");
   if (memory.reduction)
     reduction_give_back(&kernel->reduction, memory.reduction);
   map_exit(&construct, false);

@@ -82,8 +82,12 @@ void mapping_destroy(struct device *device, struct mapping *mapping) {
     free(CONTAINER_OF(host, struct attachment, host));
   }
   char *block = mapping->address - mapping->padding;
-  if (mapping->kind == MAPPING_COUNTED && !mapping_is_in_place(mapping))
-    must(device ? device_free(device, block) : olMemFree(block), NULL, "free mapped memory");
+  if (mapping->kind == MAPPING_COUNTED && !mapping_is_in_place(mapping)) {
+    if (device)
+      must_on(device, device_free(device, block), NULL, "free mapped memory");
+    else
+      must(olMemFree(block), NULL, "free mapped memory");
+  }
   free(mapping);
 }
 

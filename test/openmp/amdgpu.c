@@ -13,7 +13,8 @@
 // RUN: not --crash %{run} OFFRAMP_CHECK=0 amdgpu-sim --memory-fault=1 %t 2>&1 \
 // RUN:   | FileCheck --check-prefix=FAULT %s
 // Whichever of the construct's commands comes next may be the one to learn of it.
-// FAULT: amdgpu.c:{{[0-9]+}}:1: error: {{.*}} device 0{{.*}}: the GPU had a memory fault
+// FAULT: amdgpu.c:{{[0-9]+}}:1: error: {{.*}} device 0
+// FAULT: the GPU had a memory fault
 
 // RUN: not --crash %{run} OMP_TARGET_OFFLOAD=mandatory ONEAPI_DEVICE_SELECTOR='*:gpu' \
 // RUN:   amdgpu-sim %t unified 2>&1 | FileCheck --check-prefix=UNIFIED %s

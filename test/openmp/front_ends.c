@@ -132,7 +132,7 @@ int main(int argc, char **argv) {
     entries[2].name = mode;
   }
   // RUN: %{dies} no-kernel %{check} NO-KERNEL
-  // NO-KERNEL: error: cannot find this region's kernel: {{.*}} 'no-kernel'
+  // NO-KERNEL: error: cannot find this region's kernel on device 0 {{.*}} 'no-kernel'
   if (!strcmp(mode, "no-kernel"))
     entries[0].name = mode;
   // RUN: %{dies} truncated %{check} TRUNCATED
@@ -169,7 +169,7 @@ int main(int argc, char **argv) {
     return run(&unknown, &variable, &variable, 4, 0);
   }
   // RUN: %{dies} private %{check} PRIVATE
-  // PRIVATE: error: cannot allocate this region's private data: cannot allocate
+  // PRIVATE: error: cannot allocate this region's private data on device 0 ({{.*}}): cannot
   if (!strcmp(mode, "private"))
     return run(&add, &variable, &variable, 1L << 62, TYPE_PRIVATE);
   // RUN: %{dies} dimensions %{check} DIMENSIONS
