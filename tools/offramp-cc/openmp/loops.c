@@ -109,6 +109,8 @@ void mend_loops(struct mending *mending, LLVMModuleRef module) {
             "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
             "copy the counter to another lastprivate variable";
     }
+    for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)
+      mending->is_changed |= skip_wrapped_counter(at);
     if (problem)
       mending->is_right = report_error("%s: %s", place_of(function), problem);
   }

@@ -103,10 +103,12 @@ void mend_team_variables(struct mending *mending, LLVMModuleRef module);
 void mend_loops(struct mending *mending, LLVMModuleRef module);
 // allocated_variables.c
 void mend_allocated_variables(struct mending *mending, LLVMModuleRef module);
-// last_counters.c. `store` gives a counter its last value. Returns false if it cannot be mended.
+// rows.c. `store` gives a counter its last value. Returns false if it cannot be mended.
 bool mend_last_counter(LLVMValueRef store);
 // If this is the branch by which such a loop skips what lies outside a row, its test. Else NULL.
 LLVMValueRef test_of_row(LLVMValueRef instruction);
+// Returns whether it has changed such a branch, which `test_of_row` then no longer knows.
+bool skip_wrapped_counter(LLVMValueRef branch);
 // parameters.c. Gives each kernel the parameters of its namesake in `model`.
 void match_parameters(struct mending *mending, LLVMModuleRef module, LLVMModuleRef model);
 

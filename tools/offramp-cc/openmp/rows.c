@@ -1,12 +1,13 @@
-// The last value of a collapsed loop's counter, where its bounds depend on an outer counter. clang
-// runs the rectangle around such a nest, and skips the iterations that fail the loop's test. It
-// then takes the counter's last value from the rectangle's width, and not from the last row's.
+// Collapsed loops whose bounds depend on an outer counter. clang runs the rectangle around such a
+// nest, and skips the iterations that fail the loop's test. But a counter that has wrapped around
+// passes that. And it takes the counter's last value from the rectangle's width, not from the last
+// row's.
 #include "openmp/openmp.h"
 
 // What clang's code for one iteration has: `counter = first + index * step`, or with a minus, and
 // then the test of the counter against `bound`.
 struct row {
-  LLVMValueRef test, update, first, step, bound;
+  LLVMValueRef test, counter, update, first, step, bound;
 };
 
 static LLVMValueRef without_casts(LLVMValueRef value) {
@@ -39,7 +40,11 @@ static bool take_counter(struct row *row, unsigned side) {
   LLVMValueRef offset = without_casts(LLVMGetOperand(update, 1));
   if (!is_integer_operation(offset, LLVMMul))
     return false;
-  *row = (struct row){row->test, update, LLVMGetOperand(update, 0), LLVMGetOperand(offset, 1),
+  *row = (struct row){row->test,
+                      LLVMGetOperand(row->test, side),
+                      update,
+                      LLVMGetOperand(update, 0),
+                      LLVMGetOperand(offset, 1),
                       LLVMGetOperand(row->test, !side)};
   return true;
 }
@@ -52,19 +57,45 @@ static bool is_worked_out_later(const struct row *left, const struct row *right)
   return at;
 }
 
-// Of the last loop before `store`. Fails for a counter that is no integer, for two tests, and if
-// another function has the body.
-static bool find_row(LLVMValueRef store, struct row *out_row) {
-  struct row left = {0};
-  for (LLVMValueRef at = NULL; (at = next_instruction(function_of(store), at)) != store;)
-    left.test = test_of_row(at) ? test_of_row(at) : left.test;
-  if (!left.test ||
-      matches(LLVMGetBasicBlockName(LLVMGetInstructionParent(left.test)), "omp.body.next*"))
-    return false;
-  struct row right = left;
+// Fails for a counter that is no integer.
+static bool read_row(LLVMValueRef test, struct row *out_row) {
+  struct row left = {.test = test}, right = left;
   bool has_left = take_counter(&left, 0), has_right = take_counter(&right, 1);
   *out_row = has_left && (!has_right || is_worked_out_later(&left, &right)) ? left : right;
   return has_left || has_right;
+}
+
+bool skip_wrapped_counter(LLVMValueRef branch) {
+  struct row row;
+  if (!test_of_row(branch) || !read_row(test_of_row(branch), &row))
+    return false;
+  LLVMTypeRef own_type = LLVMTypeOf(without_casts(row.counter));
+  bool is_signed = LLVMGetICmpPredicate(row.test) >= LLVMIntSGT;
+  bool is_unsigned_inside = LLVMIsAZExtInst(row.counter);
+  if (is_signed && !is_unsigned_inside && LLVMGetIntTypeWidth(own_type) >= 32)
+    return false; // it would take a rectangle of 2^31 columns
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetTypeContext(own_type));
+  LLVMPositionBuilderBefore(builder, branch);
+  LLVMValueRef first =
+      LLVMBuildIntCast2(builder, LLVMBuildIntCast2(builder, row.first, own_type, true, ""),
+                        LLVMTypeOf(row.counter), !is_unsigned_inside, "");
+  bool counts_up = is_integer_operation(row.update, LLVMAdd);
+  LLVMValueRef has_not_wrapped =
+      LLVMBuildICmp(builder, is_signed ? LLVMIntSLE : LLVMIntULE, counts_up ? first : row.counter,
+                    counts_up ? row.counter : first, "");
+  LLVMSetCondition(branch, LLVMBuildAnd(builder, row.test, has_not_wrapped, ""));
+  LLVMDisposeBuilder(builder);
+  return true;
+}
+
+// Of the last loop before `store`. Also fails for two tests, and if another function has the body.
+static bool find_row(LLVMValueRef store, struct row *out_row) {
+  LLVMValueRef test = NULL;
+  for (LLVMValueRef at = NULL; (at = next_instruction(function_of(store), at)) != store;)
+    test = test_of_row(at) ? test_of_row(at) : test;
+  return test &&
+         !matches(LLVMGetBasicBlockName(LLVMGetInstructionParent(test)), "omp.body.next*") &&
+         read_row(test, out_row);
 }
 
 // The first value of the row that fails the test.
