@@ -20,3 +20,13 @@ extern "C" __gpu_kernel void round_floats(int *values) {
 extern "C" __gpu_kernel void round_doubles(int *values) {
   values[__gpu_thread_id(0)] = (int)(__bf16)(256 + 1e-10 + values[__gpu_thread_id(0)]);
 }
+
+// Subnormal numbers stay, also where the CPU has a conversion that would flush them.
+// RUN: offramp-cc --arch=host %s -o %t.host
+// RUN: %t.launch %t.host round_subnormals 1 4 | grep -x 'values: 0 2 3 4'
+extern "C" __gpu_kernel void round_subnormals(int *values) {
+  int value = values[__gpu_thread_id(0)];
+  __bf16 scaled = (__bf16)((float)value * 0x1.6p-133F);
+  __atomic_fetch_add(&scaled, (__bf16)(value == 1 ? 0x1p-133F : 0), __ATOMIC_RELAXED);
+  values[__gpu_thread_id(0)] = __builtin_bit_cast(unsigned short, scaled);
+}
