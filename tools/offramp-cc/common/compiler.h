@@ -104,6 +104,9 @@ bool run_tool(const struct compilation *compilation, const struct words *command
 // Likewise, but it reports nothing, and hands over what the program wrote to stderr.
 bool try_tool(const struct compilation *compilation, const struct words *command,
               const char **out_messages);
+// The same with stdout too, where lld prints its remarks.
+bool try_linker(const struct compilation *compilation, const struct words *command,
+                const char **out_messages);
 
 // Likewise for what it writes to standard output. NULL if it fails.
 const char *ask_tool(const struct compilation *compilation, const struct words *command);

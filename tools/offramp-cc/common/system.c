@@ -94,16 +94,21 @@ static void print_command(const struct words *command) {
   }
 }
 
-// Returns NULL, or how the program failed. Its `stream` goes to `log` if there is one.
+enum { OUTPUT = 1 << STDOUT_FILENO, ERRORS = 1 << STDERR_FILENO };
+
+// Returns NULL, or how the program failed. Those of its `streams` go to `log`.
 static const char *spawn(const struct compilation *compilation, const struct words *command,
-                         int stream, const char *log) {
+                         unsigned streams, const char *log) {
   note_input(command->at[0]);
   if (compilation->verbose)
     print_command(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   pid_t tool = 0;
-  int error = log ? posix_spawn_file_actions_addopen(&actions, stream, log, O_WRONLY, 0) : 0;
+  int error = 0;
+  for (int stream = STDOUT_FILENO; !error && stream <= STDERR_FILENO; stream++)
+    if (streams & 1U << stream)
+      error = posix_spawn_file_actions_addopen(&actions, stream, log, O_WRONLY | O_APPEND, 0);
   if (!error)
     error = posix_spawnp(&tool, command->at[0], &actions, NULL, (char **)command->at, environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -127,14 +132,13 @@ bool run_tool(const struct compilation *compilation, const struct words *command
          report_error("for %s, %s %s", compilation->target.arch, command->at[0], failure);
 }
 
-bool try_tool(const struct compilation *compilation, const struct words *command,
-              const char **out_messages) {
+static bool try_with(const struct compilation *compilation, const struct words *command,
+                     unsigned streams, const char **out_messages) {
   const char *log = scratch_file("stderr");
   *out_messages = "";
   if (!write_file(log, "w", "", 0))
     return false;
-  const char *failure = spawn(compilation, command, STDERR_FILENO, log),
-             *messages = read_file(log, NULL);
+  const char *failure = spawn(compilation, command, streams, log), *messages = read_file(log, NULL);
   if (messages && *messages)
     *out_messages = messages;
   else if (failure)
@@ -142,11 +146,21 @@ bool try_tool(const struct compilation *compilation, const struct words *command
   return !failure;
 }
 
+bool try_tool(const struct compilation *compilation, const struct words *command,
+              const char **out_messages) {
+  return try_with(compilation, command, ERRORS, out_messages);
+}
+
+bool try_linker(const struct compilation *compilation, const struct words *command,
+                const char **out_messages) {
+  return try_with(compilation, command, OUTPUT | ERRORS, out_messages);
+}
+
 const char *ask_tool(const struct compilation *compilation, const struct words *command) {
   const char *log = scratch_file("stdout");
   if (!write_file(log, "w", "", 0))
     return NULL;
-  const char *failure = spawn(compilation, command, STDOUT_FILENO, log);
+  const char *failure = spawn(compilation, command, OUTPUT, log);
   if (failure)
     report_error("%s %s", command->at[0], failure);
   return failure ? NULL : read_file(log, NULL);

@@ -123,7 +123,7 @@ static bool link_up_to(const struct tool_run *run, const char *option, const cha
   if (run->compilation.target.family == FAMILY_AMD)
     words_append(&linker, "--plugin-opt=-amdgpu-enable-lower-module-lds=false");
   const char *messages;
-  bool is_done = try_tool(&run->compilation, &linker, &messages);
+  bool is_done = try_linker(&run->compilation, &linker, &messages);
   // It says so of each `simd` loop, though a GPU's threads are its vector lanes.
   char *rest = (char *)format("%s", messages);
   for (const char *line; (line = strsep(&rest, "\n")) && (rest || *line);)
