@@ -1,5 +1,6 @@
 #include "common/module.h"
 
+#include "common/lists.h"
 #include "formats/bitcode.h"
 
 #include <llvm-c/BitReader.h>
@@ -108,6 +109,46 @@ void move_variable(LLVMValueRef variable, unsigned space) {
   LLVMReplaceAllUsesWith(variable, LLVMConstAddrSpaceCast(moved, LLVMTypeOf(variable)));
   LLVMDeleteGlobal(variable);
   set_name(moved, name);
+}
+
+LLVMValueRef build_constant(LLVMBuilderRef builder, LLVMValueRef constant,
+                            LLVMValueRef (*replace)(LLVMValueRef part, void *context),
+                            void *context) {
+  LLVMTypeRef type = LLVMTypeOf(constant);
+  LLVMValueRef replacement = replace(constant, context);
+  if (replacement)
+    return replacement;
+  bool is_aggregate = LLVMIsAConstantStruct(constant) || LLVMIsAConstantArray(constant);
+  if (!is_aggregate && !LLVMIsAConstantVector(constant) && !LLVMIsAConstantExpr(constant))
+    return constant;
+  struct values parts = operands_of(constant);
+  bool is_changed = false;
+  for (size_t i = 0; i < parts.count; i++) {
+    parts.at[i] = build_constant(builder, parts.at[i], replace, context);
+    is_changed |= !LLVMIsAConstant(parts.at[i]);
+  }
+  if (!is_changed)
+    return constant;
+  if (!LLVMIsAConstantExpr(constant)) {
+    LLVMValueRef whole = LLVMGetPoison(type);
+    for (unsigned i = 0; i < parts.count; i++)
+      whole =
+          is_aggregate
+              ? LLVMBuildInsertValue(builder, whole, parts.at[i], i, "")
+              : LLVMBuildInsertElement(
+                    builder, whole, parts.at[i],
+                    LLVMConstInt(LLVMInt32TypeInContext(LLVMGetTypeContext(type)), i, false), "");
+    return whole;
+  }
+  LLVMOpcode opcode = LLVMGetConstOpcode(constant);
+  if (opcode == LLVMGetElementPtr)
+    return LLVMBuildGEPWithNoWrapFlags(builder, LLVMGetGEPSourceElementType(constant), parts.at[0],
+                                       parts.at + 1, parts.count - 1, "",
+                                       LLVMGEPGetNoWrapFlags(constant));
+  if (opcode == LLVMAddrSpaceCast) // the replacement may lie in another space
+    return LLVMBuildPointerCast(builder, parts.at[0], type, "");
+  return parts.count == 1 ? LLVMBuildCast(builder, opcode, parts.at[0], type, "")
+                          : LLVMBuildBinOp(builder, opcode, parts.at[0], parts.at[1], "");
 }
 
 LLVMValueRef build_hidden_zero(LLVMBuilderRef builder, LLVMTypeRef type) {

@@ -54,6 +54,12 @@ void forget_visits(void *set);
 // Replaces a variable by one in this address space, unless it is there.
 void move_variable(LLVMValueRef variable, unsigned space);
 
+// Builds a constant as instructions, with what `replace` gives for its parts. That gives NULL to
+// keep one.
+LLVMValueRef build_constant(LLVMBuilderRef builder, LLVMValueRef constant,
+                            LLVMValueRef (*replace)(LLVMValueRef part, void *context),
+                            void *context);
+
 // Loads an integer that is 0, though no optimiser can tell.
 LLVMValueRef build_hidden_zero(LLVMBuilderRef builder, LLVMTypeRef type);
 

@@ -59,34 +59,24 @@ static bool optimise(const struct compilation *compilation, struct gpu_program *
   return run_tool(compilation, &clang);
 }
 
-// After optimising, so that only the calls and arrays that are left pay for checks.
-static bool check_stack(const struct compilation *compilation, LLVMContextRef context,
-                        struct gpu_program *program) {
-  LLVMModuleRef module = read_bitcode(context, program->bitcode, "program");
-  if (!module || !has_unbounded_stack(module))
-    return module;
-  return guard_stack(compilation, module, &program->flags) &&
-         write_bitcode(module, program->bitcode) && optimise(compilation, program);
-}
-
-// LLVM 22 takes a scalar load of memory that nothing has written yet for one of a constant, and may
-// move it past a barrier. Another wave may have stored there by then.
-static bool keep_loads_before_barriers(LLVMContextRef context, const char *bitcode,
-                                       struct words *clang) {
-  LLVMModuleRef module = read_bitcode(context, bitcode, "program");
-  if (module && LLVMGetNamedFunction(module, "llvm.amdgcn.s.barrier"))
-    WORDS_ADD(clang, "-mllvm", "-amdgpu-scalarize-global-loads=false");
-  return module;
-}
-
 bool make_amd_object(const struct compilation *compilation, LLVMContextRef context,
                      struct gpu_program *program, const char *object) {
-  if (!optimise(compilation, program) || !check_stack(compilation, context, program))
+  LLVMModuleRef module =
+      optimise(compilation, program) ? read_bitcode(context, program->bitcode, "program") : NULL;
+  if (!module)
+    return false;
+  // After optimising, so that only the calls and arrays that are left pay for checks.
+  if (has_unbounded_stack(module) &&
+      !(guard_stack(compilation, module, &program->flags) &&
+        write_bitcode(module, program->bitcode) && optimise(compilation, program)))
     return false;
   struct words clang = back_end(compilation, &amd, program);
   WORDS_ADD(&clang, "-Xclang", "-disable-llvm-passes");
-  if (!keep_loads_before_barriers(context, program->bitcode, &clang) ||
-      !protect_branches(compilation, context, program->bitcode, &clang))
+  // LLVM 22 takes a scalar load of memory that nothing has written yet for one of a constant, and
+  // may move it past a barrier. Another wave may have stored there by then.
+  if (LLVMGetNamedFunction(module, "llvm.amdgcn.s.barrier"))
+    WORDS_ADD(&clang, "-mllvm", "-amdgpu-scalarize-global-loads=false");
+  if (!protect_branches(compilation, context, program->bitcode, &clang))
     return false;
   WORDS_ADD(&clang, "-c", "-o", object);
   return run_tool(compilation, &clang);

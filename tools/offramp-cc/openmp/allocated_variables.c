@@ -2,7 +2,6 @@
 // omp_large_cap_mem_alloc or omp_cgroup_mem_alloc, and a constant of one in omp_const_mem_alloc.
 // Here each becomes an ordinary variable whose address is taken.
 #include "base/arithmetic.h"
-#include "common/lists.h"
 #include "openmp/openmp.h"
 
 #include <llvm-c/Target.h>
@@ -20,16 +19,8 @@ static LLVMValueRef find_user(LLVMValueRef value, LLVMValueRef found, bool *out_
   return found;
 }
 
-// The same address within `block`, for a constant one within the variable.
-static LLVMValueRef rebase(LLVMBuilderRef builder, LLVMValueRef address, LLVMValueRef block) {
-  if (!LLVMIsAConstantExpr(address))
-    return block;
-  LLVMValueRef base = rebase(builder, LLVMGetOperand(address, 0), block);
-  if (LLVMGetConstOpcode(address) != LLVMGetElementPtr)
-    return LLVMBuildPointerCast(builder, base, LLVMTypeOf(address), "");
-  struct values parts = operands_of(address);
-  return LLVMBuildGEP2(builder, LLVMGetGEPSourceElementType(address), base, parts.at + 1,
-                       parts.count - 1, "");
+static LLVMValueRef block_for_variable(LLVMValueRef part, void *block) {
+  return LLVMIsAGlobalVariable(part) ? block : NULL;
 }
 
 static void make_local(LLVMValueRef variable, LLVMValueRef function) {
@@ -63,7 +54,7 @@ static void make_local(LLVMValueRef variable, LLVMValueRef function) {
     for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(at); i++) {
       LLVMValueRef operand = LLVMGetOperand(at, i);
       if (LLVMIsAConstant(operand) && variable_at(operand) == variable)
-        LLVMSetOperand(at, i, rebase(builder, operand, block));
+        LLVMSetOperand(at, i, build_constant(builder, operand, block_for_variable, block));
     }
   }
   LLVMDisposeBuilder(builder);

@@ -27,38 +27,13 @@ static void find_instructions(LLVMValueRef constant, struct values *found) {
       find_instructions(user, found);
 }
 
-// Builds a constant as instructions, with calls in place of the variables in `numbers`.
-static LLVMValueRef expand(LLVMValueRef constant, const struct map *numbers) {
-  LLVMTypeRef type = LLVMTypeOf(constant);
+// `numbers` is a map from the local variables.
+static LLVMValueRef build_local(LLVMValueRef constant, void *numbers) {
   LLVMValueRef number = map_get(numbers, constant);
-  if (number)
-    return LLVMBuildAddrSpaceCast(ir.builder, build_call(named_function(BUILTIN_LOCAL), &number),
-                                  type, "");
-  bool is_aggregate = LLVMIsAConstantStruct(constant) || LLVMIsAConstantArray(constant);
-  if (!is_aggregate && !LLVMIsAConstantVector(constant) && !LLVMIsAConstantExpr(constant))
-    return constant;
-  struct values parts = operands_of(constant);
-  bool is_changed = false;
-  for (size_t i = 0; i < parts.count; i++) {
-    parts.at[i] = expand(parts.at[i], numbers);
-    is_changed |= !LLVMIsAConstant(parts.at[i]);
-  }
-  if (!is_changed)
-    return constant;
-  if (!LLVMIsAConstantExpr(constant)) {
-    LLVMValueRef whole = LLVMGetPoison(type);
-    for (unsigned i = 0; i < parts.count; i++)
-      whole = is_aggregate ? LLVMBuildInsertValue(ir.builder, whole, parts.at[i], i, "")
-                           : LLVMBuildInsertElement(ir.builder, whole, parts.at[i], int32(i), "");
-    return whole;
-  }
-  LLVMOpcode opcode = LLVMGetConstOpcode(constant);
-  if (opcode == LLVMGetElementPtr)
-    return LLVMBuildGEPWithNoWrapFlags(ir.builder, LLVMGetGEPSourceElementType(constant),
-                                       parts.at[0], parts.at + 1, parts.count - 1, "",
-                                       LLVMGEPGetNoWrapFlags(constant));
-  return parts.count == 1 ? LLVMBuildCast(ir.builder, opcode, parts.at[0], type, "")
-                          : LLVMBuildBinOp(ir.builder, opcode, parts.at[0], parts.at[1], "");
+  return number ? LLVMBuildAddrSpaceCast(ir.builder,
+                                         build_call(named_function(BUILTIN_LOCAL), &number),
+                                         LLVMTypeOf(constant), "")
+                : NULL;
 }
 
 // Takes over a variable's name, under which a debugger would otherwise find one with no address.
@@ -153,7 +128,7 @@ bool collect_locals(struct program *program) {
       while (LLVMIsAAllocaInst(start))
         start = LLVMGetNextInstruction(start);
       build_before(start);
-      LLVMValueRef expanded = expand(operand, &numbers);
+      LLVMValueRef expanded = build_constant(ir.builder, operand, build_local, &numbers);
       // A phi that names a block twice must give it one value.
       for (int j = i; j < LLVMGetNumOperands(user); j++)
         if (expanded != operand && LLVMGetOperand(user, j) == operand)
