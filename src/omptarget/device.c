@@ -1,6 +1,7 @@
 #include "omptarget/device.h"
 
 #include "base/thread.h"
+#include "formats/openmp_initial_device.h"
 #include "formats/selector.h"
 #include "omptarget/library.h"
 #include "omptarget/settings.h"
@@ -238,6 +239,8 @@ static struct device *device_for_use(int64_t number) {
 }
 
 struct device *device_of_construct(const struct location *location, int64_t number) {
+  if (number == NAMED_INITIAL_DEVICE)
+    return NULL;
   int count = device_count();
   if (!count && number != omp_invalid_device) {
     if (policy != OFFLOAD_MANDATORY || number == 0)

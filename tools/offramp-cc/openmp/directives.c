@@ -1,4 +1,5 @@
 // Rewrites the directives of preprocessed C and C++ that clang would pass on wrongly.
+#include "formats/openmp_initial_device.h"
 #include "formats/openmp_section.h"
 #include "openmp/preprocessed.h"
 
@@ -153,6 +154,24 @@ static bool split_maps(struct directive *directive) {
   return directive->count > old.count;
 }
 
+// Returns whether the directive has a `device` clause that might be -1.
+static bool name_initial_device(struct directive *directive) {
+  struct directive old = *directive;
+  const struct clause *device = find_clause(&old, "device");
+  if (!device || !device->list[strspn(device->list, "0123456789")])
+    return false;
+  *directive = (struct directive){.name = old.name, .line = old.line};
+  FOR_CLAUSES (clause, &old) {
+    if (clause == device)
+      add_written_clause(
+          directive, "device", device->modifiers,
+          format("((long)(%s) + 1 ?: %ldL + 1) - 1", device->list, NAMED_INITIAL_DEVICE));
+    else
+      add_clause(directive, *clause);
+  }
+  return true;
+}
+
 bool rewrite_directives(struct rewriting *rewriting, struct source_lines *lines) {
   FOR_LINES (line, lines) {
     if (!starts_with(line->text, OPENMP_PRAGMA "target")) {
@@ -161,13 +180,14 @@ bool rewrite_directives(struct rewriting *rewriting, struct source_lines *lines)
       continue;
     }
     struct directive directive = read_directive(line, rewriting->is_cxx);
-    bool has_more_maps = rewriting->is_from_clang_23 && split_maps(&directive);
+    bool has_new_clauses = rewriting->is_from_clang_23 && split_maps(&directive);
+    has_new_clauses |= name_initial_device(&directive);
     const char *text = NULL;
     if (matches(directive.name, "target?update"))
       text = rewrite_update(&directive, rewriting->is_cxx);
     else if (!matches(directive.name, "*data"))
       rewriting->has_changed_region |= (text = rewrite_region(rewriting, &directive)) != NULL;
-    if (!text && has_more_maps)
+    if (!text && has_new_clauses)
       text = write_directive(&directive);
     line->text = text ? text : line->text;
     rewriting->is_changed |= text != NULL;

@@ -142,17 +142,14 @@ static bool compile_for_host(const struct tool_run *run, LLVMContextRef context,
       words_match(&run->command, "*-targets=*nvptx* *-targets=*amdgcn*"))
     add_mark(&rewriting->marks, MARK_OF_ALLOCATORS);
 
-  if (rewriting->is_from_clang_23 || rewriting->marks.size ||
-      bitcode_mentions(output, "__tgt_target_data_update")) {
-    struct source_lines lines;
-    if (!read_source(run, &lines) || !rewrite_directives(rewriting, &lines))
-      return false;
-    add_mark(&rewriting->marks, MARK_OF_REWRITING);
-    if (rewriting->is_changed &&
-        !compile_lines(run, &lines, rewriting->is_cxx,
-                       rewriting->has_changed_region ? rewriting->marks.bytes : ""))
-      return false;
-  }
+  struct source_lines lines;
+  if (!read_source(run, &lines) || !rewrite_directives(rewriting, &lines))
+    return false;
+  add_mark(&rewriting->marks, MARK_OF_REWRITING);
+  if (rewriting->is_changed &&
+      !compile_lines(run, &lines, rewriting->is_cxx,
+                     rewriting->has_changed_region ? rewriting->marks.bytes : ""))
+    return false;
   return !bitcode_mentions(output, ".omp_mapper.") || mend_mappers(run, output);
 }
 

@@ -1,6 +1,8 @@
 // Takes a Fortran source through HLFIR, if that needs mending.
 #include "openmp/hlfir.h"
 
+#include "formats/openmp_initial_device.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -88,6 +90,29 @@ static void map_characters(struct program *program) {
     if (end && matches(trimmed(begin, end), "*(implicit)?capture(ByCopy) *,?to)?capture(*)"))
       at->text = format("%.*s map_clauses(implicit, %s) capture(ByRef)%s", (int)(begin - at->text),
                         at->text, default_map_type(program, at), end);
+  }
+}
+
+//===-- Devices -----------------------------------------------------------------------------===//
+
+static void name_initial_device(struct program *program) {
+  for (struct operation *at = program->at; at != program->at + program->count; at++) {
+    const char *clause = starts_with(at->text + strspn(at->text, " "), "omp.target")
+                             ? strstr(at->text, " device(%")
+                             : NULL;
+    if (!clause)
+      continue;
+    const char *device = field(clause, "(", ")"),
+               *value = format("%%offramp%zu", program->values++);
+    at->before = format("%1$s%2$s_given = fir.convert %3$s : (%4$s) -> i64\n"
+                        "%2$s_initial = arith.constant -1 : i64\n"
+                        "%2$s_named = arith.constant %5$ld : i64\n"
+                        "%2$s_is = arith.cmpi eq, %2$s_given, %2$s_initial : i64\n"
+                        "%2$s = arith.select %2$s_is, %2$s_named, %2$s_given : i64\n",
+                        at->before, value, trimmed(device, strchr(device, ' ')),
+                        strrchr(device, ' ') + 1, NAMED_INITIAL_DEVICE);
+    at->text = format("%.*s device(%s : i64%s", (int)(clause - at->text), at->text, value,
+                      strchr(clause, ')'));
   }
 }
 
@@ -220,7 +245,9 @@ bool mend_hlfir(struct tool_run *run, bool *out_is_changed) {
   map_characters(&program);
   if (words_match(command, "-fopenmp-is-target-device"))
     mark_chunks(&program);
-  else if (!mend_sections(&program))
+  else if (mend_sections(&program))
+    name_initial_device(&program);
+  else
     return false;
   const char *mended = text_of(&program);
   *out_is_changed = strcmp(mended, original) != 0;
