@@ -158,6 +158,15 @@ static void a_counter_ends_with_the_last_row(int rows, int width, int step) {
   EXPECT_LAST(unsigned, parallel for, k = 1; k < (unsigned)i + 2; k += 3);
 }
 
+static void a_signed_counter_stays_in_its_row(int end) {
+  int count = 0;
+#pragma omp target parallel for collapse(2) reduction(+ : count)
+  for (int i = end - 7; i < end; i++)
+    for (int k = i; k < end; k++)
+      count++;
+  EXPECT(count == 28);
+}
+
 #ifdef __cplusplus
 struct counter {
   int last = -1;
@@ -166,6 +175,10 @@ struct counter {
     for (int i = 0; i < TRIPS; i++)
       last = i;
     EXPECT(last == TRIPS - 1);
+#pragma omp target simd lastprivate(last)
+    for (int i = 0; i < 9; i++)
+      last = i;
+    EXPECT(last == 8);
   }
 };
 #endif
@@ -197,4 +210,6 @@ int main(int count, char **words) {
   // The host's version of a region keeps clang's values.
   for (int width = 1; width < 20 && omp_get_num_devices(); width += 6)
     a_counter_ends_with_the_last_row(count + 3, width, count + width % 4);
+  if (omp_get_num_devices())
+    a_signed_counter_stays_in_its_row(__INT_MAX__ - count + 1);
 }

@@ -93,11 +93,12 @@ static void mark_variable(struct marks *marks, LLVMValueRef variable, bool is_sy
   bool is_number = LLVMGetTypeKind(LLVMGetAllocatedType(variable)) != LLVMPointerTypeKind;
   if (is_number && (usage.is_written || usage.is_written_by_clause))
     add_mark(marks, format(MARK_OF_RESULT "%.*s_", line, (int)strcspn(name, "."), name));
-  // No map brings a member back, unless the construct is split.
-  if (is_number && usage.is_written_by_clause && stands_for_member(variable))
+  // No map brings a member back, unless the construct is split. `simd` writes it in the kernel.
+  bool is_outlined = strstr(name_of(function), "omp_outlined");
+  if (is_number && (usage.is_written_by_clause || (usage.is_written && !is_outlined)) &&
+      stands_for_member(variable))
     add_mark(marks, format(MARK_OF_SHARING, line));
-  if (!is_changed || !(usage.is_read || usage.escapes) ||
-      !strstr(name_of(function), "omp_outlined"))
+  if (!is_changed || !(usage.is_read || usage.escapes) || !is_outlined)
     return;
   if (is_of_teams(function)) {
     // No lock or barrier spans teams. A counter that each team resets is meant to be its own.

@@ -61,7 +61,7 @@ static bool has_sharing(const struct marks *marks, long line, bool is_loop) {
 }
 
 static bool must_be_split(const struct marks *marks, const struct directive *directive) {
-  return matches(directive->name, "target?teams* target?parallel*") &&
+  return matches(directive->name, "target?teams* target?parallel* target?simd") &&
          !find_clause(directive, "ompx_bare") &&
          has_sharing(marks, directive->line, matches(directive->name, "*distribute* *for* *loop"));
 }

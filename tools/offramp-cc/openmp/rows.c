@@ -72,8 +72,7 @@ bool skip_wrapped_counter(LLVMValueRef branch) {
   LLVMTypeRef own_type = LLVMTypeOf(without_casts(row.counter));
   bool is_signed = LLVMGetICmpPredicate(row.test) >= LLVMIntSGT;
   bool is_unsigned_inside = LLVMIsAZExtInst(row.counter);
-  if (is_signed && !is_unsigned_inside && LLVMGetIntTypeWidth(own_type) >= 32)
-    return false; // it would take a rectangle of 2^31 columns
+  LLVMSetNSW(row.update, false);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetTypeContext(own_type));
   LLVMPositionBuilderBefore(builder, branch);
   LLVMValueRef first =
