@@ -26,6 +26,7 @@ static const struct property {
 };
 
 struct interop {
+  const struct device *device;
   ol_queue_handle_t queue; // if it was made with `targetsync`
   struct {
     const char *type; // NULL if it has no value
@@ -81,8 +82,8 @@ static void await(const struct location *location, int32_t thread, int32_t count
   if (count > 0)
     __kmpc_omp_wait_deps(location, thread, count, dependences, 0, NULL);
   if (interop && interop->queue)
-    must(olSyncQueueWithCodeLoc(interop->queue, code_location(location)), location,
-         "finish the work of an interop object");
+    must_on(interop->device, olSyncQueueWithCodeLoc(interop->queue, code_location(location)),
+            location, "finish the work of an interop object");
 }
 
 EXPORT void __tgt_interop_init(const struct location *location, int32_t thread,
@@ -95,6 +96,7 @@ EXPORT void __tgt_interop_init(const struct location *location, int32_t thread,
   if (!device)
     return;
   struct interop *interop = *out_interop = allocated(calloc(1, sizeof *interop));
+  interop->device = device;
   set(interop, omp_ipr_device_num, "int", device->number);
   set(interop, PROPERTY_OFFRAMP_DEVICE, "ol_device_handle_t", (intptr_t)device->handle);
   if (type == INTEROP_TARGETSYNC) {
@@ -119,7 +121,8 @@ EXPORT void __tgt_interop_destroy(const struct location *location, int32_t threa
   (void)number, (void)nowait;
   await(location, thread, count, dependences, *interop);
   if (*interop && (*interop)->queue)
-    must(olDestroyQueue((*interop)->queue), location, "destroy an interop object");
+    must_on((*interop)->device, olDestroyQueue((*interop)->queue), location,
+            "destroy an interop object");
   free(*interop);
   *interop = omp_interop_none;
 }
