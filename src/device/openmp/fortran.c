@@ -20,8 +20,8 @@ INLINE static void run_iteration(struct body body, uint64_t index) {
 INLINE static void run_chunks(struct body body, uint64_t begin, uint64_t end, uint64_t chunk,
                               uint64_t me, uint64_t size) {
   if (chunk <= 1) {
-#pragma clang loop unroll(                                                                         \
-    disable) // a thread has few iterations, and counting them takes a division
+    // A thread has few iterations, and counting them takes a division.
+#pragma clang loop unroll(disable)
     for (uint64_t index = begin + me; index < end; index += size)
       run_iteration(body, index);
     return;

@@ -62,8 +62,8 @@ INLINE static void release(void) {
 #define STORE(word, value)                                                                         \
   __scoped_atomic_store_n(word, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
 
-// flang does not, so offramp-cc calls this first. In step, the lane that won would wait for ever
-// for those that lost.
+// flang lets lanes come to a critical region together, so offramp-cc calls this first. In step, the
+// lane that won would wait for ever for those that lost.
 void __offramp_omp_before_critical(void) {
   if (!let_others_run() && __builtin_popcountll(__gpu_lane_mask()) > 1)
     REFUSE("in this region, no two threads of an AMD wave come to a critical region together; see "

@@ -72,6 +72,9 @@ bool make_amd_object(const struct compilation *compilation, LLVMContextRef conte
     return false;
   struct words clang = back_end(compilation, &amd, program);
   WORDS_ADD(&clang, "-Xclang", "-disable-llvm-passes");
+  // The register allocator of -O0 can lose lanes. A function with `optnone` stays as it is.
+  if (compilation->optimization == '0')
+    words_append(&clang, "-O1");
   // LLVM 22 takes a scalar load of memory that nothing has written yet for one of a constant, and
   // may move it past a barrier. Another wave may have stored there by then.
   if (LLVMGetNamedFunction(module, "llvm.amdgcn.s.barrier"))

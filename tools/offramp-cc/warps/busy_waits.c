@@ -72,13 +72,70 @@ struct search {
   struct values instructions; // of the loop
   struct map steered;         // those of them that depend on what it watches
   bool has_steered_branch;
+  bool polls; // it watches one place in every round
 };
+
+static bool is_stored_in_pointer(LLVMValueRef address) {
+  FOR_EACH (user, users_of(address))
+    if (LLVMIsAStoreInst(user) ? address_of(user) != address
+                               : base_of(user) != user && is_stored_in_pointer(user))
+      return true;
+  return false;
+}
+
+// At -O0 a pointer is loaded anew for each use.
+static bool may_overlap(LLVMValueRef left, LLVMValueRef right) {
+  left = base_of(left);
+  right = base_of(right);
+  if (LLVMIsALoadInst(left) && LLVMIsALoadInst(right))
+    return may_overlap(address_of(left), address_of(right));
+  return left == right ||
+         (LLVMIsALoadInst(left) && LLVMIsAAllocaInst(right) && is_stored_in_pointer(right)) ||
+         (LLVMIsALoadInst(right) && LLVMIsAAllocaInst(left) && is_stored_in_pointer(left));
+}
+
+// Of a load or a store, or a copy of a struct; else NULL.
+static LLVMValueRef source_of(LLVMValueRef at) {
+  return LLVMIsALoadInst(at)     ? address_of(at)
+         : LLVMIsAMemCpyInst(at) ? LLVMGetOperand(at, 1)
+                                 : NULL;
+}
+static LLVMValueRef target_of(LLVMValueRef at) {
+  return LLVMIsAStoreInst(at) || LLVMIsAMemCpyInst(at) ? address_of(at) : NULL;
+}
+
+static bool is_in_loop(const struct search *search, LLVMValueRef value) {
+  const struct value_info *info = info_of(search->cfg, value);
+  return info && loop_contains(search->loop, info->node);
+}
+
+// Whether the thread's own doing may give an instruction other operands from round to round.
+static bool has_changing_operand(const struct search *search, LLVMValueRef instruction,
+                                 struct map *seen) {
+  FOR_EACH (value, operands_of(instruction)) {
+    if (!is_in_loop(search, value) || map_get(seen, value))
+      continue;
+    map_put(seen, value, value);
+    if (LLVMIsAPHINode(value) || LLVMIsACallInst(value) || is_atomic_write(value) ||
+        has_changing_operand(search, value, seen))
+      return true;
+    if (LLVMIsALoadInst(value))
+      FOR_EACH (at, search->instructions)
+        if (target_of(at) && may_overlap(target_of(at), address_of(value)))
+          return true;
+  }
+  return false;
+}
+
+static bool is_same_each_round(const struct search *search, LLVMValueRef instruction) {
+  return !has_changing_operand(search, instruction, &(struct map){0});
+}
 
 static void steer(struct search *search, LLVMValueRef value);
 
 static void steer_loads(struct search *search, LLVMValueRef address) {
   FOR_EACH (at, search->instructions)
-    if (LLVMIsALoadInst(at) && base_of(address_of(at)) == base_of(address))
+    if (source_of(at) && may_overlap(source_of(at), address))
       steer(search, at);
 }
 
@@ -96,12 +153,11 @@ static void steer_branch(struct search *search) {
 }
 
 static void steer(struct search *search, LLVMValueRef value) {
-  const struct value_info *info = info_of(search->cfg, value);
-  if (!info || !loop_contains(search->loop, info->node) || map_get(&search->steered, value))
+  if (!is_in_loop(search, value) || map_get(&search->steered, value))
     return;
   map_put(&search->steered, value, value);
-  if (LLVMIsAStoreInst(value))
-    steer_loads(search, address_of(value));
+  if (target_of(value))
+    steer_loads(search, target_of(value));
   else if (LLVMIsATerminatorInst(value) && !search->has_steered_branch)
     steer_branch(search);
   FOR_EACH (user, users_of(value))
@@ -119,9 +175,9 @@ static bool only_counts(const struct search *search, LLVMValueRef counting) {
 
 static void steer_from(struct search *search, LLVMValueRef at) {
   enum watching watching = watching_of(at);
-  if (!watching || (is_counting(at) && only_counts(search, at)) ||
-      (LLVMIsAAtomicCmpXchgInst(at) && is_retried(at, search->loop)))
+  if (!watching || (is_counting(at) && only_counts(search, at)))
     return;
+  search->polls |= is_same_each_round(search, at);
   steer(search, at);
   if (watching != WATCHES_MEMORY)
     return;
@@ -132,12 +188,36 @@ static void steer_from(struct search *search, LLVMValueRef at) {
       steer(search, other);
 }
 
-// Whether the loop has this way out, which nothing that it watches has a say in.
-static bool ends_by_itself(const struct search *search, const struct node *node) {
+static bool is_way_out(const struct search *search, const struct node *node) {
   FOR_NODES (next, node->next)
-    if (!loop_contains(search->loop, next) && !map_get(&search->steered, node->terminator))
+    if (!loop_contains(search->loop, next))
       return true;
   return false;
+}
+
+static bool is_in_every_round(const struct search *search, const struct node *node) {
+  const struct loop *loop = search->loop;
+  for (size_t i = loop->head->index; i < node->index; i++)
+    FOR_NODES (next, search->cfg->nodes.at[i]->next)
+      if (next == loop->head || (next->index > node->index && loop_contains(loop, next)))
+        return false;
+  return true;
+}
+
+// A loop with a way out that it watches waits, if it polls: even if it gives up after some rounds.
+// Any other does unless it comes by a way out that nothing it watches has a say in.
+static bool waits(const struct search *search) {
+  bool ends_by_itself = false;
+  FOR_EACH (at, search->instructions) {
+    const struct node *node = LLVMIsATerminatorInst(at) ? info_of(search->cfg, at)->node : NULL;
+    if (!node || !is_way_out(search, node))
+      continue;
+    if (!map_get(&search->steered, at))
+      ends_by_itself |= is_in_every_round(search, node) && !is_same_each_round(search, at);
+    else if (search->polls)
+      return true;
+  }
+  return search->has_steered_branch && !ends_by_itself;
 }
 
 static bool is_busy_wait(const struct cfg *cfg, const struct loop *loop) {
@@ -147,11 +227,11 @@ static bool is_busy_wait(const struct cfg *cfg, const struct loop *loop) {
       for (LLVMValueRef at = cfg->nodes.at[i]->terminator; at; at = LLVMGetPreviousInstruction(at))
         values_add(&search.instructions, at);
   FOR_EACH (at, search.instructions)
+    if (LLVMIsAAtomicCmpXchgInst(at) && is_retried(cfg, loop, at))
+      return false;
+  FOR_EACH (at, search.instructions)
     steer_from(&search, at);
-  // Every round passes the end of the head's block, and a single latch.
-  const struct node *head = loop->head;
-  return search.has_steered_branch && !ends_by_itself(&search, head->next.at[0]) &&
-         (head->previous.count > 2 || !ends_by_itself(&search, loop->last));
+  return waits(&search);
 }
 
 //===-- Marking -----------------------------------------------------------------------------===//

@@ -188,6 +188,15 @@ static bool prepare(LLVMValueRef kernel) {
   return true;
 }
 
+// The link has noted that the kernel needs no team's number passed in, as no kernel does. Its copy
+// is a function, and would take that over.
+static void forget_unneeded_inputs(LLVMValueRef kernel) {
+  static const char *const names[] = {"amdgpu-no-workgroup-id-x", "amdgpu-no-workitem-id-x"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    LLVMRemoveStringAttributeAtIndex(kernel, LLVMAttributeFunctionIndex, names[i],
+                                     strlen(names[i]));
+}
+
 static bool rewrite(const struct compilation *compilation, const struct words *flags) {
   if (!clean_up())
     return false;
@@ -201,6 +210,7 @@ static bool rewrite(const struct compilation *compilation, const struct words *f
     return false;
   FOR_EACH (kernel, kernels) {
     add_stops(kernel);
+    forget_unneeded_inputs(kernel);
     if (!add_turns(compilation, kernel, false))
       return false;
   }

@@ -1,4 +1,4 @@
-// CUDA's _sync calls off NVIDIA.
+// Lanes that wait for one another off NVIDIA: at CUDA's _sync calls, and as openmp.h describes.
 //
 // Since Volta, a lane at such a call waits for the other lanes of its mask, which may be at another
 // call or in another round of a loop. On AMD and the host a warp runs in step, and lanes meet only

@@ -138,9 +138,9 @@ void find_loops(struct cfg *cfg);
 // Whether it may be how an item learns of another's progress: an atomic or volatile read whose
 // result is used, or a call that might have one.
 bool is_synchronizing(LLVMValueRef instruction);
-// Whether the loop only repeats a compare-and-swap, with the value that it last found, until it
-// succeeds. That needs nothing of any other item.
-bool is_retried(LLVMValueRef swap, const struct loop *loop);
+// Whether the loop repeats only when a compare-and-swap fails, and then with the latest value. That
+// needs nothing of any other item.
+bool is_retried(const struct cfg *cfg, const struct loop *loop, LLVMValueRef swap);
 // An instruction at which an item may wait for another, as for a lock, or NULL. Items that run in
 // step would wait there for ever.
 LLVMValueRef find_wait(const struct cfg *cfg);

@@ -46,14 +46,48 @@ static bool is_member_of(LLVMValueRef value, LLVMValueRef whole, unsigned index)
          *LLVMGetIndices(value) == index;
 }
 
-bool is_retried(LLVMValueRef swap, const struct loop *loop) {
+// Whether `condition` can have that value only if the swap has failed.
+static bool implies_failure(LLVMValueRef condition, bool value, LLVMValueRef swap) {
+  if (!LLVMIsAInstruction(condition) || is_member_of(condition, swap, 1))
+    return LLVMIsAInstruction(condition) && !value;
+  LLVMOpcode opcode = opcode_of(condition);
+  if (opcode == LLVMXor && LLVMIsAConstantInt(LLVMGetOperand(condition, 1)))
+    return implies_failure(LLVMGetOperand(condition, 0),
+                           value == LLVMIsNull(LLVMGetOperand(condition, 1)), swap);
+  // `a && b` that is true, or `a || b` that is false. Either may be written as a choice.
+  LLVMValueRef fixed = opcode == LLVMSelect ? LLVMGetOperand(condition, 1 + value) : NULL;
+  if (fixed ? !LLVMIsAConstantInt(fixed) || LLVMIsNull(fixed) != value
+            : opcode != (value ? LLVMAnd : LLVMOr))
+    return false;
+  return implies_failure(LLVMGetOperand(condition, 0), value, swap) ||
+         implies_failure(LLVMGetOperand(condition, fixed && !value ? 2 : 1), value, swap);
+}
+
+static bool follows_failure(const struct node *from, const struct node *to, LLVMValueRef swap) {
+  return (condition_of(from) && LLVMIsABranchInst(from->terminator) &&
+          implies_failure(condition_of(from), from->next.at[0] == to, swap)) ||
+         (from->previous.count == 1 && follows_failure(from->previous.at[0], from, swap));
+}
+
+// Whether the swap has just found the value, or the loop has just read it there.
+static bool is_fresh(const struct cfg *cfg, const struct loop *loop, LLVMValueRef value,
+                     LLVMValueRef swap) {
+  value = without_bit_casts(value);
+  return is_member_of(value, swap, 0) ||
+         (LLVMIsALoadInst(value) && address_of(value) == address_of(swap) &&
+          loop_contains(loop, info_of(cfg, value)->node));
+}
+
+bool is_retried(const struct cfg *cfg, const struct loop *loop, LLVMValueRef swap) {
   LLVMValueRef expected = without_bit_casts(LLVMGetOperand(swap, 1));
-  const struct node *latch = loop->last;
-  return LLVMIsAPHINode(expected) && LLVMGetInstructionParent(expected) == loop->head->block &&
-         loop->head->previous.count == 2 && LLVMGetInstructionParent(swap) == latch->block &&
-         condition_of(latch) && is_member_of(condition_of(latch), swap, 1) &&
-         latch->next.at[1] == loop->head &&
-         is_member_of(without_bit_casts(incoming_value(expected, latch)), swap, 0);
+  bool is_carried =
+      LLVMIsAPHINode(expected) && LLVMGetInstructionParent(expected) == loop->head->block;
+  FOR_NODES (latch, loop->head->previous)
+    if (loop_contains(loop, latch) &&
+        !(follows_failure(latch, loop->head, swap) &&
+          is_fresh(cfg, loop, is_carried ? incoming_value(expected, latch) : expected, swap)))
+      return false;
+  return true;
 }
 
 // Whether a value may decide a branch of the loop, be it by way of memory. What is written
@@ -80,7 +114,7 @@ static bool may_wait_at(const struct cfg *cfg, const struct node *node, LLVMValu
   if (LLVMIsACallInst(instruction))
     return true;
   const struct loop *loop = node->loop;
-  if (loop && LLVMIsAAtomicCmpXchgInst(instruction) && is_retried(instruction, loop))
+  if (loop && LLVMIsAAtomicCmpXchgInst(instruction) && is_retried(cfg, loop, instruction))
     return false;
   while (loop && loop->parent)
     loop = loop->parent;
