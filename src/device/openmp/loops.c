@@ -209,9 +209,7 @@ __attribute__((noinline)) static bool next_share(int64_t *progress, struct share
     *progress = -(*progress + 1);
   } else {
     *out_share = (struct share){.first = 1};
-#ifdef __AMDGPU__
     pause();
-#endif
   }
   return true;
 }

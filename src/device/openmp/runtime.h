@@ -40,25 +40,27 @@ INLINE static inline uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a
 
 //===-- Waiting -----------------------------------------------------------------------------===//
 // The lanes of an AMD wave run in step, so one that spins holds up the others, unless offramp-cc
-// has them take turns. Each loop that waits calls one of these two.
+// has them take turns. On NVIDIA it may too, unless it sleeps: ptxas knows only some loops for
+// waits. Each loop that waits calls one of these two.
 
 // For a loop that ends anyway while the lanes are in step.
 INLINE static inline void pause(void) {
 #ifdef __AMDGPU__
   __builtin_amdgcn_s_sleep(PAUSE_LENGTH);
 #else
-  __gpu_thread_suspend();
+  __asm__ volatile("nanosleep.u32 0;" ::: "memory");
 #endif
 }
 
 // Returns whether the warp's other lanes could run. A few kernels cannot take turns.
 INLINE static inline bool let_others_run(void) {
-  __gpu_thread_suspend();
 #ifdef __AMDGPU__
+  __gpu_thread_suspend();
   uint32_t has_turns = false;
   __asm__ volatile(MARK_OF_WAIT : "+v"(has_turns));
   return has_turns;
 #else
+  __asm__ volatile(MARK_OF_WAIT_IN_PTX ::: "memory");
   return true;
 #endif
 }

@@ -19,6 +19,7 @@ enum turn_kind {
 #define MARK_OF_WAIT "; waits for a thread"
 #define MARK_OF_LANES_IN_STEP "; needs its lanes in step"
 #define WAIT_FOR_THREAD "__offramp_omp_wait_for_thread" // a function that has the first
+#define MARK_OF_WAIT_IN_PTX "nanosleep.u32 32;"         // the first, for NVIDIA
 // A sleep of this length is a pause in a kernel that takes turns for another reason.
 enum { PAUSE_LENGTH = 1 };
 

@@ -56,6 +56,8 @@ static bool finish_bitcode(const struct compilation *compilation, LLVMContextRef
     add_gpu_dialect(compilation, &amd, &flags);
     if (!let_threads_wait(compilation, module, &flags))
       return false;
+  } else {
+    unalign_barriers(module);
   }
   return write_bitcode(module, bitcode);
 }
@@ -87,8 +89,7 @@ static bool prepare_files(struct tool_run *run, LLVMContextRef context) {
     for (size_t i = 1; i < count; i++)
       if (modules[i])
         complete_gpu_module(modules[i], modules, count, has_indirect);
-    if (run->compilation.target.family == FAMILY_AMD)
-      mark_busy_waits(modules, count);
+    mark_busy_waits(modules, count);
     words_append(&run->command, resource(format("openmp/%s/guards.bc", triple)));
     if (has_detach)
       words_append(&run->command, resource(format("openmp/%s/detach.bc", triple)));

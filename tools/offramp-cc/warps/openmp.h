@@ -1,8 +1,9 @@
-// OpenMP's threads that wait for one another on AMD.
+// OpenMP's threads that wait for one another on a GPU.
 //
 // A thread may spin on a flag or a lock until another does something. If both are lanes of one
-// wave, the other cannot run meanwhile. So such a loop gets a pause, at which a lane can leave for
-// the copy of its kernel that warps.h describes, and there the lanes take turns.
+// wave, the other cannot run meanwhile. So such a loop gets a pause. On NVIDIA that is a sleep. On
+// AMD a lane can leave there for the copy of its kernel that warps.h describes, in which the lanes
+// take turns.
 #pragma once
 
 #include "common/module.h"
@@ -11,6 +12,10 @@
 // `modules` may have NULLs.
 void mark_busy_waits(const LLVMModuleRef *modules, size_t count);
 
-// pauses.c. Takes the linked program. `flags` are those with which the target reads C.
+// pauses.c. Both take the linked program.
+// For AMD. `flags` are those with which the target reads C.
 bool let_threads_wait(const struct compilation *compilation, LLVMModuleRef module,
                       const struct words *flags);
+// For NVIDIA. ptxas may have a warp's lanes meet well before an aligned barrier, even where one of
+// them still holds a lock that the others wait for.
+void unalign_barriers(LLVMModuleRef module);

@@ -1,5 +1,5 @@
-// Lets the lanes take turns in each OpenMP kernel that may wait for a thread. Its stops must be in
-// the kernel's own code, so all that reaches one is inlined there.
+// Prepares each OpenMP kernel that may wait for a thread. On AMD its lanes then take turns. Its
+// stops must be in the kernel's own code, so all that reaches one is inlined there.
 #include "host/prepare/prepare.h"
 #include "warps/openmp.h"
 #include "warps/warps.h"
@@ -13,7 +13,9 @@ static bool is_assembly(LLVMValueRef call, const char *text) {
   return assembly && strcmp(LLVMGetInlineAsmAsmString(assembly, &(size_t){0}), text) == 0;
 }
 
-static bool is_wait(LLVMValueRef call) { return is_assembly(call, MARK_OF_WAIT); }
+static bool is_wait(LLVMValueRef call) {
+  return is_assembly(call, MARK_OF_WAIT) || is_assembly(call, MARK_OF_WAIT_IN_PTX);
+}
 static bool is_in_step(LLVMValueRef call) { return is_assembly(call, MARK_OF_LANES_IN_STEP); }
 
 static bool is_pause(LLVMValueRef call) {
@@ -223,4 +225,21 @@ bool let_threads_wait(const struct compilation *compilation, LLVMModuleRef modul
   bool is_done = !has_call(defined_functions(), is_wait) || rewrite(compilation, flags);
   LLVMDisposeBuilder(ir.builder);
   return is_done;
+}
+
+//===-- NVIDIA ------------------------------------------------------------------------------===//
+
+void unalign_barriers(LLVMModuleRef module) {
+  ir_open(module);
+  FOR_EACH (kernel, waiting_kernels())
+    FOR_EACH (function, code_of(kernel).functions)
+      FOR_EACH (call, calls_of(function)) {
+        if (!is_call_to(call, "llvm.nvvm.barrier.cta.sync.aligned.all"))
+          continue;
+        build_before(call);
+        build_intrinsic("llvm.nvvm.barrier.cta.sync.all", NULL, 0,
+                        (LLVMValueRef[]){LLVMGetOperand(call, 0)});
+        LLVMInstructionEraseFromParent(call);
+      }
+  LLVMDisposeBuilder(ir.builder);
 }
