@@ -1,4 +1,4 @@
-// On NVIDIA a loop that waits sleeps, and its kernel has no aligned barrier. Without either, such
+// On NVIDIA a loop that waits yields, and its kernel has no aligned barrier. Without either, such
 // regions hang on the GPU. waits.py writes more of them to run there.
 // REQUIRES: ptxas
 // RUN: clang %{omp-config} %{omp-flags} -g0 -O2 --offload-arch=sm_80 %s -o %t \
@@ -10,7 +10,7 @@ int main(void) {
 #pragma omp target parallel num_threads(64) map(turn, seen)
   {
     int me = omp_get_thread_num();
-    // CHECK: nanosleep
+    // CHECK: ld.volatile.shared
     while (me < 2 && turn != me) {
 #pragma omp flush
     }

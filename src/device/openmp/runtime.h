@@ -40,15 +40,23 @@ INLINE static inline uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a
 
 //===-- Waiting -----------------------------------------------------------------------------===//
 // The lanes of an AMD wave run in step, so one that spins holds up the others, unless offramp-cc
-// has them take turns. On NVIDIA it may too, unless it sleeps: ptxas knows only some loops for
-// waits. Each loop that waits calls one of these two.
+// has them take turns. On NVIDIA it does unless it yields. Each loop that waits calls one of these
+// two.
+
+extern __gpu_local uint32_t part_barrier OURS(part_barrier);
 
 // For a loop that ends anyway while the lanes are in step.
 INLINE static inline void pause(void) {
 #ifdef __AMDGPU__
   __builtin_amdgcn_s_sleep(PAUSE_LENGTH);
 #else
-  __asm__ volatile("nanosleep.u32 0;" ::: "memory");
+  // PTX has no yield, but ptxas adds one to a loop that tests a volatile load. This one runs a
+  // random number of times: if lanes yield in a fixed pattern, one may never find a lock free.
+  const uint32_t golden_ratio = 0x9e3779b9;
+  while ((*(volatile __gpu_local uint32_t *)&part_barrier + __nvvm_read_ptx_sreg_clock()) *
+             golden_ratio >>
+         31) {
+  }
 #endif
 }
 
@@ -60,7 +68,8 @@ INLINE static inline bool let_others_run(void) {
   __asm__ volatile(MARK_OF_WAIT : "+v"(has_turns));
   return has_turns;
 #else
-  __asm__ volatile(MARK_OF_WAIT_IN_PTX ::: "memory");
+  __asm__ volatile(MARK_OF_WAIT);
+  pause();
   return true;
 #endif
 }
@@ -139,7 +148,7 @@ extern __gpu_local bool is_born_spmd OURS(is_born_spmd); // and not made so by t
 extern __gpu_local bool teams_reduce OURS(teams_reduce);
 extern __gpu_local pointer reduction_slots OURS(reduction_slots);
 // Of a parallel region that has only a part of the block. Set before it starts.
-extern __gpu_local uint32_t part_size OURS(part_size), part_barrier OURS(part_barrier);
+extern __gpu_local uint32_t part_size OURS(part_size);
 
 // The compiler passes this number, which we choose, to most calls. It saves reading the state.
 enum { WHOLE_BLOCK_GTID = -2 };

@@ -70,8 +70,10 @@ void __offramp_omp_before_critical(void) {
            "the link's warning");
 }
 
+// Threads enter in the order of their tickets. The lock has the one that is served, then the next.
 void __kmpc_critical(loc, int32_t, uint32_t *lock) {
-  while (LOAD(lock) || __scoped_atomic_exchange_n(lock, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE))
+  uint32_t ticket = __scoped_atomic_fetch_add(lock + 1, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+  while (LOAD(lock) != ticket)
     pause();
   acquire();
 }
@@ -82,7 +84,7 @@ void __kmpc_critical_with_hint(loc location, int32_t gtid, uint32_t *lock, uint3
 
 void __kmpc_end_critical(loc, int32_t, uint32_t *lock) {
   release();
-  STORE(lock, 0);
+  __scoped_atomic_fetch_add(lock, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }
 
 //===-- Locks -------------------------------------------------------------------------------===//

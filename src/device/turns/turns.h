@@ -14,12 +14,11 @@ enum turn_kind {
   TURN_END
 };
 
-// How OpenMP's runtime for AMD marks its code. The assembly is only a comment.
-// A kernel that has the first takes turns, and the mark's operand then becomes true.
-#define MARK_OF_WAIT "; waits for a thread"
+// How OpenMP's runtime marks its code. The assembly is only a comment.
+// On AMD a kernel that has the first takes turns, and the mark's operand then becomes true.
+#define MARK_OF_WAIT "// waits for a thread"
 #define MARK_OF_LANES_IN_STEP "; needs its lanes in step"
 #define WAIT_FOR_THREAD "__offramp_omp_wait_for_thread" // a function that has the first
-#define MARK_OF_WAIT_IN_PTX "nanosleep.u32 32;"         // the first, for NVIDIA
 // A sleep of this length is a pause in a kernel that takes turns for another reason.
 enum { PAUSE_LENGTH = 1 };
 

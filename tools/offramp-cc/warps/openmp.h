@@ -1,7 +1,7 @@
 // OpenMP's threads that wait for one another on a GPU.
 //
 // A thread may spin on a flag or a lock until another does something. If both are lanes of one
-// wave, the other cannot run meanwhile. So such a loop gets a pause. On NVIDIA that is a sleep. On
+// wave, the other cannot run meanwhile. So such a loop gets a pause. On NVIDIA that is a yield. On
 // AMD a lane can leave there for the copy of its kernel that warps.h describes, in which the lanes
 // take turns.
 #pragma once

@@ -13,9 +13,7 @@ static bool is_assembly(LLVMValueRef call, const char *text) {
   return assembly && strcmp(LLVMGetInlineAsmAsmString(assembly, &(size_t){0}), text) == 0;
 }
 
-static bool is_wait(LLVMValueRef call) {
-  return is_assembly(call, MARK_OF_WAIT) || is_assembly(call, MARK_OF_WAIT_IN_PTX);
-}
+static bool is_wait(LLVMValueRef call) { return is_assembly(call, MARK_OF_WAIT); }
 static bool is_in_step(LLVMValueRef call) { return is_assembly(call, MARK_OF_LANES_IN_STEP); }
 
 static bool is_pause(LLVMValueRef call) {
