@@ -52,11 +52,13 @@ INLINE static inline void pause(void) {
 #else
   // PTX has no yield, but ptxas adds one to a loop that tests a volatile load. This one runs a
   // random number of times: if lanes yield in a fixed pattern, one may never find a lock free.
+  // A hash that only multiplies would fall into such a pattern too.
   const uint32_t golden_ratio = 0x9e3779b9;
-  while ((*(volatile __gpu_local uint32_t *)&part_barrier + __nvvm_read_ptx_sreg_clock()) *
-             golden_ratio >>
-         31) {
-  }
+  uint32_t noise;
+  do {
+    noise = *(volatile __gpu_local uint32_t *)&part_barrier + __nvvm_read_ptx_sreg_clock();
+    noise *= golden_ratio;
+  } while ((noise ^ noise >> 15) * golden_ratio >> 31);
 #endif
 }
 
