@@ -99,9 +99,31 @@ static void a_loop_ends_where_two_tests_agree(unsigned count) {
   EXPECT(sum == 4);
 }
 
+static int fetch_or(int *word, int bits) {
+  int old;
+  do
+    old = *word;
+  while (!__sync_bool_compare_and_swap(word, old, old | bits));
+  return old;
+}
+
+// The two loops become one with two ways back, which AMD's back end gets wrong.
+static void a_lock_is_made_of_swaps(void) {
+  int lock = 0, total = 0;
+#pragma omp target parallel num_threads(4) map(lock, total)
+  {
+    while (fetch_or(&lock, 1) & 1) {
+    }
+    total++;
+    __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+  }
+  EXPECT(total == 4);
+}
+
 int main(int argc, char **argv) {
   (void)argv;
   require_offramp();
+  a_lock_is_made_of_swaps();
   each_path_keeps_its_value();
   packed_doubles_keep_their_low_byte(argc + 2);
   builtins_are_the_librarys(argc + 0.5);

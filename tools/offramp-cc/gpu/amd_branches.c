@@ -1,7 +1,10 @@
-// LLVM 22's AMD back end moves a free instruction, such as a cast, out of an `else` block if it
-// feeds a phi. Unless the branches are a plain if and else, other paths then get a wrong value.
-// No option turns that off, and the back end's earlier passes make such instructions themselves. So
-// it is stopped just ahead of that pass, and restarted on changed code if there is any such shape.
+// Two faults of LLVM 22's AMD back end, which no option turns off:
+// - It moves a free instruction, such as a cast, out of an `else` block if it feeds a phi. Unless
+//   the branches are a plain if and else, other paths then get a wrong value.
+// - It may make two loops of one that has two ways back. It then takes the lanes that have left the
+//   inner one in different rounds to hold the same values.
+// Its earlier passes make such shapes themselves. So it is stopped just ahead of those faults, and
+// restarted on changed code if there is any.
 #include "gpu/gpu.h"
 
 #include <llvm-c/IRReader.h>
@@ -60,6 +63,23 @@ static bool pin_values(LLVMModuleRef module) {
   return is_changed;
 }
 
+// By the names that loop-simplify gives them.
+static size_t count_loop_mendings(LLVMModuleRef module) {
+  size_t count = 0;
+  FOR_FUNCTIONS (function, module)
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block))
+      count += matches(LLVMGetBasicBlockName(block), "*.backedge* *.outer*");
+  return count;
+}
+
+// Gives each loop one way back. Tells whether any had more.
+static bool join_latches(LLVMModuleRef module) {
+  size_t before = count_loop_mendings(module);
+  run_own_passes(module, "loop-simplify");
+  return count_loop_mendings(module) != before;
+}
+
 // A stopped back end writes YAML, whose first document is the module as text.
 static LLVMModuleRef read_stopped(LLVMContextRef context, const char *path) {
   const char *text = read_file(path, NULL), *start = text ? strchr(text, '\n') : NULL;
@@ -82,8 +102,12 @@ bool protect_branches(const struct compilation *compilation, LLVMContextRef cont
   words_extend(&stop, clang);
   WORDS_ADD(&stop, "-w", "-mllvm", format("-stop-after=%s", last_safe_pass), "-S", "-o", stopped);
   LLVMModuleRef module = run_tool(compilation, &stop) ? read_stopped(context, stopped) : NULL;
-  if (!module || !pin_values(module))
-    return module;
+  if (!module)
+    return false;
+  bool has_pins = pin_values(module);
+  if (!join_latches(module) && !has_pins)
+    return true;
+  pin_values(module); // beside the new blocks
   // Only where it is needed, since a restarted back end has less alias analysis.
   WORDS_ADD(clang, "-mllvm", format("-start-after=%s", last_safe_pass));
   return write_bitcode(module, bitcode);
