@@ -175,10 +175,11 @@ struct counter {
     for (int i = 0; i < TRIPS; i++)
       last = i;
     EXPECT(last == TRIPS - 1);
-#pragma omp target simd lastprivate(last)
+    int first = 3;
+#pragma omp target simd firstprivate(first) lastprivate(last)
     for (int i = 0; i < 9; i++)
-      last = i;
-    EXPECT(last == 8);
+      last = first + i;
+    EXPECT(last == 11);
   }
 };
 #endif

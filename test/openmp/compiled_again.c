@@ -37,6 +37,11 @@ static int count_ones(void) {
 
 int main(void) {
   require_offramp();
+#ifdef __cplusplus // the preprocessor counts no line within a raw string
+  EXPECT(strlen(R"(1
+2)") == 3);
+  EXPECT(__builtin_LINE() == __LINE__);
+#endif
   int side = linux, line = __LINE__;
 #pragma omp target enter data map(to : grid)
 #pragma unroll ROUNDS

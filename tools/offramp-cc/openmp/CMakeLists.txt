@@ -1,6 +1,6 @@
 target_sources(offramp-cc PRIVATE
   accesses.c allocated_variables.c clauses.c command.c directives.c flang.c fortran.c
-  fortran_sections.c front_end.c held_variables.c hints.c hlfir.c kernels.c rows.c
+  fortran_sections.c front_end.c held_variables.c hints.c hlfir.c initial_device.c kernels.c rows.c
   later_ir.c link.c loops.c opaque_variables.c originals.c parameters.c passed_values.c
   preprocessed.c private_globals.c recursion.c regions.c runtime_calls.c serial_code.c stale_facts.c
   team_variables.c text.c tools.c)

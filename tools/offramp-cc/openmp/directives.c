@@ -154,7 +154,8 @@ static bool split_maps(struct directive *directive) {
   return directive->count > old.count;
 }
 
-// Returns whether the directive has a `device` clause that might be -1.
+// clang 23 allows a constant -1, which its IR does not tell from no clause. Returns whether the
+// directive has a `device` clause that might be -1.
 static bool name_initial_device(struct directive *directive) {
   struct directive old = *directive;
   const struct clause *device = find_clause(&old, "device");
@@ -181,12 +182,12 @@ bool rewrite_directives(struct rewriting *rewriting, struct source_lines *lines)
     }
     struct directive directive = read_directive(line, rewriting->is_cxx);
     bool has_new_clauses = rewriting->is_from_clang_23 && split_maps(&directive);
-    has_new_clauses |= name_initial_device(&directive);
+    has_new_clauses |= rewriting->is_from_clang_23 && name_initial_device(&directive);
     const char *text = NULL;
     if (matches(directive.name, "target?update"))
       text = rewrite_update(&directive, rewriting->is_cxx);
     else if (!matches(directive.name, "*data"))
-      rewriting->has_changed_region |= (text = rewrite_region(rewriting, &directive)) != NULL;
+      text = rewrite_region(rewriting, &directive);
     if (!text && has_new_clauses)
       text = write_directive(&directive);
     line->text = text ? text : line->text;

@@ -1,9 +1,8 @@
 // In place of clang's front end, through plugin.c. If clang would get one of a file's directives
-// wrong, the file is preprocessed, rewritten and compiled again. Its lines stay the same, so its
-// regions keep their names.
+// wrong, the file is preprocessed, rewritten and compiled again.
 //
-// The host's compile comes first, and its code shows what needs rewriting. A region must be the
-// same for the devices, whose compiles are given that code: they find the marks in it.
+// The host's compile comes first, and its code shows what needs rewriting. A region and its line
+// must be the same for the devices, whose compiles are given that code: they find the marks in it.
 #include "openmp/preprocessed.h"
 
 #include <stdlib.h>
@@ -142,14 +141,21 @@ static bool compile_for_host(const struct tool_run *run, LLVMContextRef context,
       words_match(&run->command, "*-targets=*nvptx* *-targets=*amdgcn*"))
     add_mark(&rewriting->marks, MARK_OF_ALLOCATORS);
 
-  struct source_lines lines;
-  if (!read_source(run, &lines) || !rewrite_directives(rewriting, &lines))
-    return false;
-  add_mark(&rewriting->marks, MARK_OF_REWRITING);
-  if (rewriting->is_changed &&
-      !compile_lines(run, &lines, rewriting->is_cxx,
-                     rewriting->has_changed_region ? rewriting->marks.bytes : ""))
-    return false;
+  if (rewriting->is_from_clang_23 || rewriting->marks.size ||
+      bitcode_mentions(output, "__tgt_target_data_update")) {
+    struct source_lines lines;
+    if (!read_source(run, &lines) || !rewrite_directives(rewriting, &lines))
+      return false;
+    add_mark(&rewriting->marks, MARK_OF_REWRITING);
+    if (rewriting->is_changed &&
+        !compile_lines(run, &lines, rewriting->is_cxx, rewriting->marks.bytes))
+      return false;
+  }
+  if (!rewriting->is_from_clang_23 && pass_on_initial_device(host)) {
+    host = read_bitcode(context, output, output); // which may have been compiled again
+    if (!host || (pass_on_initial_device(host) && !write_bitcode(host, output)))
+      return false;
+  }
   return !bitcode_mentions(output, ".omp_mapper.") || mend_mappers(run, output);
 }
 

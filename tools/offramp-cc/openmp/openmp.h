@@ -77,6 +77,9 @@ bool has_mark(const struct marks *marks, const char *mark);
 // that was passed to it.
 void mark_passed_values(struct marks *marks, LLVMModuleRef host);
 
+// initial_device.c. Takes clang 22's unoptimised code for the host. Returns whether it has changed.
+bool pass_on_initial_device(LLVMModuleRef host);
+
 // flang.c: in place of flang's front end.
 bool compile_fortran(struct tool_run *run);
 // hlfir.c. If the source needs mending, the command gets the mended program as its input.

@@ -35,10 +35,12 @@ struct source_lines split_lines(const char *text) {
     while (*end && *end != '\n')
       end = token_end(end);
     line.text = *start == '#' ? trimmed(start, end) : format("%.*s", (int)(end - at), at);
+    // The preprocessor does not count the lines within a raw string, but the compiler would.
+    if (strchr(line.text, '\n'))
+      line.text = format("%s\n# %ld", line.text, line.number + 1);
     lines.at = make_room(lines.at, lines.count, &lines.capacity, sizeof line);
     lines.at[lines.count++] = line;
-    for (; at <= end; at++)
-      line.number += *at == '\n';
+    line.number++;
     if (starts_with(line.text, "# ")) {
       const char *file = strchr(line.text, '"');
       line.number = strtol(line.text + 1, NULL, 10);

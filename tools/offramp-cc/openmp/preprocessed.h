@@ -82,7 +82,7 @@ const char *on_line(const struct directive *directive, const char *text);
 struct rewriting {
   bool is_cxx, is_from_clang_23;
   struct marks marks;
-  bool is_changed, has_changed_region, needs_dynamic_allocators;
+  bool is_changed, needs_dynamic_allocators;
 };
 
 // directives.c

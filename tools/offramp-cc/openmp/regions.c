@@ -84,6 +84,8 @@ static void deal_clause(const struct directive *combined, const struct clause *c
   for (size_t i = 0; i < items.count; i++)
     if (!is_named_in(combined, "map", items.at[i]))
       add_written_clause(target, "firstprivate", "", items.at[i]);
+  if (items.count && matches(rest->name, "simd"))
+    return;
   // clang has checked `default(none)`, and would now want the mapped variables named again.
   if (!matches(clause->name, "default") || !matches(clause->list, "none"))
     add_clause(rest, *clause);

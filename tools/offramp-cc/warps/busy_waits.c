@@ -1,5 +1,5 @@
 // Finds the loops of an OpenMP program that may go on until another thread does something. To take
-// a loop for one that is none costs only time.
+// a loop for one that is none costs time, or a needless warning.
 #include "host/analysis/analysis.h"
 #include "warps/openmp.h"
 #include "warps/warps.h"
