@@ -30,4 +30,6 @@ if(TARGET amdgpu-sim AND TARGET offramp_amdgpu AND OFFRAMP_TEST_ARCHS MATCHES "g
   # A seed's kernel changes with the generator, so one that found a fault is kept as source.
   add_random_test(amdgpu-random-branches --simulate 3599 1 "gfx90a ${options}"
     --source ${CMAKE_CURRENT_SOURCE_DIR}/found/amd_branches.c)
+  add_random_test(amdgpu-random-entries --simulate 9008 1 "gfx90a ${options}"
+    --source ${CMAKE_CURRENT_SOURCE_DIR}/found/amd_entries.c)
 endif()

@@ -1,8 +1,10 @@
-// Two faults of LLVM 22's AMD back end, which no option turns off:
+// Three faults of LLVM 22's AMD back end, which no option turns off:
 // - It moves a free instruction, such as a cast, out of an `else` block if it feeds a phi. Unless
 //   the branches are a plain if and else, other paths then get a wrong value.
 // - It may make two loops of one that has two ways back. It then takes the lanes that have left the
 //   inner one in different rounds to hold the same values.
+// - Where it gives a loop with several entries a single one, it loses the values that a branch
+//   between two of them passes on.
 // Its earlier passes make such shapes themselves. So it is stopped just ahead of those faults, and
 // restarted on changed code if there is any.
 #include "gpu/gpu.h"
@@ -63,20 +65,20 @@ static bool pin_values(LLVMModuleRef module) {
   return is_changed;
 }
 
-// By the names that loop-simplify gives them.
+// By the names that the passes below give them.
 static size_t count_loop_mendings(LLVMModuleRef module) {
   size_t count = 0;
   FOR_FUNCTIONS (function, module)
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block))
-      count += matches(LLVMGetBasicBlockName(block), "*.backedge* *.outer*");
+      count += matches(LLVMGetBasicBlockName(block), "irr.guard* *.backedge* *.outer*");
   return count;
 }
 
-// Gives each loop one way back. Tells whether any had more.
-static bool join_latches(LLVMModuleRef module) {
+// Gives each loop one way in and one way back. Tells whether any had more.
+static bool simplify_loops(LLVMModuleRef module) {
   size_t before = count_loop_mendings(module);
-  run_own_passes(module, "loop-simplify");
+  run_own_passes(module, "break-crit-edges,fix-irreducible,loop-simplify");
   return count_loop_mendings(module) != before;
 }
 
@@ -105,7 +107,7 @@ bool protect_branches(const struct compilation *compilation, LLVMContextRef cont
   if (!module)
     return false;
   bool has_pins = pin_values(module);
-  if (!join_latches(module) && !has_pins)
+  if (!simplify_loops(module) && !has_pins)
     return true;
   pin_values(module); // beside the new blocks
   // Only where it is needed, since a restarted back end has less alias analysis.
