@@ -1,5 +1,5 @@
-// On NVIDIA a loop that waits yields, and its kernel has no aligned barrier. Without either, such
-// regions hang on the GPU. waits.py writes more of them to run there.
+// On NVIDIA a loop that waits yields, and a barrier keeps its place. Without either, such regions
+// hang on the GPU. waits.py writes more of them to run there.
 // REQUIRES: ptxas
 // RUN: clang %{omp-config} %{omp-flags} -g0 -O2 --offload-arch=sm_80 %s -o %t \
 // RUN:   -Xoffload-linker --lto-emit-asm && strings %t | FileCheck %s --implicit-check-not=bar.sync
@@ -19,6 +19,8 @@ int main(void) {
       turn = 0;
     }
     seen[me] = 1;
+    // CHECK: @never bra again
+    // CHECK-NOT: st.
     // CHECK: barrier.sync
 #pragma omp barrier
     if (me == 0)

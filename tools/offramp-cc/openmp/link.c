@@ -57,7 +57,7 @@ static bool finish_bitcode(const struct compilation *compilation, LLVMContextRef
     if (!let_threads_wait(compilation, module, &flags))
       return false;
   } else {
-    unalign_barriers(module);
+    guard_barriers(module);
   }
   return write_bitcode(module, bitcode);
 }

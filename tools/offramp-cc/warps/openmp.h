@@ -16,6 +16,6 @@ void mark_busy_waits(const LLVMModuleRef *modules, size_t count);
 // For AMD. `flags` are those with which the target reads C.
 bool let_threads_wait(const struct compilation *compilation, LLVMModuleRef module,
                       const struct words *flags);
-// For NVIDIA. ptxas may have a warp's lanes meet well before an aligned barrier, even where one of
-// them still holds a lock that the others wait for.
-void unalign_barriers(LLVMModuleRef module);
+// For NVIDIA. ptxas may have a warp's lanes meet well before a barrier, even where one of them has
+// yet to store what the others wait for.
+void guard_barriers(LLVMModuleRef module);

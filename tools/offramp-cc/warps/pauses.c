@@ -227,7 +227,19 @@ bool let_threads_wait(const struct compilation *compilation, LLVMModuleRef modul
 
 //===-- NVIDIA ------------------------------------------------------------------------------===//
 
-void unalign_barriers(LLVMModuleRef module) {
+// ptxas moves nothing up past a loop. This one runs once.
+static void build_boundary(void) {
+  static const char text[] = "{ .reg .u64 time; .reg .pred never; again: mov.u64 time, %clock64; "
+                             "setp.eq.u64 never, time, 0; @never bra again; }";
+  static const char clobbers[] = "~{memory}";
+  LLVMTypeRef type = LLVMFunctionType(ir.none, NULL, 0, false);
+  LLVMBuildCall2(ir.builder, type,
+                 LLVMGetInlineAsm(type, text, strlen(text), clobbers, strlen(clobbers), true, false,
+                                  LLVMInlineAsmDialectATT, false),
+                 NULL, 0, "");
+}
+
+void guard_barriers(LLVMModuleRef module) {
   ir_open(module);
   FOR_EACH (kernel, waiting_kernels())
     FOR_EACH (function, code_of(kernel).functions)
@@ -235,6 +247,7 @@ void unalign_barriers(LLVMModuleRef module) {
         if (!is_call_to(call, "llvm.nvvm.barrier.cta.sync.aligned.all"))
           continue;
         build_before(call);
+        build_boundary();
         build_intrinsic("llvm.nvvm.barrier.cta.sync.all", NULL, 0,
                         (LLVMValueRef[]){LLVMGetOperand(call, 0)});
         LLVMInstructionEraseFromParent(call);
