@@ -33,7 +33,8 @@ static unsigned level(void) {
   if (!(HAS(AVX) && HAS(AVX2) && HAS(BMI1) && HAS(BMI2) && HAS(F16C) && HAS(FMA) && HAS(LZCNT) &&
         HAS(MOVBE)))
     return 2;
-  return HAS(AVX512F) && HAS(AVX512BW) && HAS(AVX512CD) && HAS(AVX512DQ) && HAS(AVX512VL) ? 4 : 3;
+  // Each CPU with these has AVX512VL too. glibc's test for that overflows a shift.
+  return HAS(AVX512F) && HAS(AVX512BW) && HAS(AVX512CD) && HAS(AVX512DQ) ? 4 : 3;
 }
 
 static ol_result_t architecture(struct question q) {

@@ -71,7 +71,8 @@ def write_nest(rng):
     term = " + ".join(f"{37 ** n} * (long){loop.name}" for n, loop in enumerate(loops))
     total = sum(100000 + sum(37 ** n * at for n, at in enumerate(counters.values()))
                 for counters in found)
-    return (f"if (!only || only == __LINE__) {{ {kind} zero = count > 2; long sum = 0;\n#pragma omp {rng.choice(DIRECTIVES)} "
+    return (f"if (!only || only == __LINE__) {{ {kind} zero = count > 2; long sum = 0;\n"
+            f"#pragma omp {rng.choice(DIRECTIVES)} "
             f"collapse({len(loops)}) reduction(+ : sum)\n"
             + "".join(loop.text(kind) for loop in loops)
             + f"sum += 100000 + {term};\nEXPECT(sum == {total}); }}")

@@ -37,7 +37,8 @@ WAITS = [
     "while (*(volatile unsigned *)&t->turn != K) {}",
     "while (t->turn != K) {\n#pragma omp flush\n}",
     "{ unsigned seen; do {\n#pragma omp critical\nseen = t->turn; } while (seen != K); }",
-    "{ unsigned seen; do {\n#pragma omp atomic capture\nseen = t->turn += 0; } while (seen != K); }",
+    "{ unsigned seen; do {\n#pragma omp atomic capture\nseen = t->turn += 0; } "
+    "while (seen != K); }",
     "{ unsigned seen; do { omp_set_lock(&t->lock); seen = t->turn; omp_unset_lock(&t->lock); } "
     "while (seen != K); }",
     "while (!__sync_bool_compare_and_swap(&t->turn, K, K)) {}",
