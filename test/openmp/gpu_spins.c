@@ -54,6 +54,7 @@ static void waits_have_other_ways_out(int always) {
   EXPECT_WAIT(while (always) if (TURN == me) break);
   EXPECT_WAIT(for (int spins = 0; spins < 100000; spins++) if (TURN == me) break);
   EXPECT_WAIT(int spins = 0; while (TURN != me) if (++spins > 100000) break);
+  // NOLINTNEXTLINE(bugprone-infinite-loop)
   EXPECT_WAIT(int seen, *place = &seen; do *place = TURN; while (seen != me));
   EXPECT_WAIT(
       struct { int turn, more; } seen = {0}, copy; do {

@@ -11,7 +11,7 @@ int main(void) {
   {
     int me = omp_get_thread_num();
     // CHECK: ld.volatile.shared
-    while (me < 2 && turn != me) {
+    while (me < 2 && turn != me) { // NOLINT(bugprone-infinite-loop)
 #pragma omp flush
     }
     if (me == 1) {
