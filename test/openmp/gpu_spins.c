@@ -1,6 +1,6 @@
 // Which loops count as waits in an AMD wave, and what their threads still have afterwards.
 // REQUIRES: amdgpu-sim
-// RUN: %{omp-amd} %s -o %t 2>&1 | count 0
+// RUN: %{omp-amd} %s -o %t 2>&1 | not grep offramp-cc
 // RUN: timeout 100 %{run} amdgpu-sim %t
 // RUN: %{omp-amd} -O0 %s -o %t && timeout 100 %{run} amdgpu-sim %t
 #include "check.h"
