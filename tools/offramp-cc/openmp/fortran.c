@@ -178,8 +178,7 @@ static void announce_critical_regions(LLVMModuleRef module) {
 
 void mend_fortran(LLVMModuleRef module, unsigned lanes) {
   rename_locks(module);
-  if (matches(LLVMGetTarget(module), "amdgcn*"))
-    announce_critical_regions(module);
+  announce_critical_regions(module);
   FOR_FUNCTIONS (function, module) {
     const char *name = name_of(function);
     LLVMValueRef environment = environment_of(function);
