@@ -41,6 +41,12 @@ LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef o
   return LLVMGetIntrinsicDeclaration(module, id, &overload, overload != NULL);
 }
 
+LLVMValueRef get_assembly(LLVMTypeRef type, const char *text, const char *constraints,
+                          bool is_volatile) {
+  return LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), is_volatile,
+                          false, LLVMInlineAsmDialectATT, false);
+}
+
 unsigned attribute_kind(const char *name) {
   return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }

@@ -12,6 +12,9 @@ void set_name(LLVMValueRef value, const char *name);
 // The declaration of an intrinsic such as "llvm.trap". `overload` is its one free type, or NULL.
 LLVMValueRef get_intrinsic(LLVMModuleRef module, const char *name, LLVMTypeRef overload);
 unsigned attribute_kind(const char *name);
+// Inline assembly, to be called as a function of this type. LLVM never deletes a volatile one.
+LLVMValueRef get_assembly(LLVMTypeRef type, const char *text, const char *constraints,
+                          bool is_volatile);
 
 #define FOR_FUNCTIONS(function, module)                                                            \
   for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \

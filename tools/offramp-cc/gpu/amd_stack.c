@@ -132,9 +132,7 @@ static void begin_kernel(const struct guard *guard) {
   LLVMValueRef size = call_library(guard, "stack_begin", guard->i32, NULL, 0);
   LLVMValueRef empty = LLVMBuildArrayAlloca(guard->builder, guard->i32, size, "");
   LLVMTypeRef type = LLVMFunctionType(guard->none, (LLVMTypeRef[]){guard->address}, 1, false);
-  LLVMBuildCall2(guard->builder, type,
-                 LLVMGetInlineAsm(type, "", 0, "v", 1, true, false, LLVMInlineAsmDialectATT, false),
-                 &empty, 1, "");
+  LLVMBuildCall2(guard->builder, type, get_assembly(type, "", "v", true), &empty, 1, "");
 }
 
 // Takes back what the optimiser has concluded and the checks make untrue.

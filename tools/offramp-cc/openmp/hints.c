@@ -41,8 +41,7 @@ void hint_generic(LLVMValueRef place) {
   static const char key[] = "llvm.assume", value[] = "omp_no_openmp,ompx_no_call_asm";
   LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(place));
   LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false);
-  LLVMValueRef empty =
-      LLVMGetInlineAsm(type, "", 0, "", 0, true, false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef empty = get_assembly(type, "", "", true);
   LLVMAddCallSiteAttribute(
       add_hint(place, empty, NULL), LLVMAttributeFunctionIndex,
       LLVMCreateStringAttribute(context, key, sizeof key - 1, value, sizeof value - 1));

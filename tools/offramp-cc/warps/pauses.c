@@ -231,12 +231,8 @@ bool let_threads_wait(const struct compilation *compilation, LLVMModuleRef modul
 static void build_boundary(void) {
   static const char text[] = "{ .reg .u64 time; .reg .pred never; again: mov.u64 time, %clock64; "
                              "setp.eq.u64 never, time, 0; @never bra again; }";
-  static const char clobbers[] = "~{memory}";
   LLVMTypeRef type = LLVMFunctionType(ir.none, NULL, 0, false);
-  LLVMBuildCall2(ir.builder, type,
-                 LLVMGetInlineAsm(type, text, strlen(text), clobbers, strlen(clobbers), true, false,
-                                  LLVMInlineAsmDialectATT, false),
-                 NULL, 0, "");
+  LLVMBuildCall2(ir.builder, type, get_assembly(type, text, "~{memory}", true), NULL, 0, "");
 }
 
 void guard_barriers(LLVMModuleRef module) {

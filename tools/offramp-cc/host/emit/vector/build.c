@@ -107,15 +107,13 @@ LLVMValueRef build_advance(LLVMValueRef value, LLVMValueRef amount) {
 }
 
 LLVMValueRef build_pinned(LLVMValueRef vector) {
-  static const char constraints[] = "=v,0";
   LLVMTypeRef type = LLVMTypeOf(vector);
   if (is_kind(LLVMGetElementType(type), LLVMPointerTypeKind))
     return vector;
   LLVMTypeRef floats =
       LLVMVectorType(LLVMFloatTypeInContext(ir.context), size_of(type) / sizeof(float));
   LLVMTypeRef signature = LLVMFunctionType(floats, &floats, 1, false);
-  LLVMValueRef nothing = LLVMGetInlineAsm(signature, "", 0, constraints, sizeof constraints - 1,
-                                          false, false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef nothing = get_assembly(signature, "", "=v,0", false);
   vector = LLVMBuildBitCast(ir.builder, vector, floats, "");
   vector = LLVMBuildCall2(ir.builder, signature, nothing, &vector, 1, "");
   static const char *const attributes[] = {"memory", "nounwind", "willreturn"};
