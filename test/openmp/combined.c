@@ -131,6 +131,27 @@ static void a_loop_gives_its_last_counter_back(void) {
   EXPECT(squares[3] == 8 && j == 9);
 }
 
+// The preprocessor writes such a directive on the line of its name.
+static void a_directive_may_go_on_before_its_name(void) {
+  int rounds[1], i = -1, j = -1, k = -1;
+  // clang-format off
+#pragma \
+  omp \
+  target parallel for lastprivate(i)
+  for (i = 0; i < 3; i++)
+    (void)rounds;
+#pragma omp /* a comment of
+  two lines */ target parallel for lastprivate(j)
+  for (j = 0; j < 4; j++)
+    (void)rounds;
+#pragma push_macro("TEAMS") /* writes no line */
+  _Pragma("omp target parallel for lastprivate(k)")
+  for (k = 0; k < 5; k++)
+    (void)rounds;
+  // clang-format on
+  EXPECT(i == 3 && j == 4 && k == 5);
+}
+
 // Runs a nest of loops in a region and then in order.
 #define EXPECT_LAST(type, construct, ...)                                                          \
   do {                                                                                             \
@@ -205,6 +226,7 @@ int main(int count, char **words) {
   iterations_share_a_counter();
   a_forgotten_temporary_stays_private();
   a_loop_gives_its_last_counter_back();
+  a_directive_may_go_on_before_its_name();
 #ifdef __cplusplus
   counter().count();
 #endif

@@ -1,6 +1,7 @@
 // A region whose code differs between the host and a device gets the right variables.
 // RUN: %{omp-cc} %{omp-config} %s -o %t && %{run} %t
 // RUN: %if amdgpu-sim %{ %{omp-amd} %s -o %t && %{run} amdgpu-sim %t %}
+// RUN: %if amdgpu-sim %{ %{omp-amd} -fopenmp-offload-mandatory %s -o %t && %{run} amdgpu-sim %t %}
 // RUN: %if amdgpu-sim %{ not %{omp-amd} -DREFUSED -c %s -o %t 2>&1 | FileCheck %s %}
 #include "check.h"
 

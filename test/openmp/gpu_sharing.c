@@ -1,9 +1,10 @@
 // What a parallel region on a GPU shares with the code around it.
 // REQUIRES: amdgpu-sim
-// RUN: %{omp-amd} %s -lm -o %t && %{run} amdgpu-sim %t
-// RUN: %{omp-amd} -g -O1 -DNO_SCAN %s -lm -o %t && %{run} amdgpu-sim %t
+// DEFINE: %{cc} = %{omp-amd} -Wno-pass-failed
+// RUN: %{cc} %s -lm -o %t && %{run} amdgpu-sim %t
+// RUN: %{cc} -g -O1 -DNO_SCAN %s -lm -o %t && %{run} amdgpu-sim %t
 
-// RUN: not %{omp-amd} -DREFUSED %s -o %t 2>&1 | FileCheck %s
+// RUN: not %{cc} -DREFUSED %s -o %t 2>&1 | FileCheck %s
 #include "check.h"
 
 #include <stdbool.h>
@@ -122,6 +123,33 @@ static void a_team_counts_its_rounds(int rounds) {
   EXPECT(all_saw(THREADS, rounds * (rounds - 1) / 2));
 }
 
+#define TRIANGLE                                                                                   \
+  for (i = 0; i < 4; i++)                                                                          \
+    for (j = 0; j < 5 - i; j++)                                                                    \
+  seen[i * 5 + j]++
+#define PYRAMID                                                                                    \
+  for (i = 0; i < 4; i++)                                                                          \
+    for (j = 0; j < 5 - i; j++)                                                                    \
+      for (k = i; k < 4; k++)                                                                      \
+  seen[20 + i * 20 + j * 4 + k]++
+
+// clang leaves wrong values in these counters, which is refused only if they are read.
+static void counters_may_be_declared_first(int rounds) {
+  int i, j, k;
+  memset(seen, 0, sizeof seen);
+#pragma omp target teams distribute parallel for simd collapse(2)
+  TRIANGLE;
+#pragma omp target
+  for (int round = 0; round < rounds; round++) {
+#pragma omp parallel for simd collapse(3)
+    PYRAMID;
+    TRIANGLE;
+#pragma omp simd collapse(3)
+    PYRAMID;
+  }
+  EXPECT(seen[16] == 1 + rounds && !seen[17] && seen[87] == 2 * rounds && !seen[86]);
+}
+
 #ifdef REFUSED
 void lose_values(int sum, int j) {
   // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang lets each thread of a 'for' scan only its own
@@ -133,6 +161,19 @@ void lose_values(int sum, int j) {
   for (int i = 0; i < 9; i++)
     for (j = i; j < 12; j += 2)
       seen[i * 12 + j] = 1;
+}
+
+void read_what_simd_leaves(int i, int j, int k) {
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the value that 'simd' leaves
+#pragma omp target teams distribute parallel for simd collapse(2) map(j)
+  TRIANGLE;
+  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the value that 'simd' leaves
+#pragma omp target
+  {
+#pragma omp parallel for simd collapse(3)
+    PYRAMID;
+    seen[0] = k;
+  }
 }
 
 void run_past_the_rows(void) {
@@ -181,4 +222,5 @@ int main(int count, char **words) {
   a_scan_sees_all_iterations(count + 99);
   one_thread_tells_the_others(count + 4);
   a_team_counts_its_rounds(count + 9);
+  counters_may_be_declared_first(count + 1);
 }

@@ -73,6 +73,8 @@ bool llvm_reported_error(void);
 
 // Runs passes that cannot fail, such as "globaldce".
 void run_own_passes(LLVMModuleRef module, const char *pipeline);
+// LLVM 22 loses an edge of a branch that has two to redirect, so each gets a block of its own.
+#define ONE_WAY_INTO_LOOPS "break-crit-edges,fix-irreducible"
 
 // `name` is for messages.
 LLVMModuleRef parse_bitcode(LLVMContextRef context, const char *bytes, size_t size,

@@ -78,7 +78,7 @@ static size_t count_loop_mendings(LLVMModuleRef module) {
 // Gives each loop one way in and one way back. Tells whether any had more.
 static bool simplify_loops(LLVMModuleRef module) {
   size_t before = count_loop_mendings(module);
-  run_own_passes(module, "break-crit-edges,fix-irreducible,loop-simplify");
+  run_own_passes(module, ONE_WAY_INTO_LOOPS ",loop-simplify");
   return count_loop_mendings(module) != before;
 }
 

@@ -12,6 +12,8 @@
 #define OUTPUT_OPTIONS "-o -load -dependency-file -MT -serialize-diagnostic-file"
 #define PREPROCESSOR_OPTIONS "-D -U -include -imacros -include-pch"
 
+#define MANDATORY "-fopenmp-offload-mandatory"
+
 //===-- Compiling again ---------------------------------------------------------------------===//
 
 static void replace_word(struct words *command, const char *old, const char *word) {
@@ -44,6 +46,7 @@ static bool preprocess(const struct tool_run *run, const struct words *options,
   WORDS_ADD(&command, "-dD", "-x", input[0], input[1], "-o", path);
   const char *text = run_tool(&run->compilation, &command) ? read_file(path, NULL) : NULL;
   *out_lines = split_lines(text ? text : "");
+  place_continued_regions(out_lines);
   return text;
 }
 
@@ -52,6 +55,7 @@ static bool read_source(const struct tool_run *run, struct source_lines *out_lin
   struct source_lines plain;
   if (!preprocess(run, &options, out_lines))
     return false;
+  confine_macros(out_lines);
   if (!has_misplaced_region(out_lines))
     return true;
   if (!hide_line_directives(&options, run->command.at[run->command.count - 1], out_lines) ||
@@ -62,10 +66,9 @@ static bool read_source(const struct tool_run *run, struct source_lines *out_lin
 }
 
 // `ending` follows the last line.
-static bool compile_lines(const struct tool_run *run, struct source_lines *lines, bool is_cxx,
+static bool compile_lines(const struct tool_run *run, const struct source_lines *lines, bool is_cxx,
                           const char *ending) {
   const char *path = scratch_file("source.i");
-  confine_macros(lines);
   struct words compile = command_without(run, OUTPUT_OPTIONS " " PREPROCESSOR_OPTIONS);
   // Debug information then names the file of the first line marker, and not ours.
   WORDS_ADD(&compile, "-main-file-name", strrchr(path, '/') + 1);
@@ -96,18 +99,39 @@ static bool compile_only_rewritten(const struct tool_run *run, struct rewriting 
 
 //===-- The host and the devices ------------------------------------------------------------===//
 
-// With -fopenmp-offload-mandatory the host has no code for its regions, so that takes another run.
+// With MANDATORY the host has no code for its regions, so that takes another run. `lines` are NULL
+// unless they have been rewritten.
 static LLVMModuleRef read_host_regions(const struct tool_run *run, LLVMContextRef context,
-                                       bool is_later) {
-  static const char mandatory[] = "-fopenmp-offload-mandatory";
+                                       const struct rewriting *rewriting,
+                                       const struct source_lines *lines) {
   const char *const *input = run->command.at + run->command.count - 2;
-  if (!words_match(&run->command, mandatory))
-    return read_compiled(run, context, run->command.at[run->output], is_later);
-  const char *path = scratch_file("host.bc");
-  struct words command = command_without(run, OUTPUT_OPTIONS);
-  replace_word(&command, mandatory, "-fopenmp");
-  WORDS_ADD(&command, "-x", input[0], input[1], "-o", path);
-  return run_tool(&run->compilation, &command) ? read_compiled(run, context, path, is_later) : NULL;
+  const char *path = run->command.at[run->output];
+  if (words_match(&run->command, MANDATORY)) {
+    struct tool_run optional = *run;
+    optional.command = (struct words){0};
+    words_extend(&optional.command, &run->command);
+    replace_word(&optional.command, MANDATORY, "-fopenmp");
+    optional.command.at[run->output] = path = scratch_file("host.bc");
+    struct words command = command_without(&optional, OUTPUT_OPTIONS);
+    WORDS_ADD(&command, "-x", input[0], input[1], "-o", path);
+    if (!(lines ? compile_lines(&optional, lines, rewriting->is_cxx, "")
+                : run_tool(&run->compilation, &command)))
+      return NULL;
+  }
+  return read_compiled(run, context, path, rewriting->is_from_clang_23);
+}
+
+// `regions` is what `read_host_regions` has given for the output as it now is.
+static bool mend_host(const struct tool_run *run, LLVMModuleRef regions) {
+  const char *output = run->command.at[run->output];
+  LLVMModuleRef host = words_match(&run->command, MANDATORY)
+                           ? read_bitcode(LLVMGetModuleContext(regions), output, output)
+                           : regions;
+  if (!host)
+    return false;
+  if (host != regions)
+    describe_parameters(host, regions);
+  return !(pass_on_initial_device(host) || host != regions) || write_bitcode(host, output);
 }
 
 // clang crashes on the host too where a construct inside a region names one of its allocators.
@@ -133,7 +157,7 @@ static bool compile_for_host(const struct tool_run *run, LLVMContextRef context,
     return true;
   if (!ask_is_later(run, &rewriting->is_from_clang_23))
     return false;
-  LLVMModuleRef host = read_host_regions(run, context, rewriting->is_from_clang_23);
+  LLVMModuleRef host = read_host_regions(run, context, rewriting, NULL);
   if (!host)
     return false;
   mark_passed_values(&rewriting->marks, host);
@@ -150,12 +174,11 @@ static bool compile_for_host(const struct tool_run *run, LLVMContextRef context,
     if (rewriting->is_changed &&
         !compile_lines(run, &lines, rewriting->is_cxx, rewriting->marks.bytes))
       return false;
+    if (rewriting->is_changed && !rewriting->is_from_clang_23)
+      host = read_host_regions(run, context, rewriting, &lines);
   }
-  if (!rewriting->is_from_clang_23 && pass_on_initial_device(host)) {
-    host = read_bitcode(context, output, output); // which may have been compiled again
-    if (!host || (pass_on_initial_device(host) && !write_bitcode(host, output)))
-      return false;
-  }
+  if (!host || (!rewriting->is_from_clang_23 && !mend_host(run, host)))
+    return false;
   return !bitcode_mentions(output, ".omp_mapper.") || mend_mappers(run, output);
 }
 

@@ -3,11 +3,6 @@
 
 #include "formats/openmp_initial_device.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-#include <strings.h>
-#include <unistd.h>
-
 // These calls stand before a loop, until `pass_on_chunks` has given it their argument.
 #define TEAM_CHUNK "__offramp_team_chunk"
 #define THREAD_CHUNK "__offramp_thread_chunk"
@@ -15,62 +10,12 @@
 
 //===-- Characters --------------------------------------------------------------------------===//
 
-// The file of a location such as `"/src/a.f90":5:7`, from that line on.
-static const char *source_from(const char *location) {
-  char *path = allocate(strlen(location)), *end = path;
-  const char *at = location + 1;
-  // A backslash stands before another, or before a byte in hexadecimal.
-  for (; *at && *at != '"'; at += *at != '\\' ? 1 : at[1] == '\\' ? 2 : 3) {
-    bool is_in_hex = *at == '\\' && at[1] != '\\';
-    *end++ = (char)(is_in_hex ? strtol(format("%.2s", at + 1), NULL, 16) : *at);
-  }
-  long line = *at ? strtol(at + 2, NULL, 10) : 0;
-  const char *text = line && !access(path, R_OK) ? read_file(path, NULL) : NULL;
-  for (; text && line > 1 && (text = strchr(text, '\n')); line--)
-    text++;
-  return text ? text : "";
-}
-
-// The directive that `source` starts with: in small letters, without blanks and continuations.
-static const char *directive_at(const char *source) {
-  struct text text;
-  FILE *out = text_open(&text);
-  bool goes_on = true;
-  for (const char *line = source; *line; line += strcspn(line, "\n"), line += *line == '\n') {
-    const char *at = line + strspn(line, " \t");
-    if (!*at || strncasecmp(at + 1, "$omp", 4) != 0) {
-      if (goes_on || strchr("!cC*\r\n", *line)) // a comment
-        continue;
-      break;
-    }
-    at += strlen("!$omp");
-    bool has_mark = at == line + 5 && !strchr(" 0\t\r\n", *at); // as in fixed form
-    if (!goes_on && !has_mark)
-      break;
-    goes_on = false;
-    for (at += has_mark && !isalpha((unsigned char)*at); !strchr("!\n", *at); at++) {
-      if (!isspace((unsigned char)*at))
-        goes_on = *at == '&';
-      if (!isspace((unsigned char)*at) && *at != '&')
-        fputc(tolower((unsigned char)*at), out);
-    }
-  }
-  return text_close(&text);
-}
-
 // Only the source still has a region's `defaultmap`. `entry` is one of its map.info operations.
 static const char *default_map_type(const struct program *program, const struct operation *entry) {
   const struct operation *at = entry, *end = program->at + program->count;
-  while (at != end && !starts_with(at->text + strspn(at->text, " "), "omp.target "))
+  while (at != end && !is_operation(at, "omp.target "))
     at++;
-  // An operation's location follows its body, and stands for a line at the end of the text.
-  const char *closing = at != end ? format("%*s} ", (int)strspn(at->text, " "), "") : "";
-  while (at != end && !starts_with(at->text, closing))
-    at++;
-  const char *alias = at != end ? format("%s = loc(\"", field(at->text, " loc(", ")")) : "";
-  while (at != end && !starts_with(at->text, alias))
-    at++;
-  const char *directive = at != end ? directive_at(source_from(strchr(at->text, '"'))) : "";
+  const char *directive = at != end ? directive_of(program, at) : "";
   const char *const types[][2] = {
       {"to", "to"}, {"firstprivate", "to"}, {"from", "from"}, {"alloc", "storage"}};
   for (size_t i = 0; i < COUNT_OF(types); i++)
@@ -97,9 +42,7 @@ static void map_characters(struct program *program) {
 
 static void name_initial_device(struct program *program) {
   for (struct operation *at = program->at; at != program->at + program->count; at++) {
-    const char *clause = starts_with(at->text + strspn(at->text, " "), "omp.target")
-                             ? strstr(at->text, " device(%")
-                             : NULL;
+    const char *clause = is_operation(at, "omp.target") ? strstr(at->text, " device(%") : NULL;
     if (!clause)
       continue;
     const char *device = field(clause, "(", ")"),
@@ -131,19 +74,19 @@ static void mark_chunk(struct program *program, struct operation *loop, const ch
 // flang gives a device's loops a chunk of 0, whatever their clauses say.
 static void mark_chunks(struct program *program) {
   struct operation *first_function = NULL;
+  size_t values = program->values;
   for (struct operation *at = program->at; at != program->at + program->count; at++) {
-    const char *operation = at->text + strspn(at->text, " "), *chunk;
+    const char *chunk;
     if (!first_function && starts_with(at->text, "  func.func "))
       first_function = at;
-    if (starts_with(operation, "omp.distribute ") &&
-        (chunk = field(operation, "dist_schedule_chunk_size(", ")")))
+    if (is_operation(at, "omp.distribute ") &&
+        (chunk = field(at->text, "dist_schedule_chunk_size(", ")")))
       mark_chunk(program, at, TEAM_CHUNK, chunk);
     // Nothing may stand between the operations of a combined loop.
-    if (starts_with(operation, "omp.wsloop ") &&
-        (chunk = field(operation, "schedule(static = ", ",)")))
+    if (is_operation(at, "omp.wsloop ") && (chunk = field(at->text, "schedule(static = ", ",)")))
       mark_chunk(program, at - !!strstr(at[-1].text, " omp.distribute "), THREAD_CHUNK, chunk);
   }
-  if (program->values && first_function)
+  if (program->values > values && first_function)
     first_function->before = "func.func private @" TEAM_CHUNK "(i64)\n"
                              "func.func private @" THREAD_CHUNK "(i64)\n";
 }
@@ -242,8 +185,10 @@ bool mend_hlfir(struct tool_run *run, bool *out_is_changed) {
   if (!original)
     return false;
   struct program program = read_program(original);
+  program.is_for_device = words_match(command, "-fopenmp-is-target-device");
   map_characters(&program);
-  if (words_match(command, "-fopenmp-is-target-device"))
+  keep_last_counters(&program);
+  if (program.is_for_device)
     mark_chunks(&program);
   else if (mend_sections(&program))
     name_initial_device(&program);

@@ -16,7 +16,12 @@ struct program {
   struct operation *at;
   size_t count, capacity;
   size_t values; // that have been added
+  bool is_for_device;
 };
+
+static inline bool is_operation(const struct operation *at, const char *start) {
+  return starts_with(at->text + strspn(at->text, " "), start);
+}
 
 // What follows `opening` in a line, up to the first of the `ends` outside brackets; or NULL.
 static inline const char *field(const char *line, const char *opening, const char *ends) {
@@ -28,6 +33,13 @@ static inline const char *field(const char *line, const char *opening, const cha
     depth += !!strchr("(<{", *end) - (strchr(")>}", *end) && end[-1] != '-');
   return trimmed(begin, end);
 }
+
+// fortran_source.c. The directive of an operation that has a body: in small letters, without its
+// sentinel, blanks and continuations. "" if the source does not show it.
+const char *directive_of(const struct program *program, const struct operation *construct);
+
+// fortran_loops.c
+void keep_last_counters(struct program *program);
 
 // fortran_sections.c: for the host.
 bool mend_sections(struct program *program);

@@ -59,6 +59,52 @@ static LLVMValueRef wrong_last_value(LLVMValueRef at) {
   return at && *name_of(variable_at(LLVMGetOperand(at, 1))) != '.' ? at : NULL;
 }
 
+// Whether the program may read a variable from this instruction on, before it writes it.
+static bool is_live(void **seen, LLVMValueRef at, const struct accesses *accesses) {
+  if (!is_first_visit(seen, at))
+    return false;
+  for (;; at = LLVMGetNextInstruction(at)) {
+    FOR_ACCESSES (access, *accesses)
+      if (access->site == at && (access->kind != ACCESS_WRITE || access->at == at))
+        return access->kind != ACCESS_WRITE;
+    if (LLVMIsATerminatorInst(at))
+      break;
+  }
+  for (unsigned i = 0; i < LLVMGetNumSuccessors(at); i++)
+    if (is_live(seen, LLVMGetFirstInstruction(LLVMGetSuccessor(at, i)), accesses))
+      return true;
+  return false;
+}
+
+// The function whose code a construct stands in, or NULL if this is no construct's.
+static LLVMValueRef function_around(LLVMValueRef function) {
+  LLVMValueRef user;
+  FOR_USERS (user, function)
+    if (LLVMIsAInstruction(user) && matches(name_of(function), "*omp_outlined* *_debug__"))
+      return function_of(user);
+  return NULL;
+}
+
+// It may be, unless the variable is a local one of the region or function.
+static bool may_be_read(LLVMValueRef store) {
+  for (LLVMValueRef function = function_of(store); function; function = function_around(function))
+    for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
+      if (!LLVMIsAAllocaInst(at) && !matches(callee_of(at), "__kmpc_alloc_shared"))
+        continue;
+      struct accesses accesses = find_accesses(at, function);
+      FOR_ACCESSES (access, accesses) {
+        if (access->at != store)
+          continue;
+        void *seen = NULL;
+        bool is_read = is_live(
+            &seen, access->site == store ? LLVMGetNextInstruction(store) : access->site, &accesses);
+        forget_visits(seen);
+        return is_read;
+      }
+    }
+  return true;
+}
+
 // libomp 19 lets the thread that has had the last iteration steal earlier ones, and then no thread
 // writes the last values out. Nobody steals under a monotonic schedule.
 static bool forbid_stealing(LLVMValueRef function) {
@@ -101,13 +147,15 @@ void mend_loops(struct mending *mending, LLVMModuleRef module) {
       if (!store)
         continue;
       at = store;
-      // `simd` sets its counters whether or not the program reads them.
       if (mend_last_counter(store))
         mending->is_changed = true;
       else if (is_in_block(store, ".omp.lastprivate.then*"))
         problem =
             "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
             "copy the counter to another lastprivate variable";
+      else if (may_be_read(store)) // `simd` sets its counters unasked
+        problem = "clang miscalculates the value that 'simd' leaves in a counter whose bounds "
+                  "depend on an outer one; declare the counter in its 'for'";
     }
     for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)
       mending->is_changed |= skip_wrapped_counter(at);

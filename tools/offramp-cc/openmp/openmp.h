@@ -114,6 +114,8 @@ LLVMValueRef test_of_row(LLVMValueRef instruction);
 bool skip_wrapped_counter(LLVMValueRef branch);
 // parameters.c. Gives each kernel the parameters of its namesake in `model`.
 void match_parameters(struct mending *mending, LLVMModuleRef module, LLVMModuleRef model);
+// Lets a module that has no code for its regions serve as a model in place of this one.
+void describe_parameters(LLVMModuleRef module, LLVMModuleRef model);
 
 // accesses.c
 enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ESCAPE, ACCESS_REDUCTION };

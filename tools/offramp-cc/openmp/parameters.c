@@ -115,3 +115,22 @@ void match_parameters(struct mending *mending, LLVMModuleRef module, LLVMModuleR
       match_kernel(mending, kernel, function);
   }
 }
+
+// Nothing calls these functions, so the optimiser drops them.
+void describe_parameters(LLVMModuleRef module, LLVMModuleRef model) {
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+  FOR_FUNCTIONS (region, model) {
+    LLVMValueRef stand_in = LLVMGetNamedGlobal(module, name_of(region)); // clang's, of one byte
+    if (!stand_in || !has_names(region))
+      continue;
+    set_name(stand_in, "");
+    LLVMValueRef empty = LLVMAddFunction(module, name_of(region), LLVMGlobalGetValueType(region));
+    LLVMSetLinkage(empty, LLVMPrivateLinkage);
+    for (unsigned i = 0; i < LLVMCountParams(region); i++)
+      set_name(LLVMGetParam(empty, i), name_of(LLVMGetParam(region, i)));
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, empty, "entry"));
+    LLVMBuildUnreachable(builder);
+  }
+  LLVMDisposeBuilder(builder);
+}

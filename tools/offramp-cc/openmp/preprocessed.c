@@ -138,6 +138,58 @@ static bool starts_region(const struct source_line *line) {
                   "target?data* target?enter* target?exit* target?update*");
 }
 
+static void move_line(struct source_line *line, const char *file, long number) {
+  if (!line->resumption)
+    line->resumption = format("# %ld %s", line->number + 1, line->file);
+  line->file = file;
+  line->number = number;
+}
+
+// Empty if the file cannot be read.
+static struct words lines_of_file(const char *path) {
+  struct words lines = {0};
+  char *rest = access(path, R_OK) ? NULL : (char *)read_file(path, NULL);
+  for (const char *line; (line = strsep(&rest, "\n"));)
+    words_append(&lines, line + strspn(line, " \t"));
+  return lines;
+}
+
+// Whether a line ends in a backslash, or within a comment.
+static bool goes_on(const char *line) {
+  const char *comment = strstr(line, "/*"), *end = comment ? strstr(comment + 2, "*/") : NULL;
+  return end ? goes_on(end + 2)
+             : comment || matches(trimmed(line, line + strcspn(line, "\r")), "*\\\\");
+}
+
+// The preprocessor writes a pragma on the line of its name, which may be below that of its '#'.
+// `previous` is the last line before it that has any text.
+static long start_of_pragma(const struct words *source, long number, long previous) {
+  for (long at = number; at > previous && at <= (long)source->count; at--)
+    if (*source->at[at - 1] == '#')
+      return goes_on(source->at[at - 1]) && strstr(source->at[at - 1], "pragma") ? at : number;
+  return number;
+}
+
+void place_continued_regions(struct source_lines *lines) {
+  struct words source = {0};
+  const char *source_name = "";
+  struct source_line previous = {.file = ""};
+  FOR_LINES (line, lines) {
+    if (!line->text[strspn(line->text, " ")] || starts_with(line->text, "# "))
+      continue;
+    long above = strcmp(previous.file, line->file) ? 0 : previous.number;
+    previous = *line;
+    if (!starts_region(line))
+      continue;
+    if (strcmp(source_name, line->file) != 0)
+      source = lines_of_file(path_of_line(line));
+    source_name = line->file;
+    long start = start_of_pragma(&source, line->number, above);
+    if (start != line->number)
+      move_line(line, line->file, start);
+  }
+}
+
 static bool is_misplaced(const struct source_line *line) {
   return starts_region(line) && access(path_of_line(line), F_OK) != 0;
 }
@@ -198,8 +250,7 @@ void place_regions(struct source_lines *lines, const struct source_lines *plain)
     while (next < plain->count && !starts_region(&plain->at[next]))
       next++;
     if (next < plain->count && is_misplaced(line))
-      *line = (struct source_line){line->text, plain->at[next].file, plain->at[next].number,
-                                   format("# %ld %s", line->number + 1, line->file)};
+      move_line(line, plain->at[next].file, plain->at[next].number);
     next++;
   }
 }

@@ -9,7 +9,7 @@ struct source_line {
   const char *text; // of several lines, if a raw string spans them
   const char *file; // in quotes, as the last line marker has it
   long number;
-  const char *resumption; // or NULL; the marker of the next line, if `place_regions` has moved this
+  const char *resumption; // or NULL; the marker of the next line, if this region has been moved
 };
 
 struct source_lines {
@@ -36,6 +36,8 @@ const char *path_of_line(const struct source_line *line);
 // The rest of that file makes the text compile to just what its source does.
 // Takes the output of -dD. Leaves a macro defined only around the pragmas that still name it.
 void confine_macros(struct source_lines *lines);
+// Puts each region on the line where its directive starts.
+void place_continued_regions(struct source_lines *lines);
 // Whether a #line has put a region into a file that does not exist.
 bool has_misplaced_region(const struct source_lines *lines);
 // Adds options that hide the #line directives of these lines' files from the front end.

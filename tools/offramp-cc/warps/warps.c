@@ -129,8 +129,8 @@ static bool choose(const struct compilation *compilation, struct choice *out_cho
       add_attribute(function, "memory",
                     matches(name_of(function), "__gpu_*") ? 0 : ONLY_HIDDEN_MEMORY);
   }
-  if (!run_passes(INLINE ",function(" UNROLL
-                         ",early-cse<memssa>,lower-switch,fix-irreducible,loop-simplify,lcssa)"))
+  if (!run_passes(INLINE ",function(" UNROLL ",early-cse<memssa>,lower-switch," ONE_WAY_INTO_LOOPS
+                         ",loop-simplify,lcssa)"))
     return false;
   FOR_EACH (function, defined_functions())
     if (is_kernel(function))

@@ -60,9 +60,7 @@ static bool has_loop_with_two_entries(LLVMValueRef function) {
 }
 
 static bool simplify_loops(LLVMValueRef function) {
-  // LLVM 22 loses an edge of a branch that has two to redirect, so each gets a block of its own.
-  return (!has_loop_with_two_entries(function) ||
-          run_passes_on(function, "break-crit-edges,fix-irreducible")) &&
+  return (!has_loop_with_two_entries(function) || run_passes_on(function, ONE_WAY_INTO_LOOPS)) &&
          run_passes_on(function, "loop-simplify,lcssa");
 }
 
