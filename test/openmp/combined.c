@@ -230,9 +230,7 @@ int main(int count, char **words) {
 #ifdef __cplusplus
   counter().count();
 #endif
-  // The host's version of a region keeps clang's values.
-  for (int width = 1; width < 20 && omp_get_num_devices(); width += 6)
+  for (int width = 1; width < 20; width += 6)
     a_counter_ends_with_the_last_row(count + 3, width, count + width % 4);
-  if (omp_get_num_devices())
-    a_signed_counter_stays_in_its_row(__INT_MAX__ - count + 1);
+  a_signed_counter_stays_in_its_row(__INT_MAX__ - count + 1);
 }

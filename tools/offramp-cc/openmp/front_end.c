@@ -129,9 +129,12 @@ static bool mend_host(const struct tool_run *run, LLVMModuleRef regions) {
                            : regions;
   if (!host)
     return false;
-  if (host != regions)
+  bool is_changed = host != regions;
+  if (is_changed)
     describe_parameters(host, regions);
-  return !(pass_on_initial_device(host) || host != regions) || write_bitcode(host, output);
+  is_changed |= pass_on_initial_device(host);
+  is_changed |= mend_host_loops(host);
+  return !is_changed || write_bitcode(host, output);
 }
 
 // clang crashes on the host too where a construct inside a region names one of its allocators.

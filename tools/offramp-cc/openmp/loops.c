@@ -126,40 +126,53 @@ static bool forbid_stealing(LLVMValueRef function) {
   return is_changed;
 }
 
+// Returns what could not be mended, or NULL.
+static const char *mend_loops_of(LLVMValueRef function, bool *out_is_changed) {
+  const char *problem = NULL;
+  *out_is_changed |= !is_for_gpu(LLVMGetGlobalParent(function)) && forbid_stealing(function);
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
+    const struct access *scan =
+        LLVMIsAAllocaInst(at) && starts_with(name_of(at), "vla") ? find_scan(at) : NULL;
+    if (scan && function_of(scan->at) == function) {
+      problem =
+          "clang lets each thread of a 'for' scan only its own iterations; write 'parallel for'";
+    } else if (scan && is_for_gpu(LLVMGetGlobalParent(function))) {
+      move_to_heap(at);
+      *out_is_changed = true;
+    }
+    if (test_of_row(at) && LLVMGetICmpPredicate(test_of_row(at)) == LLVMIntNE)
+      problem = "clang runs too many iterations of a loop whose bounds depend on an outer one, "
+                "if its test is '!='; write '<' or '>'";
+    LLVMValueRef store = wrong_last_value(at);
+    if (!store)
+      continue;
+    at = store;
+    if (mend_last_counter(store))
+      *out_is_changed = true;
+    else if (is_in_block(store, ".omp.lastprivate.then*"))
+      problem =
+          "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
+          "copy the counter to another lastprivate variable";
+    else if (may_be_read(store)) // `simd` sets its counters unasked
+      problem = "clang miscalculates the value that 'simd' leaves in a counter whose bounds "
+                "depend on an outer one; declare the counter in its 'for'";
+  }
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)
+    *out_is_changed |= skip_wrapped_counter(at);
+  return problem;
+}
+
 void mend_loops(struct mending *mending, LLVMModuleRef module) {
   FOR_FUNCTIONS (function, module) {
-    const char *problem = NULL;
-    mending->is_changed |= !is_for_gpu(module) && forbid_stealing(function);
-    for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
-      const struct access *scan =
-          LLVMIsAAllocaInst(at) && starts_with(name_of(at), "vla") ? find_scan(at) : NULL;
-      if (scan && function_of(scan->at) == function) {
-        problem =
-            "clang lets each thread of a 'for' scan only its own iterations; write 'parallel for'";
-      } else if (scan && is_for_gpu(module)) {
-        move_to_heap(at);
-        mending->is_changed = true;
-      }
-      if (test_of_row(at) && LLVMGetICmpPredicate(test_of_row(at)) == LLVMIntNE)
-        problem = "clang runs too many iterations of a loop whose bounds depend on an outer one, "
-                  "if its test is '!='; write '<' or '>'";
-      LLVMValueRef store = wrong_last_value(at);
-      if (!store)
-        continue;
-      at = store;
-      if (mend_last_counter(store))
-        mending->is_changed = true;
-      else if (is_in_block(store, ".omp.lastprivate.then*"))
-        problem =
-            "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
-            "copy the counter to another lastprivate variable";
-      else if (may_be_read(store)) // `simd` sets its counters unasked
-        problem = "clang miscalculates the value that 'simd' leaves in a counter whose bounds "
-                  "depend on an outer one; declare the counter in its 'for'";
-    }
-    for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)
-      mending->is_changed |= skip_wrapped_counter(at);
+    const char *problem = mend_loops_of(function, &mending->is_changed);
     if (problem)
       mending->is_right = report_error("%s: %s", place_of(function), problem);
   }
+}
+
+bool mend_host_loops(LLVMModuleRef host) {
+  bool is_changed = false;
+  FOR_FUNCTIONS (function, host)
+    mend_loops_of(function, &is_changed);
+  return is_changed;
 }

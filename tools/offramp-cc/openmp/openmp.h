@@ -104,6 +104,8 @@ struct mending {
 };
 void mend_team_variables(struct mending *mending, LLVMModuleRef module);
 void mend_loops(struct mending *mending, LLVMModuleRef module);
+// Takes the host's code in place of an original, and refuses nothing. Tells if it has changed.
+bool mend_host_loops(LLVMModuleRef host);
 // allocated_variables.c
 void mend_allocated_variables(struct mending *mending, LLVMModuleRef module);
 // rows.c. `store` gives a counter its last value. Returns false if it cannot be mended.
