@@ -3,6 +3,11 @@ if(OFFRAMP_HAS_FAT_OBJECTS)
   add_link_options(-fno-lto)
 endif()
 
+# The stand-ins' two GPUs are alike, and ThreadSanitizer is slow, so it tests the second alone.
+if(OFFRAMP_SANITIZE MATCHES "thread")
+  set(tested_gpu 1)
+endif()
+
 add_subdirectory(conformance)
 add_subdirectory(cuda)
 add_subdirectory(amdgpu-sim)

@@ -46,4 +46,6 @@ target_compile_definitions(amdgpu-sim PRIVATE SIMULATOR_FOLDER="${folder}")
 target_link_libraries(amdgpu-sim PRIVATE amdgpu_sim_options)
 add_dependencies(amdgpu-sim amdgpu_sim)
 
-add_subdirectory(clients)
+if(NOT OFFRAMP_SANITIZE)
+  add_subdirectory(clients)
+endif()

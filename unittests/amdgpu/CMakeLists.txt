@@ -52,7 +52,7 @@ function(add_simulated_test name)
     ENVIRONMENT "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/foreign-leaks'")
 endfunction()
 
-add_simulated_test(conformance LABELS sanitize RUN offramp-conformance * amdgpu)
+add_simulated_test(conformance LABELS sanitize RUN offramp-conformance * amdgpu ${tested_gpu})
 add_simulated_test(conformance-svm --svm --seed=2 RUN offramp-conformance * amdgpu)
 add_simulated_test(plugin --svm LABELS sanitize RUN offramp-amdgpu-tests * amdgpu)
 add_simulated_test(no-peer --no-peer LABELS sanitize RUN offramp-amdgpu-tests *between_gpus* amdgpu)

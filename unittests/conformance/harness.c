@@ -188,6 +188,7 @@ static bool add_device(ol_device_handle_t found, void *argument) {
   return device_count < MAX_DEVICES;
 }
 
+// Takes a pattern of tests, a backend and the index of one of its devices, each optional.
 int main(int argc, char **argv) {
   size_t selected = 0;
   for (size_t i = 0; i < test_count; i++) {
@@ -198,6 +199,7 @@ int main(int argc, char **argv) {
   OK(olIterateDevices(add_device, NULL));
 
   int failures = 0, devices_tested = 0;
+  long devices_of_backend = 0;
   for (size_t i = 0; i < device_count && selected; i++) {
     device = devices[i];
     ol_platform_handle_t platform =
@@ -207,6 +209,8 @@ int main(int argc, char **argv) {
     OK(olGetPlatformInfo(platform, OL_PLATFORM_INFO_NAME, sizeof platform_name, platform_name));
     OK(olGetDeviceInfo(device, OL_DEVICE_INFO_NAME, sizeof name, name));
     if (argc > 2 && strcasecmp(argv[2], platform_name) != 0)
+      continue;
+    if (argc > 3 && devices_of_backend++ != strtol(argv[3], NULL, 10))
       continue;
     print_message("Device %zu: %s (%s)\n", i, name, platform_name);
     failures += _cmocka_run_group_tests(name, tests, selected, NULL, NULL);

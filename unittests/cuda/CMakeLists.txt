@@ -43,8 +43,8 @@ add_dependencies(offramp-cuda-tests
   offramp_cuda_test_images offramp_conformance_kernels offramp_cuda_stand_in)
 add_dependencies(offramp-conformance offramp_cuda_stand_in)
 
-add_test(NAME cuda COMMAND offramp-cuda-tests * cuda)
-add_test(NAME cuda-conformance COMMAND offramp-conformance * cuda)
+add_test(NAME cuda COMMAND offramp-cuda-tests * cuda ${tested_gpu})
+add_test(NAME cuda-conformance COMMAND offramp-conformance * cuda ${tested_gpu})
 add_test(NAME cuda-unbatched COMMAND offramp-cuda-tests * cuda)
 add_test(NAME cuda-conformance-unbatched COMMAND offramp-conformance * cuda)
 set_tests_properties(cuda cuda-conformance PROPERTIES LABELS sanitize)
