@@ -2,6 +2,7 @@
 // device. Each is right also when it runs on the host.
 // RUN: %{omp-cc} %{omp-config} %s -o %t && %{run} %t && %{run} OMP_TARGET_OFFLOAD=disabled %t
 // RUN: %{omp-c++} %{omp-config} -g0 -fopenmp-offload-mandatory -x c++ %s -o %t && %{run} %t
+// RUN: %{omp-cc} %{omp-config} -save-temps=obj -Wno-error %s -o %t && %{run} %t
 // RUN: %if amdgpu-sim %{ %{omp-amd} -DON_GPU %s -o %t && %{run} amdgpu-sim %t %}
 // RUN: not %{omp-cc} %{omp-config} -DHIDDEN -std=c23 %s -o %t 2>&1 | FileCheck %s
 #include "check.h"
@@ -177,6 +178,25 @@ static void a_counter_ends_with_the_last_row(int rows, int width, int step) {
   EXPECT_LAST(int, parallel for simd, k = i + width; k > -3; k--);
   EXPECT_LAST(int, simd, k = i; k < width; k += 2);
   EXPECT_LAST(unsigned, parallel for, k = 1; k < (unsigned)i + 2; k += 3);
+  EXPECT_LAST(int, parallel for simd if (simd : width > 9), k = 0; k < width - i; k++);
+
+  int last = 0;
+#pragma omp target parallel for collapse(2) lastprivate(last)
+  for (int i = 0; i < rows; i++)
+    for (last = 0; last < 30 - i; last++) {
+#pragma omp simd collapse(2)
+      for (int x = 0; x < 3; x++)
+        for (int y = 0; y <= x; y++)
+          (void)width;
+    }
+  EXPECT(last == 31 - rows);
+
+#pragma omp target map(last)
+#pragma omp simd collapse(2) if (width > 9)
+  for (int i = 0; i < rows; i++)
+    for (last = 0; last < 20 - i; last++)
+      (void)width;
+  EXPECT(last == 21 - rows);
 }
 
 static void a_signed_counter_stays_in_its_row(int end) {

@@ -5,6 +5,7 @@
 // RUN: %{cc} -g -O1 -DNO_SCAN %s -lm -o %t && %{run} amdgpu-sim %t
 
 // RUN: not %{cc} -DREFUSED %s -o %t 2>&1 | FileCheck %s
+// RUN: not %{cc} -DREAD -c %s -o %t 2>&1 | FileCheck %s --check-prefix=READ
 #include "check.h"
 
 #include <stdbool.h>
@@ -137,20 +138,45 @@ static void a_team_counts_its_rounds(int rounds) {
 static void counters_may_be_declared_first(int rounds) {
   int i, j, k;
   memset(seen, 0, sizeof seen);
-#pragma omp target teams distribute parallel for simd collapse(2)
+#pragma omp target teams distribute parallel for simd collapse(2) defaultmap(tofrom : scalar)
   TRIANGLE;
 #pragma omp target
   for (int round = 0; round < rounds; round++) {
 #pragma omp parallel for simd collapse(3)
     PYRAMID;
     TRIANGLE;
+#pragma omp task
 #pragma omp simd collapse(3)
     PYRAMID;
   }
   EXPECT(seen[16] == 1 + rounds && !seen[17] && seen[87] == 2 * rounds && !seen[86]);
 }
 
+#ifdef READ
+int read_what_simd_leaves(int i, int j, int k) {
+  // READ-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the value that 'simd' leaves
+#pragma omp target
+  {
+#pragma omp parallel for simd collapse(3)
+    PYRAMID;
+    seen[0] = k;
+  }
+  // READ-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the value that 'simd' leaves
+#pragma omp target teams distribute parallel for simd collapse(2) map(j)
+  TRIANGLE;
+  return j;
+}
+#endif
+
 #ifdef REFUSED
+// CHECK-DAG: in 'read_in_a_function': clang miscalculates the value that 'simd' leaves
+int read_in_a_function(int i, int j, int k) {
+#pragma omp simd collapse(3)
+  PYRAMID;
+  return k;
+}
+#pragma omp declare target enter(read_in_a_function)
+
 void lose_values(int sum, int j) {
   // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang lets each thread of a 'for' scan only its own
 #pragma omp target parallel map(sum)
@@ -161,19 +187,6 @@ void lose_values(int sum, int j) {
   for (int i = 0; i < 9; i++)
     for (j = i; j < 12; j += 2)
       seen[i * 12 + j] = 1;
-}
-
-void read_what_simd_leaves(int i, int j, int k) {
-  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the value that 'simd' leaves
-#pragma omp target teams distribute parallel for simd collapse(2) map(j)
-  TRIANGLE;
-  // CHECK-DAG: gpu_sharing.c:[[@LINE+1]]: clang miscalculates the value that 'simd' leaves
-#pragma omp target
-  {
-#pragma omp parallel for simd collapse(3)
-    PYRAMID;
-    seen[0] = k;
-  }
 }
 
 void run_past_the_rows(void) {

@@ -11,17 +11,6 @@
 
 //===-- Reading -----------------------------------------------------------------------------===//
 
-// A value is defined before its use, and within a function no two that are in scope share a name.
-static struct operation *definition(const struct program *program, size_t user, const char *value) {
-  size_t length = strcspn(value, "#");
-  while (user--) {
-    const char *text = program->at[user].text + strspn(program->at[user].text, " ");
-    if (!strncmp(text, value, length) && strchr(" :", text[length]))
-      return &program->at[user];
-  }
-  return NULL;
-}
-
 enum { MOST_DIMENSIONS = 16 };
 
 // The operands of an omp.map.bounds, which count from 0. `stride` is NULL unless it is in bytes.

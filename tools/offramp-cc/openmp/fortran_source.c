@@ -55,12 +55,12 @@ static const char *directive_at(const char *source) {
 
 const char *directive_of(const struct program *program, const struct operation *construct) {
   const struct operation *at = construct, *end = program->at + program->count;
-  // An operation's location follows its body, and stands for a line at the end of the text.
+  // An operation's location follows its body, and stands for a line at either end of the text.
   const char *closing = format("%*s} ", (int)strspn(at->text, " "), "");
   while (at != end && !starts_with(at->text, closing))
     at++;
   const char *alias = at != end ? format("%s = loc(\"", field(at->text, " loc(", ")")) : "";
-  while (at != end && !starts_with(at->text, alias))
+  for (at = *alias ? program->at : end; at != end && !starts_with(at->text, alias);)
     at++;
   return at != end ? directive_at(source_from(strchr(at->text, '"'))) : "";
 }

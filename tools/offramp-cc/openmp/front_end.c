@@ -46,7 +46,8 @@ static bool preprocess(const struct tool_run *run, const struct words *options,
   WORDS_ADD(&command, "-dD", "-x", input[0], input[1], "-o", path);
   const char *text = run_tool(&run->compilation, &command) ? read_file(path, NULL) : NULL;
   *out_lines = split_lines(text ? text : "");
-  place_continued_regions(out_lines);
+  if (!matches(input[0], "*cpp-output"))
+    place_continued_regions(out_lines);
   return text;
 }
 
@@ -124,17 +125,19 @@ static LLVMModuleRef read_host_regions(const struct tool_run *run, LLVMContextRe
 // `regions` is what `read_host_regions` has given for the output as it now is.
 static bool mend_host(const struct tool_run *run, LLVMModuleRef regions) {
   const char *output = run->command.at[run->output];
-  LLVMModuleRef host = words_match(&run->command, MANDATORY)
-                           ? read_bitcode(LLVMGetModuleContext(regions), output, output)
-                           : regions;
+  bool is_mandatory = words_match(&run->command, MANDATORY);
+  LLVMModuleRef host =
+      is_mandatory ? read_bitcode(LLVMGetModuleContext(regions), output, output) : regions;
   if (!host)
     return false;
-  bool is_changed = host != regions;
-  if (is_changed)
+  if (is_mandatory) {
     describe_parameters(host, regions);
-  is_changed |= pass_on_initial_device(host);
+    mend_host_loops(regions); // so that the check sees only what stays wrong
+  }
+  bool is_changed = pass_on_initial_device(host);
   is_changed |= mend_host_loops(host);
-  return !is_changed || write_bitcode(host, output);
+  return check_host_counters(regions) &&
+         (!(is_changed || is_mandatory) || write_bitcode(host, output));
 }
 
 // clang crashes on the host too where a construct inside a region names one of its allocators.

@@ -23,6 +23,18 @@ static inline bool is_operation(const struct operation *at, const char *start) {
   return starts_with(at->text + strspn(at->text, " "), start);
 }
 
+// A value is defined before its use, and within a function no two that are in scope share a name.
+static inline struct operation *definition(const struct program *program, size_t user,
+                                           const char *value) {
+  size_t length = strcspn(value, "#");
+  while (user--) {
+    const char *text = program->at[user].text + strspn(program->at[user].text, " ");
+    if (!strncmp(text, value, length) && strchr(" :", text[length]))
+      return &program->at[user];
+  }
+  return NULL;
+}
+
 // What follows `opening` in a line, up to the first of the `ends` outside brackets; or NULL.
 static inline const char *field(const char *line, const char *opening, const char *ends) {
   const char *begin = strstr(line, opening);

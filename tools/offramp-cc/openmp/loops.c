@@ -50,59 +50,13 @@ static void move_to_heap(LLVMValueRef array) {
 // the loops. Otherwise NULL.
 static LLVMValueRef wrong_last_value(LLVMValueRef at) {
   if (!LLVMIsALoadInst(at) ||
-      !is_in_block(at, ".omp.lastprivate.then* .omp.final.then* omp.inner.for.end*") ||
+      !is_in_block(at, ".omp.lastprivate.then* .omp.final.then* omp.inner.for.end* omp_if.end*") ||
       !matches(name_of(variable_at(LLVMGetOperand(at, 0))), ".lower* .upper*"))
     return NULL;
   while (at && !LLVMIsAStoreInst(at))
     at = LLVMGetNextInstruction(at);
   // After `simd`, the block may go on with another nest, whose variables start with a dot.
   return at && *name_of(variable_at(LLVMGetOperand(at, 1))) != '.' ? at : NULL;
-}
-
-// Whether the program may read a variable from this instruction on, before it writes it.
-static bool is_live(void **seen, LLVMValueRef at, const struct accesses *accesses) {
-  if (!is_first_visit(seen, at))
-    return false;
-  for (;; at = LLVMGetNextInstruction(at)) {
-    FOR_ACCESSES (access, *accesses)
-      if (access->site == at && (access->kind != ACCESS_WRITE || access->at == at))
-        return access->kind != ACCESS_WRITE;
-    if (LLVMIsATerminatorInst(at))
-      break;
-  }
-  for (unsigned i = 0; i < LLVMGetNumSuccessors(at); i++)
-    if (is_live(seen, LLVMGetFirstInstruction(LLVMGetSuccessor(at, i)), accesses))
-      return true;
-  return false;
-}
-
-// The function whose code a construct stands in, or NULL if this is no construct's.
-static LLVMValueRef function_around(LLVMValueRef function) {
-  LLVMValueRef user;
-  FOR_USERS (user, function)
-    if (LLVMIsAInstruction(user) && matches(name_of(function), "*omp_outlined* *_debug__"))
-      return function_of(user);
-  return NULL;
-}
-
-// It may be, unless the variable is a local one of the region or function.
-static bool may_be_read(LLVMValueRef store) {
-  for (LLVMValueRef function = function_of(store); function; function = function_around(function))
-    for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
-      if (!LLVMIsAAllocaInst(at) && !matches(callee_of(at), "__kmpc_alloc_shared"))
-        continue;
-      struct accesses accesses = find_accesses(at, function);
-      FOR_ACCESSES (access, accesses) {
-        if (access->at != store)
-          continue;
-        void *seen = NULL;
-        bool is_read = is_live(
-            &seen, access->site == store ? LLVMGetNextInstruction(store) : access->site, &accesses);
-        forget_visits(seen);
-        return is_read;
-      }
-    }
-  return true;
 }
 
 // libomp 19 lets the thread that has had the last iteration steal earlier ones, and then no thread
@@ -126,46 +80,58 @@ static bool forbid_stealing(LLVMValueRef function) {
   return is_changed;
 }
 
-// Returns what could not be mended, or NULL.
-static const char *mend_loops_of(LLVMValueRef function, bool *out_is_changed) {
-  const char *problem = NULL;
-  *out_is_changed |= !is_for_gpu(LLVMGetGlobalParent(function)) && forbid_stealing(function);
+static const char *mend_scans(LLVMValueRef function, bool *out_is_changed) {
   for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
     const struct access *scan =
         LLVMIsAAllocaInst(at) && starts_with(name_of(at), "vla") ? find_scan(at) : NULL;
-    if (scan && function_of(scan->at) == function) {
-      problem =
-          "clang lets each thread of a 'for' scan only its own iterations; write 'parallel for'";
-    } else if (scan && is_for_gpu(LLVMGetGlobalParent(function))) {
+    if (scan && function_of(scan->at) == function)
+      return "clang lets each thread of a 'for' scan only its own iterations; write 'parallel for'";
+    if (scan && is_for_gpu(LLVMGetGlobalParent(function))) {
       move_to_heap(at);
       *out_is_changed = true;
     }
-    if (test_of_row(at) && LLVMGetICmpPredicate(test_of_row(at)) == LLVMIntNE)
-      problem = "clang runs too many iterations of a loop whose bounds depend on an outer one, "
-                "if its test is '!='; write '<' or '>'";
-    LLVMValueRef store = wrong_last_value(at);
-    if (!store)
-      continue;
-    at = store;
-    if (mend_last_counter(store))
-      *out_is_changed = true;
-    else if (is_in_block(store, ".omp.lastprivate.then*"))
-      problem =
-          "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
-          "copy the counter to another lastprivate variable";
-    else if (may_be_read(store)) // `simd` sets its counters unasked
-      problem = "clang miscalculates the value that 'simd' leaves in a counter whose bounds "
-                "depend on an outer one; declare the counter in its 'for'";
   }
+  return NULL;
+}
+
+// Returns whether it has changed the function.
+static bool mend_counters(LLVMValueRef function) {
+  bool is_changed = !is_for_gpu(LLVMGetGlobalParent(function)) && forbid_stealing(function);
+  for (LLVMValueRef at = NULL, store; (at = next_instruction(function, at));)
+    if ((store = wrong_last_value(at))) {
+      is_changed |= mend_last_counter(store, variable_at(LLVMGetOperand(at, 0)));
+      at = store;
+    }
   for (LLVMValueRef at = NULL; (at = next_instruction(function, at));)
-    *out_is_changed |= skip_wrapped_counter(at);
-  return problem;
+    is_changed |= skip_wrapped_counter(at);
+  return is_changed;
+}
+
+// `simd` sets its counters unasked, so there only one that is read counts.
+static const char *find_wrong_counter(LLVMValueRef function, bool is_only_simd) {
+  for (LLVMValueRef at = NULL; (at = next_instruction(function, at));) {
+    if (!is_only_simd && test_of_row(at) && LLVMGetICmpPredicate(test_of_row(at)) == LLVMIntNE)
+      return "clang runs too many iterations of a loop whose bounds depend on an outer one, if its "
+             "test is '!='; write '<' or '>'";
+    LLVMValueRef store = wrong_last_value(at);
+    if (!store || is_mended_counter(store))
+      continue;
+    bool is_lastprivate = is_in_block(store, ".omp.lastprivate.then*");
+    if (is_lastprivate && !is_only_simd)
+      return "clang miscalculates the last value of a counter whose bounds depend on an outer one; "
+             "copy the counter to another lastprivate variable";
+    if (!is_lastprivate && is_read_after(store))
+      return "clang miscalculates the value that 'simd' leaves in a counter whose bounds depend on "
+             "an outer one; copy the counter to a lastprivate variable, and read that";
+  }
+  return NULL;
 }
 
 void mend_loops(struct mending *mending, LLVMModuleRef module) {
   FOR_FUNCTIONS (function, module) {
-    const char *problem = mend_loops_of(function, &mending->is_changed);
-    if (problem)
+    mending->is_changed |= mend_counters(function);
+    const char *problem = mend_scans(function, &mending->is_changed);
+    if (problem || (problem = find_wrong_counter(function, false)))
       mending->is_right = report_error("%s: %s", place_of(function), problem);
   }
 }
@@ -173,6 +139,16 @@ void mend_loops(struct mending *mending, LLVMModuleRef module) {
 bool mend_host_loops(LLVMModuleRef host) {
   bool is_changed = false;
   FOR_FUNCTIONS (function, host)
-    mend_loops_of(function, &is_changed);
+    is_changed |= mend_counters(function);
   return is_changed;
+}
+
+bool check_host_counters(LLVMModuleRef host) {
+  bool is_right = true;
+  FOR_FUNCTIONS (function, host) {
+    const char *problem = line_of_region(function) ? find_wrong_counter(function, true) : NULL;
+    if (problem)
+      is_right = report_error("%s: %s", place_of(function), problem);
+  }
+  return is_right;
 }

@@ -104,12 +104,16 @@ struct mending {
 };
 void mend_team_variables(struct mending *mending, LLVMModuleRef module);
 void mend_loops(struct mending *mending, LLVMModuleRef module);
-// Takes the host's code in place of an original, and refuses nothing. Tells if it has changed.
+// These two take the host's code in place of an original. The first tells if it has changed. The
+// second refuses a wrong counter of a region's `simd`, if the host reads it.
 bool mend_host_loops(LLVMModuleRef host);
+bool check_host_counters(LLVMModuleRef host);
 // allocated_variables.c
 void mend_allocated_variables(struct mending *mending, LLVMModuleRef module);
-// rows.c. `store` gives a counter its last value. Returns false if it cannot be mended.
-bool mend_last_counter(LLVMValueRef store);
+// rows.c. `store` gives a counter its last value, from `side`: the variable of a bound of the
+// rectangle around the loops. Returns false if it cannot be mended.
+bool mend_last_counter(LLVMValueRef store, LLVMValueRef side);
+bool is_mended_counter(LLVMValueRef store);
 // If this is the branch by which such a loop skips what lies outside a row, its test. Else NULL.
 LLVMValueRef test_of_row(LLVMValueRef instruction);
 // Returns whether it has changed such a branch, which `test_of_row` then no longer knows.
@@ -145,6 +149,9 @@ static inline bool yields_value(const struct access *access) {
   return access->kind == ACCESS_READ ||
          (access->kind == ACCESS_WRITE && LLVMGetFirstUse(access->at));
 }
+// Whether the program plainly reads what a store has left in a local variable, in the store's
+// function or one whose construct that is. False where that is not clear.
+bool is_read_after(LLVMValueRef store);
 // Whether a function's threads may order their accesses. Those of another file's function may.
 bool may_synchronise(LLVMValueRef function, bool counts_atomics);
 // Whether it has a `flush`, by which teams can order theirs. Its parallel regions count too.

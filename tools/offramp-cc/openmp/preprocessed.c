@@ -165,8 +165,10 @@ static bool goes_on(const char *line) {
 // `previous` is the last line before it that has any text.
 static long start_of_pragma(const struct words *source, long number, long previous) {
   for (long at = number; at > previous && at <= (long)source->count; at--)
-    if (*source->at[at - 1] == '#')
-      return goes_on(source->at[at - 1]) && strstr(source->at[at - 1], "pragma") ? at : number;
+    if (matches(source->at[at - 1], "*#*pragma*"))
+      return goes_on(source->at[at - 1]) ? at : number;
+    else if (matches(source->at[at - 1], "#*if* #*else*")) // what is above may be left out
+      break;
   return number;
 }
 

@@ -4,6 +4,8 @@
 // row's.
 #include "openmp/openmp.h"
 
+#define ROW_END "row.end"
+
 // What clang's code for one iteration has: `counter = first + index * step`, or with a minus, and
 // then the test of the counter against `bound`.
 struct row {
@@ -57,12 +59,12 @@ static bool is_worked_out_later(const struct row *left, const struct row *right)
   return at;
 }
 
-// Fails for a counter that is no integer.
+// Fails for a counter that is no integer, and for `!=`, which does not show whether it has a sign.
 static bool read_row(LLVMValueRef test, struct row *out_row) {
   struct row left = {.test = test}, right = left;
   bool has_left = take_counter(&left, 0), has_right = take_counter(&right, 1);
   *out_row = has_left && (!has_right || is_worked_out_later(&left, &right)) ? left : right;
-  return has_left || has_right;
+  return (has_left || has_right) && LLVMGetICmpPredicate(test) != LLVMIntNE;
 }
 
 bool skip_wrapped_counter(LLVMValueRef branch) {
@@ -87,14 +89,38 @@ bool skip_wrapped_counter(LLVMValueRef branch) {
   return true;
 }
 
-// Of the last loop before `store`. Also fails for two tests, and if another function has the body.
-static bool find_row(LLVMValueRef store, struct row *out_row) {
-  LLVMValueRef test = NULL;
-  for (LLVMValueRef at = NULL; (at = next_instruction(function_of(store), at)) != store;)
-    test = test_of_row(at) ? test_of_row(at) : test;
-  return test &&
-         !matches(LLVMGetBasicBlockName(LLVMGetInstructionParent(test)), "omp.body.next*") &&
-         read_row(test, out_row);
+static bool depends_on(LLVMValueRef value, LLVMValueRef variable) {
+  if (LLVMIsALoadInst(value))
+    return variable_at(LLVMGetOperand(value, 0)) == variable;
+  bool is_arithmetic = LLVMIsABinaryOperator(value) || LLVMIsACastInst(value);
+  for (int i = 0; is_arithmetic && i < LLVMGetNumOperands(value); i++)
+    if (depends_on(LLVMGetOperand(value, i), variable))
+      return true;
+  return false;
+}
+
+// Finds the next row after `*at` in the nest whose rectangle has this side. An `if` clause of
+// `simd` makes two copies of a nest.
+static bool next_row(LLVMValueRef *at, LLVMValueRef side, struct row *out_row) {
+  while ((*at = next_instruction(function_of(side), *at)))
+    if (test_of_row(*at) && read_row(test_of_row(*at), out_row) &&
+        depends_on(out_row->update, side))
+      return true;
+  return false;
+}
+
+// Fails for two dependent counters, and if another function has the body.
+static bool has_one_counter(LLVMValueRef side) {
+  LLVMValueRef counter = NULL;
+  struct row row;
+  for (LLVMValueRef at = NULL; next_row(&at, side, &row);) {
+    LLVMValueRef own = LLVMGetOperand(without_casts(row.counter), 0);
+    if ((counter && own != counter) ||
+        matches(LLVMGetBasicBlockName(LLVMGetInstructionParent(at)), "omp.body.next*"))
+      return false;
+    counter = own;
+  }
+  return counter;
 }
 
 // The first value of the row that fails the test.
@@ -119,20 +145,28 @@ static LLVMValueRef build_end(LLVMBuilderRef builder, const struct row *row) {
 }
 
 // Each iteration notes the end of its row. The thread with the last one writes the counter out.
-bool mend_last_counter(LLVMValueRef store) {
+bool mend_last_counter(LLVMValueRef store, LLVMValueRef side) {
   LLVMValueRef function = function_of(store);
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(store, 0));
-  struct row row = {0};
-  if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || !find_row(store, &row))
+  if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || !LLVMIsAAllocaInst(side) ||
+      !has_one_counter(side))
     return false;
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetTypeContext(type));
   LLVMPositionBuilderBefore(builder, next_instruction(function, NULL));
-  LLVMValueRef end = LLVMBuildAlloca(builder, type, "row.end");
-  LLVMPositionBuilderBefore(builder, row.test);
-  LLVMBuildStore(builder, LLVMBuildIntCast2(builder, build_end(builder, &row), type, true, ""),
-                 end);
+  LLVMValueRef end = LLVMBuildAlloca(builder, type, ROW_END);
+  struct row row;
+  for (LLVMValueRef at = NULL; next_row(&at, side, &row);) {
+    LLVMPositionBuilderBefore(builder, row.test);
+    LLVMBuildStore(builder, LLVMBuildIntCast2(builder, build_end(builder, &row), type, true, ""),
+                   end);
+  }
   LLVMPositionBuilderBefore(builder, store);
   LLVMSetOperand(store, 0, LLVMBuildLoad2(builder, type, end, ""));
   LLVMDisposeBuilder(builder);
   return true;
+}
+
+bool is_mended_counter(LLVMValueRef store) {
+  LLVMValueRef load = LLVMIsALoadInst(LLVMGetOperand(store, 0));
+  return load && starts_with(name_of(LLVMGetOperand(load, 0)), ROW_END);
 }
