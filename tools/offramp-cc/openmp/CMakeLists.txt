@@ -1,9 +1,9 @@
 target_sources(offramp-cc PRIVATE
   accesses.c allocated_variables.c clauses.c command.c directives.c flang.c fortran.c
   fortran_loops.c fortran_sections.c fortran_source.c front_end.c held_variables.c hints.c hlfir.c
-  initial_device.c kernels.c later_ir.c link.c loops.c opaque_variables.c originals.c parameters.c
-  passed_values.c preprocessed.c private_globals.c recursion.c regions.c rows.c runtime_calls.c
-  serial_code.c stale_facts.c team_variables.c text.c tools.c)
+  initial_device.c kernels.c later_ir.c later_reads.c link.c loops.c opaque_variables.c originals.c
+  parameters.c passed_values.c preprocessed.c private_globals.c recursion.c regions.c rows.c
+  runtime_calls.c serial_code.c stale_facts.c team_variables.c text.c tools.c)
 
 # The folders in which clang and flang find offramp-cc under the names of their tools.
 foreach(tool clang/clang-front-end clang/clang-linker-wrapper

@@ -149,15 +149,16 @@ static inline bool yields_value(const struct access *access) {
   return access->kind == ACCESS_READ ||
          (access->kind == ACCESS_WRITE && LLVMGetFirstUse(access->at));
 }
-// Whether the program plainly reads what a store has left in a local variable, in the store's
-// function or one whose construct that is. False where that is not clear.
-bool is_read_after(LLVMValueRef store);
 // Whether a function's threads may order their accesses. Those of another file's function may.
 bool may_synchronise(LLVMValueRef function, bool counts_atomics);
 // Whether it has a `flush`, by which teams can order theirs. Its parallel regions count too.
 bool has_flush(LLVMValueRef function);
 // What an address is an offset from, or a cast of.
 LLVMValueRef variable_at(LLVMValueRef address);
+
+// later_reads.c. Whether a local variable is plainly read after a store to it, in the store's
+// function or in those around its construct. False where that is not clear.
+bool is_read_after(LLVMValueRef store);
 
 // Of a file's module, before it is linked.
 // recursion.c. `modules` are all of the program's, and NULLs.
