@@ -119,7 +119,7 @@ static bool may_be_read(const struct program *program, const struct operation *n
     const char *symbol = field(at->text, "fir.address_of(", ")");
     if (symbol)
       return is_within_reach(program, symbol);
-    at = first_operand(at) ? definition_before(program, at, first_operand(at)) : NULL;
+    at = definition_before(program, at, first_operand(at));
   }
   return matches(declaration->text, "*dummy_scope* *host_assoc* *storage(*") ||
          is_mapped(program, declaration) || is_used(program, declaration);

@@ -99,8 +99,7 @@ static const char *true_extent(const struct section *section, size_t dimension) 
   }
   const char *values[] = {bounds->stride, bounds->start};
   for (size_t i = 0; i < COUNT_OF(values); i++) {
-    const struct operation *source =
-        values[i] ? definition(section->program, section->index, values[i]) : NULL;
+    const struct operation *source = definition(section->program, section->index, values[i]);
     if (source && strstr(source->text, " = fir.box_dims "))
       return format("%.*s#1", (int)strcspn(values[i], "#"), values[i]);
   }

@@ -26,6 +26,8 @@ static inline bool is_operation(const struct operation *at, const char *start) {
 // A value is defined before its use, and within a function no two that are in scope share a name.
 static inline struct operation *definition(const struct program *program, size_t user,
                                            const char *value) {
+  if (!value)
+    return NULL;
   size_t length = strcspn(value, "#");
   while (user--) {
     const char *text = program->at[user].text + strspn(program->at[user].text, " ");
