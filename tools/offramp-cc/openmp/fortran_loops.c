@@ -5,20 +5,6 @@
 // A `teams loop` has three operations around its nest.
 enum { MOST_WRAPPERS = 3 };
 
-// The list in parentheses that follows `opening`.
-static struct words list_after(const char *text, const char *opening) {
-  struct words items = {0};
-  char *rest = (char *)field(text, opening, ")");
-  for (const char *item; (item = strsep(&rest, ","));)
-    words_append(&items, item + strspn(item, " "));
-  return items;
-}
-
-static const struct operation *definition_before(const struct program *program,
-                                                 const struct operation *user, const char *value) {
-  return definition(program, (size_t)(user - program->at), value);
-}
-
 static const char *first_operand(const struct operation *operation) {
   const char *operand = strchr(strchr(operation->text, '='), '%');
   return operand ? field(operand, "", " ,(") : NULL;
@@ -44,8 +30,7 @@ struct counter {
 static bool read_counter(const struct program *program, const struct operation *nest,
                          const struct operation *assignment, struct counter *out_counter) {
   const char *copy = field(assignment->text, " to ", " ");
-  for (const struct operation *at = assignment;
-       (at = definition_before(program, at, copy)) && at > nest;)
+  for (const struct operation *at = assignment; (at = definition(program, at, copy)) && at > nest;)
     if (matches(at->text, "*=?hlfir.declare* *=?fir.volatile_cast*"))
       copy = first_operand(at);
     else
@@ -86,8 +71,7 @@ static bool is_used(const struct program *program, const struct operation *decla
 
 // Whether it declares a variable that its region has by reference.
 static bool is_mapped(const struct program *program, const struct operation *declaration) {
-  const struct operation *cast =
-      definition_before(program, declaration, first_operand(declaration));
+  const struct operation *cast = definition(program, declaration, first_operand(declaration));
   const char *argument =
       first_operand(cast && strstr(cast->text, "volatile_cast") ? cast : declaration);
   const struct operation *region = declaration;
@@ -96,30 +80,31 @@ static bool is_mapped(const struct program *program, const struct operation *dec
   struct words entries = list_after(region->text, " map_entries(");
   size_t place = place_in(&entries, argument);
   const struct operation *map =
-      place < entries.count ? definition_before(program, region, field(entries.at[place], "", " "))
-                            : NULL;
+      place < entries.count ? definition(program, region, field(entries.at[place], "", " ")) : NULL;
   return map && !strstr(map->text, "capture(ByCopy)");
 }
 
 // A global variable is on a device only if it is declared so.
 static bool is_within_reach(const struct program *program, const char *symbol) {
+  if (!program->is_for_device)
+    return true;
   const char *pattern = format("??fir.global*%s[![:alnum:]_]*omp.declare_target*", symbol);
-  for (size_t i = 0; program->is_for_device && i < program->count; i++)
+  for (size_t i = 0; i < program->count; i++)
     if (matches(program->at[i].text, pattern))
       return true;
-  return !program->is_for_device;
+  return false;
 }
 
 static bool may_be_read(const struct program *program, const struct operation *nest,
                         const char *original) {
-  const struct operation *declaration = definition_before(program, nest, original);
+  const struct operation *declaration = definition(program, nest, original);
   if (!declaration || !strstr(declaration->text, " = hlfir.declare "))
     return false;
   for (const struct operation *at = declaration; at;) {
     const char *symbol = field(at->text, "fir.address_of(", ")");
     if (symbol)
       return is_within_reach(program, symbol);
-    at = definition_before(program, at, first_operand(at));
+    at = definition(program, at, first_operand(at));
   }
   return matches(declaration->text, "*dummy_scope* *host_assoc* *storage(*") ||
          is_mapped(program, declaration) || is_used(program, declaration);

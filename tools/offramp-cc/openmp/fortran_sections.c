@@ -27,11 +27,10 @@ struct section {
 };
 
 static bool read_section(struct section *section) {
-  const char *text = section->program->at[section->index].text;
-  char *rest = (char *)field(text, " bounds(", ")");
-  for (const char *value; (value = strsep(&rest, ",")) && section->rank < MOST_DIMENSIONS;) {
-    const struct operation *bounds =
-        definition(section->program, section->index, value + strspn(value, " "));
+  const struct operation *entry = &section->program->at[section->index];
+  struct words values = list_after(entry->text, " bounds(");
+  for (size_t i = 0; i < values.count && section->rank < MOST_DIMENSIONS; i++) {
+    const struct operation *bounds = definition(section->program, entry, values.at[i]);
     const char *line = bounds ? bounds->text : "";
     struct bounds *own = &section->bounds[section->rank++];
     *own = (struct bounds){field(line, "lower_bound(", " "), field(line, "upper_bound(", " "),
@@ -41,7 +40,7 @@ static bool read_section(struct section *section) {
     if (!own->lower || !own->upper || !own->extent || !own->start)
       return false;
   }
-  const char *element = strchr(text, ',') + strlen(", ");
+  const char *element = strchr(entry->text, ',') + strlen(", ");
   if (starts_with(element, "!fir.array<"))
     section->constant_shape = element + strlen("!fir.array<");
   return true;
@@ -99,7 +98,8 @@ static const char *true_extent(const struct section *section, size_t dimension) 
   }
   const char *values[] = {bounds->stride, bounds->start};
   for (size_t i = 0; i < COUNT_OF(values); i++) {
-    const struct operation *source = definition(section->program, section->index, values[i]);
+    const struct operation *source =
+        definition(section->program, &section->program->at[section->index], values[i]);
     if (source && strstr(source->text, " = fir.box_dims "))
       return format("%.*s#1", (int)strcspn(values[i], "#"), values[i]);
   }

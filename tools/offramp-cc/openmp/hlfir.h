@@ -24,15 +24,15 @@ static inline bool is_operation(const struct operation *at, const char *start) {
 }
 
 // A value is defined before its use, and within a function no two that are in scope share a name.
-static inline struct operation *definition(const struct program *program, size_t user,
-                                           const char *value) {
+static inline struct operation *definition(const struct program *program,
+                                           const struct operation *user, const char *value) {
   if (!value)
     return NULL;
   size_t length = strcspn(value, "#");
-  while (user--) {
-    const char *text = program->at[user].text + strspn(program->at[user].text, " ");
+  for (size_t i = (size_t)(user - program->at); i--;) {
+    const char *text = program->at[i].text + strspn(program->at[i].text, " ");
     if (!strncmp(text, value, length) && strchr(" :", text[length]))
-      return &program->at[user];
+      return &program->at[i];
   }
   return NULL;
 }
@@ -46,6 +46,15 @@ static inline const char *field(const char *line, const char *opening, const cha
   for (int depth = 0; *end && (depth || !strchr(ends, *end)); end++)
     depth += !!strchr("(<{", *end) - (strchr(")>}", *end) && end[-1] != '-');
   return trimmed(begin, end);
+}
+
+// The list in parentheses that follows `opening`.
+static inline struct words list_after(const char *text, const char *opening) {
+  struct words items = {0};
+  char *rest = (char *)field(text, opening, ")");
+  for (const char *item; (item = strsep(&rest, ","));)
+    words_append(&items, item + strspn(item, " "));
+  return items;
 }
 
 // fortran_source.c. The directive of an operation that has a body: in small letters, without its
